@@ -1,0 +1,82 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstring>
+#include <memory>
+#include <new>
+#include <type_traits>
+#include <utility>
+
+#include "labelfuse/detail/platform.hpp"
+
+namespace labelfuse::detail {
+
+// A growable array of trivially copyable items. Unlike std::vector it leaves them uninitialised,
+// and asks for huge pages when it is large: random access is otherwise bound by TLB misses.
+template <class T>
+class buffer {
+ public:
+  buffer() = default;
+  explicit buffer(std::size_t size) { resize(size); }
+
+  void reserve(std::size_t capacity) {
+    if (capacity <= capacity_) return;
+    storage larger = allocate(capacity * sizeof(T));
+    if (size_ != 0) std::memcpy(larger.get(), items_.get(), size_ * sizeof(T));
+    items_ = std::move(larger);
+    capacity_ = capacity;
+  }
+
+  LABELFUSE_INLINE void resize(std::size_t size) {
+    if (size > capacity_) [[unlikely]] {
+      reserve(std::max(size, 2 * capacity_));
+    }
+    size_ = size;
+  }
+
+  LABELFUSE_INLINE void push_back(const T& item) {
+    resize(size_ + 1);
+    std::construct_at(data() + size_ - 1, item);
+  }
+
+  [[nodiscard]] std::size_t size() const { return size_; }
+  [[nodiscard]] T* data() { return static_cast<T*>(items_.get()); }
+  [[nodiscard]] const T* data() const { return static_cast<const T*>(items_.get()); }
+  T& operator[](std::size_t at) { return data()[at]; }
+  const T& operator[](std::size_t at) const { return data()[at]; }
+  [[nodiscard]] T* begin() { return data(); }
+  [[nodiscard]] T* end() { return data() + size_; }
+  [[nodiscard]] const T* begin() const { return data(); }
+  [[nodiscard]] const T* end() const { return data() + size_; }
+
+ private:
+  struct release {
+    void operator()(void* memory) const { ::operator delete(memory, alignment); }
+    std::align_val_t alignment;
+  };
+  using storage = std::unique_ptr<void, release>;
+
+  static storage allocate(std::size_t bytes) {
+    std::size_t alignment = std::max<std::size_t>(alignof(T), bytes >= 4096 ? 64 : 16);
+#ifdef LABELFUSE_HUGE_PAGES
+    constexpr std::size_t huge_page = std::size_t{2} << 20U;
+    if (bytes >= huge_page) {
+      alignment = huge_page;
+      bytes = (bytes + huge_page - 1) / huge_page * huge_page;
+    }
+#endif
+    storage memory(::operator new(bytes, std::align_val_t{alignment}),
+                   release{std::align_val_t{alignment}});
+#ifdef LABELFUSE_HUGE_PAGES
+    if (bytes >= huge_page) ::madvise(memory.get(), bytes, MADV_HUGEPAGE);
+#endif
+    return memory;
+  }
+
+  storage items_{nullptr, release{}};
+  std::size_t size_ = 0;
+  std::size_t capacity_ = 0;
+};
+
+}  // namespace labelfuse::detail

@@ -1,0 +1,105 @@
+#pragma once
+
+// The second step of composition: the values at the rows that `locate` found.
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string_view>
+#include <type_traits>
+#include <utility>
+
+#include "labelfuse/detail/column.hpp"
+#include "labelfuse/detail/parallel.hpp"
+#include "labelfuse/detail/slots.hpp"
+
+namespace labelfuse::detail {
+
+// Calls take(i, value) for each rows[i], with `fallback` for no_row. Rows are random, so each
+// value is asked for well before it is read.
+template <class T, class Take>
+LABELFUSE_INLINE void visit_rows(span_t<T> values, const view_t<T>& fallback,
+                                 std::span<const row_t> rows, const Take& take) {
+  constexpr std::size_t ahead = 32;
+  if (values.empty()) {
+    for (std::size_t i = 0; i < rows.size(); ++i) take(i, fallback);
+    return;
+  }
+  const auto last = static_cast<row_t>(values.size() - 1);
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    if (i + (2 * ahead) < rows.size()) {
+      prefetch(address_of_row(values, std::min(rows[i + (2 * ahead)], last)));
+      if constexpr (text<T>) prefetch(values[std::min(rows[i + ahead], last)].data());
+    }
+    // Indexed, not branched on: unknown keys come at random.
+    const view_t<T>& found = values[std::min(rows[i], last)];
+    const std::array<const view_t<T>*, 2> choices{std::addressof(found), std::addressof(fallback)};
+    take(i, *choices[rows[i] == no_row ? 1 : 0]);
+  }
+}
+
+// Lengths first, so that every part knows where its bytes go.
+inline packed_strings gather_text(text_span values, std::string_view fallback,
+                                  std::span<const row_t> rows, threads use) {
+  packed_strings gathered;
+  gathered.offsets.resize(rows.size() + 1);
+  std::uint32_t* offsets = gathered.offsets.data();
+  buffer<const char*> sources(rows.size());
+  for_parts(rows.size(), use, [&](std::size_t begin, std::size_t end) {
+    for (std::size_t i = begin; i < end; ++i) {
+      if (i + 32 < end && rows[i + 32] != no_row) prefetch(address_of_row(values, rows[i + 32]));
+      const std::string_view item = rows[i] == no_row ? fallback : values[rows[i]];
+      sources[i] = item.data();
+      offsets[i + 1] = static_cast<std::uint32_t>(item.size());
+    }
+  });
+  std::size_t bytes = 0;
+  for (std::size_t i = 1; i <= rows.size(); ++i) {
+    bytes += offsets[i];
+    offsets[i] = static_cast<std::uint32_t>(bytes);
+  }
+  check_text_size(bytes);
+  gathered.bytes.resize(bytes);
+  for_parts(rows.size(), use, [&](std::size_t begin, std::size_t end) {
+    char* to = gathered.bytes.data();
+    for (std::size_t i = begin; i < end; ++i) {
+      if (i + 32 < end) prefetch(sources[i + 32]);
+      copy_bytes(to + offsets[i], {sources[i], offsets[i + 1] - offsets[i]});
+    }
+  });
+  return gathered;
+}
+
+template <class T>
+column<T> gather(span_t<T> values, const view_t<T>& fallback, std::span<const row_t> rows,
+                 threads use = {}) {
+  if constexpr (text<T>) {
+    return column<T>(gather_text(values, fallback, rows, use));
+  } else if constexpr (std::is_trivially_copyable_v<T>) {
+    buffer<T> gathered(rows.size());
+    for_parts(rows.size(), use, [&](std::size_t begin, std::size_t end) {
+      visit_rows<T>(values, fallback, rows.subspan(begin, end - begin),
+                    [to = gathered.data() + begin](std::size_t i, const T& value) {
+                      std::construct_at(to + i, value);
+                    });
+    });
+    return column<T>(std::move(gathered));
+  } else {
+    std::vector<T> gathered;
+    gathered.reserve(rows.size());
+    visit_rows<T>(values, fallback, rows,
+                  [&](std::size_t /*i*/, const T& value) { gathered.push_back(value); });
+    return column<T>(std::move(gathered));
+  }
+}
+
+// Precondition: no row is no_row.
+template <class T>
+column<T> take_rows(const column<T>& values, std::span<const row_t> rows, threads use = {}) {
+  return rows.empty() ? column<T>() : gather<T>(values.span(), values[0], rows, use);
+}
+
+}  // namespace labelfuse::detail

@@ -1,0 +1,88 @@
+#pragma once
+
+// The hash index of static and run-time encoders: one flat array of 32-bit slots, half of them
+// empty. A slot holds its row number plus one in the low bits, and as much of the hash as fits
+// above it. Eight slots form a bucket, which fills from the front and is searched in one step; a
+// full bucket spills into the next. So a probe touches one cache line and rarely mispredicts.
+//
+// Generated headers store this layout: a change needs a new format in generated.hpp.
+
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+#include <type_traits>
+
+#include "labelfuse/detail/platform.hpp"
+
+namespace labelfuse::detail {
+
+using row_t = std::uint32_t;
+inline constexpr row_t no_row = ~row_t{0};
+
+inline constexpr std::size_t bucket_slots = 8;
+
+struct slot_layout {
+  constexpr explicit slot_layout(std::size_t rows = 0)
+      : buckets((2 * rows / bucket_slots) + 1),
+        tag_mask(~static_cast<std::uint32_t>(std::bit_ceil(rows + 1) - 1)) {}
+
+  [[nodiscard]] constexpr std::size_t slot_count() const { return buckets * bucket_slots; }
+
+  [[nodiscard]] LABELFUSE_INLINE constexpr std::size_t home(std::uint64_t hash) const {
+    return static_cast<std::size_t>(((hash >> 32U) * buckets) >> 32U) * bucket_slots;
+  }
+  [[nodiscard]] LABELFUSE_INLINE constexpr std::uint32_t tag(std::uint64_t hash) const {
+    return static_cast<std::uint32_t>(hash) & tag_mask;
+  }
+  [[nodiscard]] LABELFUSE_INLINE constexpr std::uint32_t slot(std::uint64_t hash, row_t row) const {
+    return tag(hash) | (row + 1);
+  }
+  // An empty slot gives no_row.
+  [[nodiscard]] LABELFUSE_INLINE constexpr row_t row(std::uint32_t slot) const {
+    return (slot & ~tag_mask) - 1;
+  }
+
+  std::size_t buckets;
+  std::uint32_t tag_mask;
+};
+
+// The first slot of a bucket that is empty or has this tag; bucket_slots if there is none.
+LABELFUSE_INLINE constexpr std::size_t first_candidate(const std::uint32_t* bucket,
+                                                       std::uint32_t tag, std::uint32_t tag_mask) {
+#ifdef LABELFUSE_SSE2
+  if (!std::is_constant_evaluated()) {
+    const auto candidates = [&](const void* four) {
+      const __m128i slots = _mm_loadu_si128(static_cast<const __m128i*>(four));
+      const __m128i tags = _mm_and_si128(slots, _mm_set1_epi32(static_cast<int>(tag_mask)));
+      return _mm_or_si128(_mm_cmpeq_epi32(tags, _mm_set1_epi32(static_cast<int>(tag))),
+                          _mm_cmpeq_epi32(slots, _mm_setzero_si128()));
+    };
+    const auto two_bits_each = static_cast<unsigned>(
+        _mm_movemask_epi8(_mm_packs_epi32(candidates(bucket), candidates(bucket + 4))));
+    return static_cast<unsigned>(std::countr_zero(two_bits_each | 0x10000U)) / 2;
+  }
+#endif
+  std::size_t at = 0;
+  while (at < bucket_slots && bucket[at] != 0 && (bucket[at] & tag_mask) != tag) ++at;
+  return at;
+}
+
+// The position of the slot whose row satisfies `is_key`, or of the empty slot where it belongs.
+template <class IsKey>
+LABELFUSE_INLINE constexpr std::size_t probe(const std::uint32_t* slots, const slot_layout& layout,
+                                             std::uint64_t hash, const IsKey& is_key) {
+  const std::uint32_t tag = layout.tag(hash);
+  std::size_t at = layout.home(hash);
+  at += first_candidate(slots + at, tag, layout.tag_mask);
+  for (;; ++at) {
+    if (at == layout.slot_count()) [[unlikely]] {
+      at = 0;
+    }
+    const std::uint32_t slot = slots[at];
+    if (slot == 0 || ((slot & layout.tag_mask) == tag && is_key(layout.row(slot)))) [[likely]] {
+      return at;
+    }
+  }
+}
+
+}  // namespace labelfuse::detail

@@ -1,0 +1,108 @@
+#pragma once
+
+// What a static encoder is made of. Plain arrays, because each call to std::array::operator[]
+// counts against the compiler's limit on constant evaluation.
+// NOLINTBEGIN(*-avoid-c-arrays)
+
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string_view>
+#include <utility>
+
+#include "labelfuse/detail/slots.hpp"
+#include "labelfuse/detail/text_span.hpp"
+#include "labelfuse/error.hpp"
+#include "labelfuse/key_traits.hpp"
+
+namespace labelfuse::detail {
+
+template <class T, std::size_t N>
+struct fixed_column {
+  static constexpr std::size_t length = N == 0 ? 1 : N;
+
+  // `filler` stands in for the default constructor that a user's type may lack.
+  static constexpr fixed_column blank([[maybe_unused]] const T& filler) {
+    if constexpr (std::default_initializable<T>) {
+      return {};
+    } else {
+      return [&]<std::size_t... I>(std::index_sequence<I...>) {
+        return fixed_column{{(static_cast<void>(I), filler)...}};
+      }(std::make_index_sequence<length>{});
+    }
+  }
+
+  LABELFUSE_INLINE constexpr const T& operator[](std::size_t row) const { return items[row]; }
+  [[nodiscard]] constexpr const T* data() const { return items; }
+  [[nodiscard]] constexpr std::span<const T> first(std::size_t count) const {
+    return {items, count};
+  }
+
+  T items[length];
+};
+
+// Keys and their index, sized for N rows of which `size` are used. A written table holds its
+// arrays; a generated one views arrays in its header.
+template <class K, std::size_t N, class Column = fixed_column<K, N>,
+          class Slots = fixed_column<std::uint32_t, slot_layout(N).slot_count()>>
+struct static_keys {
+  static constexpr slot_layout layout{N};
+
+  [[nodiscard]] LABELFUSE_INLINE constexpr std::size_t position(reference_t<K> key,
+                                                                std::uint64_t hash) const {
+    return probe(slots.data(), layout, hash,
+                 [&](row_t row) { return key_traits<K>::equal(keys[row], key); });
+  }
+
+  [[nodiscard]] LABELFUSE_INLINE constexpr row_t find(reference_t<K> key) const {
+    return layout.row(slots.data()[position(key, hash_key<K>(key, static_seed))]);
+  }
+
+  // The row of `key`, which is added if it is new.
+  constexpr row_t insert(reference_t<K> key) {
+    const std::uint64_t hash = hash_key<K>(key, static_seed);
+    std::uint32_t& slot = slots.items[position(key, hash)];
+    if (slot == 0) {
+      keys.items[size] = key;
+      slot = layout.slot(hash, size++);
+    }
+    return layout.row(slot);
+  }
+
+  Column keys;
+  Slots slots{};
+  row_t size = 0;
+};
+
+// A string in a written table. std::string_view's own constructor takes ten times as many steps
+// of constant evaluation to find the end of a literal.
+struct written_text {
+  constexpr written_text(const char* text) : data(text) {
+    while (text[size] != '\0') ++size;
+  }
+  constexpr written_text(std::string_view text) : data(text.data()), size(text.size()) {}
+  constexpr operator std::string_view() const { return {data, size}; }
+
+  const char* data;
+  std::size_t size = 0;
+};
+
+template <class T>
+using written_t = std::conditional_t<text<T>, written_text, T>;
+
+template <class K, class V>
+struct written_entry {
+  written_t<K> first;
+  written_t<V> second;
+};
+
+// Not constexpr: in a constant expression, the compiler's error shows this name.
+[[noreturn]] inline void a_key_is_repeated_remove_it_or_pass_on_repeat(std::size_t row) {
+  fail(errc::repeated_key,
+       {"the key at position ", row, " is repeated; remove it, or say which to keep"});
+}
+
+}  // namespace labelfuse::detail
+
+// NOLINTEND(*-avoid-c-arrays)

@@ -1,0 +1,154 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <initializer_list>
+#include <memory>
+#include <ranges>
+#include <span>
+#include <utility>
+
+#include "labelfuse/concepts.hpp"
+#include "labelfuse/detail/access.hpp"
+#include "labelfuse/detail/column.hpp"
+#include "labelfuse/detail/gather.hpp"
+#include "labelfuse/detail/key_index.hpp"
+#include "labelfuse/error.hpp"
+#include "labelfuse/options.hpp"
+
+namespace labelfuse {
+
+/// A total function from K to V: a table, and a fallback for every other key.
+///
+/// It is immutable, cheap to copy and safe to share between threads. It owns its strings, and
+/// hands them out as `std::string_view`s that are valid while it lives.
+template <has_key_traits K, table_value V>
+class encoder {
+  using stored_key = detail::stored_t<K>;
+  using stored_value = detail::stored_t<V>;
+  using key_view = detail::view_t<K>;
+  using value_view = detail::view_t<V>;
+
+ public:
+  using key_type = K;
+  using value_type = V;
+
+  /// From two ranges or braced lists. A `std::vector` of non-strings that is moved in is kept.
+  /// Throws `error` on unequal sizes, on a repeated key under `reject`, and past `max_entries`.
+  template <detail::range_of<K> Keys = std::initializer_list<key_view>,
+            detail::range_of<V> Values = std::initializer_list<value_view>>
+  encoder(Keys&& keys, Values&& values, const value_view& fallback,
+          on_repeat policy = on_repeat::reject)
+      : fallback_(fallback) {
+    assign(detail::to_column<stored_key>(std::forward<Keys>(keys)),
+           detail::to_column<stored_value>(std::forward<Values>(values)), policy);
+  }
+
+  /// From a map, or a range or braced list of pairs. Throws as above.
+  template <
+      detail::range_of_pairs<K, V> Pairs = std::initializer_list<std::pair<key_view, value_view>>>
+  encoder(Pairs&& pairs, const value_view& fallback, on_repeat policy = on_repeat::reject)
+      : fallback_(fallback) {
+    detail::column_builder<stored_key> keys;
+    detail::column_builder<stored_value> values;
+    for (auto&& pair : std::forward<Pairs>(pairs)) {
+      keys.push_back(static_cast<key_view>(pair.first));
+      values.push_back(static_cast<value_view>(pair.second));
+    }
+    assign(detail::column<stored_key>(std::move(keys)),
+           detail::column<stored_value>(std::move(values)), policy);
+  }
+
+  /// A copy of a static encoder.
+  template <detail::static_table Static>
+    requires std::same_as<detail::view_t<typename Static::key_type>, key_view> &&
+             std::same_as<detail::view_t<typename Static::value_type>, value_view>
+  encoder(const Static& other)
+      : encoder(other.keys(), other.values(), other.fallback(), on_repeat::unchecked) {}
+
+  /// The value of `key`, or the fallback.
+  LABELFUSE_INLINE detail::reference_t<V> operator()(detail::reference_t<K> key) const {
+    const detail::row_t row = keys_->index().find(key);
+    return row == detail::no_row ? fallback() : values_[row];
+  }
+
+  [[nodiscard]] bool contains(detail::reference_t<K> key) const {
+    return keys_->index().find(key) != detail::no_row;
+  }
+
+  /// Sets `outputs[i] = (*this)(inputs[i])`, several times as fast as a loop on a large table.
+  /// The two may be the same range. Throws `error` if their sizes differ.
+  template <detail::batch_input<K> Inputs, detail::batch_output<V> Outputs>
+  void apply(Inputs&& inputs, Outputs&& outputs, threads use = {}) const {
+    const auto count = static_cast<std::size_t>(std::ranges::size(inputs));
+    detail::check_batch_sizes(count, static_cast<std::size_t>(std::ranges::size(outputs)));
+    // Neighbours in a std::vector<bool> share a word.
+    if (!std::is_reference_v<std::ranges::range_reference_t<Outputs>>) use = {};
+    const auto& index = keys_->index();
+    const value_view missing = fallback();
+    detail::for_parts(count, use, [&](std::size_t begin, std::size_t end) {
+      std::array<detail::row_t, 2048> block;  // NOLINT(*-member-init): filled before it is read
+      for (; begin < end; begin += block.size()) {
+        const std::span rows(block.data(), std::min(block.size(), end - begin));
+        const auto offset = static_cast<std::ptrdiff_t>(begin);
+        index.locate(std::ranges::begin(inputs) + offset, rows);
+        detail::visit_rows<stored_value>(
+            values(), missing, rows,
+            [to = std::ranges::begin(outputs) + offset](std::size_t i, const value_view& value) {
+              to[static_cast<std::ptrdiff_t>(i)] = value;
+            });
+      }
+    });
+  }
+
+  [[nodiscard]] std::size_t size() const { return values_.size(); }
+  /// The keys in their given order, as a random-access range.
+  [[nodiscard]] auto keys() const { return keys_->keys().span(); }
+  /// The values, in the order of `keys()`.
+  [[nodiscard]] auto values() const { return values_.span(); }
+  [[nodiscard]] detail::reference_t<V> fallback() const { return fallback_; }
+
+ private:
+  friend detail::access;
+  using key_set = detail::key_set<stored_key>;
+
+  encoder(detail::from_parts /*tag*/, std::shared_ptr<const key_set> keys,
+          detail::column<stored_value> values, const value_view& fallback)
+      : keys_(std::move(keys)), values_(std::move(values)), fallback_(fallback) {}
+
+  void assign(const detail::column<stored_key>& keys, detail::column<stored_value> values,
+              on_repeat policy) {
+    if (keys.size() != values.size()) {
+      detail::fail(errc::invalid_argument, {"a table has ", detail::counted(keys.size(), "key"),
+                                            " but ", detail::counted(values.size(), "value")});
+    }
+    keys_ = std::make_shared<const key_set>(keys);
+    values_ = std::move(values);
+    if (policy == on_repeat::unchecked) return;
+    const auto& repeats = keys_->index().repeats();
+    if (repeats.empty()) return;
+    if (policy == on_repeat::reject) {
+      const auto [row, first_row] = repeats.front();
+      detail::fail(errc::repeated_key,
+                   {"the key", detail::describe_key(keys[row]), " is repeated, at positions ",
+                    first_row, " and ", row, "; remove one, or say which to keep"});
+    }
+    const detail::distinct_rows kept(keys.size(), repeats, policy);
+    keys_ = std::make_shared<const key_set>(detail::take_rows(keys, kept.keys));
+    values_ = detail::take_rows(values_, kept.values);
+  }
+
+  std::shared_ptr<const key_set> keys_;
+  detail::column<stored_value> values_;
+  stored_value fallback_;
+};
+
+template <detail::static_table Static>
+encoder(const Static&) -> encoder<detail::stored_t<typename Static::key_type>,
+                                  detail::stored_t<typename Static::value_type>>;
+
+template <class K, class V>
+inline constexpr detail::table_kind detail::kind_of<encoder<K, V>> = detail::table_kind::run_time;
+
+}  // namespace labelfuse

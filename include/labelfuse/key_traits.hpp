@@ -1,0 +1,108 @@
+#pragma once
+
+#include <bit>
+#include <concepts>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <type_traits>
+
+#include "labelfuse/detail/bytes.hpp"
+#include "labelfuse/detail/hash.hpp"
+
+namespace labelfuse {
+
+/// How a key hashes and compares. Integers, enums, floats and strings are built in. For your own
+/// type, specialise it with these two functions, `constexpr` if a static encoder needs them:
+///
+///     static std::uint64_t hash(const K& key, std::uint64_t seed);  // see hash_fields
+///     static bool equal(const K& a, const K& b);
+template <class K>
+struct key_traits {};
+
+namespace detail {
+
+template <class T>
+concept text = std::same_as<T, std::string> || std::same_as<T, std::string_view>;
+
+template <class T>
+concept integer_like = (std::integral<T> || std::is_enum_v<T>) && sizeof(T) <= 8;
+
+template <class T>
+concept ieee_float = std::same_as<T, float> || std::same_as<T, double>;
+
+// Strings are stored packed, so they are handed out and taken in as views.
+template <class T>
+using view_t = std::conditional_t<text<T>, std::string_view, T>;
+template <class T>
+using reference_t = std::conditional_t<text<T> || std::is_scalar_v<T>, view_t<T>, const T&>;
+
+// One word for all NaNs and one for both zeros. Tested on the bits, to hold under -ffast-math.
+constexpr std::uint64_t canonical_bits(double number) {
+  constexpr std::uint64_t infinity = 0x7FF0000000000000ULL;
+  const auto bits = std::bit_cast<std::uint64_t>(number);
+  const std::uint64_t magnitude = bits << 1U >> 1U;
+  if (magnitude > infinity) return infinity + 1;
+  return magnitude == 0 ? 0 : bits;
+}
+
+}  // namespace detail
+
+template <detail::integer_like K>
+struct key_traits<K> {
+  static constexpr std::uint64_t hash(K key, std::uint64_t seed) {
+    return detail::hash_word(static_cast<std::uint64_t>(key), seed);
+  }
+  static constexpr bool equal(K a, K b) { return a == b; }
+};
+
+/// Every NaN is the same key, and so are +0 and -0, as in ONNX Runtime's LabelEncoder 4.
+template <detail::ieee_float K>
+struct key_traits<K> {
+  static constexpr std::uint64_t hash(K key, std::uint64_t seed) {
+    return detail::hash_word(detail::canonical_bits(key), seed);
+  }
+  static constexpr bool equal(K a, K b) {
+    return detail::canonical_bits(a) == detail::canonical_bits(b);
+  }
+};
+
+/// Strings match by their bytes.
+template <detail::text K>
+struct key_traits<K> {
+  LABELFUSE_INLINE static constexpr std::uint64_t hash(std::string_view key, std::uint64_t seed) {
+    return detail::hash_bytes(key.data(), key.size(), seed);
+  }
+  LABELFUSE_INLINE static constexpr bool equal(std::string_view a, std::string_view b) {
+    return detail::same_bytes(a, b);
+  }
+};
+
+/// A type that can be a key. If this fails for your type, specialise `labelfuse::key_traits`.
+template <class K>
+concept has_key_traits = std::copy_constructible<K> && requires(const K& key) {
+  { key_traits<K>::hash(key, std::uint64_t{}) } -> std::convertible_to<std::uint64_t>;
+  { key_traits<K>::equal(key, key) } -> std::convertible_to<bool>;
+};
+
+/// The hash of a struct's fields, for `key_traits<K>::hash`.
+template <has_key_traits... Fields>
+constexpr std::uint64_t hash_fields(std::uint64_t seed, const Fields&... fields) {
+  ((seed = key_traits<Fields>::hash(fields, seed)), ...);
+  return seed;
+}
+
+namespace detail {
+
+// The index takes its bucket from the high bits, which a user's hash may leave empty.
+template <class K>
+LABELFUSE_INLINE constexpr std::uint64_t hash_key(reference_t<K> key, std::uint64_t seed) {
+  if constexpr (text<K> || std::is_arithmetic_v<K>) {
+    return key_traits<K>::hash(key, seed);
+  } else {
+    return hash_word(key_traits<K>::hash(key, seed), seed);
+  }
+}
+
+}  // namespace detail
+}  // namespace labelfuse

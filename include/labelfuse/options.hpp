@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace labelfuse {
+
+/// The most entries that one table holds.
+inline constexpr std::size_t max_entries = std::size_t{1} << 28U;
+
+/// What to do when a key occurs more than once. The entry stays where its key first occurs.
+enum class on_repeat : std::uint8_t {
+  reject,      ///< an error that names the key
+  keep_first,  ///< the first value counts
+  keep_last,   ///< the last value counts
+  /// Do not look: a run-time encoder then builds no index until its first lookup, so a table that
+  /// is only composed from never has one. Any repeats stay in `keys()`; lookups find the first.
+  unchecked,
+};
+
+/// How many threads a call may use; 0 means one for each core. Results never depend on it.
+struct threads {
+  unsigned count = 1;
+};
+
+}  // namespace labelfuse
