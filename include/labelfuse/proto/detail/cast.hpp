@@ -1,0 +1,96 @@
+#pragma once
+
+// ONNX's Cast, for the values on which every runtime agrees. Any other value refuses the column.
+
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <optional>
+#include <string_view>
+#include <type_traits>
+
+#include "labelfuse/proto/detail/any_column.hpp"
+#include "labelfuse/proto/detail/attempt.hpp"
+
+namespace labelfuse::detail {
+
+// `Wide` is the widest type of the source's kind, which holds it exactly.
+template <class To, class Wide>
+std::optional<word> cast_number(Wide number) {
+  if constexpr (std::is_floating_point_v<Wide> && std::is_integral_v<To> &&
+                !std::is_same_v<To, bool>) {
+    const double whole = std::trunc(number);
+    const double past_most = std::ldexp(1.0, std::numeric_limits<To>::digits);
+    const bool fits =
+        whole >= static_cast<double>(std::numeric_limits<To>::min()) && whole < past_most;
+    if (!fits) return {};
+  }
+  return to_word(static_cast<To>(number));
+}
+
+inline std::optional<word> cast_word(data_type from, word bits, data_type to) {
+  return with_number_type(to, [&]<class To>(To /*type*/) {
+    if (is_float(from)) return cast_number<To>(to_double(from, bits));
+    if (from == data_type::uint64) return cast_number<To>(static_cast<std::uint64_t>(bits));
+    return cast_number<To>(bits);
+  });
+}
+
+// The integer that is written exactly so: no sign but a minus, no leading zero, nothing after it.
+inline std::optional<word> parse_canonical(data_type type, std::string_view digits) {
+  if (!is_integer(type)) return {};
+  const std::optional<word> number = parse_number(type, digits);
+  return number && word_text(type, *number) == digits ? number : std::nullopt;
+}
+
+inline attempt<any_column> cast_column(const any_column& items, data_type to) {
+  if (to == data_type::unknown) return {};
+  if (items.type == to) return items;
+  if (to == data_type::string && !is_integer(items.type)) {
+    return refuse({"runtimes differ in how they write a ", type_name(items.type), " as a string"});
+  }
+  any_builder cast(to);
+  for (std::size_t row = 0; row < items.size(); ++row) {
+    if (to == data_type::string) {
+      cast.push_text(items.text_at(row));
+      continue;
+    }
+    const std::optional<word> number = items.is_text()
+                                           ? parse_canonical(to, items.strings[row])
+                                           : cast_word(items.type, items.words[row], to);
+    if (!number) {
+      return refuse({"the value ", items.show(row), " has no defined cast to ", type_name(to)});
+    }
+    cast.push_word(*number);
+  }
+  return cast.finish();
+}
+
+// The same numbers in another type, if a Cast back gives each of them again.
+inline attempt<any_column> recast_exactly(const any_column& items, data_type to) {
+  if (items.type == to) return items;
+  if (items.is_text() || to == data_type::string) return {};
+  attempt<any_column> there = cast_column(items, to);
+  if (!there) return there;
+  const attempt<any_column> back = cast_column(*there, items.type);
+  for (std::size_t row = 0; row < items.size(); ++row) {
+    if (!back || !same_item(items, row, *back, row)) return {};
+  }
+  return there;
+}
+
+// Values in the nearest type that has a kernel for these keys. One Cast restores their own type.
+inline attempt<any_column> storable_values(data_type key, const any_column& values,
+                                           std::int64_t ml_opset) {
+  using enum data_type;
+  for (const data_type type :
+       {values.type, is_float(values.type) ? float32 : int64, float64, int64}) {
+    if (!has_kernel(key, type, ml_opset)) continue;
+    if (attempt<any_column> stored = recast_exactly(values, type)) return stored;
+  }
+  return refuse({"ONNX Runtime has no kernel from ", type_name(key), " to ", type_name(values.type),
+                 " under ML opset ", ml_opset});
+}
+
+}  // namespace labelfuse::detail

@@ -1,0 +1,151 @@
+#pragma once
+
+// Weights in files beside the model. A location must stay inside the model's folder, so a model
+// that is saved elsewhere takes copies of them along.
+
+#include <algorithm>
+#include <filesystem>
+#include <iterator>
+#include <map>
+#include <string>
+#include <system_error>
+#include <vector>
+
+#include "labelfuse/proto/detail/atomic_file.hpp"
+#include "labelfuse/proto/detail/tensor.hpp"
+
+namespace labelfuse::detail {
+
+// The location fields of all the external tensors of a model.
+class external_locations {
+ public:
+  explicit external_locations(onnx::ModelProto& model) {
+    add(*model.mutable_graph());
+    for (auto& function : *model.mutable_functions()) add_all(*function.mutable_node());
+    for (auto& training : *model.mutable_training_info()) {
+      if (training.has_initialization()) add(*training.mutable_initialization());
+      if (training.has_algorithm()) add(*training.mutable_algorithm());
+    }
+  }
+
+  std::map<std::string, std::vector<std::string*>> fields;
+
+ private:
+  template <class Message>
+  void add_all(repeated<Message>& messages) {
+    for (Message& message : messages) add(message);
+  }
+
+  void add(onnx::GraphProto& graph) {
+    add_all(*graph.mutable_initializer());
+    add_all(*graph.mutable_sparse_initializer());
+    add_all(*graph.mutable_node());
+  }
+
+  void add(onnx::NodeProto& node) {
+    for (attribute& held : *node.mutable_attribute()) {
+      if (held.has_t()) add(*held.mutable_t());
+      if (held.has_sparse_tensor()) add(*held.mutable_sparse_tensor());
+      if (held.has_g()) add(*held.mutable_g());
+      add_all(*held.mutable_tensors());
+      add_all(*held.mutable_sparse_tensors());
+      add_all(*held.mutable_graphs());
+    }
+  }
+
+  void add(onnx::SparseTensorProto& sparse) {
+    if (sparse.has_values()) add(*sparse.mutable_values());
+    if (sparse.has_indices()) add(*sparse.mutable_indices());
+  }
+
+  void add(onnx::TensorProto& tensor) {
+    if (!is_external(tensor)) return;
+    for (auto& entry : *tensor.mutable_external_data()) {
+      if (entry.key() == "location") fields[entry.value()].push_back(entry.mutable_value());
+    }
+  }
+};
+
+// With links resolved as far as the path exists.
+inline fs::path real_path(const fs::path& path) {
+  std::error_code problem;
+  fs::path real = fs::weakly_canonical(fs::absolute(path, problem), problem);
+  if (problem) fail_io(path, "reached", problem);
+  return real;
+}
+
+inline fs::path folder_of(const fs::path& file) {
+  return real_path(file.has_parent_path() ? file.parent_path() : ".");
+}
+
+inline fs::path data_file(const fs::path& model, const std::string& location) {
+  const fs::path folder = folder_of(model);
+  const auto leads_out = [](const fs::path& relative) {
+    return relative.empty() || relative.has_root_path() || *relative.begin() == "..";
+  };
+  if (location.find('\0') != std::string::npos ||
+      leads_out(fs::path(location).lexically_normal()) ||
+      leads_out(real_path(folder / location).lexically_relative(folder))) {
+    fail(errc::invalid_model,
+         {show_path(model), ": the external data ", quote(location),
+          " is outside the model's folder; put the file beside the model and export it again"});
+  }
+  return folder / location;
+}
+
+inline bool same_content(const fs::path& a, const fs::path& b) {
+  std::error_code ignored;
+  if (fs::file_size(a, ignored) != fs::file_size(b, ignored)) return false;
+  std::ifstream left = open_to_read(a);
+  std::ifstream right = open_to_read(b);
+  using bytes = std::istreambuf_iterator<char>;
+  return std::equal(bytes(left), bytes(), bytes(right), bytes());
+}
+
+// Copies one data file beside `to`, and returns its location there. Another model's file of the
+// same name is never overwritten.
+inline std::string copy_data_file(const fs::path& from, const fs::path& to,
+                                  const std::string& location) {
+  const fs::path source = data_file(from, location);
+  std::error_code problem;
+  if (!fs::is_regular_file(source, problem)) {
+    fail(errc::io_error, {show_path(from), ": its external data ", quote(location),
+                          " is missing; put that file beside the model"});
+  }
+  for (int suffix = 0;; ++suffix) {
+    std::string name = suffix == 0 ? location : concat({location, ".", suffix});
+    const fs::path target = data_file(to, name);
+    if (real_path(target) == real_path(to)) continue;
+    if (fs::exists(target, problem)) {
+      if (same_content(source, target)) return name;
+      continue;
+    }
+    fs::create_directories(target.parent_path(), problem);
+    replace_file(target, [&](const fs::path& temporary) {
+      if (!fs::copy_file(source, temporary, problem)) fail_io(target, "written", problem);
+    });
+    return name;
+  }
+}
+
+inline void carry_external_data(onnx::ModelProto& model, const fs::path& from, const fs::path& to) {
+  std::error_code ignored;
+  const external_locations found(model);
+  std::map<std::string, std::string> moved;
+  for (const auto& [location, fields] : found.fields) {
+    if (real_path(data_file(from, location)) == real_path(to)) {
+      fail(errc::invalid_argument,
+           {show_path(to), " holds the model's weights; choose another name"});
+    }
+    if (!fs::is_directory(folder_of(to), ignored)) {
+      fail_io(to, "written", std::make_error_code(std::errc::no_such_file_or_directory));
+    }
+    moved[location] =
+        folder_of(from) == folder_of(to) ? location : copy_data_file(from, to, location);
+  }
+  for (const auto& [location, fields] : found.fields) {
+    for (std::string* field : fields) *field = moved[location];
+  }
+}
+
+}  // namespace labelfuse::detail

@@ -1,0 +1,167 @@
+#pragma once
+
+// From a LabelEncoder or CategoryMapper node to its table.
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <initializer_list>
+#include <string>
+#include <string_view>
+
+#include "labelfuse/error.hpp"
+#include "labelfuse/proto/detail/lookup_table.hpp"
+#include "labelfuse/proto/detail/onnx.hpp"
+#include "labelfuse/proto/detail/tensor.hpp"
+
+namespace labelfuse::detail {
+
+inline bool is_lookup(const onnx::NodeProto& node) {
+  return node.domain() == ml_domain &&
+         (node.op_type() == "LabelEncoder" || node.op_type() == "CategoryMapper");
+}
+
+// These map strings to int64 or back, by the type of their input.
+inline bool is_two_way(const onnx::NodeProto& node, std::int64_t ml_opset) {
+  return node.op_type() == "CategoryMapper" || ml_opset < 2;
+}
+
+[[noreturn]] inline void defective(const onnx::NodeProto& node,
+                                   std::initializer_list<piece> cause) {
+  fail(errc::invalid_model, {describe(node), " ", concat(cause), "; export the model again"});
+}
+
+// The type that an attribute such as keys_int64s or values_tensor holds.
+inline data_type list_type(const attribute& list) {
+  const std::string_view name = list.name();
+  if (name.ends_with("_strings")) return data_type::string;
+  if (name.ends_with("_int64s")) return data_type::int64;
+  if (name.ends_with("_floats")) return data_type::float32;
+  return name.ends_with("_tensor") ? to_data_type(list.t().data_type()) : data_type::unknown;
+}
+
+// `side` is "keys_" or "values_".
+inline data_type side_type(const onnx::NodeProto& node, std::string_view side) {
+  for (const attribute& list : node.attribute()) {
+    if (list.name().starts_with(side)) return list_type(list);
+  }
+  return data_type::unknown;
+}
+
+inline any_column read_list(const onnx::NodeProto& node, const attribute& list) {
+  if (list.name().ends_with("_tensor")) {
+    const attempt<any_column> items = read_tensor(list.t());
+    if (items.declined()) defective(node, {"has a ", list.name(), " that ", items.why().reason});
+    if (!items) defective(node, {"has a ", list.name(), " of a type that no encoder takes"});
+    return *items;
+  }
+  if (list.name().ends_with("_strings")) return column_of(list.strings());
+  return list.name().ends_with("_int64s") ? column_of(list.ints()) : column_of(list.floats());
+}
+
+inline void check_attribute_names(const onnx::NodeProto& node, std::int64_t ml_opset) {
+  constexpr std::string_view common = " default_int64 default_string ";
+  constexpr std::string_view lists =
+      " keys_strings keys_int64s keys_floats values_strings values_int64s values_floats"
+      " default_float ";
+  constexpr std::string_view tensors = " keys_tensor values_tensor default_tensor ";
+  const bool mapper = node.op_type() == "CategoryMapper";
+  for (const attribute& given : node.attribute()) {
+    const std::string name = ' ' + given.name() + ' ';
+    const auto among = [&](std::string_view names) {
+      return given.name().find(' ') == std::string::npos &&
+             names.find(name) != std::string_view::npos;
+    };
+    if (find_attribute(node, given.name()) != &given) {
+      defective(node, {"has the attribute ", quote(given.name()), " twice"});
+    }
+    const bool two_way = mapper ? among(" cats_strings cats_int64s ") : among(" classes_strings ");
+    const bool typed = among(lists) || (ml_opset >= 4 && among(tensors));
+    if (among(common) || (is_two_way(node, ml_opset) ? two_way : typed)) continue;
+    defective(node, {"has the attribute ", quote(given.name()),
+                     ", which does not belong to its version under ML opset ", ml_opset});
+  }
+}
+
+inline any_column read_side(const onnx::NodeProto& node, std::string_view side) {
+  const attribute* only = nullptr;
+  for (const attribute& list : node.attribute()) {
+    if (!list.name().starts_with(side)) continue;
+    if (only != nullptr) defective(node, {"has both ", only->name(), " and ", list.name()});
+    only = &list;
+  }
+  if (only == nullptr) defective(node, {"has no ", side.substr(0, side.size() - 1)});
+  return read_list(node, *only);
+}
+
+inline any_column read_fallback(const onnx::NodeProto& node, data_type type) {
+  if (const attribute* given = find_attribute(node, "default_tensor")) {
+    any_column fallback = read_list(node, *given);
+    if (fallback.type != type || fallback.size() != 1 || given->t().dims_size() != 1) {
+      defective(node, {"has a default_tensor that is not one ", type_name(type), " of shape [1]"});
+    }
+    return fallback;
+  }
+  if (type == data_type::string) {
+    const attribute* given = find_attribute(node, "default_string");
+    return one_item(given != nullptr ? std::string_view(given->s()) : "_Unused");
+  }
+  if (type == data_type::float32) {
+    const attribute* given = find_attribute(node, "default_float");
+    return one_item(given != nullptr ? given->f() : -0.0F);
+  }
+  // The types without a scalar default ignore those of the others.
+  if (type == data_type::float64) return one_item(-0.0);
+  const word number = type == data_type::int64 ? int_attribute(node, "default_int64", -1) : -1;
+  return make_words(type, 1, [&](std::size_t /*row*/) { return number; });
+}
+
+inline void check_counts(const onnx::NodeProto& node, std::size_t keys, std::size_t values) {
+  if (keys != values)
+    defective(node, {"has ", counted(keys, "key"), " but ", counted(values, "value")});
+}
+
+// The key type that the spec gives a two-way node: it goes by the one default that is set.
+inline data_type key_type_by_spec(const onnx::NodeProto& node) {
+  const bool to_text = find_attribute(node, "default_string") != nullptr;
+  const bool to_number = find_attribute(node, "default_int64") != nullptr;
+  if (to_text == to_number) return data_type::unknown;
+  return to_text ? data_type::int64 : data_type::string;
+}
+
+inline attempt<lookup_table> read_two_way(const onnx::NodeProto& node, data_type input) {
+  const bool mapper = node.op_type() == "CategoryMapper";
+  const any_column names =
+      column_of(attribute_of(node, mapper ? "cats_strings" : "classes_strings").strings());
+  const any_column numbers =
+      mapper ? column_of(attribute_of(node, "cats_int64s").ints()) : count_from(0, names.size());
+  check_counts(node, names.size(), numbers.size());
+  if (input != data_type::string && input != data_type::int64) {
+    return refuse({"its direction depends on the type of its input, which is ", type_name(input)});
+  }
+  const any_column& values = input == data_type::string ? numbers : names;
+  return lookup_table(input == data_type::string ? names : numbers,
+                      join(values, read_fallback(node, values.type)), key_rules::version2)
+      .without_repeats(on_repeat::keep_last);
+}
+
+// Throws if the node is defective; refuses if it is sound but its table cannot be known.
+// Precondition: is_lookup(node).
+inline attempt<lookup_table> read_table(const onnx::NodeProto& node, std::int64_t ml_opset,
+                                        data_type input) {
+  if (ml_opset > newest_ml_opset)
+    return refuse({"ML opset ", ml_opset, " is newer than labelfuse"});
+  for (const attribute& given : node.attribute()) {
+    if (!given.ref_attr_name().empty())
+      return refuse({"its table is an attribute of the function"});
+    if (is_external(given.t())) return refuse({"its table is in an external file"});
+  }
+  check_attribute_names(node, ml_opset);
+  if (is_two_way(node, ml_opset)) return read_two_way(node, input);
+  const any_column keys = read_side(node, "keys_");
+  const any_column values = read_side(node, "values_");
+  check_counts(node, keys.size(), values.size());
+  return lookup_table(keys, join(values, read_fallback(node, values.type)), rules_under(ml_opset));
+}
+
+}  // namespace labelfuse::detail

@@ -1,0 +1,117 @@
+#pragma once
+
+// TensorProto to column and back.
+
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <limits>
+#include <string>
+#include <type_traits>
+#include <vector>
+
+#include "labelfuse/proto/detail/any_column.hpp"
+#include "labelfuse/proto/detail/attempt.hpp"
+#include "labelfuse/proto/detail/onnx.hpp"
+
+namespace labelfuse::detail {
+
+static_assert(std::endian::native == std::endian::little, "raw_data is read as it lies");
+
+inline bool is_external(const onnx::TensorProto& tensor) {
+  return tensor.data_location() == onnx::TensorProto::EXTERNAL;
+}
+
+template <class T>
+const auto& typed_field(const onnx::TensorProto& tensor) {
+  if constexpr (std::is_same_v<T, float>) {
+    return tensor.float_data();
+  } else if constexpr (std::is_same_v<T, double>) {
+    return tensor.double_data();
+  } else if constexpr (std::is_same_v<T, std::int64_t>) {
+    return tensor.int64_data();
+  } else if constexpr (std::is_unsigned_v<T> && sizeof(T) >= 4) {
+    return tensor.uint64_data();
+  } else {
+    return tensor.int32_data();
+  }
+}
+
+// The element count, if the data is all there. `dims` are never trusted for an allocation.
+inline attempt<std::size_t> element_count(const onnx::TensorProto& tensor) {
+  const data_type type = to_data_type(tensor.data_type());
+  if (type == data_type::unknown || is_external(tensor)) return {};
+  auto held = static_cast<double>(tensor.string_data_size());
+  if (type != data_type::string) {
+    held = with_number_type(type, [&]<class T>(T /*type*/) {
+      return tensor.has_raw_data() ? static_cast<double>(tensor.raw_data().size()) / sizeof(T)
+                                   : typed_field<T>(tensor).size();
+    });
+  }
+  // In floating point, where a product cannot wrap around to the right count.
+  double claimed = 1;
+  for (const std::int64_t dim : tensor.dims()) {
+    if (dim < 0) return refuse({"has a negative dimension"});
+    claimed *= static_cast<double>(dim);
+  }
+  if (claimed != held) {
+    return refuse(
+        {"has dims for ", number_text(claimed), " elements but holds ", number_text(held)});
+  }
+  return static_cast<std::size_t>(held);
+}
+
+inline attempt<any_column> read_tensor(const onnx::TensorProto& tensor) {
+  const attempt<std::size_t> count = element_count(tensor);
+  if (!count) return count.why();
+  check_entry_count(*count);
+  const data_type type = to_data_type(tensor.data_type());
+  if (type == data_type::string) return column_of(tensor.string_data());
+  return with_number_type(type, [&]<class T>(T /*type*/) {
+    return make_words(type, *count, [&](std::size_t row) {
+      if (!tensor.has_raw_data())
+        return static_cast<T>(typed_field<T>(tensor)[static_cast<int>(row)]);
+      std::conditional_t<std::is_same_v<T, bool>, unsigned char, T> number{};
+      std::memcpy(&number, tensor.raw_data().data() + (row * sizeof number), sizeof number);
+      return static_cast<T>(number);
+    });
+  });
+}
+
+// Makes `field` equal to `items`. Strings that it already holds in this order stay where they are,
+// so a table that only lost entries is not copied.
+inline void assign_strings(repeated<std::string>& field, text_span items) {
+  const auto count = static_cast<int>(items.size());
+  int kept = 0;
+  for (int at = 0; at < field.size() && kept < count; ++at) {
+    if (same_bytes(field.Get(at), items[static_cast<std::size_t>(kept)]))
+      field.SwapElements(kept++, at);
+  }
+  field.Reserve(count);
+  for (; kept < count; ++kept) {
+    *(kept < field.size() ? field.Mutable(kept) : field.Add()) =
+        items[static_cast<std::size_t>(kept)];
+  }
+  while (field.size() > count) field.RemoveLast();
+}
+
+inline void write_tensor(onnx::TensorProto& tensor, const any_column& items,
+                         const std::vector<std::int64_t>& dims) {
+  tensor.Clear();
+  tensor.set_data_type(static_cast<int>(items.type));
+  tensor.mutable_dims()->Add(dims.begin(), dims.end());
+  if (items.is_text()) {
+    assign_strings(*tensor.mutable_string_data(), items.strings.span());
+    return;
+  }
+  const std::size_t width = with_number_type(items.type, [](auto number) { return sizeof number; });
+  std::string& raw = *tensor.mutable_raw_data();
+  raw.resize(items.size() * width);
+  for (std::size_t row = 0; row < items.size(); ++row) {
+    const word bits = items.words[row];
+    std::memcpy(raw.data() + (row * width), &bits, width);
+  }
+}
+
+}  // namespace labelfuse::detail

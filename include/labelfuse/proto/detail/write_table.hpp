@@ -1,0 +1,81 @@
+#pragma once
+
+// From a table to the attributes of a node.
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "labelfuse/proto/detail/lookup_table.hpp"
+#include "labelfuse/proto/detail/onnx.hpp"
+#include "labelfuse/proto/detail/tensor.hpp"
+
+namespace labelfuse::detail {
+
+// Lists wherever the type has them: ONNX Runtime cannot load every string tensor attribute.
+// `side` is "keys", "values" or "cats". Returns the attribute's name.
+inline std::string write_list(onnx::NodeProto& node, std::string_view side, const any_column& items,
+                              bool as_tensor = false) {
+  if (as_tensor || !has_list_form(items.type)) {
+    attribute& list = put_attribute(node, concat({side, "_tensor"}), attribute::TENSOR);
+    write_tensor(*list.mutable_t(), items, {static_cast<std::int64_t>(items.size())});
+    return list.name();
+  }
+  std::string name = concat({side, "_", type_name(items.type), "s"});
+  if (items.is_text()) {
+    assign_strings(*put_attribute(node, name, attribute::STRINGS).mutable_strings(),
+                   items.strings.span());
+  } else if (items.type == data_type::int64) {
+    const auto numbers = items.words.span();
+    put_attribute(node, name, attribute::INTS)
+        .mutable_ints()
+        ->Assign(numbers.begin(), numbers.end());
+  } else {
+    auto& floats = *put_attribute(node, name, attribute::FLOATS).mutable_floats();
+    floats.Clear();
+    for (const word bits : items.words.span()) floats.Add(from_word<float>(bits));
+  }
+  return name;
+}
+
+inline std::string write_fallback(onnx::NodeProto& node, const any_column& fallback) {
+  if (!has_list_form(fallback.type)) return write_list(node, "default", fallback);
+  std::string name = concat({"default_", type_name(fallback.type)});
+  if (fallback.is_text()) {
+    put_attribute(node, name, attribute::STRING).set_s(fallback.text_at(0));
+  } else if (fallback.type == data_type::int64) {
+    set_int(node, name, fallback.words[0]);
+  } else {
+    put_attribute(node, name, attribute::FLOAT).set_f(from_word<float>(fallback.words[0]));
+  }
+  return name;
+}
+
+// An empty list does not load under every opset, so an empty table gets an entry that does nothing.
+inline lookup_table with_an_entry(const lookup_table& table) {
+  if (table.size() > 0) return table;
+  const any_column key = table.keys().is_text()
+                             ? one_item(std::string_view())
+                             : make_words(table.keys().type, 1, [](std::size_t) { return 0; });
+  return {key, join(table.outcomes(), table.outcomes()), table.rules()};
+}
+
+// Replaces the operator and the attributes, and keeps the rest of the node.
+// Preconditions: the types have a kernel under `ml_opset`; under opset 1, no key repeats.
+inline void write_table(onnx::NodeProto& node, const lookup_table& given, std::int64_t ml_opset) {
+  const lookup_table table = with_an_entry(given);
+  const bool mapper = ml_opset < 2;
+  node.set_domain(std::string(ml_domain));
+  node.set_op_type(mapper ? "CategoryMapper" : "LabelEncoder");
+  const std::array written{write_list(node, mapper ? "cats" : "keys", table.keys()),
+                           write_list(node, mapper ? "cats" : "values", table.values()),
+                           write_fallback(node, table.fallback())};
+  erase_where(*node.mutable_attribute(), [&](const attribute& old, std::size_t /*at*/) {
+    return std::ranges::find(written, old.name()) == written.end();
+  });
+}
+
+}  // namespace labelfuse::detail

@@ -1,0 +1,107 @@
+#pragma once
+
+#include <google/protobuf/arena.h>
+#include <google/protobuf/io/coded_stream.h>
+#include <google/protobuf/io/zero_copy_stream_impl.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <limits>
+#include <memory>
+#include <utility>
+
+#include "labelfuse/proto/detail/atomic_file.hpp"
+#include "labelfuse/proto/detail/external_data.hpp"
+#include "labelfuse/proto/detail/onnx.hpp"
+
+namespace labelfuse {
+
+/// Protobuf's limit on one message. Weights in external files do not count.
+inline constexpr std::size_t max_model_bytes = std::numeric_limits<std::int32_t>::max();
+
+/// Writes a model that has no external data, or whose data files are already beside `path`.
+/// On any failure it throws `error`, and a file that was there is still whole.
+inline void save_model(const onnx::ModelProto& model, const std::filesystem::path& path) {
+  if (const std::size_t bytes = model.ByteSizeLong(); bytes > max_model_bytes) {
+    detail::fail(errc::limit_exceeded,
+                 {detail::show_path(path), ": a model of ", bytes,
+                  " bytes is past protobuf's limit of 2 GB; split the table"});
+  }
+  detail::write_file(path, [&](std::ostream& out) {
+    google::protobuf::io::OstreamOutputStream blocks(&out, 1 << 18);
+    google::protobuf::io::CodedOutputStream coded(&blocks);
+    model.SerializeWithCachedSizes(&coded);
+  });
+}
+
+/// A model that was read from a file. It knows where its external data is, and never reads it.
+class model_file {
+ public:
+  /// Throws `error` if the file cannot be read, is not a whole ONNX model, is past
+  /// `max_model_bytes`, or has external data outside its folder.
+  explicit model_file(std::filesystem::path path)
+      : path_(std::move(path)), arena_(make_arena()), model_(onnx::ModelProto().New(arena_.get())) {
+    parse();
+    for (const auto& entry : detail::external_locations(*model_).fields) {
+      detail::data_file(path_, entry.first);
+    }
+  }
+
+  [[nodiscard]] onnx::ModelProto& proto() { return *model_; }
+  [[nodiscard]] const onnx::ModelProto& proto() const { return *model_; }
+
+  /// Writes the model as `save_model` does; `path` may be the file that it came from. In another
+  /// folder its external data files are copied too, under new names if theirs are taken.
+  void save(const std::filesystem::path& path) {
+    detail::carry_external_data(*model_, path_, path);
+    path_ = path;
+    save_model(*model_, path);
+  }
+
+ private:
+  // A table of a million strings is otherwise a million allocations.
+  static std::unique_ptr<google::protobuf::Arena> make_arena() {
+    google::protobuf::ArenaOptions options;
+    options.max_block_size = std::size_t{8} << 20U;
+    return std::make_unique<google::protobuf::Arena>(options);
+  }
+
+  void parse() {
+    std::ifstream in = detail::open_to_read(path_);
+    std::error_code no_size;
+    const std::uintmax_t bytes = std::filesystem::file_size(path_, no_size);
+    if (!no_size && bytes > max_model_bytes) {
+      refuse(errc::limit_exceeded,
+             "is past protobuf's limit of 2 GB; export it with external data");
+    }
+    if (in.peek() == std::ifstream::traits_type::eof()) {
+      refuse(errc::invalid_model, "is empty; export or copy the model again");
+    }
+    google::protobuf::io::IstreamInputStream blocks(&in, 1 << 18);
+    google::protobuf::io::CodedInputStream coded(&blocks);
+    // Deep enough for the graph layer to name its own limit on subgraphs, at 3 messages a level.
+    coded.SetRecursionLimit(400);
+    if (!model_->ParseFromCodedStream(&coded) || !coded.ConsumedEntireMessage()) {
+      refuse(errc::invalid_model,
+             "is truncated, is not an ONNX model, or nests subgraphs far too deeply; export or "
+             "copy it again");
+    }
+    // A file that was cut between two fields still parses. The opsets follow the graph.
+    if (!model_->has_graph() || (model_->ir_version() >= 3 && model_->opset_import().empty())) {
+      refuse(errc::invalid_model,
+             "has no graph or no opsets, so it is truncated or is not an ONNX model; export or "
+             "copy it again");
+    }
+  }
+
+  [[noreturn]] void refuse(errc code, const char* cause) const {
+    detail::fail(code, {detail::show_path(path_), ": the file ", cause});
+  }
+
+  std::filesystem::path path_;
+  std::unique_ptr<google::protobuf::Arena> arena_;
+  onnx::ModelProto* model_;
+};
+
+}  // namespace labelfuse
