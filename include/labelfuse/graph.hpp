@@ -1,0 +1,13 @@
+#pragma once
+
+// Everything: the core, the ONNX adapter, and the edits and checks of whole models.
+
+#include "labelfuse/graph/annotations.hpp"
+#include "labelfuse/graph/check.hpp"
+#include "labelfuse/graph/dot.hpp"
+#include "labelfuse/graph/encoders.hpp"
+#include "labelfuse/graph/optimize.hpp"
+#include "labelfuse/graph/recode.hpp"
+#include "labelfuse/graph/rename.hpp"
+#include "labelfuse/graph/select.hpp"
+#include "labelfuse/proto.hpp"

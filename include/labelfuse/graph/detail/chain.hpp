@@ -1,0 +1,85 @@
+#pragma once
+
+// The written form of a table: an encoder, any steps that only move its elements, at most one Cast.
+
+#include <algorithm>
+#include <cstddef>
+#include <vector>
+
+#include "labelfuse/graph/detail/table_editor.hpp"
+
+namespace labelfuse::detail {
+
+struct chain {
+  node* head = nullptr;
+  std::vector<node*> moves;    // they stay; a GatherND among them stands for a Squeeze
+  std::vector<node*> dropped;  // they are part of `table`
+  lookup_table table;
+  bool exclusive = true;  // nothing outside reads a tensor of it, but for one read of the last
+};
+
+// The chain that ends in `end`, if it is the output of one. Looks back past moves only if asked.
+inline attempt<chain> chain_ending_in(value& end, const scope* home, bool past_moves) {
+  chain found;
+  const value* tensor = &end;
+  for (std::size_t hop = 0; hop < horizon; ++hop) {
+    node* maker = local_producer(*tensor, home);
+    if (maker == nullptr) break;
+    found.exclusive = found.exclusive && tensor->sole_reader() != nullptr;
+    if (maker->table) {
+      attempt<any_column> outcomes = maker->table->outcomes();
+      for (auto step = found.dropped.rbegin(); outcomes && step != found.dropped.rend(); ++step) {
+        if ((*step)->op == "Cast") outcomes = cast_column(*outcomes, cast_target(**step));
+      }
+      if (!outcomes) break;
+      found.head = maker;
+      found.table = maker->table->with_outcomes(*outcomes);
+      std::ranges::reverse(found.moves);
+      return found;
+    }
+    if (past_moves && only_moves_elements(*maker)) {
+      found.moves.push_back(maker);
+    } else if (maker->op == "Identity" || maker->op == "Cast") {
+      found.dropped.push_back(maker);
+    } else {
+      break;
+    }
+    tensor = &maker->in();
+  }
+  return {};
+}
+
+// Writes a chain just before `next` so that it gives `end`, of type `type`. `fused.table` holds
+// storable outcomes. A tensor whose type may change gets a new name, which no value_info describes.
+inline void write_chain(table_editor& graph, const chain& fused, data_type type, node& next,
+                        value& end) {
+  scope& home = *fused.head->home;
+  const bool cast = fused.table.outcomes().type != type;
+  std::size_t left = fused.moves.size() + (cast ? 1 : 0);
+  const auto next_output = [&]() -> value& {
+    return left-- == 0 ? end : graph.add_value(home, "looked_up");
+  };
+
+  value* current = &next_output();
+  graph.store(*fused.head, fused.table);
+  editor::move_before(*fused.head, next);
+  graph.set_output(*fused.head, *current);
+  for (node* move : fused.moves) {
+    value& output = next_output();
+    if (only_moves_elements(*move)) {
+      if (move != &next) editor::move_before(*move, next);
+      graph.set_input(*move, 0, current);
+      graph.set_output(*move, output);
+    } else {
+      graph.add_squeeze(next, *current, -1, output);
+    }
+    current = &output;
+  }
+  if (cast) graph.add_cast(home, &next, *current, type, end);
+  for (node* move : fused.moves) {
+    if (!only_moves_elements(*move)) graph.erase(*move);
+  }
+  for (node* absorbed : fused.dropped) graph.erase(*absorbed);
+}
+
+}  // namespace labelfuse::detail

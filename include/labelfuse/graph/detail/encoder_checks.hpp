@@ -1,0 +1,146 @@
+#pragma once
+
+// What can be wrong with an encoder whose table is readable. Each check gives "problem; mend", or
+// nothing.
+
+#include <cstddef>
+#include <cstdlib>
+#include <string>
+#include <vector>
+
+#include "labelfuse/graph/detail/ir.hpp"
+#include "labelfuse/proto/detail/cast.hpp"
+#include "labelfuse/proto/detail/read_table.hpp"
+
+namespace labelfuse::detail {
+
+inline std::string missing_kernel(const node& encoder) {
+  const data_type key = encoder.table->keys().type;
+  const data_type outcome = encoder.table->outcomes().type;
+  if (has_kernel(key, outcome, encoder.home->ml_opset)) return {};
+  return concat({"maps ", type_name(key), " to ", type_name(outcome),
+                 ", for which ONNX Runtime has no kernel",
+                 "; use string, int64 or float, with a Cast around it"});
+}
+
+inline std::string wrong_input_type(const node& encoder) {
+  const data_type key = encoder.table->keys().type;
+  const data_type input = encoder.in().known.type;
+  if (input == data_type::unknown || input == key) return {};
+  return concat({"has ", type_name(key), " keys but its input is ", type_name(input),
+                 "; put a Cast before it"});
+}
+
+inline std::string empty_lists(const node& encoder) {
+  if (encoder.table->size() > 0 || encoder.table->rules() != key_rules::version4 ||
+      (find_attribute(*encoder.proto, "keys_tensor") != nullptr &&
+       find_attribute(*encoder.proto, "values_tensor") != nullptr)) {
+    return {};
+  }
+  return "has empty lists, which ONNX Runtime refuses under this opset; give it an entry";
+}
+
+inline std::string disputed_key(const node& encoder) {
+  const lookup_table& table = *encoder.table;
+  if (!table.has_version2_floats() && !table.has_version4_repeats()) return {};
+  const any_column keys =
+      table.has_nan_key() && table.has_version2_floats() ? table.as_run().keys() : table.keys();
+  const attempt<any_column> found = table.look_up(keys, semantics::both);
+  if (found) return {};
+  const std::string& reason = found.why().reason;
+  return concat(
+      {"is ambiguous: ", reason.substr(0, reason.rfind(';')), "; keep one entry for that key"});
+}
+
+inline std::string dead_nan_key(const node& encoder) {
+  if (!encoder.table->has_version2_floats() || !encoder.table->has_nan_key()) return {};
+  return "has a NaN key, which never matches in ONNX Runtime under this opset; use ML opset 4, or "
+         "an Imputer before it";
+}
+
+// Exporters fill in all three scalar defaults, so only one that seems meant counts.
+inline std::string ignored_default(const node& encoder) {
+  const onnx::NodeProto& proto = *encoder.proto;
+  const data_type type = encoder.table->outcomes().type;
+  const any_column effective = encoder.table->fallback();
+  const bool has_own = find_attribute(proto, "default_tensor") != nullptr ||
+                       find_attribute(proto, concat({"default_", type_name(type)})) != nullptr;
+  for (const data_type other : {data_type::string, data_type::int64, data_type::float32}) {
+    const std::string name = concat({"default_", type_name(other)});
+    const attribute* given = find_attribute(proto, name);
+    if (given == nullptr || (other != type && has_own)) continue;
+    onnx::NodeProto alone;
+    const any_column standard = read_fallback(alone, other);
+    *alone.add_attribute() = *given;
+    const any_column meant = read_fallback(alone, other);
+    if (same_item(meant, 0, standard, 0) || meant.text_at(0) == effective.text_at(0)) continue;
+    return concat(
+        {"has ", name, " ", meant.show(0), ", which is ignored: unknown keys give ",
+         effective.show(0), "; set ",
+         has_own || !has_list_form(type) ? "default_tensor" : concat({"default_", type_name(type)}),
+         " instead"});
+  }
+  return {};
+}
+
+// The nodes that read a tensor, past those that only pass it on.
+inline std::vector<const node*> final_readers(const value& start, bool past_moves) {
+  std::vector<const node*> readers;
+  std::vector<const value*> pending{&start};
+  while (!pending.empty()) {
+    const value* tensor = pending.back();
+    pending.pop_back();
+    for (const auto [reader, slot] : tensor->uses) {
+      if (slot == 0 && (reader->op == "Identity" || (past_moves && only_moves_elements(*reader)))) {
+        pending.push_back(&reader->out());
+      } else {
+        readers.push_back(reader);
+      }
+    }
+  }
+  return readers;
+}
+
+inline std::string uncastable_default(const node& encoder) {
+  const any_column fallback = encoder.table->fallback();
+  const std::string text = fallback.text_at(0);
+  for (const node* cast : final_readers(encoder.out(), /*past_moves=*/true)) {
+    const data_type to = cast->op == "Cast" ? cast_target(*cast) : data_type::unknown;
+    if (to == data_type::unknown || to == data_type::string) continue;
+    // ONNX Runtime reads as much of a string as is a number, and fails only on none.
+    char* end = nullptr;
+    static_cast<void>(is_float(to) ? std::strtod(text.c_str(), &end)
+                                   : static_cast<double>(std::strtoll(text.c_str(), &end, 10)));
+    if (fallback.is_text() ? end != text.c_str() : static_cast<bool>(cast_column(fallback, to)))
+      continue;
+    return concat({"gives ", fallback.show(0), " for unknown keys, which ", describe(*cast->proto),
+                   " cannot turn into ", type_name(to), "; set a default that it can"});
+  }
+  return {};
+}
+
+// ONNX Runtime fuses neighbours that have string or int64 lists, keeping the last of repeated keys
+// and overlooking default_tensor.
+inline std::string wrongly_fused(const node& encoder) {
+  const auto fusable = [](const node& each) {
+    const auto listed = [&](std::string_view side) {
+      return find_attribute(*each.proto, concat({side, "strings"})) != nullptr ||
+             find_attribute(*each.proto, concat({side, "int64s"})) != nullptr;
+    };
+    return each.table && each.table->rules() == key_rules::version4 && listed("keys_") &&
+           listed("values_");
+  };
+  const std::vector<const node*> readers = final_readers(encoder.out(), /*past_moves=*/false);
+  if (!fusable(encoder) || encoder.out().pinned() || readers.size() != 1 || !fusable(*readers[0]))
+    return {};
+  const bool has_tensor = find_attribute(*encoder.proto, "default_tensor") != nullptr ||
+                          find_attribute(*readers[0]->proto, "default_tensor") != nullptr;
+  if (!has_tensor && readers[0]->table->conflicting_repeat() == nullptr) return {};
+  return concat({"feeds ", describe(*readers[0]->proto),
+                 ", and ONNX Runtime's own fusion gets that pair wrong because of ",
+                 has_tensor ? "default_tensor" : "a repeated key",
+                 "; fuse them first with labelfuse optimize",
+                 has_tensor ? "" : " --semantics runtime"});
+}
+
+}  // namespace labelfuse::detail

@@ -1,0 +1,280 @@
+#pragma once
+
+// Builds the index of a whole model, and refuses one whose names do not form a graph.
+
+#include <cstddef>
+#include <cstdint>
+#include <deque>
+#include <string>
+#include <unordered_map>
+#include <utility>
+#include <vector>
+
+#include "labelfuse/error.hpp"
+#include "labelfuse/graph/detail/ir.hpp"
+
+namespace labelfuse::detail {
+
+// Protobuf's default recursion limit, with which runtimes parse, allows no more.
+inline constexpr std::size_t max_subgraph_depth = 32;
+
+inline std::string rule_op(const onnx::NodeProto& proto) {
+  const bool has_input = proto.input_size() > 0 && !proto.input(0).empty();
+  if (is_carrier_name(proto.name()) || proto.output_size() == 0 || proto.output(0).empty() ||
+      (!has_input && proto.op_type() != "Constant")) {
+    return {};
+  }
+  for (const attribute& given : proto.attribute()) {
+    if (!given.ref_attr_name().empty()) return {};
+  }
+  if (proto.domain() == ml_domain) return "ml." + proto.op_type();
+  const bool standard = same_domain(proto.domain(), "") && !proto.op_type().starts_with("ml.");
+  return standard ? proto.op_type() : std::string();
+}
+
+class model_index {
+ public:
+  // Changes nothing in the model. Throws on a cycle, a dangling name or a repeated definition.
+  explicit model_index(onnx::ModelProto& model) : model_(&model) {
+    if (!model.has_graph()) fail(errc::invalid_model, {"the model has no graph"});
+    scope& main = scopes_.emplace_back();
+    main.graph = model.mutable_graph();
+    main.opset = opset_of(model.opset_import(), "");
+    // ONNX Runtime takes its newest version of a domain that is not imported.
+    const std::int64_t ml_opset = opset_of(model.opset_import(), ml_domain);
+    main.ml_opset = ml_opset != 0 ? ml_opset : 4;
+    index_graph(main, 0);
+    for (onnx::FunctionProto& function : *model.mutable_functions()) index_function(function);
+  }
+
+  // For callers that only read: the index writes nothing until an editor commits.
+  explicit model_index(const onnx::ModelProto& model)
+      : model_index(const_cast<onnx::ModelProto&>(model)) {}  // NOLINT(*-const-cast)
+
+  model_index(const model_index&) = delete;
+  model_index& operator=(const model_index&) = delete;
+  ~model_index() = default;
+
+  [[nodiscard]] onnx::ModelProto& model() const { return *model_; }
+  [[nodiscard]] scope& main() { return scopes_.front(); }
+  [[nodiscard]] std::deque<scope>& scopes() { return scopes_; }
+
+  // Every node of every scope, each scope in its order.
+  [[nodiscard]] std::vector<node*> all_nodes() {
+    std::vector<node*> all;
+    for (scope& level : scopes_) all.insert(all.end(), level.nodes.begin(), level.nodes.end());
+    return all;
+  }
+
+  // In how many scopes a tensor has this name.
+  [[nodiscard]] std::size_t definitions(const std::string& name) const {
+    const auto found = definitions_.find(name);
+    return found == definitions_.end() ? 0 : found->second;
+  }
+
+  [[nodiscard]] std::deque<value>& values() { return values_; }
+
+ protected:
+  value& define(scope& home, const std::string& name) {
+    value& defined = values_.emplace_back();
+    defined.home = &home;
+    if (!give_name(defined, name)) {
+      malformed({"the tensor ", quote(name), " is defined more than once"});
+    }
+    return defined;
+  }
+
+  bool give_name(value& tensor, const std::string& name) {
+    tensor.name = name;
+    ++definitions_[name];
+    return tensor.home->names.emplace(name, &tensor).second;
+  }
+
+  void take_name(value& tensor) {
+    --definitions_[tensor.name];
+    tensor.home->names.erase(tensor.name);
+  }
+
+  node& wrap(scope& home, onnx::NodeProto& proto) {
+    node& added = nodes_.emplace_back();
+    added.proto = &proto;
+    added.home = &home;
+    added.label = node_label(proto);
+    added.op = rule_op(proto);
+    return added;
+  }
+
+  static void link(node& reader, std::size_t slot, value* tensor) {
+    if (slot >= reader.inputs.size()) {
+      reader.inputs.resize(slot + 1);
+      reader.use_positions.resize(slot + 1);
+    }
+    reader.inputs[slot] = tensor;
+    if (tensor == nullptr) return;
+    reader.use_positions[slot] = tensor->uses.size();
+    tensor->uses.push_back({.reader = &reader, .slot = slot});
+    if (tensor->home != reader.home) ++tensor->capture_count;
+  }
+
+  static void unlink(node& reader, std::size_t slot) {
+    value* tensor = std::exchange(reader.inputs[slot], nullptr);
+    if (tensor == nullptr) return;
+    const use last = tensor->uses.back();
+    tensor->uses[reader.use_positions[slot]] = last;
+    last.reader->use_positions[last.slot] = reader.use_positions[slot];
+    tensor->uses.pop_back();
+    if (tensor->home != reader.home) --tensor->capture_count;
+  }
+
+ private:
+  [[noreturn]] static void malformed(std::initializer_list<piece> cause) {
+    fail(errc::invalid_model, {concat(cause), "; export the model again"});
+  }
+
+  static data_type element_type(const onnx::ValueInfoProto& info) {
+    return to_data_type(info.type().tensor_type().elem_type());
+  }
+
+  void index_graph(scope& home, std::size_t depth) {
+    if (depth > max_subgraph_depth) {
+      fail(errc::limit_exceeded, {"subgraphs are nested past the limit of ", max_subgraph_depth,
+                                  "; flatten some of them"});
+    }
+    const onnx::GraphProto& graph = *home.graph;
+    for (const auto& info : graph.input()) {
+      value& input = *home.inputs.emplace_back(&define(home, info.name()));
+      input.is_input = true;
+      input.declared_type = element_type(info);
+    }
+    const auto define_initializer = [&](const onnx::TensorProto& tensor) -> value& {
+      const auto input = home.names.find(tensor.name());
+      return input != home.names.end() && input->second->is_input ? *input->second
+                                                                  : define(home, tensor.name());
+    };
+    for (const auto& tensor : graph.initializer()) {
+      value& defined = *home.initializers.emplace_back(&define_initializer(tensor));
+      defined.declared_type = to_data_type(tensor.data_type());
+      // From IR version 4 the caller may feed another value.
+      const bool fixed = model_->ir_version() < 4 && home.parent == nullptr;
+      if (!defined.is_input || fixed) defined.tensor = &tensor;
+    }
+    for (const auto& sparse : graph.sparse_initializer()) {
+      home.sparse_initializers.push_back(&define_initializer(sparse.values()));
+    }
+    index_nodes(home, depth);
+    for (const auto& info : graph.output()) {
+      value& output = add_output(home, info.name());
+      if (output.home == &home && output.producer != nullptr)
+        output.declared_type = element_type(info);
+    }
+    for (const auto& info : graph.value_info()) {
+      // An entry for no tensor still holds its name, so that a new tensor never takes on its type.
+      value* described = home.find(info.name());
+      if (described == nullptr) described = &define(home, info.name());
+      home.value_infos.push_back(described);
+      if (described->home == &home && described->declared_type == data_type::unknown) {
+        described->declared_type = element_type(info);
+      }
+    }
+  }
+
+  void index_function(onnx::FunctionProto& function) {
+    scope& body = scopes_.emplace_back();
+    body.function = &function;
+    body.opset = opset_of(function.opset_import(), "");
+    const std::int64_t ml_opset = opset_of(function.opset_import(), ml_domain);
+    body.ml_opset = ml_opset != 0 ? ml_opset : main().ml_opset;
+    for (const std::string& name : function.input()) {
+      body.inputs.emplace_back(&define(body, name))->is_input = true;
+    }
+    index_nodes(body, 0);
+    for (const std::string& name : function.output()) add_output(body, name);
+  }
+
+  static value& add_output(scope& home, const std::string& name) {
+    value* output = resolve(home, name);
+    if (output == nullptr) malformed({"the output ", quote(name), " is not defined"});
+    ++output->output_count;
+    return *home.outputs.emplace_back(output);
+  }
+
+  // A tensor from outside becomes a dependency of the node that holds the subgraph.
+  static value* resolve(scope& from, const std::string& name) {
+    value* found = from.find(name);
+    for (scope* level = &from; found != nullptr && level != found->home; level = level->parent) {
+      if (level->parent == found->home) level->owner->captures.push_back(found);
+    }
+    return found;
+  }
+
+  void index_nodes(scope& home, std::size_t depth) {
+    std::vector<node*> in_file_order;
+    for (onnx::NodeProto& proto : home.node_protos()) {
+      node& added = *in_file_order.emplace_back(&wrap(home, proto));
+      for (const std::string& name : proto.output()) {
+        value* output = added.outputs.emplace_back(name.empty() ? nullptr : &define(home, name));
+        if (output != nullptr) output->producer = &added;
+      }
+    }
+    for (node* reader : in_file_order) {
+      for (const std::string& name : reader->proto->input()) {
+        value* input = name.empty() ? nullptr : resolve(home, name);
+        if (input == nullptr && !name.empty()) {
+          malformed({describe(*reader->proto), " reads ", quote(name), ", which is not defined"});
+        }
+        link(*reader, reader->inputs.size(), input);
+      }
+      for (attribute& held : *reader->proto->mutable_attribute()) {
+        if (held.has_g()) index_body(*reader, *held.mutable_g(), depth);
+        for (onnx::GraphProto& graph : *held.mutable_graphs()) index_body(*reader, graph, depth);
+      }
+    }
+    sort_nodes(home, in_file_order);
+  }
+
+  void index_body(node& owner, onnx::GraphProto& graph, std::size_t depth) {
+    scope& body = *owner.bodies.emplace_back(&scopes_.emplace_back());
+    body.graph = &graph;
+    body.parent = owner.home;
+    body.owner = &owner;
+    body.opset = owner.home->opset;
+    body.ml_opset = owner.home->ml_opset;
+    index_graph(body, depth + 1);
+  }
+
+  // Depth first, on a stack of our own: a chain may be a million nodes long. Nodes that are
+  // already in order stay so. Meanwhile `queued` marks the path and `erased` what is left to place.
+  static void sort_nodes(scope& home, const std::vector<node*>& unsorted) {
+    for (node* each : unsorted) each->erased = true;
+    std::vector<std::pair<node*, std::size_t>> path;
+    const auto enter = [&](node* next) {
+      if (next == nullptr || !next->erased) return;
+      if (next->queued) malformed({describe(*next->proto), " is on a cycle: it depends on itself"});
+      next->queued = true;
+      path.emplace_back(next, 0);
+    };
+    for (node* root : unsorted) {
+      for (enter(root); !path.empty();) {
+        node& top = *path.back().first;
+        const std::size_t at = path.back().second++;
+        if (at < top.inputs.size() + top.captures.size()) {
+          const value* needed =
+              at < top.inputs.size() ? top.inputs[at] : top.captures[at - top.inputs.size()];
+          if (needed != nullptr) enter(local_producer(*needed, &home));
+          continue;
+        }
+        top.erased = top.queued = false;
+        top.position = home.nodes.insert(home.nodes.end(), &top);
+        path.pop_back();
+      }
+    }
+  }
+
+  onnx::ModelProto* model_;
+  std::deque<scope> scopes_;
+  std::deque<node> nodes_;
+  std::deque<value> values_;
+  std::unordered_map<std::string, std::size_t> definitions_;
+};
+
+}  // namespace labelfuse::detail

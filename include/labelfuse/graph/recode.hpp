@@ -1,0 +1,179 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include "labelfuse/graph/detail/chain.hpp"
+#include "labelfuse/graph/detail/columns.hpp"
+#include "labelfuse/graph/detail/recoding.hpp"
+
+namespace labelfuse {
+
+struct recode_options {
+  using code = std::variant<std::int64_t, double>;
+
+  /// Added to every code that `map` does not list.
+  std::int64_t add = 0;
+  /// Original codes and what replaces them. NaN matches any NaN.
+  std::vector<std::pair<code, code>> map{};
+  /// A number type; by default the column's own.
+  data_type type = data_type::unknown;
+};
+
+struct recode_report {
+  /// An encoder gives the new codes, rather than nodes that were added after the column.
+  bool folded = false;
+  /// Every code that the column can hold is known, and fits the new type.
+  bool checked = false;
+};
+
+namespace detail {
+
+// The labels of a classifier, if the column is no more than those.
+inline attempt<any_column> class_labels(const value& column) {
+  const node* maker = column.producer;
+  for (std::size_t hop = 0; maker != nullptr && hop < horizon; ++hop) {
+    if (maker->op.starts_with("ml.") && maker->op.ends_with("Classifier")) {
+      for (const attribute& labels : maker->proto->attribute()) {
+        if (!labels.name().starts_with("classlabels_int") || labels.ints().empty()) continue;
+        return cast_column(column_of(labels.ints()), column.known.type);
+      }
+    }
+    if (maker->op != "Identity" && maker->op != "Cast" && !only_moves_elements(*maker)) break;
+    const value& input = maker->in();
+    maker = input.producer != nullptr && input.producer->outputs[0] == &input &&
+                    !is_float(input.known.type)
+                ? input.producer
+                : nullptr;
+  }
+  return {};
+}
+
+// Appends nodes to the main graph, each reading the one before. The column's other readers keep
+// the old nodes, which go if there are none.
+class recoder {
+ public:
+  recoder(table_editor& graph, value& start)
+      : graph_(&graph), current_(&start), type_(start.known.type) {}
+
+  void look_up(const chain& source, const any_column& stored) {
+    value& found = fresh();
+    encoder = &graph_->add_lookup(graph_->main(), nullptr, source.head->in(),
+                                  source.table.with_outcomes(stored), found);
+    current_ = &found;
+    type_ = stored.type;
+    for (const node* move : source.moves) {
+      onnx::NodeProto copy = *move->proto;
+      copy.clear_name();
+      std::vector<value*> inputs = move->inputs;
+      inputs[0] = current_;
+      current_ = &add(std::move(copy), inputs);
+    }
+  }
+
+  // In the widest types, which are the ones that every operator has kernels for.
+  void compute(const recoding& change, std::int64_t shift) {
+    const bool real = is_float(type_);
+    const std::int64_t needed = real ? 11 : 9;
+    if (change.listed.size() > 0 && graph_->main().opset < needed) {
+      fail(errc::unsupported,
+           {"mapping codes that no encoder makes needs opset ", needed, "; convert the model"});
+    }
+    if (shift != 0 || change.listed.size() > 0) cast(real ? data_type::float64 : data_type::int64);
+    value& original = *current_;
+    const any_column listed = *cast_column(change.listed, type_);
+    if (shift != 0)
+      current_ = &add("Add", {current_, &constant(*cast_column(one_item(shift), type_))});
+    if (listed.size() > 0 && is_float(change.replacements.type)) cast(data_type::float64);
+    const any_column replacements = *cast_column(change.replacements, type_);
+    for (std::size_t row = 0; row < listed.size(); ++row) {
+      // NaN is what does not equal itself.
+      const bool nan = is_nan(listed.type, listed.words[row]);
+      value& equal = add("Equal", {&original, nan ? &original : &constant(listed.at(row))});
+      value& replacement = constant(replacements.at(row));
+      current_ =
+          &add("Where", {&equal, nan ? current_ : &replacement, nan ? &replacement : current_});
+    }
+  }
+
+  value& cast(data_type to) {
+    if (std::exchange(type_, to) == to) return *current_;
+    value& result = fresh();
+    graph_->add_cast(graph_->main(), nullptr, *current_, to, result);
+    return *(current_ = &result);
+  }
+
+  node* encoder = nullptr;
+
+ private:
+  value& fresh() { return graph_->add_value(graph_->main(), "recoded"); }
+  value& constant(const any_column& number) {
+    return graph_->add_constant(graph_->main(), nullptr, "code", number, {});
+  }
+  value& add(onnx::NodeProto proto, const std::vector<value*>& inputs) {
+    return graph_->add_node(graph_->main(), nullptr, std::move(proto), inputs, fresh()).out();
+  }
+  value& add(std::string_view op, const std::vector<value*>& inputs) {
+    return add(editor::operation(op), inputs);
+  }
+
+  table_editor* graph_;
+  value* current_;
+  data_type type_;
+};
+
+}  // namespace detail
+
+/// Changes how an output is coded, for that output alone. `column` is its full or its column name.
+/// Throws `error`, with the model unchanged, on an unknown name, a column that is not of numbers,
+/// or a known code that does not fit the type.
+inline recode_report recode_output(onnx::ModelProto& model, std::string_view column,
+                                   const recode_options& options) {
+  using namespace detail;
+  table_editor graph(model, semantics::runtime);
+  value& old = *column_map(graph).find(column).tensor;
+  const data_type from = old.known.type;
+  const data_type to = options.type != data_type::unknown ? options.type : from;
+  for (const data_type type : {from, to}) {
+    if (is_integer(type) || is_float(type) || (type == data_type::boolean && type != to)) continue;
+    fail(errc::invalid_argument, {"the column ", quote(column), " cannot be recoded with the type ",
+                                  type_name(type), "; codes are numbers"});
+  }
+  if (old.is_input)
+    fail(errc::unsupported,
+         {"the output ", quote(column), " is an input too; rename the output first"});
+  const recoding change(from, to, options.add, options.map);
+  const attempt<chain> source = chain_ending_in(old, &graph.main(), /*past_moves=*/true);
+  const attempt<any_column> codes = source ? source->table.outcomes() : class_labels(old);
+  const any_column recoded = codes ? change.apply(*codes) : any_column();
+  if (options.add == 0 && options.map.empty() && from == to)
+    return {.folded = false, .checked = true};
+
+  graph.import_default_opset();
+  const attempt<any_column> stored =
+      source ? graph.storable(graph.main(), source->table.keys().type, recoded) : refusal{};
+  recoder nodes(graph, old);
+  if (stored) {
+    nodes.look_up(*source, *stored);
+  } else {
+    nodes.compute(change, options.add);
+  }
+  value& result = nodes.cast(to);
+  for (auto& declared : *model.mutable_graph()->mutable_output()) {
+    if (declared.name() == old.name)
+      declared.mutable_type()->mutable_tensor_type()->set_elem_type(static_cast<int>(to));
+  }
+  graph.rename({{&result, old.name}});
+  graph.replace_graph_output(old, &result);
+  graph.settle();
+  if (stored && source->head->erased) nodes.encoder->proto->set_name(source->head->proto->name());
+  graph.commit();
+  return {.folded = static_cast<bool>(stored), .checked = static_cast<bool>(codes)};
+}
+
+}  // namespace labelfuse

@@ -1,0 +1,92 @@
+#pragma once
+
+// An entry is dead if nothing downstream can tell its value from the default.
+
+#include <cstddef>
+#include <utility>
+#include <vector>
+
+#include "labelfuse/graph/detail/rule.hpp"
+
+namespace labelfuse::detail {
+
+// The integers that a node tells apart, if it treats all others alike.
+inline const google::protobuf::RepeatedField<std::int64_t>* known_codes(const node& reader) {
+  const bool one_hot =
+      reader.op == "ml.OneHotEncoder" && int_attribute(*reader.proto, "zeros", 1) != 0;
+  if (!one_hot && reader.op != "TfIdfVectorizer") return nullptr;
+  const auto& codes = attribute_of(*reader.proto, one_hot ? "cats_int64s" : "pool_int64s").ints();
+  return codes.empty() ? nullptr : &codes;
+}
+
+// The outcomes after `read`, if its node is element-wise or only moves them.
+inline attempt<any_column> outcomes_after(const rule_context& graph, const use& read,
+                                          const any_column& outcomes) {
+  const node& reader = *read.reader;
+  if (read.slot == 0 && (reader.op == "Identity" || only_moves_elements(reader))) return outcomes;
+  const builtin_rule* rule = graph.step_rule(reader);
+  if (rule == nullptr) return {};
+  std::vector<const any_column*> tables(reader.inputs.size());
+  for (std::size_t slot = 0; slot < tables.size(); ++slot) {
+    if (slot != read.slot && constant_of(reader.inputs[slot]) == nullptr) return {};
+  }
+  tables[read.slot] = &outcomes;
+  step function(graph, reader, std::move(tables));
+  return rule_context::evaluate(*rule, function);
+}
+
+// Marks the rows that some reader tells from the default.
+inline std::vector<bool> live_rows(const rule_context& graph, const node& encoder) {
+  const std::size_t fallback = encoder.table->size();
+  std::vector<bool> live(fallback);
+  const auto mark = [&](const any_column& seen) {
+    for (std::size_t row = 0; row < fallback; ++row) {
+      if (!same_item(seen, row, seen, fallback)) live[row] = true;
+    }
+  };
+  std::vector<std::pair<const value*, any_column>> pending{
+      {&encoder.out(), encoder.table->outcomes()}};
+  for (std::size_t followed = 0; !pending.empty();) {
+    const auto [tensor, outcomes] = std::move(pending.back());
+    pending.pop_back();
+    followed += tensor->uses.size();
+    if (tensor->pinned() || tensor->uses.empty() || followed > horizon / 4) {
+      mark(outcomes);
+      continue;
+    }
+    for (const use& read : tensor->uses) {
+      if (const auto* codes = known_codes(*read.reader);
+          codes != nullptr && is_integer(outcomes.type)) {
+        const buffer<row_t> rows = key_finder(column_of(*codes)).locate(outcomes);
+        mark(make_words(data_type::int64, rows.size(), [&](std::size_t row) { return rows[row]; }));
+      } else if (const attempt<any_column> next = outcomes_after(graph, read, outcomes)) {
+        pending.emplace_back(&read.reader->out(), *next);
+      } else {
+        mark(outcomes);
+      }
+    }
+  }
+  return live;
+}
+
+inline bool eliminate_dead_entries(rule_context& graph, node& encoder) {
+  // An encoder of a constant may be someone's annotation, whose keys are the data.
+  if (!encoder.table || encoder.table->size() <= 1 || encoder.in().tensor != nullptr) return false;
+  const lookup_table table = *encoder.table;
+  if (!has_kernel(table.keys().type, table.outcomes().type, encoder.home->ml_opset)) return false;
+  std::vector<bool> live = live_rows(graph, encoder);
+  if (std::find(live.begin(), live.end(), false) == live.end()) return false;
+  // Runtimes differ in which of a key's entries counts, so they live or die together.
+  const std::vector<repeat>& repeats = table.finder().repeats();
+  for (const auto [row, first_row] : repeats) live[first_row] = live[first_row] || live[row];
+  for (const auto [row, first_row] : repeats) live[row] = live[first_row];
+  std::vector<row_t> rows;
+  for (row_t row = 0; row < live.size(); ++row) {
+    if (live[row]) rows.push_back(row);
+  }
+  if (rows.size() == live.size()) return false;
+  graph.store(encoder, table.only(rows, rows));
+  return graph.applied({&encoder});
+}
+
+}  // namespace labelfuse::detail

@@ -1,0 +1,54 @@
+#pragma once
+
+// Add, Sub, Mul and Div. IEEE 754 fixes their bits; integers wrap.
+
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <type_traits>
+
+#include "labelfuse/graph/detail/step.hpp"
+
+namespace labelfuse::detail {
+
+// `op` is the operator's first letter.
+template <class T>
+T calculate(char op, T a, T b) {
+  if (op == 'D') return static_cast<T>(a / b);
+  using wide = std::conditional_t<std::is_floating_point_v<T>, T, std::uint64_t>;
+  const auto left = static_cast<wide>(a);   // NOLINT(*-signed-char-misuse): a number
+  const auto right = static_cast<wide>(b);  // NOLINT(*-signed-char-misuse)
+  if (op == 'A') return static_cast<T>(left + right);
+  return static_cast<T>(op == 'S' ? left - right : left * right);
+}
+
+template <class T>
+bool division_fails(T a, T b) {
+  if constexpr (std::is_signed_v<T> && std::is_integral_v<T>) {
+    if (a == std::numeric_limits<T>::min() && b == -1) return true;
+  }
+  return std::is_integral_v<T> && b == 0;
+}
+
+inline attempt<any_column> fuse_arithmetic(step& sum) {
+  const attempt<operand_pair> operands = operands_of(sum);
+  if (!operands) return operands.why();
+  const any_column& left = operands->left;
+  const any_column& right = operands->right;
+  if (!is_integer(left.type) && !is_float(left.type)) return {};
+  const char op = sum.at().op[0];
+  return with_number_type(left.type, [&]<class T>(T /*type*/) -> attempt<any_column> {
+    buffer<word> results(sum.rows());
+    for (std::size_t row = 0; row < sum.rows(); ++row) {
+      const T a = from_word<T>(left.words[row]);
+      const T b = from_word<T>(right.words[row]);
+      if (op == 'D' && division_fails(a, b)) {
+        return refuse({"dividing ", left.show(row), " by ", right.show(row), " fails at run time"});
+      }
+      results[row] = to_word(calculate(op, a, b));
+    }
+    return any_column(left.type, std::move(results));
+  });
+}
+
+}  // namespace labelfuse::detail

@@ -1,0 +1,98 @@
+#pragma once
+
+// Each column of a string tensor is picked, encoded and one-hot encoded. One encoder can number the
+// whole tensor instead, with each one-hot encoder listing its own numbers; no string is then
+// copied. A OneHotEncoder of strings would save as many nodes, but ONNX Runtime's is slower than an
+// encoder.
+
+#include <cstddef>
+#include <optional>
+#include <vector>
+
+#include "labelfuse/graph/detail/one_hot.hpp"
+#include "labelfuse/graph/detail/rule.hpp"
+
+namespace labelfuse::detail {
+
+struct one_hot_column {
+  node* encoder = nullptr;
+  node* one_hot = nullptr;
+  any_column keys;
+  std::vector<row_t> key_rows;  // of each category; no_row if no key gives it
+};
+
+inline attempt<one_hot_column> one_hot_column_after(const rule_context& graph, const node& pick) {
+  node* encoder = pick.out().sole_reader();
+  node* one_hot = encoder != nullptr && encoder->table ? encoder->out().sole_reader() : nullptr;
+  if (one_hot == nullptr || one_hot->op != "ml.OneHotEncoder" || !encoder->table->keys().is_text())
+    return {};
+  const attempt<lookup_table> categories = categories_of(*one_hot);
+  const any_column keys = encoder->table->without_repeats(on_repeat::keep_first).keys();
+  const attempt<any_column> codes = graph.look_up(*encoder->table, keys);
+  if (!categories || !codes) return {};
+  const attempt<any_column> positions =
+      graph.look_up(*categories, join(*codes, encoder->table->fallback()));
+  if (!positions || positions->words[keys.size()] >= 0) return {};
+  std::vector<row_t> key_rows(category_count(*one_hot), no_row);
+  for (row_t row = 0; row < keys.size(); ++row) {
+    const word position = positions->words[row];
+    // A category has one number, so two keys cannot share it.
+    if (position >= 0 && std::exchange(key_rows[static_cast<std::size_t>(position)], row) != no_row)
+      return {};
+  }
+  return one_hot_column{.encoder = encoder, .one_hot = one_hot, .keys = keys, .key_rows = key_rows};
+}
+
+inline bool fuse_column_encoders(rule_context& graph, node& pick) {
+  value& source = pick.in();
+  const std::optional<selection> first = selection_of(pick);
+  // From the first column only, and only if every column is looked up once anyway.
+  if (!first || first->runs[0].begin != 0 || source.uses.size() < 2 || pick.home->opset == 0 ||
+      std::cmp_not_equal((*source.known.shape)[first->axis], source.uses.size())) {
+    return false;
+  }
+  std::vector<one_hot_column> columns(source.uses.size());
+  any_builder all_keys(data_type::string);
+  for (const use& read : source.uses) {
+    const std::optional<selection> chosen = selection_of(*read.reader);
+    if (!chosen || chosen->axis != first->axis || chosen->count() != 1 || chosen->drops_axis ||
+        read.reader->home != pick.home) {
+      return false;
+    }
+    one_hot_column& column = columns[static_cast<std::size_t>(chosen->runs[0].begin)];
+    const attempt<one_hot_column> found = one_hot_column_after(graph, *read.reader);
+    if (!found || column.encoder != nullptr) return false;
+    column = *found;
+  }
+  for (const one_hot_column& column : columns) all_keys.append(column.keys);
+  const any_column keys = all_keys.finish();
+  const lookup_table numbers =
+      lookup_table(keys, join(count_from(0, keys.size()), one_item(word{-1})),
+                   rules_under(pick.home->ml_opset))
+          .without_repeats(on_repeat::keep_first);
+
+  // Before every pick, since the one-hot encoders stay where they are.
+  scope& home = *pick.home;
+  const node* maker = local_producer(source, &home);
+  node& next = maker != nullptr ? **std::next(maker->position) : *home.nodes.front();
+  value& numbered = graph.add_value(home, "numbered");
+  graph.add_lookup(home, &next, source, numbers, numbered);
+  std::vector<value*> parts(columns.size());
+  for (value*& part : parts) part = &graph.add_value(home, "column");
+  graph.add_split(next, numbered, first->axis, parts);
+  std::vector<const node*> nodes;
+  for (std::size_t at = 0; at < columns.size(); ++at) {
+    const one_hot_column& column = columns[at];
+    const any_column own = numbers.outcomes().pick(numbers.locate(column.keys, semantics::runtime));
+    nodes.push_back(column.encoder);
+    replace_categories(
+        graph, *column.one_hot, *parts[at],
+        make_words(data_type::int64, column.key_rows.size(), [&](std::size_t category) {
+          const row_t row = column.key_rows[category];
+          return row != no_row ? own.words[row] : -2 - static_cast<word>(category);
+        }));
+  }
+  return graph.applied(nodes);
+}
+
+}  // namespace labelfuse::detail

@@ -1,0 +1,15 @@
+#pragma once
+
+// An encoder after a table looks up the table's outcomes.
+
+#include "labelfuse/graph/detail/step.hpp"
+
+namespace labelfuse::detail {
+
+inline attempt<any_column> fuse_encoders(step& encoder) {
+  const attempt<lookup_table>& table = encoder.at().table;
+  if (!table) return table.why();
+  return encoder.graph().look_up(*table, *encoder.table(0));
+}
+
+}  // namespace labelfuse::detail

@@ -1,0 +1,41 @@
+#pragma once
+
+// Gather or GatherND from a constant vector, at positions that a table gives.
+
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "labelfuse/graph/detail/step.hpp"
+
+namespace labelfuse::detail {
+
+inline attempt<any_column> fuse_gather(step& gather) {
+  if (gather.arity() != 2 || gather.table(0) != nullptr) return {};
+  const node& at = gather.at();
+  const any_column& data = *constant_of(at.inputs[0]);
+  const any_column& indices = *gather.table(1);
+  const auto& extents = at.in().tensor->dims();
+  const auto count = static_cast<std::int64_t>(data.size());
+  if (extents.empty() || extents[0] != count || !is_integer(indices.type)) return {};
+  if (at.op == "Gather") {
+    if (extents.size() != 1 || !to_axis(int_attribute(*at.proto, "axis", 0), 1)) return {};
+  } else {
+    // Each index is a list of one position, in whose place comes a row of the data.
+    if (extents.size() > 2 || int_attribute(*at.proto, "batch_dims", 0) != 0) return {};
+    if (!gather.shape() || gather.shape()->empty() || gather.shape()->back() != 1) {
+      return refuse({"its indices are not known to have a last axis of 1"});
+    }
+    gather.drops_last_axis = extents.size() == 1;
+  }
+  std::vector<row_t> rows;
+  for (const word index : indices.words.span()) {
+    if (index < -count || index >= count) {
+      return refuse({"the index ", index, " is out of range, and fails at run time"});
+    }
+    rows.push_back(static_cast<row_t>(index < 0 ? index + count : index));
+  }
+  return data.pick(rows);
+}
+
+}  // namespace labelfuse::detail

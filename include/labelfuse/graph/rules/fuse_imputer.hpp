@@ -1,0 +1,138 @@
+#pragma once
+
+// Where(is_missing(x), fill, x) is x with a few keys replaced. The encoders and one-hot encoders
+// that read it can give those keys the fill's answer themselves.
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <cstddef>
+#include <vector>
+
+#include "labelfuse/graph/detail/chain.hpp"
+#include "labelfuse/graph/detail/one_hot.hpp"
+#include "labelfuse/graph/detail/rule.hpp"
+
+namespace labelfuse::detail {
+
+struct imputation {
+  value* source = nullptr;
+  any_column missing;  // distinct
+  any_column fill;
+};
+
+// A constant of one element that broadcasts into `source` without changing its shape.
+inline const any_column* single_item(value* constant, const value& source) {
+  const any_column* items = constant_of(constant);
+  if (items == nullptr || items->size() != 1) return nullptr;
+  const std::size_t rank = source.known.shape ? source.known.shape->size() : 0;
+  return std::cmp_less_equal(constant->tensor->dims_size(), rank) ? items : nullptr;
+}
+
+// The condition as a table of `source`: an encoder of it, or a test for one value.
+inline attempt<lookup_table> condition_table(const node& where, value& source) {
+  const scope* home = where.home;
+  const value* origin = &before_identities(source, home);
+  if (const attempt<chain> test = chain_ending_in(where.in(), home, /*past_moves=*/false)) {
+    if (&before_identities(test->head->in(), home) != origin) return {};
+    return test->table;
+  }
+  const node* equal = local_producer(where.in(), home);
+  if (equal == nullptr || equal->op != "Equal" || equal->input(1) == nullptr) return {};
+  for (const std::size_t slot : {0U, 1U}) {
+    const any_column* key = single_item(equal->inputs[1 - slot], source);
+    if (key == nullptr || &before_identities(*equal->inputs[slot], home) != origin) continue;
+    return lookup_table(*key, column_of(std::array{true, false}), key_rules::version2);
+  }
+  return {};
+}
+
+inline attempt<imputation> imputation_of(const rule_context& graph, const node& where) {
+  if (where.inputs.size() != 3 || where.inputs[1] == nullptr || where.inputs[2] == nullptr)
+    return {};
+  const bool fills_if_true = constant_of(where.inputs[1]) != nullptr;
+  value& source = *where.inputs[fills_if_true ? 2 : 1];
+  value* fill = where.inputs[fills_if_true ? 1 : 2];
+  const attempt<lookup_table> test =
+      constant_of(fill) != nullptr ? condition_table(where, source) : refusal{};
+  if (!test || test->outcomes().type != data_type::boolean) return {};
+  if (single_item(fill, source) == nullptr) return refuse({"its fill value could be broadcast"});
+  if ((test->fallback().words[0] != 0) == fills_if_true)
+    return refuse({"it fills every unknown key"});
+  const any_column keys = test->without_repeats(on_repeat::keep_first).keys();
+  const attempt<any_column> results = graph.look_up(*test, keys);
+  if (!results || keys.type != constant_of(fill)->type) return results.why();
+  std::vector<row_t> rows;
+  for (row_t row = 0; row < keys.size(); ++row) {
+    if ((results->words[row] != 0) != fills_if_true) continue;
+    if (is_float(keys.type) && !(std::abs(to_double(keys.type, keys.words[row])) > 0)) {
+      return refuse({"operators differ in how they match the key ", keys.show(row)});
+    }
+    rows.push_back(row);
+  }
+  return imputation{.source = &source, .missing = keys.pick(rows), .fill = *constant_of(fill)};
+}
+
+inline attempt<lookup_table> with_imputation(const rule_context& graph, const node& reader,
+                                             const imputation& imputed) {
+  const attempt<lookup_table> table =
+      reader.op == "ml.OneHotEncoder" ? categories_of(reader) : reader.table;
+  if (!table) return refuse({describe(*reader.proto), " reads the filled tensor too"});
+  const attempt<any_column> answer = graph.look_up(*table, imputed.fill);
+  if (!answer) return answer.why();
+  if (!graph.can_store(*reader.home, table->keys().type, answer->type)) {
+    return refuse({"the table of ", describe(*reader.proto), " has no kernel"});
+  }
+  const buffer<row_t> replaced = key_finder(imputed.missing).locate(table->keys());
+  std::vector<row_t> rows;
+  for (row_t row = 0; row < table->size(); ++row) {
+    if (replaced[row] == no_row) rows.push_back(row);
+  }
+  const lookup_table kept = table->only(rows, rows);
+  const any_column answers = answer->pick(std::vector<row_t>(imputed.missing.size()));
+  return lookup_table(join(imputed.missing, kept.keys()), join(answers, kept.outcomes()),
+                      table->rules());
+}
+
+// The one-hot encoder then takes positions, from an encoder before it.
+inline void number_categories(rule_context& graph, node& one_hot, const lookup_table& positions) {
+  value& position = graph.add_value(*one_hot.home, "category");
+  graph.add_lookup(*one_hot.home, &one_hot, one_hot.in(), positions, position);
+  replace_categories(graph, one_hot, position, count_from(0, category_count(one_hot)));
+}
+
+inline bool fuse_imputer(rule_context& graph, node& where) {
+  const attempt<imputation> imputed = imputation_of(graph, where);
+  if (!imputed) return graph.declined({&where}, imputed.why());
+  const value* filled = &where.out();
+  for (std::size_t hop = 0; hop < horizon; ++hop) {
+    const node* next = filled->sole_reader();
+    if (next == nullptr || filled->uses[0].slot != 0 ||
+        (next->op != "Identity" && !only_moves_elements(*next)))
+      break;
+    filled = &next->out();
+  }
+  if (filled->pinned() || filled->uses.empty()) {
+    return graph.declined(
+        {&where}, refuse({"the filled tensor ", quote(filled->name), " is needed as it is"}));
+  }
+  std::vector<std::pair<node*, lookup_table>> readers;
+  for (const use& read : filled->uses) {
+    const attempt<lookup_table> table = with_imputation(graph, *read.reader, *imputed);
+    if (!table || read.slot != 0) return graph.declined({&where}, table.why());
+    readers.emplace_back(read.reader, *table);
+  }
+  std::vector<const node*> nodes{&where};
+  for (const auto& [reader, table] : readers) {
+    nodes.push_back(reader);
+    if (reader->is_lookup()) {
+      graph.store(*reader, table);
+    } else {
+      number_categories(graph, *reader, table);
+    }
+  }
+  graph.bypass(where, *imputed->source);
+  return graph.applied(nodes);
+}
+
+}  // namespace labelfuse::detail

@@ -1,0 +1,96 @@
+#pragma once
+
+// A step after a Concat of tables goes into each of them, with its own column's constants.
+
+#include <cstddef>
+#include <optional>
+#include <vector>
+
+#include "labelfuse/graph/detail/chain.hpp"
+#include "labelfuse/graph/detail/rule.hpp"
+
+namespace labelfuse::detail {
+
+// The chains that fill a Concat, with `next` applied and stored in one type.
+struct stepped_parts {
+  std::vector<chain> chains;
+  data_type type = data_type::unknown;
+};
+
+inline attempt<stepped_parts> step_parts(rule_context& graph, const node& concat, const use& read,
+                                         const builtin_rule& rule) {
+  stepped_parts parts;
+  for (value* input : concat.inputs) {
+    const attempt<chain> part =
+        input != nullptr ? chain_ending_in(*input, concat.home, true) : attempt<chain>();
+    if (!part && parts.chains.empty()) return {};
+    if (!part || !part->exclusive) {
+      return refuse({"not every input of the Concat is a table that only it reads"});
+    }
+    parts.chains.push_back(*part);
+  }
+  const std::optional<std::size_t> axis = concat_axis(concat);
+  for (std::size_t at = 0; at < parts.chains.size(); ++at) {
+    lookup_table& table = parts.chains[at].table;
+    std::vector<const any_column*> tables(read.reader->inputs.size());
+    tables[read.slot] = &table.outcomes();
+    std::optional<column_range> range;
+    if (axis && at < concat.part_ends.size())
+      range = {.axis = *axis, .span = part_span(concat, at)};
+    step function(graph, *read.reader, std::move(tables), range);
+    const attempt<any_column> outcomes = rule_context::evaluate(rule, function);
+    if (!outcomes || function.drops_last_axis) return outcomes.why();
+    if (outcomes->is_text() && !table.outcomes().is_text()) {
+      return refuse({"the Concat would have to copy strings"});
+    }
+    const attempt<any_column> stored = graph.storable(*concat.home, table.keys().type, *outcomes);
+    if (!stored) return stored.why();
+    const bool recast = stored->type != outcomes->type && read.reader->op == "Cast" &&
+                        parts.chains[at].dropped.empty();
+    if (recast || (at > 0 && stored->type != parts.chains[0].table.outcomes().type)) {
+      return refuse({"ONNX Runtime has no kernel from ", type_name(table.keys().type), " to ",
+                     type_name(outcomes->type), ", so one Cast stays"});
+    }
+    parts.type = outcomes->type;
+    table = table.with_outcomes(*stored);
+  }
+  return parts;
+}
+
+inline bool fuse_through_concat(rule_context& graph, node& concat) {
+  const value* joined = &concat.out();
+  std::vector<node*> copies;
+  while (joined->sole_reader() != nullptr && joined->sole_reader()->op == "Identity" &&
+         copies.size() < horizon) {
+    joined = &copies.emplace_back(joined->sole_reader())->out();
+  }
+  node* next = joined->sole_reader();
+  const builtin_rule* rule = next != nullptr ? graph.step_rule(*next) : nullptr;
+  if (rule == nullptr) return false;
+  for (value* input : next->inputs) {
+    if (input != joined && constant_of(input) == nullptr) return false;
+  }
+  const attempt<stepped_parts> parts = step_parts(graph, concat, joined->uses[0], *rule);
+  if (!parts) return graph.declined({&concat, next}, parts.why());
+
+  scope& home = *concat.home;
+  const data_type stored = parts->chains[0].table.outcomes().type;
+  std::vector<const node*> nodes;
+  std::vector<value*> inputs;
+  editor::move_before(concat, *next);
+  for (const chain& part : parts->chains) {
+    nodes.push_back(part.head);
+    write_chain(graph, part, stored, concat,
+                *inputs.emplace_back(&graph.add_value(home, "looked_up")));
+  }
+  graph.set_inputs(concat, inputs);
+  value& result = next->out();
+  graph.set_output(concat, stored == parts->type ? result : graph.add_value(home, "looked_up"));
+  if (stored != parts->type) graph.add_cast(home, next, concat.out(), parts->type, result);
+  copies.push_back(next);
+  for (node* absorbed : copies) graph.erase(*absorbed);
+  nodes.push_back(next);
+  return graph.applied(nodes);
+}
+
+}  // namespace labelfuse::detail
