@@ -1,0 +1,50 @@
+#include "labelfuse/graph/check.hpp"
+
+#include <algorithm>
+
+#include "command.hpp"
+#include "json.hpp"
+#include "terminal.hpp"
+
+namespace labelfuse::cli {
+namespace {
+
+class checking : public command {
+ public:
+  explicit checking(CLI::App& program)
+      : command(program, "check", "Find defects, with their mends; errors give exit status 1") {
+    takes_input();
+    offers_json();
+  }
+
+ private:
+  int run() override {
+    const std::vector<finding> findings = check(load());
+    status.finish();
+    const auto errors =
+        static_cast<std::size_t>(std::ranges::count(findings, severity::error, &finding::severity));
+    json_value list = json_value::array();
+    for (const finding& each : findings) {
+      const char* level = each.severity == severity::error ? "error" : "warning";
+      list.push_back({{"severity", level},
+                      {"node", json_text(each.node)},
+                      {"problem", each.problem},
+                      {"mend", each.mend}});
+      if (!json) print({printable(input), ": ", level, ": ", each.problem, "; ", each.mend});
+    }
+    if (json) {
+      print_json({{"errors", errors}, {"warnings", findings.size() - errors}, {"findings", list}});
+    } else {
+      print({counted(errors, "error"), ", ", counted(findings.size() - errors, "warning")});
+    }
+    return errors > 0 ? 1 : 0;
+  }
+};
+
+}  // namespace
+
+std::unique_ptr<command> check_command(CLI::App& program) {
+  return std::make_unique<checking>(program);
+}
+
+}  // namespace labelfuse::cli

@@ -1,0 +1,98 @@
+#include "command.hpp"
+
+#include <map>
+#include <new>
+
+#include "cells.hpp"
+#include "terminal.hpp"
+
+namespace labelfuse::cli {
+
+command::command(CLI::App& program, const std::string& name, const std::string& summary)
+    : options(program.add_subcommand(name, summary)) {}
+
+int command::execute() {
+  const std::string file = detail::printable(input) + ": ";
+  std::string message;
+  try {
+    return run();
+  } catch (const error& problem) {
+    message = problem.what();
+    if (problem.code() != errc::io_error && !message.starts_with(file)) message = file + message;
+  } catch (const std::bad_alloc&) {
+    file_.reset();
+    message = file + "there is not enough memory; allow about ten times the size of the file";
+  } catch (const std::system_error& problem) {
+    message = file + detail::printable(problem.what());
+  }
+  status.finish();
+  notice({message});
+  return 1;
+}
+
+void command::takes_input(const std::string& name, const std::string& help) {
+  options->add_option(name, input, help)->required();
+}
+
+void command::takes_output(const std::string& help) {
+  options->add_option("-o,--output", output, help)->required();
+}
+
+void command::takes_node() {
+  options->add_option("--node", node, "Which encoder: its name, its output, or #1, #2, ...");
+}
+
+void command::offers_json() { options->add_flag("--json", json, "Write the result as JSON"); }
+
+onnx::ModelProto& command::load() {
+  status.stage("reading");
+  file_ = std::make_unique<model_file>(input);
+  status.stage("working");
+  return file_->proto();
+}
+
+void command::save() {
+  status.stage("writing");
+  file_->save(output);
+  status.finish();
+}
+
+std::pair<std::string, std::string> split_pair(const std::string& argument) {
+  const std::size_t equals = argument.find('=');
+  if (equals == std::string::npos) {
+    throw CLI::ValidationError("--map",
+                               detail::quote(argument) + " has no = between its two sides");
+  }
+  return {argument.substr(0, equals), argument.substr(equals + 1)};
+}
+
+void add_type_option(CLI::App& options, const std::string& name, data_type& type,
+                     const std::string& help, bool any_number) {
+  using enum data_type;
+  std::map<std::string, data_type> types;
+  const auto offer = [&](std::initializer_list<data_type> offered) {
+    for (const data_type each : offered) types.emplace(type_name(each), each);
+  };
+  offer({int64, int32, int16, float32, float64});
+  if (any_number) {
+    offer({int8, uint8, uint16, uint32, uint64});
+  } else {
+    offer({string});
+  }
+  options
+      .add_option_function<std::string>(
+          name, [&type, types](const std::string& given) { type = types.at(given); }, help)
+      ->check(CLI::IsMember(types));
+}
+
+void add_integer_option(CLI::App& options, const std::string& name, std::int64_t& number,
+                        const std::string& help) {
+  const auto read = [&number, name](const std::string& given) {
+    const std::optional<detail::word> parsed = parse_cell(data_type::int64, given);
+    if (!parsed) throw CLI::ValidationError(name, quote(given) + " is not an int64");
+    number = *parsed;
+  };
+  options.add_option_function<std::string>(name, read, help)->type_name("INT");
+}
+
+}  // namespace labelfuse::cli

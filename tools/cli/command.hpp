@@ -1,0 +1,65 @@
+#pragma once
+
+#include <CLI/CLI.hpp>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <utility>
+
+#include "labelfuse/proto/model_file.hpp"
+#include "progress.hpp"
+
+namespace labelfuse::cli {
+
+// One command: its options, and what it does with them. The common options are declared here.
+class command {
+ public:
+  command(CLI::App& program, const std::string& name, const std::string& summary);
+  command(const command&) = delete;
+  command& operator=(const command&) = delete;
+  virtual ~command() = default;
+
+  [[nodiscard]] bool chosen() const { return options->parsed(); }
+
+  // The exit status. Every message of a failure names a file.
+  int execute();
+
+ protected:
+  virtual int run() = 0;
+
+  void takes_input(const std::string& name = "IN", const std::string& help = "The ONNX model");
+  void takes_output(const std::string& help = "Where to write the model; may be IN");
+  void takes_node();
+  void offers_json();
+
+  onnx::ModelProto& load();
+  void save();
+
+  CLI::App* options;
+  std::string input;
+  std::string output;
+  std::string node;
+  bool json = false;
+  progress status;
+
+ private:
+  std::unique_ptr<model_file> file_;
+};
+
+// Splits the argument of --map, or ends with a usage error.
+std::pair<std::string, std::string> split_pair(const std::string& argument);
+
+// The option takes a type's name: one that an encoder can have, or with `any_number` a number's.
+void add_type_option(CLI::App& options, const std::string& name, data_type& type,
+                     const std::string& help, bool any_number = false);
+
+// Decimal and in range, where CLI11 would read 010 as eight.
+void add_integer_option(CLI::App& options, const std::string& name, std::int64_t& number,
+                        const std::string& help);
+
+using command_maker = std::unique_ptr<command>(CLI::App&);
+command_maker optimize_command, select_command, rename_command, recode_command, annotate_command,
+    annotations_command, build_command, export_command, lookup_command, inspect_command,
+    check_command, codegen_command;
+
+}  // namespace labelfuse::cli

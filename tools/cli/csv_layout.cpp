@@ -1,0 +1,184 @@
+#include "csv_layout.hpp"
+
+#include <algorithm>
+#include <clocale>
+#include <cwctype>
+#include <map>
+#include <tuple>
+
+#include "cells.hpp"
+#include "csv.hpp"
+#include "text_file.hpp"
+
+namespace labelfuse::cli {
+namespace {
+
+using detail::quote;
+
+struct sampled_row {
+  std::size_t line;
+  std::vector<std::string> cells;
+};
+
+// Without letter case, spaces and underscores.
+std::u32string fold_name(std::string_view name) {
+  static const locale_t unicode = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
+  std::u32string folded;
+  while (!name.empty()) {
+    const detail::character next = detail::first_character(name);
+    const char32_t code = next.length != 0 ? next.code : static_cast<unsigned char>(name[0]);
+    name.remove_prefix(std::max<std::size_t>(next.length, 1));
+    if (std::u32string_view(U" _\t\r\n\u00A0").find(code) != std::u32string_view::npos) continue;
+    folded +=
+        static_cast<char32_t>(unicode != nullptr ? towlower_l(code, unicode) : std::towlower(code));
+  }
+  return folded;
+}
+
+// Exact matches, if there are any.
+std::vector<std::size_t> columns_named(const std::vector<std::string>& header,
+                                       const std::string& name) {
+  std::vector<std::size_t> exact;
+  std::vector<std::size_t> alike;
+  const std::u32string wanted = fold_name(name);
+  for (std::size_t at = 0; at < header.size(); ++at) {
+    if (header[at] == name) exact.push_back(at);
+    if (fold_name(header[at]) == wanted) alike.push_back(at);
+  }
+  return exact.empty() ? alike : exact;
+}
+
+std::optional<detail::word> column_number(const std::string& name) {
+  return detail::parse_number(data_type::uint16, name);
+}
+
+// The top of the file, as one separator divides it.
+class reading {
+ public:
+  reading(std::string_view text, char divider, const table_format& format) : separator(divider) {
+    try {
+      for_each_row(text, separator, [&](const csv_row& row) {
+        if (row.cells.size() == 1 && trim(row.cells[0]).empty() && rows.empty() &&
+            !format.no_header)
+          return true;
+        rows.push_back({.line = row.line, .cells = {row.cells.begin(), row.cells.end()}});
+        return rows.size() < 100;
+      });
+    } catch (const error&) {
+      parses = false;  // said with its line when the file is read, if this is the separator
+    }
+    std::map<std::size_t, std::size_t> rows_of_width;
+    for (const sampled_row& row : rows) ++rows_of_width[row.cells.size()];
+    std::size_t most = 0;
+    for (const auto& [width, count] : rows_of_width) {
+      if (count >= most) std::tie(usual_width, most) = std::pair(width, count);
+    }
+    if (!format.no_header) find_header(format);
+  }
+
+  [[nodiscard]] std::size_t width() const { return rows.empty() ? 0 : rows[header].cells.size(); }
+
+  // Greater is likelier.
+  [[nodiscard]] auto likelihood() const {
+    const bool even =
+        parses && std::all_of(rows.begin() + static_cast<std::ptrdiff_t>(header), rows.end(),
+                              [&](const sampled_row& row) { return row.cells.size() == width(); });
+    const auto line = rows.empty() ? 0 : static_cast<std::ptrdiff_t>(rows[header].line);
+    return std::tuple(has_names, width() > 1 && usual_width > 1, -line, even, width() > 1);
+  }
+
+  char separator;
+  std::vector<sampled_row> rows;
+  std::size_t header = 0;
+  std::size_t usual_width = 0;
+  bool parses = true;
+  bool has_names = false;
+
+ private:
+  // A title fills only the first cell of its row, or fewer cells than the table has.
+  [[nodiscard]] bool is_title(const sampled_row& row) const {
+    return row.cells.size() < usual_width ||
+           (usual_width > 1 && std::all_of(
+                                   row.cells.begin() + 1, row.cells.end(),
+                                   [](const std::string& cell) { return cell.empty(); }));
+  }
+
+  void find_header(const table_format& format) {
+    const auto names_all = [&](const sampled_row& row) {
+      bool any = false;
+      for (const std::string* name : {&format.key_column, &format.value_column}) {
+        if (name->empty() || column_number(*name)) continue;
+        if (columns_named(row.cells, *name).empty()) return false;
+        any = true;
+      }
+      return any;
+    };
+    const auto is_table_row = [&](const sampled_row& row) { return !is_title(row); };
+    auto found = std::ranges::find_if(
+        rows, [&](const sampled_row& row) { return is_table_row(row) && names_all(row); });
+    if (found == rows.end()) found = std::ranges::find_if(rows, names_all);
+    has_names = found != rows.end();
+    if (!has_names) found = std::ranges::find_if(rows, is_table_row);
+    header = found != rows.end() ? static_cast<std::size_t>(found - rows.begin()) : 0;
+  }
+};
+
+std::size_t find_column(const csv_layout& layout, const std::string& name) {
+  const std::vector<std::size_t> named = columns_named(layout.header, name);
+  if (named.size() == 1) return named[0];
+  if (named.size() > 1) {
+    fail_at(layout.header_line, {"columns ", named[0] + 1, " and ", named[1] + 1,
+                                 " are both named ", quote(name), "; give its number"});
+  }
+  const std::optional<detail::word> number = column_number(name);
+  if (number && *number >= 1 && std::cmp_less_equal(*number, layout.width))
+    return static_cast<std::size_t>(*number - 1);
+  if (layout.header_line == 0) {
+    detail::fail(errc::not_found, {"there is no column ", quote(name),
+                                   "; without a header they are 1 to ", layout.width});
+  }
+  fail_at(layout.header_line,
+          {"there is no column ", quote(name), "; choose from ", detail::quote_all(layout.header)});
+}
+
+reading likeliest_reading(std::string_view text, const table_format& format) {
+  std::vector<reading> readings;
+  for (const char separator : format.separators) readings.emplace_back(text, separator, format);
+  std::ranges::stable_sort(readings, std::greater{}, &reading::likelihood);
+  const reading& best = readings[0];
+  if (readings.size() > 1 && best.width() > 1 && best.likelihood() == readings[1].likelihood()) {
+    fail_at(best.rows[best.header].line,
+            {"both ", quote({&best.separator, 1}), " and ", quote({&readings[1].separator, 1}),
+             " could separate the columns; give --separator"});
+  }
+  return best;
+}
+
+}  // namespace
+
+csv_layout find_layout(std::string_view text, const table_format& format) {
+  const reading best = likeliest_reading(text, format);
+  csv_layout layout;
+  layout.separator = best.separator;
+  if (best.rows.empty()) return layout;
+  const sampled_row& top = best.rows[best.header];
+  layout.width = top.cells.size();
+  if (!format.no_header) {
+    layout.header_line = top.line;
+    layout.header = top.cells;
+    while (layout.width > 1 && layout.header[layout.width - 1].empty()) --layout.width;
+    if (top.cells[0].find('\0') != std::string::npos)
+      fail_at(top.line, {"the header has a NUL; give the file's --encoding, such as UTF-16LE"});
+    const bool set_apart =
+        best.rows.size() > best.header + 1 && best.rows[best.header + 1].line > top.line + 1;
+    if (!best.has_names && layout.width == 1 && set_apart) {
+      fail_at(top.line,
+              {quote(top.cells[0]), " could be a title or the header; name the column with --key"});
+    }
+  }
+  if (!format.key_column.empty()) layout.key = find_column(layout, format.key_column);
+  if (!format.value_column.empty()) layout.value = find_column(layout, format.value_column);
+  return layout;
+}
+
+}  // namespace labelfuse::cli

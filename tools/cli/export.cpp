@@ -1,0 +1,73 @@
+#include "cells.hpp"
+#include "command.hpp"
+#include "csv.hpp"
+#include "labelfuse/graph/encoders.hpp"
+#include "table_summary.hpp"
+#include "terminal.hpp"
+
+namespace labelfuse::cli {
+namespace {
+
+class exporting : public command {
+ public:
+  explicit exporting(CLI::App& program)
+      : command(program, "export", "Write an encoder's table as CSV or JSON") {
+    takes_input();
+    takes_node();
+    options->add_flag("--exact", exact_,
+                      "Do not guard cells that a spreadsheet would run as formulas");
+    offers_json();
+  }
+
+ private:
+  int run() override {
+    const any_encoder found = find_encoder(load(), node);
+    const detail::lookup_table& table = detail::table_of(found);
+    status.finish();
+    if (json) {
+      json_value result = table_json(found);
+      result["keys"] = json_items(table.keys());
+      result["values"] = json_items(table.values());
+      print_json(result);
+      return 0;
+    }
+    print({"key,value"});
+    for (std::size_t row = 0; row < table.size(); ++row)
+      print({cell(table.keys(), row), ",", cell(table.outcomes(), row)});
+    if (guarded_ > 0) {
+      notice({"put ' before ", counted(guarded_, "cell"),
+              " that a spreadsheet would run as a formula; --exact does not"});
+    }
+    const detail::any_column fallback = table.fallback();
+    notice(
+        {"CSV holds no types and no default; to build this table again, give --key key --value "
+         "value --key-type ",
+         type_name(table.keys().type), " --value-type ", type_name(fallback.type),
+         all_utf8_ ? "" : " --encoding bytes", " --default ",
+         fallback.is_text() ? quote(fallback.strings[0], std::string::npos) : cell(fallback, 0)});
+    return 0;
+  }
+
+  std::string cell(const detail::any_column& items, std::size_t row) {
+    if (!items.is_text()) return number_cell(items.type, items.words[row]);
+    const std::string_view text = items.strings[row];
+    all_utf8_ = all_utf8_ && detail::is_utf8(text);
+    const std::size_t start = text.find_first_not_of(' ');
+    const bool guard = !exact_ && start != std::string_view::npos &&
+                       std::string_view("=+-@\t\r\n").find(text[start]) != std::string_view::npos;
+    guarded_ += guard ? 1 : 0;
+    return quoted_cell((guard ? "'" : "") + as_data(text));
+  }
+
+  bool exact_ = false;
+  bool all_utf8_ = true;
+  std::size_t guarded_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<command> export_command(CLI::App& program) {
+  return std::make_unique<exporting>(program);
+}
+
+}  // namespace labelfuse::cli

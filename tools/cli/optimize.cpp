@@ -1,0 +1,92 @@
+#include "labelfuse/graph/optimize.hpp"
+
+#include <map>
+
+#include "command.hpp"
+#include "json.hpp"
+#include "terminal.hpp"
+
+namespace labelfuse::cli {
+namespace {
+
+class optimizing : public command {
+ public:
+  explicit optimizing(CLI::App& program)
+      : command(program, "optimize", "Fuse encoders with what follows them; no answer changes") {
+    takes_input();
+    takes_output();
+    options
+        ->add_option("--semantics", follow_,
+                     "Whom to follow where the spec and ONNX Runtime disagree")
+        ->check(CLI::IsMember({"runtime", "spec"}));
+    options->add_option("--disable", chosen_.disabled_rules, "Leave a rule out; may be repeated")
+        ->allow_extra_args(false)
+        ->check(CLI::IsMember(rule_names()));
+    options->add_option("--threads", chosen_.threads.count,
+                        "Threads for large tables; 0 for all cores");
+    options->add_flag("--explain", explain_, "List every rewrite, made or declined");
+    offers_json();
+  }
+
+ private:
+  int run() override {
+    if (!follow_.empty())
+      chosen_.semantics = follow_ == "spec" ? semantics::spec : semantics::runtime;
+    const optimize_report report = optimize(load(), chosen_);
+    save();
+    if (json) {
+      print_json({{"before", json_size(report.before)},
+                  {"after", json_size(report.after)},
+                  {"applied", to_json(report.applied)},
+                  {"declined", to_json(report.declined)}});
+    } else {
+      print_report(report);
+    }
+    return 0;
+  }
+
+  static json_value to_json(const std::vector<rewrite_record>& records) {
+    json_value list = json_value::array();
+    for (const rewrite_record& each : records) {
+      list.push_back({{"rule", each.rule}, {"nodes", json_texts(each.nodes)}});
+      if (!each.reason.empty()) list.back()["reason"] = each.reason;
+    }
+    return list;
+  }
+
+  static void print_size(const char* when, const model_size& size) {
+    print({when, counted(size.nodes, "node"), ", ", counted(size.encoders, "encoder"), ", ",
+           counted(size.entries, "entry", "entries")});
+  }
+
+  void print_report(const optimize_report& report) const {
+    print_size("before: ", report.before);
+    print_size("after:  ", report.after);
+    print({report.applied.empty() ? "applied: nothing" : "applied:"});
+    std::map<std::string, std::vector<const rewrite_record*>> by_rule;
+    for (const rewrite_record& each : report.applied) by_rule[each.rule].push_back(&each);
+    for (const auto& [name, records] : by_rule) {
+      if (!explain_) print({"  ", name, " x ", records.size()});
+      for (std::size_t at = 0; explain_ && at < records.size(); ++at) {
+        print({"  ", name, ": ", detail::quote_all(records[at]->nodes)});
+      }
+    }
+    if (!report.declined.empty()) print({"declined:"});
+    print_some(report.declined, explain_ ? report.declined.size() : 10, "--explain",
+               [](const rewrite_record& each) {
+                 print({"  ", each.rule, ": ", detail::quote_all(each.nodes), ": ", each.reason});
+               });
+  }
+
+  optimize_options chosen_;
+  std::string follow_;
+  bool explain_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<command> optimize_command(CLI::App& program) {
+  return std::make_unique<optimizing>(program);
+}
+
+}  // namespace labelfuse::cli

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <unistd.h>
+
+#include <atomic>
+#include <chrono>
+#include <condition_variable>
+#include <cstdio>
+#include <mutex>
+#include <thread>
+
+namespace labelfuse::cli {
+
+// On a terminal, a line that shows the stage and the time once the work has taken a second.
+class progress {
+ public:
+  void stage(const char* name) {
+    stage_ = name;
+    if (!ticker_.joinable() && isatty(STDERR_FILENO) != 0) {
+      ticker_ = std::jthread([this](const std::stop_token& stop) { tick(stop); });
+    }
+  }
+
+  // Clears the line. Call it before printing anything.
+  void finish() { ticker_ = {}; }
+
+ private:
+  void tick(const std::stop_token& stop) const {
+    std::mutex idle;
+    std::unique_lock lock(idle);
+    std::condition_variable_any woken;
+    int seconds = 0;
+    while (!woken.wait_for(lock, stop, std::chrono::seconds(1),
+                           [&] { return stop.stop_requested(); })) {
+      std::fprintf(stderr, "\r\033[Klabelfuse: %s... %d s", stage_.load(), ++seconds);
+    }
+    if (seconds > 0) std::fputs("\r\033[K", stderr);
+  }
+
+  std::atomic<const char*> stage_ = "";
+  std::jthread ticker_;
+};
+
+}  // namespace labelfuse::cli

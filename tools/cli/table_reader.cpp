@@ -1,0 +1,170 @@
+#include "table_reader.hpp"
+
+#include <algorithm>
+#include <cstddef>
+
+#include "cells.hpp"
+#include "csv.hpp"
+#include "csv_layout.hpp"
+#include "labelfuse/detail/codes.hpp"
+#include "labelfuse/proto/detail/cast.hpp"
+#include "labelfuse/proto/detail/read_table.hpp"
+#include "text_file.hpp"
+
+namespace labelfuse::cli {
+namespace {
+
+using detail::any_column;
+
+// One column's cells. A comma in a number is a decimal mark, if the column shows that it is.
+class column_reader {
+ public:
+  column_reader(data_type type, bool commas_are_decimal)
+      : type_(type), items_(type), decimal_comma_(commas_are_decimal) {}
+
+  void add(std::string_view cell, std::size_t line) {
+    if (type_ == data_type::string) {
+      items_.push_text(cell);
+      return;
+    }
+    std::string with_point;
+    if (detail::is_float(type_)) {
+      const std::string_view digits = trim(cell);
+      const std::size_t comma = digits.find(',');
+      if (point_line_ == 0 && digits.find('.') != std::string_view::npos) point_line_ = line;
+      if (comma != std::string_view::npos) {
+        if (comma_line_ == 0) comma_line_ = line;
+        const std::size_t sign = digits.starts_with('-') || digits.starts_with('+') ? 1 : 0;
+        const bool may_group =
+            digits.size() - comma == 4 && comma - sign <= 3 && digits[sign] != '0';
+        decimal_comma_ = decimal_comma_ || !may_group;
+        with_point = digits;
+        with_point[comma] = '.';
+      }
+    }
+    const std::optional<detail::word> number =
+        parse_cell(type_, with_point.empty() ? cell : with_point);
+    if (!number) fail_at(line, {not_a_number(type_, cell), "; correct it, or choose another type"});
+    items_.push_word(*number);
+  }
+
+  any_column finish() {
+    if (comma_line_ != 0 && point_line_ != 0) {
+      fail_at(comma_line_, {"a number has a comma, but one on line ", point_line_,
+                            " has a point; use one decimal mark, and none for thousands"});
+    }
+    if (comma_line_ != 0 && !decimal_comma_) {
+      fail_at(comma_line_, {"the comma in a number could mark decimals or thousands; write it with "
+                            "a point, or without"});
+    }
+    return items_.finish();
+  }
+
+ private:
+  data_type type_;
+  detail::any_builder items_;
+  bool decimal_comma_;
+  std::size_t comma_line_ = 0;
+  std::size_t point_line_ = 0;
+};
+
+struct read_rows {
+  any_column keys;
+  std::optional<any_column> values;
+  std::vector<std::uint32_t> lines;
+  std::vector<std::string> notices;
+};
+
+read_rows read_word_list(std::string_view text, const table_format& format) {
+  std::vector<std::string_view> words = split_lines(text);
+  while (!words.empty() && words.back().empty()) words.pop_back();
+  read_rows rows;
+  column_reader keys(format.key_type, /*commas_are_decimal=*/false);
+  for (const std::string_view word : words) {
+    const std::uint32_t line =
+        rows.lines.emplace_back(static_cast<std::uint32_t>(rows.lines.size() + 1));
+    if (word.empty() && rows.notices.empty()) {
+      rows.notices.push_back(detail::concat(
+          {"line ", line, " is empty, so the empty string is a key and takes a number"}));
+    }
+    keys.add(word, line);
+  }
+  rows.keys = keys.finish();
+  return rows;
+}
+
+void check_width(const csv_row& row, const csv_layout& layout) {
+  const auto is_filled = [](const std::string& cell) { return !cell.empty(); };
+  const bool is_short = row.cells.size() < layout.width;
+  if (is_short || std::ranges::any_of(row.cells.subspan(layout.width), is_filled)) {
+    fail_at(row.line, {"the row has ", detail::counted(row.cells.size(), "cell"),
+                       " but the table has ", detail::counted(layout.width, "column"),
+                       is_short ? "; fill it or remove it"
+                                : "; put a cell that holds the separator in quotes"});
+  }
+  // A table that `export` wrote may really map "key" to "value".
+  if (layout.width > 1 && std::ranges::equal(row.cells, layout.header) &&
+      layout.header != std::vector<std::string>{"key", "value"}) {
+    fail_at(row.line, {"the header is repeated; remove the row"});
+  }
+}
+
+read_rows read_csv(std::string_view text, const table_format& format) {
+  const csv_layout layout = find_layout(text, format);
+  column_reader keys(format.key_type, layout.separator == ';');
+  column_reader values(format.value_type, layout.separator == ';');
+  read_rows rows;
+  for_each_row(text, layout.separator, [&](const csv_row& row) {
+    const bool blank = layout.width > 1 && row.cells.size() == 1 && trim(row.cells[0]).empty();
+    if (row.line <= layout.header_line || blank || layout.width == 0) return true;
+    check_width(row, layout);
+    keys.add(row.cells[layout.key], row.line);
+    if (layout.value) values.add(row.cells[*layout.value], row.line);
+    rows.lines.push_back(static_cast<std::uint32_t>(row.line));
+    detail::check_entry_count(rows.lines.size());
+    return true;
+  });
+  rows.keys = keys.finish();
+  if (layout.value) rows.values = values.finish();
+  if (format.key_column.empty() && layout.header_line != 0) {
+    rows.notices.push_back(detail::concat(
+        {"line ", layout.header_line, " is the header, and the keys are its first column, ",
+         detail::quote(layout.header[0]), "; --key and --no-header say otherwise"}));
+  }
+  return rows;
+}
+
+any_column row_numbers(std::size_t count, const table_format& format) {
+  detail::check_codes<std::int64_t>(format.base, count);
+  const any_column numbers = detail::count_from(format.base, count);
+  const auto typed = format.value_type == data_type::string
+                         ? detail::cast_column(numbers, format.value_type)
+                         : detail::recast_exactly(numbers, format.value_type);
+  if (!typed) detail::the_codes_do_not_fit_the_value_type(format.base, count);
+  return *typed;
+}
+
+}  // namespace
+
+table_file read_table_file(std::string_view text, const table_format& format) {
+  const any_column fallback = format.fallback
+                                  ? parse_item(format.value_type, *format.fallback, "the default")
+                                  : detail::read_fallback({}, format.value_type);
+  const read_rows rows = format.word_list ? read_word_list(text, format) : read_csv(text, format);
+  if (rows.lines.empty())
+    detail::fail(errc::invalid_argument,
+                 {"the table has no rows; if its one row is data, give --no-header"});
+  const any_column values = rows.values ? *rows.values : row_numbers(rows.lines.size(), format);
+  const detail::lookup_table table(rows.keys, join(values, fallback), detail::key_rules::version4);
+  if (const detail::repeat* clash = table.conflicting_repeat();
+      clash != nullptr && format.repeats == on_repeat::reject) {
+    fail_at(rows.lines[clash->row],
+            {"the key ", rows.keys.show(clash->row), " is repeated with the value ",
+             values.show(clash->row), ", but line ", rows.lines[clash->first_row], " gives it ",
+             values.show(clash->first_row), "; remove one, or give --on-repeat first or last"});
+  }
+  return {.table = detail::to_any_encoder(table.without_repeats(format.repeats)),
+          .notices = rows.notices};
+}
+
+}  // namespace labelfuse::cli

@@ -1,0 +1,36 @@
+#pragma once
+
+// From the text of a CSV file or a word list to a table.
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "labelfuse/proto/any_encoder.hpp"
+
+namespace labelfuse::cli {
+
+struct table_format {
+  bool word_list = false;
+  bool no_header = false;
+  std::string separators = ",;\t|";  // the candidates
+  std::string key_column{};          // empty: the first
+  std::string value_column{};        // empty: row numbers
+  data_type key_type = data_type::string;
+  data_type value_type = data_type::int64;
+  std::optional<std::string> fallback{};
+  std::int64_t base = 0;
+  on_repeat repeats = on_repeat::reject;
+};
+
+struct table_file {
+  any_encoder table;
+  std::vector<std::string> notices;
+};
+
+// Throws, naming the line, on anything wrong or ambiguous.
+table_file read_table_file(std::string_view text, const table_format& format);
+
+}  // namespace labelfuse::cli

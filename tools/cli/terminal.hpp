@@ -1,0 +1,50 @@
+#pragma once
+
+// Results go to standard output and messages to standard error. Users' text in either has been
+// through detail::printable or detail::quote.
+
+#include <unistd.h>
+
+#include <cstddef>
+#include <initializer_list>
+#include <iostream>
+#include <string>
+#include <string_view>
+
+#include "labelfuse/detail/message.hpp"
+
+namespace labelfuse::cli {
+
+using detail::concat;
+using detail::counted;
+using detail::printable;
+using detail::quote;
+
+inline void print(std::initializer_list<detail::piece> line) { std::cout << concat(line) << '\n'; }
+
+inline void notice(std::initializer_list<detail::piece> line) {
+  std::cerr << "labelfuse: " + concat(line) + '\n';
+}
+
+// Data keeps its bytes in a file or a pipe, and is escaped only where a person reads it.
+inline std::string as_data(std::string_view text) {
+  static const bool terminal = isatty(STDOUT_FILENO) != 0;
+  return terminal ? printable(text) : std::string(text);
+}
+
+// Prints the first `limit` items, and how many were left out.
+template <class Items, class Show>
+void print_some(const Items& items, std::size_t limit, std::string_view how_to_see_all,
+                const Show& show) {
+  std::size_t shown = 0;
+  for (const auto& item : items) {
+    if (shown == limit) {
+      print({"  ... and ", items.size() - shown, " more; ", how_to_see_all, " lists all"});
+      return;
+    }
+    show(item);
+    ++shown;
+  }
+}
+
+}  // namespace labelfuse::cli

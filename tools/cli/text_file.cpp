@@ -1,0 +1,76 @@
+#include "text_file.hpp"
+
+#include <iconv.h>
+
+#include <algorithm>
+#include <cstdint>
+#include <filesystem>
+#include <sstream>
+#include <utility>
+
+#include "labelfuse/proto/detail/atomic_file.hpp"
+
+namespace labelfuse::cli {
+
+std::string decode_text(std::string bytes, const std::string& encoding) {
+  std::string text;
+  if (encoding == "bytes") {
+    text = std::move(bytes);
+  } else {
+    iconv_t converter = iconv_open("UTF-8", encoding.c_str());
+    if (reinterpret_cast<std::intptr_t>(converter) == -1) {
+      detail::fail(errc::invalid_argument,
+                   {"there is no encoding ", detail::quote(encoding), "; iconv -l lists them"});
+    }
+    // No character grows more than threefold, and UTF-8 not at all.
+    text.resize(bytes.size() * (encoding == "UTF-8" ? 1 : 3));
+    char* from = bytes.data();
+    char* to = text.data();
+    std::size_t unread = bytes.size();
+    std::size_t room = text.size();
+    iconv(converter, &from, &unread, &to, &room);
+    iconv_close(converter);
+    text.resize(text.size() - room);
+    if (unread > 0) {
+      fail_at(static_cast<std::size_t>(std::ranges::count(text, '\n')) + 1,
+              {"the text is not valid ", detail::printable(encoding),
+               "; give its --encoding, such as windows-1252 or UTF-16"});
+    }
+  }
+  constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
+  if (text.starts_with(byte_order_mark)) text.erase(0, byte_order_mark.size());
+  return text;
+}
+
+std::string read_text(const std::string& path, const std::string& encoding) {
+  constexpr std::uintmax_t limit = std::uintmax_t{1} << 31U;
+  std::ifstream in = detail::open_to_read(path);
+  try {
+    std::error_code no_size;
+    if (std::filesystem::file_size(path, no_size) >= limit && !no_size) {
+      detail::fail(errc::limit_exceeded,
+                   {"the file is past the limit of 2 GB, which no model could hold; split it"});
+    }
+    std::ostringstream bytes;
+    bytes.exceptions(std::ios::badbit);
+    bytes << in.rdbuf();
+    if (in.peek() != std::ifstream::traits_type::eof()) throw std::bad_alloc();
+    return decode_text(std::move(bytes).str(), encoding);
+  } catch (const error& problem) {
+    detail::fail(errc::io_error, {detail::show_path(path), ": ", problem.what()});
+  }
+}
+
+std::vector<std::string_view> split_lines(std::string_view text) {
+  const char ending = text.find('\n') != std::string_view::npos ? '\n' : '\r';
+  std::vector<std::string_view> lines;
+  while (!text.empty()) {
+    const std::size_t length = std::min(text.find(ending), text.size());
+    std::string_view& line = lines.emplace_back(text.substr(0, length));
+    if (line.ends_with('\r')) line.remove_suffix(1);
+    text.remove_prefix(std::min(length + 1, text.size()));
+  }
+  return lines;
+}
+
+}  // namespace labelfuse::cli

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstddef>
+#include <initializer_list>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "labelfuse/error.hpp"
+
+namespace labelfuse::cli {
+
+inline constexpr const char* encoding_help =
+    "The file's encoding as iconv names it, or bytes to take any as they are";
+
+// The file as UTF-8, without a byte-order mark. Throws if it is not in this encoding.
+std::string read_text(const std::string& path, const std::string& encoding);
+std::string decode_text(std::string bytes, const std::string& encoding);
+
+// Lines end in LF or CRLF, or in a file without LF in CR.
+std::vector<std::string_view> split_lines(std::string_view text);
+
+[[noreturn]] inline void fail_at(std::size_t line, std::initializer_list<detail::piece> cause) {
+  detail::fail(errc::invalid_argument, {"line ", line, ": ", detail::concat(cause)});
+}
+
+}  // namespace labelfuse::cli
