@@ -144,11 +144,11 @@ std::size_t find_column(const csv_layout& layout, const std::string& name) {
 reading likeliest_reading(std::string_view text, const table_format& format) {
   std::vector<reading> readings;
   for (const char separator : format.separators) readings.emplace_back(text, separator, format);
-  std::ranges::stable_sort(readings, std::greater{}, &reading::likelihood);
-  const reading& best = readings[0];
-  if (readings.size() > 1 && best.width() > 1 && best.likelihood() == readings[1].likelihood()) {
+  const reading& best = *std::ranges::max_element(readings, {}, &reading::likelihood);
+  for (const reading& rival : readings) {
+    if (&rival == &best || best.width() <= 1 || rival.likelihood() != best.likelihood()) continue;
     fail_at(best.rows[best.header].line,
-            {"both ", quote({&best.separator, 1}), " and ", quote({&readings[1].separator, 1}),
+            {"both ", quote({&best.separator, 1}), " and ", quote({&rival.separator, 1}),
              " could separate the columns; give --separator"});
   }
   return best;

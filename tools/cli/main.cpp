@@ -1,8 +1,11 @@
+#include <algorithm>
 #include <csignal>
 #include <exception>
 #include <iostream>
 #include <memory>
+#include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "command.hpp"
@@ -11,19 +14,26 @@
 namespace labelfuse::cli {
 namespace {
 
-// CLI11 reads "[a,b]" as a list, but "[CLS]" is a fine key. A NUL, which no argument can hold,
-// hides the bracket until the option has taken the argument.
-std::vector<std::string> shield_brackets(CLI::App& program, int argc, char** argv) {
+// CLI11 reads "[a,b]" as a list, and forgets `--` once a list has begun, but "[CLS]" and "-x" are
+// fine keys. NULs, which no argument can hold, hide them until an option has taken them.
+std::vector<std::string> shield_arguments(CLI::App& program, int argc, char** argv) {
   for (CLI::App* each : program.get_subcommands({})) {
     for (CLI::Option* option : each->get_options()) {
-      option->transform([](const std::string& given) { return given.substr(0, given.find('\0')); });
+      option->transform([](std::string given) {
+        std::erase(given, '\0');
+        return given;
+      });
     }
   }
-  std::vector<std::string> reversed;
-  for (int at = argc - 1; at > 0; --at) {
-    if (reversed.emplace_back(argv[at]).ends_with(']')) reversed.back() += '\0';
+  std::vector<std::string> arguments;
+  bool literal = false;
+  for (const std::string_view given : std::span(argv, static_cast<std::size_t>(argc)).subspan(1)) {
+    if (given == "--" && !std::exchange(literal, true)) continue;
+    arguments.push_back(concat({std::string(literal ? 1 : 0, '\0'), given,
+                                std::string(given.ends_with(']') ? 1 : 0, '\0')}));
   }
-  return reversed;
+  std::ranges::reverse(arguments);
+  return arguments;
 }
 
 int run_program(int argc, char** argv) {
@@ -38,7 +48,7 @@ int run_program(int argc, char** argv) {
     commands.push_back(make(program));
   }
   try {
-    program.parse(shield_brackets(program, argc, argv));
+    program.parse(shield_arguments(program, argc, argv));
     for (const auto& each : commands) {
       if (each->chosen()) return each->execute();
     }

@@ -41,6 +41,7 @@ class buffer {
   }
 
   [[nodiscard]] std::size_t size() const { return size_; }
+  [[nodiscard]] std::size_t capacity() const { return capacity_; }
   [[nodiscard]] T* data() { return static_cast<T*>(items_.get()); }
   [[nodiscard]] const T* data() const { return static_cast<const T*>(items_.get()); }
   T& operator[](std::size_t at) { return data()[at]; }

@@ -20,8 +20,10 @@ inline constexpr std::size_t longest_short_string = 32;
 // Little-endian everywhere, because generated headers store hashes.
 LABELFUSE_INLINE constexpr std::uint64_t load4(const char* at) {
   if (std::is_constant_evaluated() || std::endian::native != std::endian::little) {
-    return (at[0] & 0xFFULL) | (at[1] & 0xFFULL) << 8U | (at[2] & 0xFFULL) << 16U |
-           (at[3] & 0xFFULL) << 24U;
+    return std::uint64_t{static_cast<unsigned char>(at[0])} |
+           std::uint64_t{static_cast<unsigned char>(at[1])} << 8U |
+           std::uint64_t{static_cast<unsigned char>(at[2])} << 16U |
+           std::uint64_t{static_cast<unsigned char>(at[3])} << 24U;
   }
   std::uint32_t word = 0;
   std::memcpy(&word, at, sizeof word);
@@ -37,8 +39,11 @@ LABELFUSE_INLINE constexpr std::uint64_t load8(const char* at) {
   return word;
 }
 
-// Where the second and third word start. Precondition: 8 <= size <= 32.
-LABELFUSE_INLINE constexpr std::size_t second_word(std::size_t size) { return (size - 8) / 3; }
+// Where the second and third word start: about a third in, with no gap on either side.
+// Precondition: 8 <= size <= 32.
+LABELFUSE_INLINE constexpr std::size_t second_word(std::size_t size) {
+  return (size - 6) * 11 / 32;
+}
 LABELFUSE_INLINE constexpr std::size_t third_word(std::size_t size) {
   return size - 8 - second_word(size);
 }
@@ -47,7 +52,9 @@ LABELFUSE_INLINE constexpr std::size_t third_word(std::size_t size) {
 LABELFUSE_INLINE constexpr std::uint64_t load_tiny(const char* at, std::size_t size) {
   if (size >= 4) return load4(at) | load4(at + size - 4) << 32U;
   if (size == 0) return 0;
-  return (at[0] & 0xFFULL) | (at[size / 2] & 0xFFULL) << 8U | (at[size - 1] & 0xFFULL) << 16U;
+  return std::uint64_t{static_cast<unsigned char>(at[0])} |
+         std::uint64_t{static_cast<unsigned char>(at[size / 2])} << 8U |
+         std::uint64_t{static_cast<unsigned char>(at[size - 1])} << 16U;
 }
 
 LABELFUSE_INLINE constexpr bool same_bytes(std::string_view left, std::string_view right) {

@@ -29,15 +29,23 @@ LABELFUSE_INLINE void visit_rows(span_t<T> values, const view_t<T>& fallback,
     return;
   }
   const auto last = static_cast<row_t>(values.size() - 1);
+  [[maybe_unused]] const reference_t<T> missing = fallback;
+  const std::size_t prefetch_until = values.size() < 4096 ? 0 : rows.size();
   for (std::size_t i = 0; i < rows.size(); ++i) {
-    if (i + (2 * ahead) < rows.size()) {
+    if (i + (2 * ahead) < prefetch_until) {
       prefetch(address_of_row(values, std::min(rows[i + (2 * ahead)], last)));
       if constexpr (text<T>) prefetch(values[std::min(rows[i + ahead], last)].data());
     }
-    // Indexed, not branched on: unknown keys come at random.
+    // Selected, not branched on: unknown keys come at random.
     const view_t<T>& found = values[std::min(rows[i], last)];
-    const std::array<const view_t<T>*, 2> choices{std::addressof(found), std::addressof(fallback)};
-    take(i, *choices[rows[i] == no_row ? 1 : 0]);
+    if constexpr (std::is_integral_v<T> && !std::is_same_v<T, bool>) {
+      const auto unknown = static_cast<T>(static_cast<std::int32_t>(rows[i]) >> 31);
+      take(i, static_cast<T>(found ^ ((found ^ missing) & unknown)));
+    } else {
+      const std::array<const view_t<T>*, 2> choices{std::addressof(found),
+                                                    std::addressof(fallback)};
+      take(i, *choices[rows[i] == no_row ? 1 : 0]);
+    }
   }
 }
 

@@ -56,7 +56,8 @@ class key_index {
     if constexpr (std::is_integral_v<K>) {
       if (direct_) return find_direct(key);
     }
-    return find_hashed(key, hash_key<K>(key, seed_));
+    if (keys_.empty()) return no_row;
+    return find_row<K>(slots_.data(), layout_, keys_, key, seed_);
   }
 
   // rows[i] = find(queries[i]), much faster than one at a time.
@@ -68,9 +69,10 @@ class key_index {
         return;
       }
     }
-    for (std::size_t done = 0; done < rows.size(); done += batch) {
-      locate_batch(queries + static_cast<std::ptrdiff_t>(done),
-                   rows.subspan(done, std::min(batch, rows.size() - done)));
+    if (keys_.empty()) {
+      std::ranges::fill(rows, no_row);
+    } else {
+      locate_hashed(queries, rows);
     }
   }
 
@@ -84,7 +86,12 @@ class key_index {
   }
 
  private:
-  static constexpr std::size_t batch = 64;
+  // How many keys ahead each prefetch runs: enough to cover a read from main memory.
+  static constexpr std::size_t lead = 32;
+  static constexpr std::size_t ring = 4 * lead;
+
+  // A small table stays in the cache, where prefetching is only extra work.
+  [[nodiscard]] bool is_small() const { return keys_.size() < 4096; }
 
   // Integers that span at most four times their number index an array of rows. Its last element
   // answers for every key outside the span.
@@ -133,75 +140,78 @@ class key_index {
     const slot_layout layout = layout_;
     const std::uint64_t seed = seed_;
     std::uint32_t* slots = slots_.data();
-    std::array<std::uint64_t, batch> hashes{};
-    for (std::size_t done = 0; done < keys.size(); done += batch) {
-      const std::size_t count = std::min(batch, keys.size() - done);
-      for (std::size_t i = 0; i < count; ++i) {
-        hashes[i] = hash_key<K>(keys[done + i], seed);
-        prefetch(slots + layout.home(hashes[i]));
-      }
-      for (std::size_t i = 0; i < count; ++i) {
-        const auto row = static_cast<row_t>(done + i);
-        std::uint32_t& slot = slots[probe(slots, layout, hashes[i], [&](row_t other) {
+    std::array<std::uint64_t, lead> hashes{};
+    for (std::size_t next = 0; next < keys.size() + lead; ++next) {
+      std::uint64_t& hash = hashes[next % lead];
+      if (next >= lead) {
+        const auto row = static_cast<row_t>(next - lead);
+        std::uint32_t& slot = slots[probe(slots, layout, hash, [&](row_t other) {
           return key_traits<K>::equal(keys[other], keys[row]);
         })];
         if (slot == 0) [[likely]] {
-          slot = layout.slot(hashes[i], row);
+          slot = layout.slot(hash, row);
         } else {
           repeats_.push_back({.row = row, .first_row = layout.row(slot)});
         }
       }
+      if (next < keys.size()) {
+        hash = hash_key<K>(keys[next], seed);
+        prefetch(slots + layout.home(hash));
+      }
     }
   }
 
-  [[nodiscard]] LABELFUSE_INLINE row_t find_hashed(reference_t<K> key, std::uint64_t hash) const {
-    return layout_.row(slots_[probe(slots_.data(), layout_, hash, [&](row_t row) {
-      return key_traits<K>::equal(keys_[row], key);
-    })]);
-  }
+  [[nodiscard]] LABELFUSE_NOINLINE row_t find_again(reference_t<K> key) const { return find(key); }
 
-  // A lookup is a chain of cache misses: slot, then key or offset, then bytes. Each pass asks for
-  // the next link for the whole batch, so that the misses overlap.
+  // A lookup is a chain of cache misses: slot, then key or offset, then bytes. Each turn of the
+  // loop takes a different query one link further, so that the misses overlap each other and the
+  // hashing.
   template <class Iterator>
-  void locate_batch(Iterator queries, std::span<row_t> rows) const {
+  void locate_hashed(Iterator queries, std::span<row_t> rows) const {
     const span_t<K> keys = keys_;
     const slot_layout layout = layout_;
     const std::uint64_t seed = seed_;
     const std::uint32_t* slots = slots_.data();
+    const std::size_t count = rows.size();
     const auto query = [&](std::size_t i) -> decltype(auto) {
       return queries[static_cast<std::ptrdiff_t>(i)];
     };
-
-    std::array<std::uint64_t, batch> hashes;  // NOLINT(*-member-init): filled before it is read
-    for (std::size_t i = 0; i < rows.size(); ++i) {
-      hashes[i] = hash_key<K>(static_cast<reference_t<K>>(query(i)), seed);
-      prefetch(slots + layout.home(hashes[i]));
-    }
-
-    // Queries that met an empty slot are settled. The rest are listed without a branch.
-    std::array<std::uint8_t, batch> open{};
-    std::size_t open_count = 0;
-    for (std::size_t i = 0; i < rows.size(); ++i) {
-      const std::uint32_t* bucket = slots + layout.home(hashes[i]);
-      const std::size_t at = first_candidate(bucket, layout.tag(hashes[i]), layout.tag_mask);
-      const std::uint32_t slot = bucket[std::min(at, bucket_slots - 1)];
-      rows[i] = layout.row(slot);
-      open[open_count] = static_cast<std::uint8_t>(i);
-      open_count += slot != 0 ? 1 : 0;
-      prefetch(address_of_row(keys, std::min<std::size_t>(rows[i], keys.size())));
-    }
-    const std::span candidates(open.data(), open_count);
-    if constexpr (text<K>) {
-      for (const std::size_t i : candidates) {
-        const std::string_view key = keys[rows[i]];
-        prefetch(key.data());
-        prefetch(key.data() + key.size());
+    if (is_small()) {
+      for (std::size_t i = 0; i < count; ++i) {
+        const auto& key = query(i);
+        rows[i] = find_row<K>(slots, layout, keys, static_cast<reference_t<K>>(key), seed);
       }
+      return;
     }
-    for (const std::size_t i : candidates) {
-      if (!key_traits<K>::equal(keys[rows[i]], static_cast<reference_t<K>>(query(i))))
-          [[unlikely]] {
-        rows[i] = find_hashed(static_cast<reference_t<K>>(query(i)), hashes[i]);
+    const auto last_row = static_cast<row_t>(keys.size() - 1);
+    constexpr std::size_t depth = (text<K> ? 3 : 2) * lead;
+    std::array<std::uint64_t, ring> hashes{};
+    // Before the start, `next - lead` wraps around and is past the end too.
+    for (std::size_t next = 0; next < count + depth; ++next) {
+      if (next < count) {
+        const std::uint64_t hash = hashes[next % ring] =
+            hash_key<K>(static_cast<reference_t<K>>(query(next)), seed);
+        prefetch(slots + layout.home(hash));
+      }
+      if (const std::size_t i = next - lead; i < count) {
+        const std::uint64_t hash = hashes[i % ring];
+        const std::uint32_t* bucket = slots + layout.home(hash);
+        const std::size_t at = first_candidate(bucket, layout.tag(hash), layout.tag_mask);
+        rows[i] = layout.row(bucket[at % bucket_slots]);
+        prefetch(address_of_row(keys, std::min(rows[i], last_row)));
+      }
+      if constexpr (text<K>) {
+        if (const std::size_t i = next - (2 * lead); i < count) {
+          const std::string_view key = keys[std::min(rows[i], last_row)];
+          prefetch(key.data());
+          prefetch(key.data() + key.size());
+        }
+      }
+      // A candidate is nearly always right. If not, or if its bucket was full, search in full.
+      if (const std::size_t i = next - depth; i < count) {
+        if (!is_settled<K>(keys, rows[i], static_cast<reference_t<K>>(query(i)))) [[unlikely]] {
+          rows[i] = find_again(static_cast<reference_t<K>>(query(i)));
+        }
       }
     }
   }

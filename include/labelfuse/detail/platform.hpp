@@ -5,9 +5,11 @@
 
 #if defined(__GNUC__)
 #define LABELFUSE_INLINE [[gnu::always_inline]] inline
+#define LABELFUSE_NOINLINE [[gnu::noinline]]
 #define LABELFUSE_COLD [[gnu::cold, gnu::noinline]]
 #else
 #define LABELFUSE_INLINE inline
+#define LABELFUSE_NOINLINE
 #define LABELFUSE_COLD
 #endif
 

@@ -13,6 +13,7 @@
 #include <type_traits>
 
 #include "labelfuse/detail/platform.hpp"
+#include "labelfuse/key_traits.hpp"
 
 namespace labelfuse::detail {
 
@@ -83,6 +84,43 @@ LABELFUSE_INLINE constexpr std::size_t probe(const std::uint32_t* slots, const s
       return at;
     }
   }
+}
+
+// Whether a candidate is the answer: it is the key's row, or says that there is none. Numbers are
+// compared either way, which is cheaper than a branch on whether the key is known.
+template <class K, class Keys>
+LABELFUSE_INLINE constexpr bool is_settled(const Keys& keys, row_t candidate, reference_t<K> key) {
+  const bool absent = candidate == no_row;
+  if constexpr (std::is_scalar_v<K>) {
+    const row_t row = candidate + (absent ? 1 : 0);
+    return (static_cast<int>(absent) | static_cast<int>(key_traits<K>::equal(keys[row], key))) != 0;
+  } else {
+    return absent || key_traits<K>::equal(keys[candidate], key);
+  }
+}
+
+template <class K, class Keys>
+LABELFUSE_NOINLINE constexpr row_t find_row_in_full(const std::uint32_t* slots, slot_layout layout,
+                                                    const Keys& keys, reference_t<K> key,
+                                                    std::uint64_t hash) {
+  return layout.row(slots[probe(slots, layout, hash,
+                                [&](row_t row) { return key_traits<K>::equal(keys[row], key); })]);
+}
+
+// Precondition: keys[0] can be read.
+template <class K, class Keys>
+LABELFUSE_INLINE constexpr row_t find_row(const std::uint32_t* slots, const slot_layout& layout,
+                                          const Keys& keys, reference_t<K> key,
+                                          std::uint64_t seed) {
+  const std::uint64_t hash = hash_key<K>(key, seed);
+  const std::uint32_t* bucket = slots + layout.home(hash);
+  // Of a full bucket without the tag this takes the first slot, which then fails the comparison.
+  const row_t guess =
+      layout.row(bucket[first_candidate(bucket, layout.tag(hash), layout.tag_mask) % bucket_slots]);
+  if (is_settled<K>(keys, guess, key)) [[likely]] {
+    return guess;
+  }
+  return find_row_in_full<K>(slots, layout, keys, key, hash);
 }
 
 }  // namespace labelfuse::detail

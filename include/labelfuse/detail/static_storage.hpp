@@ -49,20 +49,17 @@ template <class K, std::size_t N, class Column = fixed_column<K, N>,
 struct static_keys {
   static constexpr slot_layout layout{N};
 
-  [[nodiscard]] LABELFUSE_INLINE constexpr std::size_t position(reference_t<K> key,
-                                                                std::uint64_t hash) const {
-    return probe(slots.data(), layout, hash,
-                 [&](row_t row) { return key_traits<K>::equal(keys[row], key); });
-  }
-
   [[nodiscard]] LABELFUSE_INLINE constexpr row_t find(reference_t<K> key) const {
-    return layout.row(slots.data()[position(key, hash_key<K>(key, static_seed))]);
+    if constexpr (N == 0) return no_row;
+    return find_row<K>(slots.data(), layout, keys, key, static_seed);
   }
 
   // The row of `key`, which is added if it is new.
   constexpr row_t insert(reference_t<K> key) {
     const std::uint64_t hash = hash_key<K>(key, static_seed);
-    std::uint32_t& slot = slots.items[position(key, hash)];
+    std::uint32_t& slot = slots.items[probe(slots.items, layout, hash, [&](row_t row) {
+      return key_traits<K>::equal(keys[row], key);
+    })];
     if (slot == 0) {
       keys.items[size] = key;
       slot = layout.slot(hash, size++);

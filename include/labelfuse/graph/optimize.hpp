@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <string>
 #include <string_view>
+
 #include <utility>
 #include <vector>
 
@@ -45,6 +46,7 @@ class driver {
   optimize_report run() {
     graph_.report.before = measure();
     while (sweep()) infer_facts(graph_);
+
     graph_.report.after = measure();
     std::ranges::reverse(graph_.report.declined);
     return std::move(graph_.report);
@@ -99,9 +101,7 @@ class driver {
     for (const node* each : graph_.all_nodes()) {
       ++size.nodes;
       if (each->is_lookup()) ++size.encoders;
-      if (each->table)
-        size.entries += each->table_changed ? std::max<std::size_t>(each->table->size(), 1)
-                                            : each->table->size();
+      if (each->table) size.entries += std::max<std::size_t>(each->table->size(), 1);
     }
     return size;
   }

@@ -155,8 +155,10 @@ inline recode_report recode_output(onnx::ModelProto& model, std::string_view col
     return {.folded = false, .checked = true};
 
   graph.import_default_opset();
-  const attempt<any_column> stored =
-      source ? graph.storable(graph.main(), source->table.keys().type, recoded) : refusal{};
+  const attempt<any_column> stored = source
+                                         ? graph.storable(source->table.keys().type, recoded,
+                                                          graph.add_value(graph.main(), "recoded"))
+                                         : refusal{};
   recoder nodes(graph, old);
   if (stored) {
     nodes.look_up(*source, *stored);

@@ -49,12 +49,12 @@ class renaming {
   renaming(onnx::ModelProto& model, const rename_options& options)
       : graph_(model), columns_(graph_) {
     // Full names first, so that a column name which is left over can mean the input.
-    auto pairs = options.map;
-    std::ranges::stable_partition(pairs, [&](const auto& pair) {
-      const value* tensor = graph_.main().find(pair.first);
-      return tensor != nullptr && tensor->output_count > 0;
-    });
-    for (const auto& [from, to] : pairs) add_mapping(from, to);
+    for (const bool full_names : {true, false}) {
+      for (const auto& [from, to] : options.map) {
+        const value* tensor = graph_.main().find(from);
+        if ((tensor != nullptr && tensor->output_count > 0) == full_names) add_mapping(from, to);
+      }
+    }
     for (const output_column& output : columns_.outputs) {
       const bool echo = is_echo(*output.tensor) && !output_names_.contains(output.tensor);
       if (echo) report_.echoes.push_back(output.tensor->name);

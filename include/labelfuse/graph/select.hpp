@@ -50,7 +50,7 @@ inline std::unordered_set<const value*> keep_outputs(
     }
   }
   // With fewer outputs ONNX Runtime optimises more, and may then act on a wrong declared shape.
-  for (value* described : main.value_infos) described->distrust_declared_shape = true;
+  for (value* described : main.value_infos) described->near_edit = true;
   return needed;
 }
 

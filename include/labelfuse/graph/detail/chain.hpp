@@ -29,7 +29,7 @@ inline attempt<chain> chain_ending_in(value& end, const scope* home, bool past_m
     if (maker->table) {
       attempt<any_column> outcomes = maker->table->outcomes();
       for (auto step = found.dropped.rbegin(); outcomes && step != found.dropped.rend(); ++step) {
-        if ((*step)->op == "Cast") outcomes = cast_column(*outcomes, cast_target(**step));
+        if ((*step)->op == "Cast") outcomes = evaluate_cast(**step, *outcomes);
       }
       if (!outcomes) break;
       found.head = maker;

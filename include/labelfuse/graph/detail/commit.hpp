@@ -2,12 +2,16 @@
 
 // Writes an edited index back into the model's messages.
 
+#include <algorithm>
 #include <cstddef>
+#include <deque>
 #include <string>
 #include <unordered_map>
+#include <unordered_set>
+#include <utility>
 #include <vector>
 
-#include "labelfuse/graph/detail/ir.hpp"
+#include "labelfuse/graph/detail/shapes.hpp"
 #include "labelfuse/proto/detail/write_table.hpp"
 
 namespace labelfuse::detail {
@@ -28,8 +32,11 @@ inline void write_names(repeated<std::string>& field, const std::vector<value*>&
 inline void commit_node(node& edited) {
   write_names(*edited.proto->mutable_input(), edited.inputs);
   write_names(*edited.proto->mutable_output(), edited.outputs);
-  if (edited.table_changed) write_table(*edited.proto, *edited.table, edited.home->ml_opset);
-  edited.table_changed = false;
+  if (!edited.table_changed) return;
+  // A user's rule may see the node before the opset has been raised for it.
+  const lookup_table& table = *edited.table;
+  const bool fits = has_kernel(table.keys().type, table.outcomes().type, edited.home->ml_opset);
+  write_table(*edited.proto, table, fits ? edited.home->ml_opset : 2, edited.keys_as_tensor);
 }
 
 // Puts the messages in the order of the index, by swapping pointers, and deletes the rest.
@@ -66,13 +73,48 @@ void commit_list(repeated<Message>& messages, const std::vector<value*>& tensors
   });
 }
 
-// Next to an edit, ONNX Runtime's optimiser may start to act on a wrong declared shape.
+inline bool is_confirmed(const onnx::ValueInfoProto& info, const facts& known) {
+  const maybe_dims declared = declared_shape(info);
+  return declared && known.shape &&
+         std::ranges::equal(*declared, *known.shape, [](std::int64_t said, std::int64_t dim) {
+           return said == open_dim || said == dim;
+         });
+}
+
+// A runtime passes shapes on from node to node, wrong declared ones too, so an edit reaches as far.
+inline void spread_edits(std::deque<value>& tensors) {
+  std::vector<value*> pending;
+  for (value& tensor : tensors) {
+    if (tensor.near_edit && !tensor.removed) pending.push_back(&tensor);
+  }
+  std::unordered_set<const node*> crossed;
+  const auto reach = [&](const std::vector<value*>& side) {
+    for (value* next : side) {
+      if (next != nullptr && !std::exchange(next->near_edit, true)) pending.push_back(next);
+    }
+  };
+  const auto cross = [&](const node* step) {
+    if (step == nullptr || !passes_shape_on(*step) || !crossed.insert(step).second) return;
+    reach(step->inputs);
+    reach(step->outputs);
+    for (const scope* body : step->bodies) reach(body->outputs);
+  };
+  while (!pending.empty()) {
+    const value* tensor = pending.back();
+    pending.pop_back();
+    cross(tensor->producer);
+    if (tensor->output_count > 0) cross(tensor->home->owner);
+    for (const use& read : tensor->uses) cross(read.reader);
+  }
+}
+
 inline void drop_doubtful_shapes(scope& home) {
   for (std::size_t at = 0; at < home.value_infos.size(); ++at) {
-    const value* tensor = home.value_infos[at];
+    const value& tensor = *home.value_infos[at];
     onnx::ValueInfoProto& info = *home.graph->mutable_value_info(static_cast<int>(at));
-    if (!tensor->distrust_declared_shape || !info.type().has_tensor_type()) continue;
-    info.mutable_type()->mutable_tensor_type()->clear_shape();
+    if (tensor.near_edit && info.type().has_tensor_type() && !is_confirmed(info, tensor.known)) {
+      info.mutable_type()->mutable_tensor_type()->clear_shape();
+    }
   }
 }
 

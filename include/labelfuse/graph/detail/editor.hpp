@@ -125,7 +125,7 @@ class editor : public model_index {
     value* old = std::exchange(maker.outputs[0], &tensor);
     if (old != nullptr && old != &tensor && old->producer == &maker) remove(*old);
     tensor.producer = &maker;
-    tensor.distrust_declared_shape = true;
+    tensor.near_edit = true;
     if (!std::exchange(tensor.queued, true)) redefined_.push_back(&tensor);
     stale_.push_back(&maker);
     touch(maker);
@@ -135,6 +135,7 @@ class editor : public model_index {
   void set_table(node& encoder, lookup_table table) {
     encoder.table = std::move(table);
     encoder.table_changed = true;
+    touch(encoder.out());
     touch(encoder);
   }
 
@@ -266,6 +267,7 @@ class editor : public model_index {
   // Writes every edit into the model. The editor is spent afterwards.
   void commit() {
     settle();
+    spread_edits(values());
     // Innermost first: deleting a node deletes the messages of its bodies.
     for (auto level = scopes().rbegin(); level != scopes().rend(); ++level) commit_scope(*level);
   }
@@ -286,7 +288,7 @@ class editor : public model_index {
   }
 
   void touch(value& changed) {
-    changed.distrust_declared_shape = true;
+    changed.near_edit = true;
     if (changed.producer != nullptr) enqueue(*changed.producer);
   }
 

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "labelfuse/graph/detail/ir.hpp"
+#include "labelfuse/graph/detail/runtime_faults.hpp"
 #include "labelfuse/proto/detail/cast.hpp"
 #include "labelfuse/proto/detail/read_table.hpp"
 
@@ -83,24 +83,6 @@ inline std::string ignored_default(const node& encoder) {
   return {};
 }
 
-// The nodes that read a tensor, past those that only pass it on.
-inline std::vector<const node*> final_readers(const value& start, bool past_moves) {
-  std::vector<const node*> readers;
-  std::vector<const value*> pending{&start};
-  while (!pending.empty()) {
-    const value* tensor = pending.back();
-    pending.pop_back();
-    for (const auto [reader, slot] : tensor->uses) {
-      if (slot == 0 && (reader->op == "Identity" || (past_moves && only_moves_elements(*reader)))) {
-        pending.push_back(&reader->out());
-      } else {
-        readers.push_back(reader);
-      }
-    }
-  }
-  return readers;
-}
-
 inline std::string uncastable_default(const node& encoder) {
   const any_column fallback = encoder.table->fallback();
   const std::string text = fallback.text_at(0);
@@ -119,28 +101,15 @@ inline std::string uncastable_default(const node& encoder) {
   return {};
 }
 
-// ONNX Runtime fuses neighbours that have string or int64 lists, keeping the last of repeated keys
-// and overlooking default_tensor.
 inline std::string wrongly_fused(const node& encoder) {
-  const auto fusable = [](const node& each) {
-    const auto listed = [&](std::string_view side) {
-      return find_attribute(*each.proto, concat({side, "strings"})) != nullptr ||
-             find_attribute(*each.proto, concat({side, "int64s"})) != nullptr;
-    };
-    return each.table && each.table->rules() == key_rules::version4 && listed("keys_") &&
-           listed("values_");
-  };
-  const std::vector<const node*> readers = final_readers(encoder.out(), /*past_moves=*/false);
-  if (!fusable(encoder) || encoder.out().pinned() || readers.size() != 1 || !fusable(*readers[0]))
-    return {};
-  const bool has_tensor = find_attribute(*encoder.proto, "default_tensor") != nullptr ||
-                          find_attribute(*readers[0]->proto, "default_tensor") != nullptr;
-  if (!has_tensor && readers[0]->table->conflicting_repeat() == nullptr) return {};
-  return concat({"feeds ", describe(*readers[0]->proto),
+  const node* next = wrongly_fused_reader(encoder);
+  if (next == nullptr) return {};
+  const bool repeats = next->table->conflicting_repeat() != nullptr;
+  return concat({"feeds ", describe(*next->proto),
                  ", and ONNX Runtime's own fusion gets that pair wrong because of ",
-                 has_tensor ? "default_tensor" : "a repeated key",
+                 repeats ? "a repeated key" : "default_tensor",
                  "; fuse them first with labelfuse optimize",
-                 has_tensor ? "" : " --semantics runtime"});
+                 repeats ? " --semantics runtime" : ""});
 }
 
 }  // namespace labelfuse::detail

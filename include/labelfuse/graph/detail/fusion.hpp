@@ -185,7 +185,7 @@ class fusion {
 
   void settle() {
     const any_column& outcomes = live_[0].outcomes;
-    const attempt<any_column> stored = graph_->storable(*head_->home, keys_.keys().type, outcomes);
+    const attempt<any_column> stored = graph_->storable(keys_.keys().type, outcomes, *live_[0].of);
     const std::size_t cast = stored && stored->type != outcomes.type ? 1 : 0;
     if (stored && saved_ > cast + best_gain_) {
       best_ = keys_.with_outcomes(*stored);

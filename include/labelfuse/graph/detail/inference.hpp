@@ -21,9 +21,6 @@ inline data_type other_way(data_type type) {
 }
 
 inline data_type output_type(const node& step) {
-  constexpr std::string_view keeping =
-      " Concat Reshape Flatten Squeeze Unsqueeze Transpose Gather GatherND Slice Expand Tile Split"
-      " ReduceSum StringNormalizer ml.ArrayFeatureExtractor ";
   constexpr std::string_view to_float =
       " ml.Scaler ml.OneHotEncoder ml.FeatureVectorizer ml.Normalizer TfIdfVectorizer ";
   const std::string_view op = step.op;
@@ -36,7 +33,8 @@ inline data_type output_type(const node& step) {
   if (op == "Cast") return cast_target(step);
   if (op == "Where")
     return step.input(1) != nullptr ? step.inputs[1]->known.type : data_type::unknown;
-  if (is_among(op, keeping) || is_among(op, unary_ops) || is_among(op, arithmetic_ops))
+  if (is_among(op, copying_ops) || is_among(op, " Expand Tile ReduceSum StringNormalizer ") ||
+      is_among(op, unary_ops) || is_among(op, arithmetic_ops))
     return input;
   if (is_among(op, predicate_ops)) return data_type::boolean;
   if (is_among(op, " ArgMax ArgMin Shape Size ")) return data_type::int64;

@@ -54,7 +54,7 @@ struct value {
   std::size_t capture_count = 0;
   bool is_input = false;
   bool removed = false;
-  bool distrust_declared_shape = false;
+  bool near_edit = false;
   bool queued = false;
   data_type declared_type = data_type::unknown;
   facts known;
@@ -88,6 +88,7 @@ struct node {
   std::list<node*>::iterator position;
   attempt<lookup_table> table;
   bool table_changed = false;
+  bool keys_as_tensor = false;
   const node* fused_into = nullptr;  // the encoder whose table took this node in
   dims part_ends;                    // of a Concat: where each input ends, as far as that is known
   bool erased = false;

@@ -61,6 +61,16 @@ inline constexpr std::string_view arithmetic_ops = " Add Sub Mul Div ";
 inline constexpr std::string_view predicate_ops =
     " Equal Less LessOrEqual Greater GreaterOrEqual And Or Xor ";
 
+inline constexpr std::string_view copying_ops =
+    " Concat Reshape Flatten Squeeze Unsqueeze Transpose Gather GatherND Slice Split "
+    "ml.ArrayFeatureExtractor ";
+
+inline bool passes_shape_on(const node& step) {
+  return step.is_lookup() || is_among(step.op, " Cast Where If ml.Scaler ml.OneHotEncoder ") ||
+         is_among(step.op, unary_ops) || is_among(step.op, arithmetic_ops) ||
+         is_among(step.op, predicate_ops) || is_among(step.op, copying_ops);
+}
+
 inline maybe_dims broadcast_shape(const node& step) {
   dims result;
   for (const value* input : step.inputs) {

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "labelfuse/graph/detail/editor.hpp"
+#include "labelfuse/graph/detail/runtime_faults.hpp"
 #include "labelfuse/options.hpp"
 #include "labelfuse/proto/detail/cast.hpp"
 #include "labelfuse/proto/semantics.hpp"
@@ -45,13 +46,17 @@ class table_editor : public editor {
     }
   }
 
-  // `outcomes` in the type that a node would hold them in: their own, or one a Cast away.
-  [[nodiscard]] attempt<any_column> storable(const scope& home, data_type key,
-                                             const any_column& outcomes) const {
+  // `outcomes` in the type that a node would hold them in: their own, or one that a Cast turns into
+  // `result`.
+  [[nodiscard]] attempt<any_column> storable(data_type key, const any_column& outcomes,
+                                             const value& result) const {
+    const scope& home = *result.home;
     attempt<any_column> stored = storable_values(key, outcomes, reachable_opset(home));
-    if (stored && stored->type != outcomes.type && home.opset == 0) {
+    if (!stored || stored->type == outcomes.type) return stored;
+    if (home.opset == 0)
       return refuse({"it would need a Cast, and the default domain is not imported"});
-    }
+    if (feeds_cast(result))
+      return refuse({"it would need a Cast, which ONNX Runtime may skip for the next one"});
     return stored;
   }
 
@@ -61,8 +66,6 @@ class table_editor : public editor {
 
   // Precondition: can_store its types.
   void store(node& encoder, lookup_table table) {
-    if (!has_kernel(table.keys().type, table.outcomes().type, encoder.home->ml_opset))
-      raise_ml_opset();
     // Otherwise repeats stay, so that every runtime goes on reading them its own way.
     if (follow == semantics::spec && table.has_version4_repeats()) {
       table = table.without_repeats(on_repeat::keep_last);
@@ -111,10 +114,35 @@ class table_editor : public editor {
     return table.look_up(queries, follow, workers);
   }
 
+  // Only now is it known whether a table needs ML opset 2.
+  void commit() {
+    settle();
+    spread_edits(values());
+    for (node* each : all_nodes()) {
+      if (each->table_changed && !has_kernel(each->table->keys().type, each->table->outcomes().type,
+                                             each->home->ml_opset)) {
+        raise_ml_opset();
+      }
+      if (each->table && each->out().near_edit) shield(*each);
+    }
+    editor::commit();
+  }
+
   semantics follow;
   threads workers;
 
  private:
+  // An edit may bring two encoders together, so those near one are written in a form that ONNX
+  // Runtime's own fusion gets right, or leaves alone.
+  static void shield(node& encoder) {
+    if (encoder.home->ml_opset < 4 || !(encoder.table_changed || runtime_would_fuse(encoder)))
+      return;
+    encoder.keys_as_tensor =
+        encoder.in().producer != nullptr && encoder.table->conflicting_repeat() != nullptr;
+    encoder.table_changed =
+        encoder.table_changed || encoder.keys_as_tensor || has_default_tensor(encoder);
+  }
+
   static std::int64_t version_of(std::int64_t ml_opset) {
     return std::min<std::int64_t>(ml_opset / 2, 2);
   }

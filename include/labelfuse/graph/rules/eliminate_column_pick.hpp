@@ -63,6 +63,10 @@ inline bool pick_from_concat(rule_context& graph, node& pick, const selection& c
     graph.add_squeeze(pick, *parts->front(), axis, pick.out());
     graph.erase(pick);
   } else if (parts->size() == 1) {
+    if (would_join_casts(pick, *parts->front())) {
+      return graph.declined({&concat, &pick},
+                            refuse({"two Casts would meet, and ONNX Runtime may then skip one"}));
+    }
     graph.bypass(pick, *parts->front());
   } else {
     onnx::NodeProto narrower = editor::operation("Concat");

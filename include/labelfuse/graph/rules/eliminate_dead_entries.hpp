@@ -73,7 +73,7 @@ inline bool eliminate_dead_entries(rule_context& graph, node& encoder) {
   // An encoder of a constant may be someone's annotation, whose keys are the data.
   if (!encoder.table || encoder.table->size() <= 1 || encoder.in().tensor != nullptr) return false;
   const lookup_table table = *encoder.table;
-  if (!has_kernel(table.keys().type, table.outcomes().type, encoder.home->ml_opset)) return false;
+  if (!graph.can_store(*encoder.home, table.keys().type, table.outcomes().type)) return false;
   std::vector<bool> live = live_rows(graph, encoder);
   if (std::find(live.begin(), live.end(), false) == live.end()) return false;
   // Runtimes differ in which of a key's entries counts, so they live or die together.

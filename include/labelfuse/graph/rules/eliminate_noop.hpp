@@ -11,7 +11,7 @@
 namespace labelfuse::detail {
 
 inline bool eliminate(rule_context& graph, node& noop) {
-  if (noop.outputs.size() != 1 || !graph.can_remove(noop, noop.in())) return false;
+  if (!graph.can_remove(noop, noop.in()) || would_join_casts(noop, noop.in())) return false;
   graph.bypass(noop, noop.in());
   return graph.applied({&noop});
 }

@@ -43,7 +43,8 @@ inline attempt<stepped_parts> step_parts(rule_context& graph, const node& concat
     if (outcomes->is_text() && !table.outcomes().is_text()) {
       return refuse({"the Concat would have to copy strings"});
     }
-    const attempt<any_column> stored = graph.storable(*concat.home, table.keys().type, *outcomes);
+    const attempt<any_column> stored =
+        graph.storable(table.keys().type, *outcomes, read.reader->out());
     if (!stored) return stored.why();
     const bool recast = stored->type != outcomes->type && read.reader->op == "Cast" &&
                         parts.chains[at].dropped.empty();

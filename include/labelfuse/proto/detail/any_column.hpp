@@ -65,6 +65,10 @@ decltype(auto) with_number_type(data_type type, const Visit& visit) {
   }
 }
 
+inline std::size_t width_of(data_type number_type) {
+  return with_number_type(number_type, [](auto number) { return sizeof number; });
+}
+
 // Precondition: is_float(type).
 inline double to_double(data_type type, word bits) {
   return type == data_type::float32 ? from_word<float>(bits) : from_word<double>(bits);
@@ -142,6 +146,13 @@ inline bool same_item(const any_column& a, std::size_t i, const any_column& b, s
   return a.words[i] == b.words[j] || (is_nan(a.type, a.words[i]) && is_nan(a.type, b.words[j]));
 }
 
+// The size, if there is none. Precondition: the types and sizes are equal.
+inline std::size_t first_difference(const any_column& a, const any_column& b) {
+  std::size_t row = 0;
+  while (row < a.size() && same_item(a, row, b, row)) ++row;
+  return row;
+}
+
 class any_builder {
  public:
   explicit any_builder(data_type type) : type_(type) {}
@@ -159,7 +170,7 @@ class any_builder {
     if constexpr (text<Item>) {
       strings_.reserve(strings_.size() + count + 1);
       strings_.bytes.reserve(strings_.bytes.size() + estimate_bytes(items, count));
-      for (const std::string_view item : items) push_text(item);
+      strings_.append(items, count);
     } else {
       words_.reserve(words_.size() + count + 1);
       for (const Item item : items) push_word(to_word(item));

@@ -74,9 +74,7 @@ inline attempt<any_column> recast_exactly(const any_column& items, data_type to)
   attempt<any_column> there = cast_column(items, to);
   if (!there) return there;
   const attempt<any_column> back = cast_column(*there, items.type);
-  for (std::size_t row = 0; row < items.size(); ++row) {
-    if (!back || !same_item(items, row, *back, row)) return {};
-  }
+  if (!back || first_difference(items, *back) != items.size()) return {};
   return there;
 }
 

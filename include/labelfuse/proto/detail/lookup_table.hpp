@@ -134,13 +134,11 @@ class lookup_table {
       return found;
     }
     const any_column by_spec = outcomes_.pick(locate(queries, semantics::spec, use), use);
-    for (std::size_t i = 0; i < found.size(); ++i) {
-      if (same_item(found, i, by_spec, i)) continue;
-      return refuse({"the ", has_version2_floats() ? "float" : "repeated", " key ", queries.show(i),
-                     " gives ", found.show(i), " in ONNX Runtime but ", by_spec.show(i),
-                     " by the spec; choose the semantics runtime or spec"});
-    }
-    return found;
+    const std::size_t at = first_difference(found, by_spec);
+    if (at == found.size()) return found;
+    return refuse({"the ", has_version2_floats() ? "float" : "repeated", " key ", queries.show(at),
+                   " gives ", found.show(at), " in ONNX Runtime but ", by_spec.show(at),
+                   " by the spec; choose the semantics runtime or spec"});
   }
 
   [[nodiscard]] bool has_version2_floats() const {

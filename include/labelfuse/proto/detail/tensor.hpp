@@ -105,7 +105,7 @@ inline void write_tensor(onnx::TensorProto& tensor, const any_column& items,
     assign_strings(*tensor.mutable_string_data(), items.strings.span());
     return;
   }
-  const std::size_t width = with_number_type(items.type, [](auto number) { return sizeof number; });
+  const std::size_t width = width_of(items.type);
   std::string& raw = *tensor.mutable_raw_data();
   raw.resize(items.size() * width);
   for (std::size_t row = 0; row < items.size(); ++row) {

@@ -65,12 +65,13 @@ inline lookup_table with_an_entry(const lookup_table& table) {
 
 // Replaces the operator and the attributes, and keeps the rest of the node.
 // Preconditions: the types have a kernel under `ml_opset`; under opset 1, no key repeats.
-inline void write_table(onnx::NodeProto& node, const lookup_table& given, std::int64_t ml_opset) {
+inline void write_table(onnx::NodeProto& node, const lookup_table& given, std::int64_t ml_opset,
+                        bool keys_as_tensor = false) {
   const lookup_table table = with_an_entry(given);
   const bool mapper = ml_opset < 2;
   node.set_domain(std::string(ml_domain));
   node.set_op_type(mapper ? "CategoryMapper" : "LabelEncoder");
-  const std::array written{write_list(node, mapper ? "cats" : "keys", table.keys()),
+  const std::array written{write_list(node, mapper ? "cats" : "keys", table.keys(), keys_as_tensor),
                            write_list(node, mapper ? "cats" : "values", table.values()),
                            write_fallback(node, table.fallback())};
   erase_where(*node.mutable_attribute(), [&](const attribute& old, std::size_t /*at*/) {

@@ -1,0 +1,98 @@
+#pragma once
+
+// Rewrites that ONNX Runtime makes by itself and that change answers. Ours must neither depend on
+// them nor lay a model open to them. docs/rules.md lists them.
+
+#include <algorithm>
+#include <cstddef>
+#include <string_view>
+#include <vector>
+
+#include "labelfuse/graph/detail/ir.hpp"
+#include "labelfuse/proto/detail/cast.hpp"
+
+namespace labelfuse::detail {
+
+// The nodes that read a tensor, past those that only pass it on.
+inline std::vector<node*> final_readers(const value& start, bool past_moves = false) {
+  std::vector<node*> readers;
+  std::vector<const value*> pending{&start};
+  for (std::size_t passed = 0; !pending.empty();) {
+    const value* tensor = pending.back();
+    pending.pop_back();
+    for (const auto [reader, slot] : tensor->uses) {
+      const bool passes = reader->op == "Identity" || (past_moves && only_moves_elements(*reader));
+      if (slot == 0 && passes && passed++ < horizon) {
+        pending.push_back(&reader->out());
+      } else {
+        readers.push_back(reader);
+      }
+    }
+  }
+  return readers;
+}
+
+// Of two Casts in a row ONNX Runtime may skip the first, even with its optimiser off: from 0.5,
+// Cast to int64 and Cast to bool give true.
+
+inline bool feeds_cast(const value& tensor) {
+  return std::ranges::any_of(final_readers(tensor),
+                             [](const node* reader) { return reader->op == "Cast"; });
+}
+
+// Whether the readers of `step` would be two Casts in a row if they read `equal` instead.
+inline bool would_join_casts(const node& step, value& equal) {
+  const node* maker = before_identities(equal, equal.home).producer;
+  return maker != nullptr && maker->op == "Cast" && feeds_cast(step.out());
+}
+
+// At least the cases in which it does so and the difference can show.
+inline bool may_skip_cast(data_type first, data_type second) {
+  if (first == data_type::string || first == data_type::boolean) return false;
+  if (second == data_type::string) return is_float(first);
+  return second == data_type::boolean || second == data_type::unknown ||
+         width_of(second) < width_of(first);
+}
+
+// `items` after a Cast node, if they reach the later Casts alike whether or not it is skipped.
+inline attempt<any_column> evaluate_cast(const node& cast, const any_column& items) {
+  attempt<any_column> results = cast_column(items, cast_target(cast));
+  if (!results || results->type == items.type) return results;
+  for (const node* next : final_readers(cast.out())) {
+    if (next->op != "Cast" || !may_skip_cast(results->type, cast_target(*next))) continue;
+    const attempt<any_column> stepwise = cast_column(*results, cast_target(*next));
+    const attempt<any_column> direct = evaluate_cast(*next, items);
+    if (!stepwise || !direct || first_difference(*stepwise, *direct) != items.size()) {
+      return refuse({"ONNX Runtime may skip it for the Cast after it, which could change a value"});
+    }
+  }
+  return results;
+}
+
+// Under ML opset 4 its optimiser fuses neighbours that have string or int64 lists, but keeps the
+// last of repeated keys and overlooks default_tensor.
+
+inline bool runtime_would_fuse(const node& encoder) {
+  const auto listed = [&](std::string_view side) {
+    return find_attribute(*encoder.proto, concat({side, "strings"})) != nullptr ||
+           find_attribute(*encoder.proto, concat({side, "int64s"})) != nullptr;
+  };
+  return encoder.table && encoder.table->rules() == key_rules::version4 && listed("keys_") &&
+         listed("values_");
+}
+
+inline bool has_default_tensor(const node& encoder) {
+  return find_attribute(*encoder.proto, "default_tensor") != nullptr;
+}
+
+// The next encoder, if ONNX Runtime may fuse the two wrongly.
+inline const node* wrongly_fused_reader(const node& encoder) {
+  if (!runtime_would_fuse(encoder) || encoder.out().pinned()) return nullptr;
+  const std::vector<node*> readers = final_readers(encoder.out());
+  if (readers.size() != 1 || !runtime_would_fuse(*readers[0])) return nullptr;
+  const bool wrong = has_default_tensor(encoder) || has_default_tensor(*readers[0]) ||
+                     readers[0]->table->conflicting_repeat() != nullptr;
+  return wrong ? readers[0] : nullptr;
+}
+
+}  // namespace labelfuse::detail
