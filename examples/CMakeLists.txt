@@ -1,0 +1,22 @@
+add_compile_options($<$<CXX_COMPILER_ID:GNU,Clang,AppleClang>:-O0>)
+
+# Each example is also a test, which passes if it prints `expected`.
+function(labelfuse_example name library expected)
+  add_executable(${name} ${name}.cpp)
+  target_link_libraries(${name} PRIVATE ${library})
+  labelfuse_own_target(${name})
+  add_test(NAME example.${name} COMMAND ${name} ${ARGN})
+  set_tests_properties(example.${name} PROPERTIES PASS_REGULAR_EXPRESSION "${expected}")
+endfunction()
+
+set(demo ${CMAKE_CURRENT_SOURCE_DIR}/models/demo.onnx)
+labelfuse_example(core_only labelfuse::core "^2 0 0.5 ")
+labelfuse_example(compile_time labelfuse::core "^0.2 kg")
+if(LABELFUSE_WITH_ONNX)
+  labelfuse_example(optimize_model labelfuse::onnx "^22 nodes became 4" ${demo} fused.onnx)
+  labelfuse_example(output_columns labelfuse::onnx "^kept returned " ${demo} scores.onnx)
+endif()
+if(LABELFUSE_BUILD_CLI)
+  labelfuse_example(generated_header labelfuse::core "^white: 1.45")
+  labelfuse_generate_header(generated_header MODEL ${demo} NAME colour_risk NODE LabelEncoder)
+endif()

@@ -1,0 +1,98 @@
+#include "table_reader.hpp"
+
+#include "support/expect.hpp"
+#include "text_file.hpp"
+
+namespace table_reader_test {
+namespace {
+
+using namespace support;
+using labelfuse::errc;
+using labelfuse::cli::table_format;
+
+// "key=value key=value"
+std::string entries(const std::string& bytes, const table_format& format,
+                    const std::string& encoding = "UTF-8") {
+  const auto read = read_table_file(labelfuse::cli::decode_text(bytes, encoding), format);
+  const auto& table = labelfuse::detail::table_of(read.table);
+  std::string all;
+  for (std::size_t row = 0; row < table.size(); ++row) {
+    all += labelfuse::detail::concat(
+        {row == 0 ? "" : " ", table.keys().text_at(row), "=", table.outcomes().text_at(row)});
+  }
+  return all;
+}
+
+table_format rates() {
+  return {.key_column = "Código", .value_column = "tax rate", .value_type = data_type::float32};
+}
+
+TEST_CASE("a CSV file as people save it gives the clean table") {
+  for (const std::string text :
+       {"Código,tax rate\nNA,0.5\n02134,2\n",
+        "\xEF\xBB\xBF"
+        "Código,tax rate\r\nNA,0.5\r\n02134,2",
+        "Código,tax rate\rNA,0.5\r02134,2\r", "Código;tax rate\nNA;0,5\n02134;2,000\n",
+        "Código\ttax rate\nNA\t0,5\n02134\t 2 \n",
+        "\"Código\",\"tax rate\"\n\"NA\",\"0,5\"\n\"02134\",\"+2\"\n",
+        "\n\nCódigo,tax rate\n\nNA,0.5\n,\n  \n02134,2\n\n",
+        "Rates, by code; 2026\n\nCódigo,tax rate\nNA,0.5\n02134,2\n",
+        "Código,\nCódigo,tax rate\nNA,0.5\n02134,2\n",
+        "sep=;\nCódigo;tax rate;\nNA;0,5;\n02134;2\n", " CÓDIGO , Tax_Rate\nNA,0.5\n02134,2\n",
+        ",tax rate,note,Código\n0,0.5,\"a,\nb\",NA\n1,2,,02134\n2,2,again,02134\n"}) {
+    CAPTURE(text);
+    CHECK(entries(text, rates()) == "NA=0.5 02134=2");
+  }
+  CHECK(entries("C\xF3"
+                "digo,tax rate\n\x80,1\n",
+                rates(), "windows-1252") == "€=1");
+  CHECK(entries(std::string("\xFF\xFE"
+                            "a\0\n\0b\0",
+                            8),
+                {.word_list = true}, "UTF-16") == "a=0 b=1");
+}
+
+TEST_CASE("keys are exactly as written, and values default to row numbers") {
+  CHECK(entries("Title\nk;v\n a ;1,5\n\"x;\"\"\n\";2,5\n;3\n", {.base = 1}) == " a =1 x;\"\n=2 =3");
+  CHECK(entries("k\n\"\"\n\nb\n", {}) == "=0 b=1");
+  CHECK(entries("1,x\n2.0,y\n", {.no_header = true,
+                                 .value_column = "2",
+                                 .key_type = data_type::int64,
+                                 .value_type = data_type::string}) == "1=x 2=y");
+  CHECK(entries("NA\r\n \"a,b\" \r\n\r\n#\r\n\r\n", {.word_list = true}) ==
+        "NA=0  \"a,b\" =1 =2 #=3");
+  CHECK(entries("a\nb\na\n", {.word_list = true, .repeats = labelfuse::on_repeat::keep_last}) ==
+        "a=2 b=1");
+  CHECK(entries("\xFF\n", {.word_list = true}, "bytes") == "\xFF=0");
+}
+
+TEST_CASE("what is wrong or ambiguous is named with its line") {
+  const auto fails = [](const std::string& text, std::string_view cause,
+                        const table_format& format = rates()) {
+    expect_error(errc::invalid_argument, cause, [&] { entries(text, format); });
+  };
+  const std::string header = "Código,tax rate\n";
+  fails(header + "\"a\nb\",1\n\nc,2\n\"a\nb\",3\n",
+        R"(line 6: the key "a\x0ab" is repeated with the value 3, but line 2 gives it 1)");
+  fails(header + "a,1\nb,12abc\n", R"(line 3: "12abc" is not a number)");
+  fails(header + "a,1e40\n", "line 2: \"1e40\" is not a number that fits float");
+  fails(header + "a,\n", "line 2: \"\" is not a number");
+  fails(header + "a,1\nb\n", "line 3: the row has 1 cell");
+  fails(header + "a,1,5\n", "line 2: the row has 3 cells");
+  fails(header + "a,1\n\xE9,2\n", "line 3: the text is not valid UTF-8");
+  fails(header + "a,1\n\"b,2\nc,3\n", "line 3: a quote is never closed");
+  fails(header + "a\"b,1\n", "line 2: a quote is out of place");
+  fails(header + "a,\"1,234\"\n", "line 2: the comma in a number could mark decimals or thousands");
+  fails(header + "a,1\n" + header, "line 3: the header is repeated");
+  fails("Código;tax rate\na;1.234\nb;1,5\n",
+        "line 3: a number has a comma, but one on line 2 has a point");
+  fails("a,b\n1,2\n", R"(line 1: there is no column "Código"; choose from "a", "b")");
+  fails("código,CÓDIGO,tax rate\n1,2,3\n", "both named");
+  fails(header, "no rows");
+  fails("a;1,5\nb;2,5\n", "could separate the columns", {.no_header = true});
+  fails("Words\n\nword\na\n", "could be a title", {});
+  fails("a\nb\n", "do not fit", {.word_list = true, .value_type = data_type::int16, .base = 32767});
+}
+
+}  // namespace
+}  // namespace table_reader_test

@@ -1,0 +1,128 @@
+#include "support/expect.hpp"
+
+namespace check_test {
+namespace {
+
+using namespace support;
+using labelfuse::severity;
+using enum data_type;
+
+void expect_finding(const graph_builder& graph, severity level, std::string_view problem) {
+  const std::vector<labelfuse::finding> findings = labelfuse::check(graph.model());
+  REQUIRE(findings.size() == 1);
+  CHECK(findings[0].severity == level);
+  CHECK_MESSAGE(contains(findings[0].problem, problem), findings[0].problem);
+  CHECK(!findings[0].mend.empty());
+  if (has_runtime && level == severity::error) CHECK_THROWS(session(graph.model()));
+  if (has_runtime && level == severity::warning) CHECK_NOTHROW(session(graph.model()));
+}
+
+TEST_CASE("check finds each defect, and its errors are what ONNX Runtime refuses") {
+  graph_builder graph(4);
+  graph.input("x", float32);
+  const attr keys{"keys_floats", floats({1, 2})};
+  const attr values{"values_int64s", ints({1, 2})};
+  const auto with = [&](const std::vector<attr>& attributes,
+                        data_type type = int64) -> const graph_builder& {
+    graph.output(graph.op("ml.LabelEncoder", {"x"}, attributes), type);
+    return graph;
+  };
+  SUBCASE("sound") {
+    CHECK(labelfuse::check(
+              with({keys, values, {"default_int64", 0}, {"default_string", "0"}}).model())
+              .empty());
+  }
+  SUBCASE("counts") {
+    expect_finding(with({keys, {"values_int64s", ints({1})}}), severity::error,
+                   "2 keys but 1 value");
+  }
+  SUBCASE("version") {
+    expect_finding(with({keys, values, {"classes_strings", texts({"a"})}}), severity::error,
+                   "classes_strings");
+  }
+  SUBCASE("kernel") {
+    expect_finding(with({keys, {"values_tensor", doubles({1, 2})}}, float64), severity::error,
+                   "no kernel");
+  }
+  SUBCASE("default_tensor") {
+    expect_finding(with({keys, values, {"default_tensor", floats({1})}}), severity::error,
+                   "default_tensor");
+  }
+  SUBCASE("input type") {
+    expect_finding(with({{"keys_int64s", ints({1, 2})}, values}), severity::error,
+                   "its input is float");
+  }
+  SUBCASE("empty") {
+    expect_finding(with({{"keys_floats", floats({})}, {"values_int64s", ints({})}}),
+                   severity::error, "empty lists");
+  }
+  SUBCASE("repeat") {
+    expect_finding(with({{"keys_floats", floats({1, 1})}, values}), severity::warning,
+                   "repeated key 1");
+  }
+  SUBCASE("ignored") {
+    expect_finding(with({keys, values, {"default_float", 5.0F}}), severity::warning,
+                   "default_float 5, which is ignored");
+  }
+  SUBCASE("NaN") {
+    graph.ml_opset = 2;
+    expect_finding(with({{"keys_floats", floats({1, not_a_number})}, values}), severity::warning,
+                   "NaN key");
+  }
+  SUBCASE("a later Cast") {
+    graph.output(graph.cast(graph.op("Flatten",
+                                     {graph.encoder("x", floats({1}), texts({"1.5", "_Unused"}))}),
+                            float32),
+                 float32);
+    expect_finding(graph, severity::warning, "cannot turn into float");
+  }
+  SUBCASE("the runtime's fusion") {
+    const std::string codes = graph.encoder(graph.input("s", string), texts({"a"}), ints({1, 0}));
+    graph.output(graph.op("ml.LabelEncoder", {codes},
+                          {{"keys_int64s", ints({1, 2})}, values, {"default_tensor", ints({7})}}),
+                 int64);
+    expect_finding(graph, severity::warning, "own fusion");
+  }
+  SUBCASE("a carrier without its column") {
+    with({keys, values});
+    graph.last().set_name("mlnet.Gone.SlotNames");
+    expect_finding(graph, severity::warning, R"(annotates "Gone")");
+  }
+  SUBCASE("a tensor that claims too much") {
+    graph.output(graph.op("Add", {"x", graph.constant(floats({1}), {1 << 30, 1 << 30})}), float32);
+    expect_finding(graph, severity::error, "but holds 1");
+  }
+  SUBCASE("a cycle") {
+    graph.output(graph.op("Neg", {"y"}, {}, "y"), float32);
+    expect_finding(graph, severity::error, "cycle");
+  }
+}
+
+TEST_CASE("encoders are chosen by name, output or number, before or after fusion") {
+  graph_builder graph;
+  graph.encoder(
+      graph.encoder(graph.input("x", string), texts({"a", "b"}), ints({1, 2, 0}), "codes"),
+      ints({1}), floats({0.5F, 0}), "y");
+  graph.last().set_name("rates");
+  onnx::ModelProto model = graph.ending_in("y", float32);
+  CHECK(labelfuse::encoder_names(model) == names{"codes", "rates"});
+  for (const char* name : {"rates", "y", "#2"})
+    CHECK(labelfuse::find_encoder(model, name).key_type() == int64);
+  expect_error(labelfuse::errc::not_found, R"(choose a node from "codes", "rates")",
+               [&] { labelfuse::find_encoder(model); });
+  const auto fused = labelfuse::find_fused_encoder(model, "rates").as<std::string, float>();
+  CHECK(fused("a") == 0.5F);
+  CHECK(fused.contains("b"));
+}
+
+TEST_CASE("a drawing groups what would fuse, and names stay text") {
+  const std::string drawing = labelfuse::to_dot(load(LABELFUSE_DEMO_MODEL));
+  CHECK(contains(drawing, "cluster_1"));
+  CHECK(!contains(drawing, "cluster_2"));
+  graph_builder graph;
+  CHECK(contains(labelfuse::to_dot(graph.ending_in(graph.input("\"]\\N&lt;\n", int64), int64)),
+                 R"(label="\"]\\N&amp;lt;\\x0a")"));
+}
+
+}  // namespace
+}  // namespace check_test

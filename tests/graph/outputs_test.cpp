@@ -1,0 +1,234 @@
+// Annotations, select, rename and recode.
+
+#include "support/expect.hpp"
+
+namespace outputs_test {
+namespace {
+
+using namespace support;
+using namespace labelfuse;
+using enum data_type;
+
+// As ML.NET would export it, but with a subgraph, a function and an external weight.
+struct exported {
+  exported() {
+    graph_builder graph;
+    graph.input("Label", string);
+    graph.input("Features", float32, shape{-1, 2});
+    graph.op("Cast", {graph.encoder("Label", texts({"cat", "dog"}), ints({1, 2, 0}))},
+             {{"to", uint32}}, "Label0");
+    const std::string weight = graph.constant(floats({2, 3}), {2});
+    folder.write("weights.bin", make_external(graph.graph, "weights.bin"));
+    graph.op("Mul", {"Features", weight}, {}, "Score");
+    graph_builder branch(2, "b");
+    branch.output(branch.op("Abs", {branch.op("Neg", {"Score"}, {}, "Size")}), float32);
+    graph.op("Identity", {call(graph, "flip", always(graph, branch))}, {}, "Size.output");
+    for (const auto& [from, to] : {std::pair{"Label0", "Label.output"},
+                                   {"Features", "Features.output"},
+                                   {"Score", "Score.output"}}) {
+      graph.op("Identity", {from}, {}, to);
+    }
+    graph.output("Label.output", uint32, shape{-1, 1});
+    for (const char* name : {"Features.output", "Score.output", "Size.output"})
+      graph.output(name, float32, shape{-1, 2});
+    model = graph.model();
+    model.add_metadata_props()->set_key("kept");
+    graph_builder body;
+    add_function(model, "flip", body, body.op("Neg", {"in"}, {}, "Score"));
+    write_annotation(model, scores);
+  }
+
+  [[nodiscard]] names outputs() const { return names_of(model.graph().output()); }
+
+  void expect(const std::string& output, const std::string& answer) const {
+    if (!has_runtime) return;
+    save_model(model, folder / "model.onnx");
+    const tensor labels = support::column_of<std::string>({"dog", "emu"});
+    const tensors inputs{{"Label", labels},
+                         {"Truth", labels},
+                         {"Features", {{2, 2}, floats({1, 2, 3, not_a_number})}}};
+    for (const optimiser level : {optimiser::off, optimiser::on}) {
+      std::string found = session(folder / "model.onnx", level).run(inputs).at(output).text();
+      if (found.ends_with("-nan")) found.erase(found.size() - 4, 1);
+      CHECK(found == answer);
+    }
+  }
+
+  scratch_folder folder;
+  onnx::ModelProto model;
+  annotation<> scores{"Score", "SlotNames", {"", std::string("a\0\xFF", 3)}};
+};
+
+TEST_CASE_FIXTURE(
+    exported, "annotations are written where ML.NET's reader looks, read, replaced and removed") {
+  const onnx::NodeProto& carrier = *model.graph().node().rbegin();
+  CHECK(carrier.name() == "mlnet.Score.SlotNames");
+  CHECK(carrier.input(0) == "mlnet.Score.SlotNames");
+  CHECK(carrier.attribute(0).name() == "keys_strings");
+  CHECK(outputs().back() == "mlnet.Score.unusedOutput");
+  CHECK(read_annotation(model, "Score") == scores);
+  expect("mlnet.Score.unusedOutput", "-1");
+
+  write_annotation(model,
+                   annotation<std::string_view, 2>{"Score.output", slot_names, {"same", "same"}});
+  write_annotation(model, annotation<std::int64_t>{"Score", "KeyValues", {7, 7, 9}});
+  CHECK(read_annotation(model, "Score.output").items == names{"same", "same"});
+  CHECK(read_annotation<std::int64_t>(model, "Score", key_values).items == shape{7, 7, 9});
+  CHECK(list_annotations(model).size() == 2);
+  CHECK(outputs().back() == "mlnet.Score.KeyValues.unusedOutput");
+  expect("Score.output", "2 6 6 nan");
+
+  CHECK(remove_annotation(model, "Score"));
+  CHECK(!remove_annotation(model, "Score"));
+  CHECK(remove_annotation(model, "Score", key_values));
+  CHECK(outputs().size() == 4);
+  CHECK(model.graph().initializer_size() == 2);
+}
+
+TEST_CASE_FIXTURE(exported, "a refused edit leaves the model as it was") {
+  const std::string before = model.SerializeAsString();
+  expect_error(errc::invalid_argument, "2 slots but 1 name",
+               [&] { write_annotation(model, {"Score", "SlotNames", {"a"}}); });
+  expect_error(errc::invalid_argument, "dot",
+               [&] { write_annotation(model, {"Score", "a.b", {"a"}}); });
+  expect_error(errc::not_found, R"("Score SlotNames")", [&] { read_annotation(model, "Size"); });
+  expect_error(errc::not_found, R"(choose from "Label", "Features", "Score", "Size")",
+               [&] { select_outputs(model, {"Score", "Label0"}); });
+  expect_error(errc::invalid_argument, "both be named",
+               [&] { rename_outputs(model, {.map = {{"Score", "Label"}}}); });
+  expect_error(errc::invalid_argument, "becomes -1, which does not fit uint32",
+               [&] { recode_output(model, "Label", {.add = -1}); });
+  expect_error(errc::invalid_argument, "300 does not fit int8",
+               [&] { recode_output(model, "Score", {.map = {{1, 300}}, .type = int8}); });
+  expect_error(errc::repeated_key, "twice",
+               [&] { recode_output(model, "Label", {.map = {{1, 2}, {1.0, 3}}}); });
+  CHECK(model.SerializeAsString() == before);
+}
+
+TEST_CASE("an annotation brings the ML opset that it needs" * needs_runtime()) {
+  for (const std::int64_t ml_opset : {0, 1, 4}) {
+    for (const std::int64_t ir_version : {3, 9}) {
+      graph_builder graph(ml_opset);
+      graph.input("x", string);
+      graph.op(ml_opset == 1 ? "ml.LabelEncoder" : "Identity", {"x"}, {}, "y");
+      if (ml_opset == 1)
+        *graph.last().add_attribute() = attr("classes_strings", texts({"a"})).proto;
+      onnx::ModelProto model = graph.ending_in("y", ml_opset == 1 ? int64 : string);
+      model.set_ir_version(ir_version);
+      const tensors inputs{{"x", support::column_of<std::string>({"a", "b"})}};
+      const tensor before = session(model).run(inputs).at("y");
+      write_annotation(model, {"y", "SlotNames", {"a", "a"}});
+      CHECK(model.opset_import(1).version() == std::max<std::int64_t>(ml_opset, 2));
+      CHECK(session(model, optimiser::on).run(inputs).at("y") == before);
+    }
+  }
+}
+
+TEST_CASE_FIXTURE(exported, "select keeps what the chosen outputs need, and their annotations") {
+  SUBCASE("through a subgraph and a function") {
+    CHECK(select_outputs(model, {"Size"}).dropped_inputs == names{"Label"});
+    CHECK(outputs() == names{"Size.output"});
+    CHECK(ops_of(model) == "Mul If flip Identity");
+    CHECK(model.metadata_props_size() == 1);
+    expect("Size.output", "-2 -6 -6 nan");
+  }
+  SUBCASE("annotated") {
+    select_outputs(model, {"Score", "Score.output"});
+    CHECK(outputs() == names{"Score.output", "mlnet.Score.unusedOutput"});
+    CHECK(read_annotation(model, "Score") == scores);
+  }
+  SUBCASE("without weights") {
+    select_outputs(model, {"Label"});
+    CHECK(model.graph().initializer_size() == 0);
+    expect("Label.output", "2 0");
+  }
+}
+
+TEST_CASE_FIXTURE(exported, "restore moves inner tensors aside, and never an input") {
+  const rename_report report = rename_outputs(model, {.restore = true});
+  CHECK(outputs() ==
+        names{"Label.output", "Features.output", "Score", "Size", "mlnet.Score.unusedOutput"});
+  CHECK(report.kept.at(0).reason == R"(an input is named "Label")");
+  CHECK(report.echoes == names{"Features.output"});
+  expect("Score", "2 6 6 nan");
+  expect("Size", "-2 -6 -6 nan");
+  rename_outputs(model, {.drop_echoes = true});
+  CHECK(outputs().size() == 4);
+}
+
+TEST_CASE_FIXTURE(exported, "map swaps names, and annotations follow") {
+  rename_outputs(model, {.map = {{"Score", "Size.output"},
+                                 {"Size", "Score.output"},
+                                 {"Label", "Truth"},
+                                 {"Label.output", "Label"}}});
+  CHECK(names_of(model.graph().input()) == names{"Truth", "Features"});
+  CHECK(outputs() == names{"Label", "Features.output", "Size.output", "Score.output",
+                           "mlnet.Size.unusedOutput"});
+  CHECK(read_annotation(model, "Size").items == scores.items);
+  expect("Size.output", "2 6 6 nan");
+  expect("Label", "2 0");
+}
+
+TEST_CASE("counters are resolved by the graph") {
+  graph_builder graph;
+  graph.input("x", float32);
+  for (const char* inner : {"F1", "A", "A1", "A9", "Layer", "z1", "Old"})
+    graph.op("Neg", {"x"}, {}, inner);
+  for (const auto& [from, to] : {std::pair{"F1", "F10"},
+                                 {"A1", "A2"},
+                                 {"Layer", "Layer3"},
+                                 {"z1", "z2"},
+                                 {"Old", "Old.onnx"},
+                                 {"x", "top5"}}) {
+    graph.output(graph.op("Identity", {from}, {}, to), float32);
+  }
+  onnx::ModelProto model = graph.model();
+  rename_outputs(model, {.restore = true});
+  CHECK(names_of(model.graph().output()) == names{"F1", "A", "Layer3", "z2", "Old", "top5"});
+
+  // G10 is the eleventh G, or the first G1.
+  graph_builder unsure;
+  unsure.input("G", float32);
+  for (int counter = 0; counter < 10; ++counter)
+    unsure.op("Neg", {"G"}, {}, "G" + std::to_string(counter));
+  model = unsure.ending_in(unsure.op("Identity", {"G1"}, {}, "G10"), float32);
+  CHECK(contains(rename_outputs(model, {.restore = true}).kept.at(0).reason, "ambiguous"));
+}
+
+TEST_CASE("an output that is an input gets a name of its own" * needs_runtime()) {
+  graph_builder graph;
+  onnx::ModelProto model = graph.ending_in(graph.input("x", int64), int64);
+  rename_outputs(model, {.map = {{"x", "y"}}});
+  CHECK(session(model).run({{"x", support::column_of<std::int64_t>({4})}}).at("y").text() == "4");
+}
+
+TEST_CASE_FIXTURE(exported, "recode folds into an encoder, or adds nodes") {
+  const recode_options nimbus{.add = -1, .map = {{0, not_a_number}}, .type = float64};
+  SUBCASE("folded") {
+    const int nodes = model.graph().node_size();
+    CHECK(recode_output(model, "Label", nimbus).folded);
+    CHECK(model.graph().node_size() < nodes);
+    expect("Label.output", "1 nan");
+  }
+  SUBCASE("folded, with another reader") {
+    labelfuse::detail::append_node(*model.mutable_graph(), "Identity", {"Label.output"}, "copy");
+    labelfuse::detail::declare_tensor(*model.mutable_graph()->add_output(), "copy", uint32,
+                                      {-1, 1});
+    CHECK(recode_output(model, "Label", nimbus).folded);
+    expect("Label.output", "1 nan");
+    expect("copy", "2 0");
+  }
+  SUBCASE("added") {
+    const recode_report report = recode_output(
+        model, "Score", {.add = 10, .map = {{not_a_number, -1}, {2, 6}}, .type = int16});
+    CHECK((!report.folded && !report.checked));
+    expect("Score.output", "6 16 16 -1");
+    expect("Size.output", "-2 -6 -6 nan");
+    CHECK(read_annotation(model, "Score") == scores);
+    recode_output(model, "Score", {.add = -1, .map = {{-1, not_a_number}}, .type = float32});
+    expect("Score.output", "5 15 15 nan");
+  }
+}
+
+}  // namespace
+}  // namespace outputs_test

@@ -1,0 +1,109 @@
+#include <cstdlib>
+#include <exception>
+#include <optional>
+#include <set>
+#include <string>
+
+#include "support/expect.hpp"
+#include "support/random_graph.hpp"
+
+namespace random_test {
+namespace {
+
+using namespace support;
+using labelfuse::semantics;
+
+// LABELFUSE_SEEDS asks for a longer search.
+unsigned seed_count(unsigned usual) {
+  const char* wanted = std::getenv("LABELFUSE_SEEDS");
+  return wanted != nullptr ? static_cast<unsigned>(std::stoul(wanted)) : usual;
+}
+
+template <class Action>
+auto unless_it_fails(const Action& action) -> std::optional<decltype(action())> {
+  try {
+    return action();
+  } catch (const std::exception&) {
+    return {};
+  }
+}
+
+TEST_CASE("random chains keep their answers, where ONNX Runtime's own fusion does not" *
+          needs_runtime()) {
+  using enum data_type;
+  std::size_t runtime_faults = 0;
+  std::set<std::pair<data_type, data_type>> kernels;
+  for (unsigned seed = 0; seed < seed_count(500); ++seed) {
+    CAPTURE(seed);
+    random_values random(seed);
+    graph_builder graph(random.one_of<std::int64_t>({1, 2, 3, 4, 4, 5}));
+    const data_type key = random.one_of<data_type>(
+        graph.ml_opset == 1  ? std::vector{string, int64}
+        : graph.ml_opset < 4 ? std::vector{string, int64, float32}
+                             : std::vector{string, int64, float32, float64});
+    std::string tensor = graph.input("x", key, shape{-1});
+    data_type type = key;
+    for (std::size_t length = 2 + random.below(3); length > 0 && type != int16; --length) {
+      const data_type next = random.value_type_for(type, graph.ml_opset);
+      kernels.emplace(type, next);
+      tensor = random.encoder(graph, tensor, std::exchange(type, next), next);
+    }
+    const onnx::ModelProto model = graph.ending_in(tensor, type);
+    const tensors inputs{
+        {"x",
+         {{60}, join(join(random.items(key, 20), random.items(key, 20)), random.items(key, 20))}}};
+    optimize_checked(model, {}, inputs);
+    const optimized fused = optimize_checked(model, {.semantics = semantics::runtime}, inputs);
+    if (labelfuse::has_kernel(key, type, std::max<std::int64_t>(graph.ml_opset, 2)))
+      CHECK(fused.report.after.nodes == 1);
+    const auto theirs = unless_it_fails([&] { return session(model, optimiser::on).run(inputs); });
+    if (theirs && theirs != session(model).run(inputs)) ++runtime_faults;
+  }
+  CHECK(kernels.size() == 15);
+  CHECK(runtime_faults > 0);
+}
+
+// Returns whether the original gave any answer to compare with.
+bool compare_runs(random_graph& graph, const onnx::ModelProto& original,
+                  const onnx::ModelProto& rewritten) {
+  const auto before = unless_it_fails([&] { return session(original); });
+  if (!before) return false;
+  const session after(rewritten);
+  bool compared = false;
+  for (const std::int64_t rows : {1, 1, 2, 12}) {
+    const tensors inputs = graph.inputs(rows);
+    const auto expected = unless_it_fails([&] { return before->run(inputs); });
+    if (!expected) continue;
+    expect_equal(*expected, after.run(inputs));
+    compared = true;
+    // Where ONNX Runtime's optimiser was right about the original, we must not mislead it.
+    if (rows == 12 &&
+        unless_it_fails([&] { return session(original, optimiser::on).run(inputs); }) == expected) {
+      INFO("with ONNX Runtime's optimiser on");
+      CHECK_NOTHROW(expect_equal(*expected, session(rewritten, optimiser::on).run(inputs)));
+    }
+  }
+  return compared;
+}
+
+TEST_CASE("random graphs keep their answers, and exercise every rule" * needs_runtime()) {
+  const unsigned seeds = seed_count(1500);
+  std::size_t compared = 0;
+  std::set<std::string> applied;
+  for (unsigned seed = 0; seed < seeds; ++seed) {
+    CAPTURE(seed);
+    random_graph graph(seed);
+    const onnx::ModelProto model = graph.model();
+    const optimized result =
+        optimize_only(model, {.semantics = seed % 3 == 0 ? semantics::runtime : semantics::both});
+    if (result.report.applied.empty() || !compare_runs(graph, model, result.model)) continue;
+    ++compared;
+    for (const labelfuse::rewrite_record& each : result.report.applied) applied.insert(each.rule);
+  }
+  CHECK(compared > seeds / 2);
+  for (const std::string& rule : labelfuse::rule_names())
+    CHECK_MESSAGE(applied.contains(rule), rule);
+}
+
+}  // namespace
+}  // namespace random_test

@@ -1,0 +1,15 @@
+if(NOT PROJECT_IS_TOP_LEVEL)
+  return()
+endif()
+set(scenarios find_package fetch_content)
+if(LABELFUSE_WITH_ONNX)
+  list(APPEND scenarios add_subdirectory)
+endif()
+if(LABELFUSE_BUILD_CLI)
+  list(APPEND scenarios archive)
+endif()
+foreach(scenario IN LISTS scenarios)
+  add_test(NAME packaging.${scenario} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/run.sh ${scenario}
+    ${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR} -G ${CMAKE_GENERATOR}
+    -DCMAKE_CXX_COMPILER=${CMAKE_CXX_COMPILER} "-DCMAKE_PREFIX_PATH=${CMAKE_PREFIX_PATH}")
+endforeach()

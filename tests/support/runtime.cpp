@@ -1,0 +1,175 @@
+#include "support/runtime.hpp"
+
+#include <cstddef>
+#include <cstring>
+#include <stdexcept>
+
+#ifdef LABELFUSE_HAVE_RUNTIME
+#include <onnxruntime_cxx_api.h>
+#endif
+
+namespace support {
+
+namespace detail = labelfuse::detail;
+
+bool tensor::operator==(const tensor& other) const {
+  return dims == other.dims && items.type == other.items.type &&
+         first_difference(items, other.items) == items.size();
+}
+
+std::string tensor::text() const {
+  std::string all;
+  for (std::size_t at = 0; at < items.size(); ++at) all += (at == 0 ? "" : " ") + items.text_at(at);
+  return all;
+}
+
+#ifdef LABELFUSE_HAVE_RUNTIME
+
+namespace {
+
+Ort::Env& environment() {
+  static Ort::Env shared(ORT_LOGGING_LEVEL_FATAL);
+  return shared;
+}
+
+Ort::SessionOptions options_for(GraphOptimizationLevel level) {
+  Ort::SessionOptions options;
+  options.SetIntraOpNumThreads(1).SetGraphOptimizationLevel(level).SetLogSeverityLevel(
+      ORT_LOGGING_LEVEL_FATAL);
+  return options;
+}
+
+Ort::SessionOptions options_for(optimiser level) {
+  return options_for(level == optimiser::on ? ORT_ENABLE_ALL : ORT_DISABLE_ALL);
+}
+
+Ort::Value to_value(const tensor& given) {
+  const detail::any_column& items = given.items;
+  Ort::Value value = Ort::Value::CreateTensor(Ort::AllocatorWithDefaultOptions(), given.dims.data(),
+                                              given.dims.size(),
+                                              static_cast<ONNXTensorElementDataType>(items.type));
+  for (std::size_t at = 0; at < items.size(); ++at) {
+    if (items.is_text()) {
+      items.strings[at].copy(
+          value.GetResizedStringTensorElementBuffer(at, items.strings[at].size()),
+          std::string::npos);
+    } else {
+      detail::with_number_type(items.type, [&]<class T>(T /*type*/) {
+        value.GetTensorMutableData<T>()[at] = detail::from_word<T>(items.words[at]);
+      });
+    }
+  }
+  return value;
+}
+
+// A sequence or a map, such as ZipMap's, becomes the texts of all that it holds.
+tensor from_value(const Ort::Value& value) {
+  detail::any_builder texts(labelfuse::data_type::string);
+  if (!value.IsTensor()) {
+    for (std::size_t at = 0; at < value.GetCount(); ++at) {
+      texts.push_text(
+          from_value(value.GetValue(static_cast<int>(at), Ort::AllocatorWithDefaultOptions()))
+              .text());
+    }
+    return {{static_cast<std::int64_t>(value.GetCount())}, texts.finish()};
+  }
+  const auto info = value.GetTensorTypeAndShapeInfo();
+  const labelfuse::data_type type = detail::to_data_type(info.GetElementType());
+  if (type == labelfuse::data_type::unknown)
+    throw std::runtime_error("an output has a type that cannot be compared");
+  if (type == labelfuse::data_type::string) {
+    for (std::size_t at = 0; at < info.GetElementCount(); ++at)
+      texts.push_text(value.GetStringTensorElement(at));
+    return {info.GetShape(), texts.finish()};
+  }
+  return {info.GetShape(), detail::with_number_type(type, [&]<class T>(T /*type*/) {
+            return detail::make_words(type, info.GetElementCount(),
+                                      [&](std::size_t at) { return value.GetTensorData<T>()[at]; });
+          })};
+}
+
+}  // namespace
+
+struct session::state {
+  struct call {
+    std::vector<const char*> input_names;
+    std::vector<Ort::Value> inputs;
+    std::vector<const char*> output_names;
+  };
+
+  explicit state(Ort::Session loaded)
+      : model(std::move(loaded)),
+        input_names(model.GetInputNames()),
+        output_names(model.GetOutputNames()) {
+    for (const std::string& name : model.GetOverridableInitializerNames())
+      input_names.push_back(name);
+  }
+
+  [[nodiscard]] call bind(const tensors& inputs) const {
+    call bound;
+    for (const std::string& name : input_names) {
+      if (!inputs.contains(name)) continue;
+      bound.input_names.push_back(name.c_str());
+      bound.inputs.push_back(to_value(inputs.at(name)));
+    }
+    for (const std::string& name : output_names) bound.output_names.push_back(name.c_str());
+    return bound;
+  }
+
+  std::vector<Ort::Value> run(const call& bound) {
+    return model.Run(Ort::RunOptions(nullptr), bound.input_names.data(), bound.inputs.data(),
+                     bound.inputs.size(), bound.output_names.data(), bound.output_names.size());
+  }
+
+  Ort::Session model;
+  std::vector<std::string> input_names;
+  std::vector<std::string> output_names;
+};
+
+session::session(const onnx::ModelProto& model, optimiser level) {
+  const std::string bytes = model.SerializeAsString();
+  state_ = std::make_shared<state>(
+      Ort::Session(environment(), bytes.data(), bytes.size(), options_for(level)));
+}
+
+session::session(const std::filesystem::path& file, optimiser level)
+    : state_(
+          std::make_shared<state>(Ort::Session(environment(), file.c_str(), options_for(level)))) {}
+
+tensors session::run(const tensors& inputs) const {
+  const std::vector<Ort::Value> values = state_->run(state_->bind(inputs));
+  tensors outputs;
+  for (std::size_t at = 0; at < values.size(); ++at)
+    outputs.emplace(state_->output_names[at], from_value(values[at]));
+  return outputs;
+}
+
+std::function<void()> session::prepare(const tensors& inputs) const {
+  return [loaded = state_, bound = std::make_shared<state::call>(state_->bind(inputs))] {
+    loaded->run(*bound);
+  };
+}
+
+void optimise_offline(const std::filesystem::path& from, const std::filesystem::path& to) {
+  Ort::SessionOptions options = options_for(ORT_ENABLE_BASIC);
+  options.SetOptimizedModelFilePath(to.c_str());
+  const Ort::Session written(environment(), from.c_str(), options);
+}
+
+#else
+
+namespace {
+[[noreturn]] void no_runtime() { throw std::logic_error("built without ONNX Runtime"); }
+}  // namespace
+
+session::session(const onnx::ModelProto& /*model*/, optimiser /*level*/) { no_runtime(); }
+session::session(const std::filesystem::path& /*file*/, optimiser /*level*/) { no_runtime(); }
+tensors session::run(const tensors& /*inputs*/) const { no_runtime(); }
+std::function<void()> session::prepare(const tensors& /*inputs*/) const { no_runtime(); }
+void optimise_offline(const std::filesystem::path& /*from*/, const std::filesystem::path& /*to*/) {
+  no_runtime();
+}
+
+#endif
+
+}  // namespace support

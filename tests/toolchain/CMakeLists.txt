@@ -1,0 +1,40 @@
+if(NOT CMAKE_CXX_COMPILER_ID MATCHES "GNU|Clang")
+  return()
+endif()
+
+function(labelfuse_expect_error mistake cause)
+  string(TOLOWER ${mistake} name)
+  add_test(NAME toolchain.${name} COMMAND ${CMAKE_COMMAND} -DCOMPILER=${CMAKE_CXX_COMPILER}
+    -DINCLUDE=${PROJECT_SOURCE_DIR}/include -DSOURCE=${CMAKE_CURRENT_SOURCE_DIR}/mistakes.cpp
+    -DMISTAKE=${mistake} "-DCAUSE=${cause}" -P ${CMAKE_CURRENT_SOURCE_DIR}/expect_error.cmake)
+endfunction()
+labelfuse_expect_error(REPEATED_KEY "a_key_is_repeated")
+labelfuse_expect_error(MIDDLE_TYPE "key type is not the value type of the step before it")
+labelfuse_expect_error(FUNCTION_TYPE "a step cannot be called with the value type")
+labelfuse_expect_error(NO_TRAITS "has_key_traits")
+labelfuse_expect_error(CODE_RANGE "the_codes_do_not_fit")
+labelfuse_expect_error(FUTURE_FORMAT "a format that this release cannot read")
+labelfuse_expect_error(EDITED_HEADER "header_was_edited")
+
+set(first "")
+set(second "")
+foreach(row RANGE 2047)
+  string(APPEND first "{\"kept_${row}\", \"fused_away_${row}_middle\"},\n")
+  string(APPEND second "{\"fused_away_${row}_middle\", ${row}},\n")
+endforeach()
+file(CONFIGURE OUTPUT written_tables.hpp @ONLY CONTENT [[
+inline constexpr auto first_table =
+    labelfuse::make_static_encoder<std::string_view, std::string_view>({@first@}, "none");
+inline constexpr auto second_table = labelfuse::make_static_encoder<std::string_view, int>({@second@}, -1);
+]])
+
+# mistakes.cpp is here to show that it compiles when it makes none.
+add_executable(bare bare.cpp mistakes.cpp)
+target_include_directories(bare PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+target_link_libraries(bare PRIVATE labelfuse::core)
+target_compile_options(bare PRIVATE -fno-exceptions -fno-rtti -fno-sanitize=all -g0 -O2)
+target_link_options(bare PRIVATE -fno-sanitize=all)
+labelfuse_own_target(bare)
+add_test(NAME toolchain.bare COMMAND bare kept_2047)
+add_test(NAME toolchain.fused_away COMMAND ${CMAKE_COMMAND} -DPROGRAM=$<TARGET_FILE:bare>
+  -P ${CMAKE_CURRENT_SOURCE_DIR}/fused_away.cmake)

@@ -1,0 +1,36 @@
+// Each macro turns on one mistake, which must not compile.
+
+#include <string_view>
+
+#include "labelfuse/generated.hpp"
+#include "labelfuse/labelfuse.hpp"
+
+namespace {
+
+using labelfuse::make_static_encoder;
+
+constexpr auto codes = make_static_encoder<std::string_view, int>({{"a", 0}, {"b", 1}}, -1);
+static_assert(codes("b") == 1);
+
+#if defined(REPEATED_KEY)
+constexpr auto wrong = make_static_encoder<int, int>({{1, 0}, {1, 1}}, -1);
+#elif defined(MIDDLE_TYPE)
+constexpr auto wrong = labelfuse::compose(codes, codes);
+#elif defined(FUNCTION_TYPE)
+constexpr auto wrong = labelfuse::compose(codes, [](std::string_view text) { return text.size(); });
+#elif defined(NO_TRAITS)
+struct point {};
+using wrong = labelfuse::encoder<point, int>;
+#elif defined(CODE_RANGE)
+constexpr auto wrong = labelfuse::make_static_ordinal_encoder<int, char>({1, 2}, {.base = 300});
+#elif defined(FUTURE_FORMAT)
+labelfuse::generated<2> wrong;
+#elif defined(EDITED_HEADER)
+constexpr std::int64_t column[] = {5, {}};
+constexpr std::uint32_t slots[9] = {};
+using format = labelfuse::generated<1>;
+constexpr auto wrong = format::table<std::int64_t, std::int64_t, 1>(
+    format::column(column), format::column(column), 0, slots);
+#endif
+
+}  // namespace
