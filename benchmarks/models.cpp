@@ -1,0 +1,215 @@
+// Whole models: ONNX Runtime's latency before and after, its kernel, its offline optimiser, and how
+// our own time grows.
+
+#include <cstdlib>
+#include <filesystem>
+#include <fstream>
+
+#include "data.hpp"
+#include "labelfuse/graph.hpp"
+#include "race.hpp"
+#include "support/graph_builder.hpp"
+#include "support/sample_inputs.hpp"
+
+namespace bench {
+namespace {
+
+namespace fs = std::filesystem;
+using namespace support;
+using labelfuse::detail::concat;
+using enum data_type;
+
+// Default optimisation level, one thread, and inputs from each column's own keys.
+void latency(benchmark::State& state, const fs::path& file, std::int64_t rows) {
+  const fs::path fused_file = fs::path(LABELFUSE_SCRATCH) / "latency.onnx";
+  labelfuse::model_file model(file);
+  const tensors inputs = sample_inputs(model.proto(), rows, 0, 1);
+  labelfuse::optimize(model.proto());
+  model.save(fused_file);
+  require(session(file).run(inputs) == session(fused_file).run(inputs),
+          file.string() + " changed its answers");
+  const std::size_t runs = rows == 1 ? 50 : 1;
+  // Two sessions of one model differ by a few percent with where their memory lies, so each
+  // contender takes turns with several.
+  const auto with = [&](const fs::path& path) {
+    std::vector<std::function<void()>> calls(5);
+    for (auto& call : calls) call = session(path, optimiser::on).prepare(inputs);
+    return [calls, runs, turn = std::size_t{0}](stopwatch& watch) mutable {
+      const auto& call = calls[turn++ % calls.size()];
+      call();
+      watch.restart();
+      for (std::size_t run = 0; run < runs; ++run) call();
+      watch.stop();
+      return std::uint64_t{0};
+    };
+  };
+  try {
+    race(state, runs, {{"optimised", with(fused_file)}, {"original", with(file)}});
+  } catch (const std::exception&) {
+    state.SkipWithError("ONNX Runtime cannot load it at the default level");
+  }
+}
+
+void kernel(benchmark::State& state, std::size_t size) {
+  const labelfuse::encoder<std::string, std::int64_t> table(distinct_keys(strings(), size),
+                                                            distinct_keys(dense(), size), -1);
+  const std::vector<std::string> queries = queries_for(strings(), size, 1'000'000);
+  const tensors inputs{{"input", vector_of(queries)}};
+  const session runtime(labelfuse::make_model(table), optimiser::on);
+  const std::uint64_t theirs = digest(runtime.run(inputs).at("output").items.words.span());
+  std::vector<std::int64_t> found(queries.size());
+  race(state, queries.size(),
+       {{"labelfuse",
+         [&](stopwatch& watch) {
+           table.apply(queries, found);
+           watch.stop();
+           return digest(found);
+         }},
+        {"onnxruntime", [&, run = runtime.prepare(inputs)](stopwatch& watch) {
+           run();
+           watch.stop();
+           return theirs;
+         }}});
+}
+
+// A process of its own, which GNU time watches for its peak memory. `result` is the model it
+// writes.
+contender process(benchmark::State& state, const std::string& name, const std::string& command,
+                  const std::string& result, const tensors& probes = {}) {
+  return {name, [=, &state, checked = std::optional<std::uint64_t>()](stopwatch& watch) mutable {
+            const fs::path folder = LABELFUSE_SCRATCH;
+            fs::remove(folder / result);
+            watch.restart();
+            const int status =
+                std::system(concat({"cd '", folder.string(), "' && env time -f %M -o peak ",
+                                    command, " >/dev/null"})
+                                .c_str());
+            watch.stop();
+            require(status == 0, command);
+            double kilobytes = 0;
+            std::ifstream(folder / "peak") >> kilobytes;
+            state.counters["MB:" + name] = kilobytes / 1024;
+            if (!checked)
+              checked =
+                  probes.empty()
+                      ? fs::file_size(folder / result)
+                      : digest(session(folder / result).run(probes).at("y").items.words.span());
+            return *checked;
+          }};
+}
+
+// string -> string -> int64, in the form that ONNX Runtime fuses. Returns some of its keys.
+tensors write_two_tables(std::size_t size) {
+  const key_kind<std::string> shorter{"", [](std::uint64_t n) { return word(n, 6, 22); }};
+  graph_builder graph(4);
+  std::vector<std::string> middles = queries_for(shorter, size, size);
+  std::vector<std::int64_t> values = distinct_keys(dense(), size);
+  middles.emplace_back("?");
+  values.push_back(-1);
+  const any_column keys = texts(distinct_keys(shorter, size));
+  graph.encoder(graph.encoder(graph.input("x", string, shape{-1}), keys, texts(middles)), keys,
+                ints(values), "y");
+  labelfuse::save_model(graph.ending_in("y", int64), fs::path(LABELFUSE_SCRATCH) / "two.onnx");
+  return {{"x", vector_of(queries_for(shorter, size, 10'000))}};
+}
+
+const char* const optimize_command = "'" LABELFUSE_COMMAND "' optimize two.onnx -o ours.onnx";
+
+void file_to_file(benchmark::State& state, std::size_t size) {
+  const tensors probes = write_two_tables(size);
+  const std::string self = concat({"'", fs::read_symlink("/proc/self/exe").string(), "' "});
+  race(state, 1,
+       {process(state, "labelfuse", optimize_command, "ours.onnx", probes),
+        process(state, "onnxruntime", self + "--onnxruntime two.onnx theirs.onnx", "theirs.onnx",
+                probes),
+        process(state, "protobuf_copy", self + "--protobuf two.onnx copy.onnx", "copy.onnx",
+                probes)});
+}
+
+void command_threads(benchmark::State& state, std::size_t size) {
+  write_two_tables(size);
+  race(state, 1,
+       {process(state, "two_threads", concat({optimize_command, " --threads 2"}), "ours.onnx"),
+        process(state, "one_thread", optimize_command, "ours.onnx")});
+}
+
+void build_from_csv(benchmark::State& state) {
+  std::vector<contender> sizes;
+  for (const auto& [name, rows] : {std::pair{"1M_rows", 1'000'000U}, {"10M_rows", 10'000'000U}}) {
+    std::ofstream table(fs::path(LABELFUSE_SCRATCH) / concat({name, ".csv"}));
+    table << "key,value\n";
+    for (unsigned row = 0; row < rows; ++row) table << word(row) << ',' << row % 1000 << ".25\n";
+    const contender build =
+        process(state, name,
+                concat({"'" LABELFUSE_COMMAND "' build ", name,
+                        ".csv -o built.onnx --key key --value value --value-type float"}),
+                "built.onnx");
+    sizes.push_back({name, [build](stopwatch& watch) { return build.run(watch) > 0 ? 1U : 0U; }});
+  }
+  race(state, 1, sizes);
+}
+
+onnx::ModelProto long_chain(std::size_t nodes) {
+  graph_builder graph;
+  std::string end = graph.input("x", int64);
+  for (std::size_t at = 0; at < nodes / 4; ++at) {
+    end = graph.cast(
+        graph.cast(graph.encoder(graph.op("Identity", {end}), ints({0, 1}), ints({1, 0, 2})),
+                   uint32),
+        int64);
+  }
+  return graph.ending_in(end, int64);
+}
+
+onnx::ModelProto wide_concat(std::size_t nodes) {
+  graph_builder graph;
+  names columns;
+  while (columns.size() < nodes / 3)
+    columns.push_back(graph.encoder(graph.input(concat({"x", columns.size()}), string),
+                                    texts({"a", "b"}), ints({0, 1, 2})));
+  const std::string joined = graph.concat(columns);
+  for (std::size_t at = 0; at < columns.size(); ++at) {
+    columns[at] = graph.encoder(graph.pick(joined, static_cast<std::int64_t>(at)), ints({0, 1}),
+                                ints({5, 6, 7}));
+  }
+  return graph.ending_in(graph.cast(graph.concat(columns), float32), float32);
+}
+
+void scaling(benchmark::State& state, onnx::ModelProto (*make)(std::size_t)) {
+  const auto with = [&](std::size_t nodes) {
+    return [original = make(nodes)](stopwatch& watch) {
+      onnx::ModelProto model = original;
+      watch.restart();
+      const labelfuse::optimize_report report = labelfuse::optimize(model);
+      watch.stop();
+      require(2 * report.after.nodes < report.before.nodes, "the graph did not fuse");
+      return std::uint64_t{0};
+    };
+  };
+  race(state, 1, {{"10k_nodes", with(10'000)}, {"100k_nodes", with(100'000)}});
+}
+
+}  // namespace
+
+void add_model_benchmarks(const std::vector<std::string>& folders) {
+  add("scaling/chain", 5, [](auto& state) { scaling(state, long_chain); });
+  add("scaling/wide_concat", 5, [](auto& state) { scaling(state, wide_concat); });
+  add("scaling/build", 1, build_from_csv);
+  add("threads_command/strings/10000000", 3,
+      [](auto& state) { command_threads(state, 10'000'000); });
+  if (!has_runtime) return;
+  add("file_to_file/strings/1000000", 5, [](auto& state) { file_to_file(state, 1'000'000); });
+  add("kernel/strings/1000", 7, [](auto& state) { kernel(state, 1000); });
+  add("kernel/strings/1000000", 7, [](auto& state) { kernel(state, 1'000'000); });
+  for (const std::string& folder : folders) {
+    for (const fs::path& file : models_in(folder)) {
+      for (const std::int64_t rows : {1, 10'000}) {
+        if (rows > 1 && !takes_batches(labelfuse::model_file(file).proto())) continue;
+        add(concat({"latency/", labelfuse::detail::printable(file.stem().string()), "/", rows}),
+            rows == 1 ? 200 : 50, [=](auto& state) { latency(state, file, rows); });
+      }
+    }
+  }
+}
+
+}  // namespace bench

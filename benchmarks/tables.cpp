@@ -1,0 +1,275 @@
+// Construction, composition and lookup of run-time encoders, beside three hash maps.
+
+#include <absl/container/flat_hash_map.h>
+#include <malloc.h>
+
+#include <bit>
+#include <boost/unordered/unordered_flat_map.hpp>
+#include <type_traits>
+#include <unordered_map>
+
+#include "data.hpp"
+#include "labelfuse/labelfuse.hpp"
+#include "race.hpp"
+
+namespace bench {
+namespace {
+
+using labelfuse::encoder;
+using labelfuse::on_repeat;
+using number = std::int64_t;
+
+// The flat maps at their best: reserved, viewing the strings, and both with Abseil's string hash,
+// which is faster than Boost's and the standard library's.
+struct text_hash {
+  using is_avalanching = void;
+  std::size_t operator()(std::string_view text) const {
+    return absl::Hash<absl::string_view>()({text.data(), text.size()});
+  }
+};
+template <class K, class Otherwise>
+using hash_for = std::conditional_t<std::is_same_v<K, std::string>, text_hash, Otherwise>;
+template <class K>
+using view = std::conditional_t<std::is_same_v<K, std::string>, std::string_view, K>;
+template <class K, class V>
+using boost_map = boost::unordered_flat_map<view<K>, view<V>, hash_for<K, boost::hash<K>>>;
+template <class K, class V>
+using absl_map = absl::flat_hash_map<view<K>, view<V>, hash_for<K, absl::Hash<K>>, std::equal_to<>>;
+
+template <class Map, class K, class V>
+Map fill(const std::vector<K>& keys, const std::vector<V>& values) {
+  Map map;
+  // ONNX Runtime's fusion does not reserve.
+  if (!std::is_same_v<Map, std::unordered_map<K, V>>) map.reserve(keys.size());
+  for (std::size_t row = 0; row < keys.size(); ++row) map.emplace(keys[row], values[row]);
+  return map;
+}
+
+template <class Map, class Queries>
+auto look_up_all(const Map& map, const Queries& queries,
+                 const typename Map::mapped_type& fallback) {
+  std::vector<typename Map::mapped_type> found;
+  found.reserve(queries.size());
+  for (const auto& query : queries) {
+    const auto entry = map.find(query);
+    found.push_back(entry != map.end() ? entry->second : fallback);
+  }
+  return found;
+}
+
+// Ours, then `peer` with each of the three maps.
+template <class K, class V, class Peer>
+std::vector<contender> against_maps(const contender& ours, const Peer& peer) {
+  return {ours,
+          {"unordered_map", peer(std::type_identity<std::unordered_map<K, V>>())},
+          {"boost", peer(std::type_identity<boost_map<K, V>>())},
+          {"absl", peer(std::type_identity<absl_map<K, V>>())}};
+}
+
+double heap_bytes() {
+  const struct mallinfo2 heap = mallinfo2();
+  return static_cast<double>(heap.uordblks + heap.hblkhd);
+}
+
+template <class K>
+void construct(benchmark::State& state, const key_kind<K>& kind, std::size_t size) {
+  const std::vector<K> keys = distinct_keys(kind, size);
+  const std::vector<number> values = distinct_keys(dense(), size);
+  const auto measured = [&](const std::string& name, auto build) {
+    const double before = heap_bytes();
+    const auto built = build();
+    state.counters["bytes:" + name] = (heap_bytes() - before) / static_cast<double>(built.size());
+    return contender{name, [build](stopwatch& watch) {
+                       const auto table = build();
+                       watch.stop();
+                       return table.size();
+                     }};
+  };
+  race(
+      state, size,
+      {measured("labelfuse", [&] { return encoder<K, number>(keys, values, -1); }),
+       measured("unordered_map", [&] { return fill<std::unordered_map<K, number>>(keys, values); }),
+       measured("boost", [&] { return fill<boost_map<K, number>>(keys, values); }),
+       measured("absl", [&] { return fill<absl_map<K, number>>(keys, values); })});
+}
+
+// The time runs from four plain vectors to the fused table. A fusion uses its tables up, so ours
+// takes the vectors of numbers by move; strings it has to pack.
+template <class K>
+void compose_two(benchmark::State& state, const key_kind<K>& kind, std::size_t size) {
+  const std::vector<number> first_keys = distinct_keys(sparse(), size);
+  const std::vector<K> middles = queries_for(kind, size, size);
+  const std::vector<K> keys = distinct_keys(kind, size);
+  const std::vector<number> values = distinct_keys(dense(), size);
+  const K unknown = kind.key(3 * size);
+  const auto ours = [&](stopwatch& watch) {
+    const auto own = []<class T>(const std::vector<T>& items)
+        -> std::conditional_t<std::is_arithmetic_v<T>, std::vector<T>, const std::vector<T>&> {
+      return items;
+    };
+    std::tuple<std::vector<number>, decltype(own(middles)), decltype(own(keys)),
+               std::vector<number>>
+        given{first_keys, own(middles), own(keys), values};
+    watch.restart();
+    const encoder<number, K> first(std::get<0>(std::move(given)), std::get<1>(std::move(given)),
+                                   unknown, on_repeat::unchecked);  // NOLINT(*-use-after-move)
+    const encoder<K, number> second(std::get<2>(std::move(given)), std::get<3>(std::move(given)),
+                                    -1);  // NOLINT(*-use-after-move)
+    const auto fused = compose(first, second);
+    watch.stop();
+    return digest(fused.values());
+  };
+  race(state, size,
+       against_maps<K, number>({"labelfuse", ours}, [&]<class Map>(std::type_identity<Map>) {
+         return [&](stopwatch& watch) {
+           const auto map = fill<Map>(keys, values);
+           const auto fused = look_up_all(map, middles, -1);
+           watch.stop();
+           return digest(fused);
+         };
+       }));
+}
+
+// Sixteen tables from K to K, from plain vectors that are copied.
+template <class K>
+void compose_sixteen(benchmark::State& state, const key_kind<K>& kind, std::size_t size) {
+  const std::vector<K> keys = distinct_keys(kind, size);
+  std::vector<std::vector<K>> values;
+  for (unsigned table = 0; table < 16; ++table)
+    values.push_back(queries_for(kind, size, size, table));
+  const K fallback = keys[0];
+  const auto ours = [&](stopwatch& watch) {
+    encoder<K, K> fused(keys, values[0], fallback, on_repeat::unchecked);
+    for (std::size_t table = 1; table < values.size(); ++table)
+      fused = compose(fused, encoder<K, K>(keys, values[table], fallback));
+    watch.stop();
+    return digest(fused.values());
+  };
+  race(state, 15 * size,
+       against_maps<K, K>({"labelfuse", ours}, [&]<class Map>(std::type_identity<Map>) {
+         return [&](stopwatch& watch) {
+           auto fused = look_up_all(fill<Map>(keys, values[1]), values[0], fallback);
+           for (std::size_t table = 2; table < values.size(); ++table)
+             fused = look_up_all(fill<Map>(keys, values[table]), fused, fallback);
+           watch.stop();
+           return digest(fused);
+         };
+       }));
+}
+
+template <class K>
+void look_up(benchmark::State& state, const key_kind<K>& kind, std::size_t size, bool batched) {
+  const std::vector<K> keys = distinct_keys(kind, size);
+  const std::vector<number> values = distinct_keys(dense(), size);
+  const std::vector<K> queries = queries_for(kind, size, 500'000);
+  const encoder<K, number> table(keys, values, -1);
+  std::vector<number> found(queries.size());
+  const auto ours = [&](stopwatch& watch) {
+    if (batched) {
+      table.apply(queries, found);
+    } else {
+      for (std::size_t at = 0; at < queries.size(); ++at) found[at] = table(queries[at]);
+    }
+    watch.stop();
+    return digest(found);
+  };
+  race(state, queries.size(),
+       against_maps<K, number>({"labelfuse", ours}, [&]<class Map>(std::type_identity<Map>) {
+         return [&, map = std::make_shared<const Map>(fill<Map>(keys, values))](stopwatch& watch) {
+           for (std::size_t at = 0; at < queries.size(); ++at) {
+             const auto entry = map->find(queries[at]);
+             found[at] = entry != map->end() ? entry->second : -1;
+           }
+           watch.stop();
+           return digest(found);
+         };
+       }));
+}
+
+// Both encoders are built beforehand: threads are an option of compose and apply.
+template <class K>
+void two_threads(benchmark::State& state, const key_kind<K>& kind, std::size_t size,
+                 bool composing) {
+  const std::vector<K> queries = queries_for(kind, size, size);
+  const encoder<number, K> first(distinct_keys(dense(), size), queries, queries[0],
+                                 on_repeat::unchecked);
+  const encoder<K, number> second(distinct_keys(kind, size), distinct_keys(dense(), size), -1);
+  std::vector<number> found(size);
+  const auto with = [&](unsigned count) {
+    return [&, use = labelfuse::threads{count}](stopwatch& watch) {
+      if (!composing) second.apply(queries, found, use);
+      const auto fused = composing ? std::optional(compose(use, first, second)) : std::nullopt;
+      watch.stop();
+      return fused ? digest(fused->values()) : digest(found);
+    };
+  };
+  race(state, size, {{"two_threads", with(2)}, {"one_thread", with(1)}});
+}
+
+// Keys with a pattern, beside random keys of the same length: construction and lookup.
+template <class K>
+void patterned(benchmark::State& state, const key_kind<K>& kind, const key_kind<K>& random,
+               std::size_t size) {
+  const std::vector<number> values = distinct_keys(dense(), size);
+  const auto with = [&](const key_kind<K>& each) {
+    return [&, keys = distinct_keys(each, size), queries = queries_for(each, size, size),
+            found = std::vector<number>(size)](stopwatch& watch) mutable {
+      encoder<K, number>(keys, values, -1).apply(queries, found);
+      watch.stop();
+      return digest(found);
+    };
+  };
+  race(state, size, {{"patterned", with(kind)}, {"random", with(random)}});
+}
+
+template <class K>
+void add_kind(const key_kind<K>& kind, bool in_depth) {
+  const auto named = [&](const char* what, std::size_t size) {
+    return what + ('/' + kind.name) + '/' + std::to_string(size);
+  };
+  constexpr std::size_t million = 1'000'000;
+  for (const std::size_t size : in_depth
+                                    ? std::vector<std::size_t>{1000, 100'000, million, 10 * million}
+                                    : std::vector{million}) {
+    add(named("compose", size), rounds_for(size),
+        [=](auto& state) { compose_two(state, kind, size); });
+  }
+  add(named("construct", million), 3, [=](auto& state) { construct(state, kind, million); });
+  if (!in_depth) return;
+  add(named("compose_16", 100'000), 5, [=](auto& state) { compose_sixteen(state, kind, 100'000); });
+  for (const std::size_t size : {std::size_t{1000}, million}) {
+    add(named("apply", size), 7, [=](auto& state) { look_up(state, kind, size, true); });
+    add(named("single", size), 7, [=](auto& state) { look_up(state, kind, size, false); });
+  }
+  add(named("threads_compose", 10 * million), 5,
+      [=](auto& state) { two_threads(state, kind, 10 * million, true); });
+  add(named("threads_apply", 10 * million), 5,
+      [=](auto& state) { two_threads(state, kind, 10 * million, false); });
+}
+
+}  // namespace
+
+void add_table_benchmarks() {
+  const key_kind<std::string> long_strings{"long_strings",
+                                           [](std::uint64_t n) { return word(n, 64, 64); }};
+  const key_kind<std::string> prefixed{
+      "shared_prefix", [](std::uint64_t n) { return std::string(58, 'p') + word(n, 6, 6); }};
+  const key_kind<number> multiples{"multiples_of_2^32",
+                                   [](std::uint64_t n) { return static_cast<number>(n << 32U); }};
+  add_kind(strings(), true);
+  add_kind(sparse(), true);
+  add_kind(dense(), true);
+  add_kind(long_strings, false);
+  add_kind(prefixed, false);
+  add_kind<float>({"floats",
+                   [](std::uint64_t n) {
+                     return std::bit_cast<float>(static_cast<std::uint32_t>(0x30000000 + (n * 61)));
+                   }},
+                  false);
+  add("pattern/shared_prefix/1000000", 5,
+      [=](auto& state) { patterned(state, prefixed, long_strings, 1'000'000); });
+  add("pattern/multiples_of_2^32/1000000", 5,
+      [=](auto& state) { patterned(state, multiples, sparse(), 1'000'000); });
+}
+
+}  // namespace bench

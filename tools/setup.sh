@@ -1,0 +1,64 @@
+# shellcheck shell=bash
+# shellcheck disable=SC2034  # the variables are for the scripts that source this
+# What tools/dev and CI share: where things are, and how they get installed.
+
+started_in=$PWD
+if [[ -n ${LABELFUSE_CORPUS:-} ]]; then
+  LABELFUSE_CORPUS=$(realpath -e "$LABELFUSE_CORPUS")
+fi
+cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit
+cache=${XDG_CACHE_HOME:-$HOME/.cache}/labelfuse
+
+build_packages=(g++ cmake ninja-build libonnx-dev libprotobuf-dev protobuf-compiler doctest-dev
+  libcli11-dev nlohmann-json3-dev libcsv-dev)
+benchmark_packages=(libbenchmark-dev libabsl-dev libboost1.81-dev gperf python3 time)
+
+say() { echo "labelfuse: $*" >&2; }
+
+as_root() {
+  if ((EUID == 0)); then "$@"; else sudo "$@"; fi
+}
+
+install_packages() {
+  if ! command -v apt-get > /dev/null; then
+    say "this is not Debian, so install the equivalents of these yourself: $*"
+    return
+  fi
+  local package missing=()
+  for package in "$@"; do
+    [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2> /dev/null) == installed ]] || missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  say "installing ${missing[*]}"
+  as_root apt-get update -qq
+  as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" > /dev/null
+}
+
+# usage: install_from_conda_forge NAME PACKAGE...
+install_from_conda_forge() {
+  local prefix=$cache/$1
+  [[ ! -e $prefix/.complete ]] || return 0
+  say "installing ${*:2} into $prefix"
+  rm -rf "$prefix"
+  micromamba create --quiet --yes --prefix "$prefix" --override-channels --channel conda-forge "${@:2}"
+  touch "$prefix/.complete"
+}
+
+install_runtime() {
+  if [[ -z ${LABELFUSE_ONNXRUNTIME:-} ]] && command -v micromamba > /dev/null; then
+    install_from_conda_forge onnxruntime 'onnxruntime-cpp=1.24.2=*cpu'
+    export LABELFUSE_ONNXRUNTIME=$cache/onnxruntime
+  fi
+  if [[ -z ${LABELFUSE_ONNXRUNTIME:-} ]]; then
+    say "micromamba is not on the PATH, so whatever needs ONNX Runtime is skipped"
+  elif [[ $(locale -a) != *en_US.utf8* ]]; then
+    install_packages locales
+    say "generating the locale en_US.UTF-8, which ONNX Runtime's text operators need"
+    as_root localedef -i en_US -f UTF-8 en_US.UTF-8
+  fi
+}
+
+# usage: configure PRESET [CMAKE_OPTION...]
+configure() {
+  cmake --preset "$1" --log-level=WARNING ${LABELFUSE_ONNXRUNTIME:+"-DLABELFUSE_ONNXRUNTIME=$LABELFUSE_ONNXRUNTIME"} "${@:2}" > /dev/null
+}
