@@ -100,17 +100,16 @@ contender process(benchmark::State& state, const std::string& name, const std::s
 
 // string -> string -> int64, in the form that ONNX Runtime fuses. Returns some of its keys.
 tensors write_two_tables(std::size_t size) {
-  const key_kind<std::string> shorter{"", [](std::uint64_t n) { return word(n, 6, 22); }};
   graph_builder graph(4);
-  std::vector<std::string> middles = queries_for(shorter, size, size);
+  std::vector<std::string> middles = queries_for(strings(), size, size);
   std::vector<std::int64_t> values = distinct_keys(dense(), size);
   middles.emplace_back("?");
   values.push_back(-1);
-  const any_column keys = texts(distinct_keys(shorter, size));
+  const any_column keys = texts(distinct_keys(strings(), size));
   graph.encoder(graph.encoder(graph.input("x", string, shape{-1}), keys, texts(middles)), keys,
                 ints(values), "y");
   labelfuse::save_model(graph.ending_in("y", int64), fs::path(LABELFUSE_SCRATCH) / "two.onnx");
-  return {{"x", vector_of(queries_for(shorter, size, 10'000))}};
+  return {{"x", vector_of(queries_for(strings(), size, 10'000))}};
 }
 
 const char* const optimize_command = "'" LABELFUSE_COMMAND "' optimize two.onnx -o ours.onnx";
@@ -133,9 +132,14 @@ void command_threads(benchmark::State& state, std::size_t size) {
         process(state, "one_thread", optimize_command, "ours.onnx")});
 }
 
+// For contenders that are given different inputs.
+contender any_result(const contender& timed) {
+  return {timed.name, [timed](stopwatch& watch) { return timed.run(watch) > 0 ? 1U : 0U; }};
+}
+
 void build_from_csv(benchmark::State& state) {
   std::vector<contender> sizes;
-  for (const auto& [name, rows] : {std::pair{"1M_rows", 1'000'000U}, {"10M_rows", 10'000'000U}}) {
+  for (const auto& [name, rows] : {std::pair{"small", 1'000'000U}, {"tenfold", 10'000'000U}}) {
     std::ofstream table(fs::path(LABELFUSE_SCRATCH) / concat({name, ".csv"}));
     table << "key,value\n";
     for (unsigned row = 0; row < rows; ++row) table << word(row) << ',' << row % 1000 << ".25\n";
@@ -144,7 +148,7 @@ void build_from_csv(benchmark::State& state) {
                 concat({"'" LABELFUSE_COMMAND "' build ", name,
                         ".csv -o built.onnx --key key --value value --value-type float"}),
                 "built.onnx");
-    sizes.push_back({name, [build](stopwatch& watch) { return build.run(watch) > 0 ? 1U : 0U; }});
+    sizes.push_back(any_result(build));
   }
   race(state, 1, sizes);
 }
@@ -176,17 +180,14 @@ onnx::ModelProto wide_concat(std::size_t nodes) {
 }
 
 void scaling(benchmark::State& state, onnx::ModelProto (*make)(std::size_t)) {
-  const auto with = [&](std::size_t nodes) {
-    return [original = make(nodes)](stopwatch& watch) {
-      onnx::ModelProto model = original;
-      watch.restart();
-      const labelfuse::optimize_report report = labelfuse::optimize(model);
-      watch.stop();
-      require(2 * report.after.nodes < report.before.nodes, "the graph did not fuse");
-      return std::uint64_t{0};
-    };
-  };
-  race(state, 1, {{"10k_nodes", with(10'000)}, {"100k_nodes", with(100'000)}});
+  std::vector<contender> sizes;
+  for (const auto& [name, nodes] : {std::pair{"small", 10'000U}, {"tenfold", 100'000U}}) {
+    labelfuse::save_model(make(nodes), fs::path(LABELFUSE_SCRATCH) / concat({name, ".onnx"}));
+    sizes.push_back(any_result(process(
+        state, name, concat({"'" LABELFUSE_COMMAND "' optimize ", name, ".onnx -o ours.onnx"}),
+        "ours.onnx")));
+  }
+  race(state, 1, sizes);
 }
 
 }  // namespace
@@ -194,7 +195,7 @@ void scaling(benchmark::State& state, onnx::ModelProto (*make)(std::size_t)) {
 void add_model_benchmarks(const std::vector<std::string>& folders) {
   add("scaling/chain", 5, [](auto& state) { scaling(state, long_chain); });
   add("scaling/wide_concat", 5, [](auto& state) { scaling(state, wide_concat); });
-  add("scaling/build", 1, build_from_csv);
+  add("scaling/build", 3, build_from_csv);
   add("threads_command/strings/10000000", 3,
       [](auto& state) { command_threads(state, 10'000'000); });
   if (!has_runtime) return;

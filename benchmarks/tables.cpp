@@ -241,9 +241,9 @@ void add_kind(const key_kind<K>& kind, bool in_depth) {
     add(named("apply", size), 7, [=](auto& state) { look_up(state, kind, size, true); });
     add(named("single", size), 7, [=](auto& state) { look_up(state, kind, size, false); });
   }
-  add(named("threads_compose", 10 * million), 5,
+  add(named("threads_compose", 10 * million), 9,
       [=](auto& state) { two_threads(state, kind, 10 * million, true); });
-  add(named("threads_apply", 10 * million), 5,
+  add(named("threads_apply", 10 * million), 9,
       [=](auto& state) { two_threads(state, kind, 10 * million, false); });
 }
 

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "labelfuse/detail/cpp_source.hpp"
+#include "labelfuse/detail/perfect_hash.hpp"
 #include "labelfuse/encoder.hpp"
 
 namespace labelfuse {
@@ -51,16 +52,34 @@ std::string write_column(std::string& source, const std::string& scope, const st
   }
 }
 
+// Writes the arrays of the index, and returns the arguments that pass them on.
 // Precondition: no key repeats.
 template <class K>
-std::vector<std::uint32_t> static_slots(span_t<K> keys) {
-  const slot_layout layout(keys.size());
-  std::vector<std::uint32_t> slots(layout.slot_count());
-  for (row_t row = 0; row < keys.size(); ++row) {
-    const std::uint64_t hash = hash_key<K>(keys[row], static_seed);
-    slots[probe(slots.data(), layout, hash, [](row_t) { return false; })] = layout.slot(hash, row);
+std::string write_index(std::string& source, const std::string& scope, span_t<K> keys) {
+  if constexpr (text<K>) {
+    const perfect_layout layout(keys.size());
+    std::vector<std::uint64_t> multipliers(layout.groups);
+    std::vector<row_t> rows(layout.slots);
+    std::vector<std::uint16_t> tags(layout.slots);
+    std::vector<std::uint64_t> signatures(keys.size());
+    std::vector<row_t> links(keys.size());
+    const unsigned method = perfect_builder{layout,      multipliers.data(), rows.data(),
+                                            tags.data(), signatures.data(),  links.data()}
+                                .build(keys, static_cast<row_t>(keys.size()));
+    const std::string first =
+        write_column<std::uint64_t>(source, scope, "multipliers", multipliers);
+    return concat({first, ",\n    ", write_column<row_t>(source, scope, "rows", rows), ",\n    ",
+                   write_column<std::uint16_t>(source, scope, "tags", tags), ", ", method});
+  } else {
+    const slot_layout layout(keys.size());
+    std::vector<std::uint32_t> slots(layout.slot_count());
+    for (row_t row = 0; row < keys.size(); ++row) {
+      const std::uint64_t hash = hash_key<K>(keys[row], static_seed);
+      slots[probe(slots.data(), layout, hash, [](row_t) { return false; })] =
+          layout.slot(hash, row);
+    }
+    return write_column<std::uint32_t>(source, scope, "slots", slots);
   }
-  return slots;
 }
 
 // The two halves of a header, apart, so that types known at run time need 6 + 6 instantiations.
@@ -81,7 +100,7 @@ class header_writer {
     key_type_ = cpp_type<K>();
     size_ = keys.size();
     keys_ = write_column<K>(arrays_, scope_, "keys", keys);
-    write_array<std::uint32_t>(arrays_, "slots", static_slots<K>(keys));
+    index_ = write_index<K>(arrays_, scope_, keys);
   }
 
   template <class V>
@@ -119,7 +138,7 @@ class header_writer {
     const std::string maker = concat(
         {"::labelfuse::generated<1>::table<", key_type_, ", ", value_type_, ", ", size_, ">"});
     const std::string arguments =
-        concat({keys_, ",\n    ", values_, ",\n    ", fallback_, ", ", scope_, "::slots"});
+        concat({keys_, ",\n    ", values_, ",\n    ", fallback_, ",\n    ", index_});
     return concat({opening, data, "inline constexpr auto ", name_, " = ", maker, "(\n    ",
                    arguments, ");\n", closing});
   }
@@ -133,6 +152,7 @@ class header_writer {
   std::string keys_;
   std::string values_;
   std::string fallback_;
+  std::string index_;
   std::size_t size_ = 0;
 };
 

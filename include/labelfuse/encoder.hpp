@@ -88,7 +88,7 @@ class encoder {
     const auto& index = keys_->index();
     const value_view missing = fallback();
     detail::for_parts(count, use, [&](std::size_t begin, std::size_t end) {
-      std::array<detail::row_t, 2048> block;  // NOLINT(*-member-init): filled before it is read
+      std::array<detail::row_t, 4096> block;  // NOLINT(*-member-init): filled before it is read
       for (; begin < end; begin += block.size()) {
         const std::span rows(block.data(), std::min(block.size(), end - begin));
         const auto offset = static_cast<std::ptrdiff_t>(begin);

@@ -36,24 +36,42 @@ struct generated<1> {
     return {items, Length - 1};
   }
 
-  template <class K, class V, std::size_t N, std::size_t Slots>
-  static constexpr auto table(detail::span_t<K> keys, detail::span_t<V> values, V fallback,
-                              const std::uint32_t (&slots)[Slots]) {
-    static_assert(Slots == detail::slot_layout(N).slot_count() + 1,
-                  "labelfuse: this generated header was edited; run labelfuse codegen again");
-    using indexed = detail::static_keys<K, N, detail::span_t<K>, std::span<const std::uint32_t>>;
-    const indexed index{keys, slots, N};
-    // A sample of the keys shows that the index was computed with this library's hash.
-    bool sound = keys.size() == N && values.size() == N;
-    for (std::size_t row = 0; sound && row < N; row += (N / 16) + 1) {
-      sound = index.find(keys[row]) == row;
-    }
-    if (!sound) this_generated_header_was_edited_run_labelfuse_codegen_again();
-    return detail::access::make<static_encoder<K, V, N, indexed, detail::span_t<V>>>(index, values,
-                                                                                     fallback);
+  // Keys that are numbers.
+  template <class K, class V, std::size_t N>
+  static constexpr auto table(std::span<const K> keys, detail::span_t<V> values, V fallback,
+                              std::span<const std::uint32_t> slots) {
+    const detail::static_keys<K, N, decltype(keys), decltype(slots)> index{keys, slots, N};
+    return checked<K, V, N>(index, slots.size() == index.layout.slot_count(), values, fallback);
+  }
+
+  // Keys that are strings.
+  template <class K, class V, std::size_t N>
+  static constexpr auto table(detail::text_span keys, detail::span_t<V> values, V fallback,
+                              std::span<const std::uint64_t> multipliers,
+                              std::span<const std::uint32_t> rows,
+                              std::span<const std::uint16_t> tags, unsigned method) {
+    const detail::static_strings<N, decltype(keys), decltype(multipliers), decltype(rows),
+                                 decltype(tags)>
+        index{keys, multipliers, rows, tags, method, N};
+    return checked<K, V, N>(index,
+                            multipliers.size() == index.layout.groups &&
+                                rows.size() == index.layout.slots && tags.size() == rows.size(),
+                            values, fallback);
   }
 
  private:
+  // A sample of the keys shows that the index was computed as this library would.
+  template <class K, class V, std::size_t N, class Index>
+  static constexpr auto checked(const Index& index, bool sound, detail::span_t<V> values,
+                                V fallback) {
+    sound = sound && index.keys.size() == N && values.size() == N;
+    for (std::size_t row = 0; sound && row < N; row += (N / 16) + 1)
+      sound = detail::has_key(index, index.keys[row]);
+    if (!sound) this_generated_header_was_edited_run_labelfuse_codegen_again();
+    return detail::access::make<static_encoder<K, V, N, Index, detail::span_t<V>>>(index, values,
+                                                                                   fallback);
+  }
+
   // Not constexpr: the compiler's error shows this name.
   static void this_generated_header_was_edited_run_labelfuse_codegen_again() {}
 };

@@ -17,7 +17,7 @@ namespace labelfuse {
 ///
 /// Make one with `make_static_encoder`, a builder, `compose` or `labelfuse codegen`, and hold it
 /// in `auto`: the parameters after N are not public.
-template <has_key_traits K, table_value V, std::size_t N, class Keys = detail::static_keys<K, N>,
+template <has_key_traits K, table_value V, std::size_t N, class Keys = detail::indexed_keys<K, N>,
           class Values = detail::fixed_column<V, N>>
 class static_encoder {
  public:
@@ -27,13 +27,13 @@ class static_encoder {
 
   /// The value of `key`, or the fallback.
   LABELFUSE_INLINE constexpr detail::reference_t<V> operator()(detail::reference_t<K> key) const {
-    const detail::row_t row = keys_.find(key);
-    if (row == detail::no_row) return fallback_;
-    return values_[row];
+    using result = detail::reference_t<V>;
+    return keys_.template find<result>(
+        key, [this](std::size_t row) -> result { return values_[row]; }, fallback_);
   }
 
   [[nodiscard]] constexpr bool contains(detail::reference_t<K> key) const {
-    return keys_.find(key) != detail::no_row;
+    return detail::has_key(keys_, key);
   }
 
   /// Sets `outputs[i] = (*this)(inputs[i])`. Throws `error` if their sizes differ.
@@ -87,7 +87,7 @@ constexpr static_encoder<K, V, N> build_static(std::size_t count, const Entry& e
       a_key_is_repeated_remove_it_or_pass_on_repeat(i);
     }
   }
-  return access::make<static_encoder<K, V, N>>(keys, values, fallback);
+  return access::make<static_encoder<K, V, N>>(finish_index(keys), values, fallback);
 }
 
 }  // namespace detail

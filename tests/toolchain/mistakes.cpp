@@ -30,7 +30,7 @@ constexpr std::int64_t column[] = {5, {}};
 constexpr std::uint32_t slots[9] = {};
 using format = labelfuse::generated<1>;
 constexpr auto wrong = format::table<std::int64_t, std::int64_t, 1>(
-    format::column(column), format::column(column), 0, slots);
+    format::column(column), format::column(column), 0, format::column(slots));
 #endif
 
 }  // namespace

@@ -8,6 +8,10 @@
 #include <utility>
 #include <vector>
 
+#ifdef __linux__
+#include <sys/prctl.h>
+#endif
+
 #include "command.hpp"
 #include "terminal.hpp"
 
@@ -67,6 +71,11 @@ int run_program(int argc, char** argv) {
 int main(int argc, char** argv) {
   // Past a limit on file size, a write should fail and be cleaned up, not end the program.
   std::signal(SIGXFSZ, SIG_IGN);
+#ifdef __linux__
+  // Huge pages pay when they are used again and again. One run touches most of its memory once, and
+  // in a virtual machine fresh ones can double its time.
+  prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
+#endif
   try {
     const int status = labelfuse::cli::run_program(argc, argv);
     if (std::cout.flush()) return status;

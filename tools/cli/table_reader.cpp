@@ -83,9 +83,10 @@ read_rows read_word_list(std::string_view text, const table_format& format) {
   for (const std::string_view word : words) {
     const std::uint32_t line =
         rows.lines.emplace_back(static_cast<std::uint32_t>(rows.lines.size() + 1));
-    if (word.empty() && rows.notices.empty()) {
+    if ((word.empty() || trim(word) != word) && rows.notices.empty()) {
       rows.notices.push_back(detail::concat(
-          {"line ", line, " is empty, so the empty string is a key and takes a number"}));
+          {"line ", line, " is empty or has spaces at an end; each line is a key as written, so ",
+           detail::quote(word), " is one"}));
     }
     keys.add(word, line);
   }

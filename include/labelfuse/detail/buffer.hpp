@@ -59,7 +59,7 @@ class buffer {
   using storage = std::unique_ptr<void, release>;
 
   static storage allocate(std::size_t bytes) {
-    std::size_t alignment = std::max<std::size_t>(alignof(T), bytes >= 4096 ? 64 : 16);
+    std::size_t alignment = std::max<std::size_t>(alignof(T), bytes >= 65536 ? 64 : 16);
 #ifdef LABELFUSE_HUGE_PAGES
     constexpr std::size_t huge_page = std::size_t{2} << 20U;
     if (bytes >= huge_page) {

@@ -48,9 +48,11 @@ LABELFUSE_INLINE constexpr std::size_t third_word(std::size_t size) {
   return size - 8 - second_word(size);
 }
 
-// All the bytes of a string of under 8, in one word.
-LABELFUSE_INLINE constexpr std::uint64_t load_tiny(const char* at, std::size_t size) {
-  if (size >= 4) return load4(at) | load4(at + size - 4) << 32U;
+// Four bytes from each end in one word, which is all of a string of up to 8.
+LABELFUSE_INLINE constexpr std::uint64_t load_ends(const char* at, std::size_t size) {
+  if (size >= 4) [[likely]] {
+    return load4(at) | load4(at + size - 4) << 32U;
+  }
   if (size == 0) return 0;
   return std::uint64_t{static_cast<unsigned char>(at[0])} |
          std::uint64_t{static_cast<unsigned char>(at[size / 2])} << 8U |
@@ -62,7 +64,7 @@ LABELFUSE_INLINE constexpr bool same_bytes(std::string_view left, std::string_vi
   if (size != right.size()) return false;
   const char* a = left.data();
   const char* b = right.data();
-  if (size < 8) return load_tiny(a, size) == load_tiny(b, size);
+  if (size < 8) return load_ends(a, size) == load_ends(b, size);
   if (size > longest_short_string) return left == right;
   const std::size_t second = second_word(size);
   const std::size_t third = third_word(size);

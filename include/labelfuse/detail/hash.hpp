@@ -35,7 +35,7 @@ LABELFUSE_INLINE constexpr std::uint64_t fold(std::uint64_t a, std::uint64_t b) 
 
 // Two rounds: after one, keys in arithmetic progression still crowd some buckets.
 LABELFUSE_INLINE constexpr std::uint64_t hash_word(std::uint64_t word, std::uint64_t seed) {
-  return fold(fold(word ^ seed, golden), root3);
+  return fold(word ^ seed, golden) * root3;
 }
 
 // Each factor is masked by its own function of the seed, so no fixed key zeroes a product or
@@ -60,7 +60,7 @@ LABELFUSE_INLINE constexpr std::uint64_t hash_bytes(const char* at, std::size_t 
                                                     std::uint64_t seed) {
   std::uint64_t state = 0;
   if (size < 8) {
-    state = fold(load_tiny(at, size) ^ seed, root3);
+    state = fold(load_ends(at, size) ^ seed, root3);
   } else if (size <= longest_short_string) {
     state = hash_four_words(at, size, seed, seed);
   } else {

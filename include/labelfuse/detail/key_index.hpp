@@ -7,6 +7,8 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <iterator>
+#include <memory>
 #include <mutex>
 #include <random>
 #include <span>
@@ -56,7 +58,7 @@ class key_index {
     if constexpr (std::is_integral_v<K>) {
       if (direct_) return find_direct(key);
     }
-    if (keys_.empty()) return no_row;
+
     return find_row<K>(slots_.data(), layout_, keys_, key, seed_);
   }
 
@@ -69,11 +71,7 @@ class key_index {
         return;
       }
     }
-    if (keys_.empty()) {
-      std::ranges::fill(rows, no_row);
-    } else {
-      locate_hashed(queries, rows);
-    }
+    locate_hashed(queries, rows);
   }
 
   [[nodiscard]] buffer<row_t> locate_all(span_t<K> queries, threads use = {}) const {
@@ -97,14 +95,15 @@ class key_index {
   // answers for every key outside the span.
   bool build_direct() {
     if (keys_.empty()) return false;
+    constexpr std::size_t block = 64;  // sparse keys show themselves in the first
     K least = keys_[0];
     K most = keys_[0];
     const std::uint64_t widest = (4 * keys_.size()) + 256;
     const auto width = [&] {
       return static_cast<std::uint64_t>(most) - static_cast<std::uint64_t>(least);
     };
-    for (std::size_t done = 0; done < keys_.size(); done += 1024) {
-      for (const K key : keys_.subspan(done, std::min<std::size_t>(1024, keys_.size() - done))) {
+    for (std::size_t done = 0; done < keys_.size(); done += block) {
+      for (const K key : keys_.subspan(done, std::min(block, keys_.size() - done))) {
         least = std::min(least, key);
         most = std::max(most, key);
       }
@@ -188,6 +187,13 @@ class key_index {
     std::array<std::uint64_t, ring> hashes{};
     // Before the start, `next - lead` wraps around and is past the end too.
     for (std::size_t next = 0; next < count + depth; ++next) {
+      if constexpr (text<K> && std::contiguous_iterator<Iterator>) {
+        // The caller's strings may lie anywhere.
+        if (next + (2 * lead) < count) {
+          prefetch(std::addressof(query(next + (2 * lead))));
+          prefetch(std::string_view(query(next + lead)).data());
+        }
+      }
       if (next < count) {
         const std::uint64_t hash = hashes[next % ring] =
             hash_key<K>(static_cast<reference_t<K>>(query(next)), seed);
@@ -208,8 +214,9 @@ class key_index {
         }
       }
       // A candidate is nearly always right. If not, or if its bucket was full, search in full.
-      if (const std::size_t i = next - depth; i < count) {
-        if (!is_settled<K>(keys, rows[i], static_cast<reference_t<K>>(query(i)))) [[unlikely]] {
+      if (const std::size_t i = next - depth; i < count && rows[i] != no_row) {
+        if (!key_traits<K>::equal(keys[rows[i]], static_cast<reference_t<K>>(query(i))))
+            [[unlikely]] {
           rows[i] = find_again(static_cast<reference_t<K>>(query(i)));
         }
       }

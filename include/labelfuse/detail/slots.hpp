@@ -1,9 +1,9 @@
 #pragma once
 
-// The hash index of static and run-time encoders: one flat array of 32-bit slots, half of them
-// empty. A slot holds its row number plus one in the low bits, and as much of the hash as fits
-// above it. Eight slots form a bucket, which fills from the front and is searched in one step; a
-// full bucket spills into the next. So a probe touches one cache line and rarely mispredicts.
+// The hash index of all keys but a static encoder's strings: one flat array of 32-bit slots, half
+// of them empty. A slot holds its row number plus one in the low bits, and as much of the hash as
+// fits above it. Eight slots form a bucket, which fills from the front and is searched in one step;
+// a full bucket spills into the next. So a probe touches one cache line and rarely mispredicts.
 //
 // Generated headers store this layout: a change needs a new format in generated.hpp.
 
@@ -86,19 +86,6 @@ LABELFUSE_INLINE constexpr std::size_t probe(const std::uint32_t* slots, const s
   }
 }
 
-// Whether a candidate is the answer: it is the key's row, or says that there is none. Numbers are
-// compared either way, which is cheaper than a branch on whether the key is known.
-template <class K, class Keys>
-LABELFUSE_INLINE constexpr bool is_settled(const Keys& keys, row_t candidate, reference_t<K> key) {
-  const bool absent = candidate == no_row;
-  if constexpr (std::is_scalar_v<K>) {
-    const row_t row = candidate + (absent ? 1 : 0);
-    return (static_cast<int>(absent) | static_cast<int>(key_traits<K>::equal(keys[row], key))) != 0;
-  } else {
-    return absent || key_traits<K>::equal(keys[candidate], key);
-  }
-}
-
 template <class K, class Keys>
 LABELFUSE_NOINLINE constexpr row_t find_row_in_full(const std::uint32_t* slots, slot_layout layout,
                                                     const Keys& keys, reference_t<K> key,
@@ -107,7 +94,6 @@ LABELFUSE_NOINLINE constexpr row_t find_row_in_full(const std::uint32_t* slots, 
                                 [&](row_t row) { return key_traits<K>::equal(keys[row], key); })]);
 }
 
-// Precondition: keys[0] can be read.
 template <class K, class Keys>
 LABELFUSE_INLINE constexpr row_t find_row(const std::uint32_t* slots, const slot_layout& layout,
                                           const Keys& keys, reference_t<K> key,
@@ -117,7 +103,7 @@ LABELFUSE_INLINE constexpr row_t find_row(const std::uint32_t* slots, const slot
   // Of a full bucket without the tag this takes the first slot, which then fails the comparison.
   const row_t guess =
       layout.row(bucket[first_candidate(bucket, layout.tag(hash), layout.tag_mask) % bucket_slots]);
-  if (is_settled<K>(keys, guess, key)) [[likely]] {
+  if (guess == no_row || key_traits<K>::equal(keys[guess], key)) [[likely]] {
     return guess;
   }
   return find_row_in_full<K>(slots, layout, keys, key, hash);

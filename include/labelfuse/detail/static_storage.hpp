@@ -7,10 +7,13 @@
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <span>
 #include <string_view>
+#include <type_traits>
 #include <utility>
 
+#include "labelfuse/detail/perfect_hash.hpp"
 #include "labelfuse/detail/slots.hpp"
 #include "labelfuse/detail/text_span.hpp"
 #include "labelfuse/error.hpp"
@@ -49,9 +52,13 @@ template <class K, std::size_t N, class Column = fixed_column<K, N>,
 struct static_keys {
   static constexpr slot_layout layout{N};
 
-  [[nodiscard]] LABELFUSE_INLINE constexpr row_t find(reference_t<K> key) const {
-    if constexpr (N == 0) return no_row;
-    return find_row<K>(slots.data(), layout, keys, key, static_seed);
+  // `found(row)` if the key is there, and otherwise `missing`.
+  template <class Result, class Found>
+  LABELFUSE_INLINE constexpr Result find(reference_t<K> key, const Found& found,
+                                         Result missing) const {
+    const row_t row = find_row<K>(slots.data(), layout, keys, key, static_seed);
+    if (row == no_row) return missing;
+    return found(row);
   }
 
   // The row of `key`, which is added if it is new.
@@ -71,6 +78,75 @@ struct static_keys {
   Slots slots{};
   row_t size = 0;
 };
+
+// Distinct strings and their perfect hash, held or viewed in the same way.
+template <std::size_t N, class Column = fixed_column<std::string_view, N>,
+          class Multipliers = fixed_column<std::uint64_t, perfect_layout(N).groups>,
+          class Rows = fixed_column<row_t, perfect_layout(N).slots>,
+          class Tags = fixed_column<std::uint16_t, perfect_layout(N).slots>>
+struct static_strings {
+  static constexpr perfect_layout layout{N};
+
+  template <class Result, class Found>
+  LABELFUSE_INLINE constexpr Result find(std::string_view key, const Found& found,
+                                         Result missing) const {
+    if constexpr (N == 0) return missing;
+    // Two copies, so that the usual one never asks again whether the key is tiny.
+    if (std::is_constant_evaluated() || key.size() < 4) [[unlikely]] {
+      return search<Result, false>(key, found, missing);
+    }
+    return search<Result, true>(key, found, missing);
+  }
+
+  // For one key at a time, the C library compares faster than we can without reading past its end.
+  template <class Result, bool WithMemcmp, class Found>
+  LABELFUSE_INLINE constexpr Result search(std::string_view key, const Found& found,
+                                           Result missing) const {
+    const std::uint64_t signature = signature_of(key, method);
+    const std::size_t slot = layout.slot(signature, multipliers.data()[layout.group(signature)]);
+    if (tags.data()[slot] != static_cast<std::uint16_t>(signature)) [[unlikely]] {
+      return missing;
+    }
+    const std::size_t row = rows.data()[slot];
+    if (keys[row].size() == key.size() &&
+        (WithMemcmp ? std::memcmp(keys[row].data(), key.data(), key.size()) == 0
+                    : same_bytes(keys[row], key))) [[likely]] {
+      return found(row);
+    }
+    return missing;
+  }
+
+  Column keys;
+  Multipliers multipliers{};
+  Rows rows{};
+  Tags tags{};
+  unsigned method = 0;
+  row_t size = 0;
+};
+
+template <class K, std::size_t N>
+using indexed_keys = std::conditional_t<text<K>, static_strings<N>, static_keys<K, N>>;
+
+// The index that an encoder keeps, once all its keys are in.
+template <class K, std::size_t N>
+constexpr indexed_keys<K, N> finish_index(const static_keys<K, N>& distinct) {
+  if constexpr (text<K>) {
+    static_strings<N> index{.keys = distinct.keys, .size = distinct.size};
+    fixed_column<std::uint64_t, N> signatures{};
+    fixed_column<row_t, N> links{};
+    index.method = perfect_builder{index.layout,     index.multipliers.items, index.rows.items,
+                                   index.tags.items, signatures.items,        links.items}
+                       .build(distinct.keys.items, distinct.size);
+    return index;
+  } else {
+    return distinct;
+  }
+}
+
+template <class Index, class Key>
+constexpr bool has_key(const Index& index, const Key& key) {
+  return index.find(key, [](std::size_t /*row*/) { return true; }, false);
+}
 
 // A string in a written table. std::string_view's own constructor takes ten times as many steps
 // of constant evaluation to find the end of a literal.

@@ -27,12 +27,20 @@ inline constexpr char keys[] =
 inline constexpr std::uint32_t keys_at[] = {
     0, 0, 3, 9, 18, 30, 45, 63, 84, 108, 135, 165, 198, 234, 273, 315, 360, 408, 459, 513,
     570, 630, 693, 759, 828, 900, 975, 1053, {}};
-inline constexpr std::uint32_t slots[] = {
-    3433566088, 1586934637, 169603057, 0, 0, 0, 0, 0, 4159235077, 2317272970, 394213332,
-    4256815289, 0, 0, 0, 0, 3843756876, 4103033934, 3503527472, 89117430, 0, 0, 0, 0, 112201729,
-    4210923221, 3238793655, 3176201658, 1263396827, 0, 0, 0, 3314929417, 1410161323, 3371478002,
-    2693307987, 0, 0, 0, 0, 715628835, 1626267814, 962247151, 627845336, 0, 0, 0, 0, 1329853538,
-    3497330404, 4232899943, 0, 0, 0, 0, 0, {}};
+inline constexpr std::uint64_t multipliers[] = {
+    13503953896175478587U, 13503953896175478587U, 13503953896175478587U, 13503953896175478587U,
+    13503953896175478587U, 13503953896175478587U, 8701791675911454443U, 13503953896175478587U,
+    13503953896175478587U, 13503953896175478587U, 13503953896175478587U, 13503953896175478587U,
+    8701791675911454443U, 13503953896175478587U, 13503953896175478587U, 13503953896175478587U, {}};
+inline constexpr std::uint32_t rows[] = {
+    0, 11, 0, 13, 0, 0, 0, 8, 16, 0, 23, 12, 0, 2, 0, 0, 0, 0, 17, 21, 24, 0, 0, 3, 0, 0,
+    0, 0, 18, 0, 25, 1, 0, 4, 0, 0, 0, 19, 0, 26, 0, 9, 5, 0, 0, 0, 0, 20, 0, 22, 0, 0, 6,
+    14, 0, 10, 0, 0, 0, 0, 0, 0, 7, 15, {}};
+inline constexpr std::uint16_t tags[] = {
+    0, 25450, 0, 25498, 0, 0, 0, 25378, 25570, 0, 25738, 25474, 0, 25234, 0, 0, 0, 0, 25594,
+    25690, 25762, 0, 0, 25258, 0, 0, 0, 0, 25618, 0, 25786, 25210, 0, 25282, 0, 0, 0, 25642,
+    0, 25810, 0, 25402, 25306, 0, 0, 0, 1, 25666, 0, 25714, 0, 0, 25330, 25522, 0, 25426,
+    0, 0, 0, 0, 0, 0, 25354, 25546, {}};
 inline constexpr std::int64_t values[] = {
     0, 3, 6, 9, 12, 15, 18, 21, 24, 27, 30, 33, 36, 39, 42, 45, 48, 51, 54, 57, 60, 63, 66,
     69, 72, 75, 78, {}};
@@ -41,7 +49,10 @@ inline constexpr std::int64_t values[] = {
 inline constexpr auto format1_lengths = ::labelfuse::generated<1>::table<std::string_view, std::int64_t, 27>(
     ::labelfuse::generated<1>::column(labelfuse_data::format1_lengths::keys, labelfuse_data::format1_lengths::keys_at),
     ::labelfuse::generated<1>::column(labelfuse_data::format1_lengths::values),
-    -1, labelfuse_data::format1_lengths::slots);
+    -1,
+    ::labelfuse::generated<1>::column(labelfuse_data::format1_lengths::multipliers),
+    ::labelfuse::generated<1>::column(labelfuse_data::format1_lengths::rows),
+    ::labelfuse::generated<1>::column(labelfuse_data::format1_lengths::tags), 0);
 
 #ifdef __clang__
 #pragma clang diagnostic pop

@@ -14,7 +14,7 @@ namespace labelfuse_data::format1_names {
 inline constexpr std::int64_t keys[] = {
     0, 3, 78, -1, {}};
 inline constexpr std::uint32_t slots[] = {
-    3908263417, 200782386, 0, 0, 0, 0, 0, 0, 3454851851, 2484512700, 0, 0, 0, 0, 0, 0, {}};
+    4039429193, 2227048914, 0, 0, 0, 0, 0, 0, 2937580939, 981075492, 0, 0, 0, 0, 0, 0, {}};
 inline constexpr char values[] =
     "zerothreelongunknown";
 inline constexpr std::uint32_t values_at[] = {
@@ -24,7 +24,8 @@ inline constexpr std::uint32_t values_at[] = {
 inline constexpr auto format1_names = ::labelfuse::generated<1>::table<std::int64_t, std::string_view, 4>(
     ::labelfuse::generated<1>::column(labelfuse_data::format1_names::keys),
     ::labelfuse::generated<1>::column(labelfuse_data::format1_names::values, labelfuse_data::format1_names::values_at),
-    std::string_view("_Unused", 7), labelfuse_data::format1_names::slots);
+    std::string_view("_Unused", 7),
+    ::labelfuse::generated<1>::column(labelfuse_data::format1_names::slots));
 
 #ifdef __clang__
 #pragma clang diagnostic pop

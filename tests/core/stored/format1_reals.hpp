@@ -14,7 +14,7 @@ namespace labelfuse_data::format1_reals {
 inline constexpr float keys[] = {
     0x0p+0F, std::bit_cast<float>(std::uint32_t{2143289344U}), 0x1p-1F, {}};
 inline constexpr std::uint32_t slots[] = {
-    3908263417, 669200406, 1203165587, 0, 0, 0, 0, 0, {}};
+    4039429193, 3081541338, 1241439599, 0, 0, 0, 0, 0, {}};
 inline constexpr float values[] = {
     0x1p+0F, 0x1p+1F, std::bit_cast<float>(std::uint32_t{4286578688U}), {}};
 }
@@ -22,7 +22,8 @@ inline constexpr float values[] = {
 inline constexpr auto format1_reals = ::labelfuse::generated<1>::table<float, float, 3>(
     ::labelfuse::generated<1>::column(labelfuse_data::format1_reals::keys),
     ::labelfuse::generated<1>::column(labelfuse_data::format1_reals::values),
-    -0x0p+0F, labelfuse_data::format1_reals::slots);
+    -0x0p+0F,
+    ::labelfuse::generated<1>::column(labelfuse_data::format1_reals::slots));
 
 #ifdef __clang__
 #pragma clang diagnostic pop

@@ -6,7 +6,7 @@
 #include <cstddef>
 #include <deque>
 #include <string>
-#include <unordered_map>
+
 #include <unordered_set>
 #include <utility>
 #include <vector>
@@ -42,12 +42,13 @@ inline void commit_node(node& edited) {
 // Puts the messages in the order of the index, by swapping pointers, and deletes the rest.
 inline void commit_order(scope& home) {
   repeated<onnx::NodeProto>& protos = home.node_protos();
-  std::unordered_map<const onnx::NodeProto*, int> places;
-  for (int at = 0; at < protos.size(); ++at) places[&protos.Get(at)] = at;
+  // Where the message that was at a place has moved to, once that place is filled.
+  std::vector<int> moved_to;
   int placed = 0;
   for (const node* next : home.nodes) {
-    const int from = places[next->proto];
-    places[&protos.Get(placed)] = from;
+    int from = next->place;
+    while (from < placed) from = moved_to[static_cast<std::size_t>(from)];
+    moved_to.push_back(from);
     protos.SwapElements(placed++, from);
   }
   protos.DeleteSubrange(placed, protos.size() - placed);

@@ -26,10 +26,11 @@ class editor : public model_index {
 
   // `base`, or else `base_2`, `base_3`, ...: a name that no scope of the model has.
   std::string fresh_name(const std::string& base) {
-    std::string name = base;
-    for (std::size_t& tried = suffixes_[base]; definitions(name) > 0;)
-      name = concat({base, "_", ++tried + 1});
-    return name;
+    std::size_t& tried = suffixes_[base];
+    for (;;) {
+      std::string name = ++tried == 1 ? base : concat({base, "_", tried});
+      if (definitions(name) == 0) return name;
+    }
   }
 
   value& add_value(scope& home, const std::string& base) { return define(home, fresh_name(base)); }

@@ -76,6 +76,7 @@ struct node {
 
   onnx::NodeProto* proto = nullptr;
   scope* home = nullptr;
+  int place = 0;      // of its message, until the order is committed
   std::string label;  // as the user knows it, whatever is renamed later
   // "Cast", "ml.Scaler". Empty for what no rule may touch: other domains, annotation carriers,
   // attributes that a function's caller supplies, and nodes without a first input or output.
@@ -115,6 +116,7 @@ struct scope {
   node* owner = nullptr;
   std::int64_t opset = 0;
   std::int64_t ml_opset = 0;
+  int node_count = 0;      // erased ones too
   std::list<node*> nodes;  // producers before readers
   std::unordered_map<std::string, value*> names;
   // Each parallel to its field of the graph. A null output is dropped.

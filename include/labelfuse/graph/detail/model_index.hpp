@@ -68,8 +68,8 @@ class model_index {
 
   // In how many scopes a tensor has this name.
   [[nodiscard]] std::size_t definitions(const std::string& name) const {
-    const auto found = definitions_.find(name);
-    return found == definitions_.end() ? 0 : found->second;
+    const auto inner = inner_names_.find(name);
+    return scopes_.front().names.count(name) + (inner != inner_names_.end() ? inner->second : 0);
   }
 
   [[nodiscard]] std::deque<value>& values() { return values_; }
@@ -86,12 +86,12 @@ class model_index {
 
   bool give_name(value& tensor, const std::string& name) {
     tensor.name = name;
-    ++definitions_[name];
+    if (tensor.home != &main()) ++inner_names_[name];
     return tensor.home->names.emplace(name, &tensor).second;
   }
 
   void take_name(value& tensor) {
-    --definitions_[tensor.name];
+    if (tensor.home != &main()) --inner_names_[tensor.name];
     tensor.home->names.erase(tensor.name);
   }
 
@@ -99,6 +99,7 @@ class model_index {
     node& added = nodes_.emplace_back();
     added.proto = &proto;
     added.home = &home;
+    added.place = home.node_count++;
     added.label = node_label(proto);
     added.op = rule_op(proto);
     return added;
@@ -141,6 +142,7 @@ class model_index {
                                   "; flatten some of them"});
     }
     const onnx::GraphProto& graph = *home.graph;
+    home.names.reserve(static_cast<std::size_t>(graph.node_size()) * 2);
     for (const auto& info : graph.input()) {
       value& input = *home.inputs.emplace_back(&define(home, info.name()));
       input.is_input = true;
@@ -274,7 +276,7 @@ class model_index {
   std::deque<scope> scopes_;
   std::deque<node> nodes_;
   std::deque<value> values_;
-  std::unordered_map<std::string, std::size_t> definitions_;
+  std::unordered_map<std::string, std::size_t> inner_names_;  // of all scopes but the main one
 };
 
 }  // namespace labelfuse::detail
