@@ -26,8 +26,8 @@ inline std::string word(std::uint64_t number, std::size_t shortest = 6, std::siz
   constexpr std::uint64_t six_letters = 308'915'776;
   std::string text(shortest + (scramble(number) % (longest - shortest + 1)), ' ');
   std::uint64_t digits = (number + 1) * 190'921'441 % six_letters;
-  for (std::size_t at = text.size(), used = 0; at-- > 0; digits /= 26) {
-    if (used++ % 6 == 0 && used > 1) digits = scramble(number ^ (at << 40U));
+  for (std::size_t at = text.size(), used = 0; at-- > 0; digits /= 26, ++used) {
+    if (used % 6 == 0 && used > 0) digits = scramble(number ^ (at << 40U));
     text[at] = static_cast<char>('a' + (digits % 26));
   }
   return text;

@@ -93,6 +93,10 @@ void construct(benchmark::State& state, const key_kind<K>& kind, std::size_t siz
        measured("absl", [&] { return fill<absl_map<K, number>>(keys, values); })});
 }
 
+template <class K>
+using handed_over =
+    std::conditional_t<std::is_arithmetic_v<K>, std::vector<K>, const std::vector<K>&>;
+
 // The time runs from four plain vectors to the fused table. A fusion uses its tables up, so ours
 // takes the vectors of numbers by move; strings it has to pack.
 template <class K>
@@ -103,18 +107,15 @@ void compose_two(benchmark::State& state, const key_kind<K>& kind, std::size_t s
   const std::vector<number> values = distinct_keys(dense(), size);
   const K unknown = kind.key(3 * size);
   const auto ours = [&](stopwatch& watch) {
-    const auto own = []<class T>(const std::vector<T>& items)
-        -> std::conditional_t<std::is_arithmetic_v<T>, std::vector<T>, const std::vector<T>&> {
-      return items;
-    };
-    std::tuple<std::vector<number>, decltype(own(middles)), decltype(own(keys)),
-               std::vector<number>>
-        given{first_keys, own(middles), own(keys), values};
+    std::vector<number> own_keys = first_keys;
+    std::vector<number> own_values = values;
+    handed_over<K> own_middles = middles;
+    handed_over<K> own_second_keys = keys;
     watch.restart();
-    const encoder<number, K> first(std::get<0>(std::move(given)), std::get<1>(std::move(given)),
-                                   unknown, on_repeat::unchecked);  // NOLINT(*-use-after-move)
-    const encoder<K, number> second(std::get<2>(std::move(given)), std::get<3>(std::move(given)),
-                                    -1);  // NOLINT(*-use-after-move)
+    const encoder<number, K> first(std::move(own_keys), std::forward<handed_over<K>>(own_middles),
+                                   unknown, on_repeat::unchecked);
+    const encoder<K, number> second(std::forward<handed_over<K>>(own_second_keys),
+                                    std::move(own_values), -1);
     const auto fused = compose(first, second);
     watch.stop();
     return digest(fused.values());
@@ -134,10 +135,10 @@ void compose_two(benchmark::State& state, const key_kind<K>& kind, std::size_t s
 template <class K>
 void compose_sixteen(benchmark::State& state, const key_kind<K>& kind, std::size_t size) {
   const std::vector<K> keys = distinct_keys(kind, size);
-  std::vector<std::vector<K>> values;
-  for (unsigned table = 0; table < 16; ++table)
-    values.push_back(queries_for(kind, size, size, table));
-  const K fallback = keys[0];
+  std::vector<std::vector<K>> values(16);
+  for (unsigned table = 0; table < values.size(); ++table)
+    values[table] = queries_for(kind, size, size, table);
+  const K& fallback = keys[0];
   const auto ours = [&](stopwatch& watch) {
     encoder<K, K> fused(keys, values[0], fallback, on_repeat::unchecked);
     for (std::size_t table = 1; table < values.size(); ++table)

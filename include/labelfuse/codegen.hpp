@@ -91,7 +91,7 @@ class header_writer {
       fail(errc::invalid_argument,
            {quote(name),
             " is not a usable C++ identifier; use letters, digits and single "
-            "underscores, and no keyword"});
+            "underscores, and no keyword or name from the C library"});
     }
   }
 

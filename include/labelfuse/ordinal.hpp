@@ -98,7 +98,7 @@ encoder<K, V> make_ordinal_encoder(Items&& items, const ordinal_options<V>& opti
 /// The same in a constant expression, from a braced list.
 template <has_key_traits K, code_type V = std::int64_t, std::size_t N>
 constexpr auto make_static_ordinal_encoder(
-    const detail::written_t<K> (&items)[N],  // NOLINT(*-avoid-c-arrays): deduces N
+    const detail::braced_list<detail::written_t<K>, N>& items,
     const ordinal_options<V>& options = {}) {
   return detail::static_ordinal<detail::view_t<K>, V, N>(items, N, options);
 }

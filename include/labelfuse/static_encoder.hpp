@@ -96,10 +96,10 @@ constexpr static_encoder<K, V, N> build_static(std::size_t count, const Entry& e
 /// `std::string_view`. Under `reject`, a repeated key does not compile, or at run time throws.
 template <has_key_traits K, table_value V, std::size_t N>
 constexpr auto make_static_encoder(
-    const detail::written_entry<K, V> (&entries)[N],  // NOLINT(*-avoid-c-arrays): deduces N
+    const detail::braced_list<detail::written_entry<K, V>, N>& entries,
     const detail::view_t<V>& fallback, on_repeat policy = on_repeat::reject) {
   return detail::build_static<detail::view_t<K>, detail::view_t<V>, N>(
-      N, [&](std::size_t i) -> const auto& { return entries[i]; }, fallback, policy);
+      N, [rows = &entries[0]](std::size_t i) -> const auto& { return rows[i]; }, fallback, policy);
 }
 
 /// The same from arrays of keys and of values, which a constexpr function may have computed.

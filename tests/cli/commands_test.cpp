@@ -95,6 +95,7 @@ TEST_CASE_FIXTURE(shell, "bad input is status 1 from every command, and the old 
   fails(1, "build names.txt -o old --key-type int32",
         "names.txt: ONNX Runtime has no kernel from int32");
   fails(1, "codegen demo.onnx -o old --name 'a;b' --node '#1'", "demo.onnx: ");
+  fails(1, "build names.txt -o ./names.txt", "would replace the input");
   // As on a full disk, the write fails part of the way through.
   fails(1, "rename demo.onnx -o old --restore", "old: cannot be written", "ulimit -f 1;");
   CHECK(folder.read("old") == "precious");

@@ -29,9 +29,7 @@ table_format rates() {
 
 TEST_CASE("a CSV file as people save it gives the clean table") {
   for (const std::string text :
-       {"Código,tax rate\nNA,0.5\n02134,2\n",
-        "\xEF\xBB\xBF"
-        "Código,tax rate\r\nNA,0.5\r\n02134,2",
+       {"Código,tax rate\nNA,0.5\n02134,2\n", "\uFEFFCódigo,tax rate\r\nNA,0.5\r\n02134,2",
         "Código,tax rate\rNA,0.5\r02134,2\r", "Código;tax rate\nNA;0,5\n02134;2,000\n",
         "Código\ttax rate\nNA\t0,5\n02134\t 2 \n",
         "\"Código\",\"tax rate\"\n\"NA\",\"0,5\"\n\"02134\",\"+2\"\n",
@@ -54,6 +52,11 @@ TEST_CASE("a CSV file as people save it gives the clean table") {
 
 TEST_CASE("keys are exactly as written, and values default to row numbers") {
   CHECK(entries("Title\nk;v\n a ;1,5\n\"x;\"\"\n\";2,5\n;3\n", {.base = 1}) == " a =1 x;\"\n=2 =3");
+  CHECK(entries("Rates, 2024\nk;v\na;1,5\nb;2,5\n",
+                {.value_column = "2", .value_type = data_type::float32}) == "a=1.5 b=2.5");
+  CHECK(entries("k\tv\na\t1,125\n",
+                {.value_column = "v", .decimal_mark = "comma", .value_type = data_type::float32}) ==
+        "a=1.125");
   CHECK(entries("k\n\"\"\n\nb\n", {}) == "=0 b=1");
   CHECK(entries("1,x\n2.0,y\n", {.no_header = true,
                                  .value_column = "2",
@@ -89,6 +92,10 @@ TEST_CASE("what is wrong or ambiguous is named with its line") {
   fails("a,b\n1,2\n", R"(line 1: there is no column "Código"; choose from "a", "b")");
   fails("código,CÓDIGO,tax rate\n1,2,3\n", "both named");
   fails(header, "no rows");
+  fails("k,v\na,1,5\nb,2,5\n", "line 1: the row is shorter than those below it",
+        {.key_column = "1"});
+  fails("Código;tax rate\na;1.234\nb;12\n", "line 2: the point in a number could mark");
+  fails(header + "\uFEFF" + header, "line 2: another file starts here");
   fails("a;1,5\nb;2,5\n", "could separate the columns", {.no_header = true});
   fails("Words\n\nword\na\n", "could be a title", {});
   fails("a\nb\n", "do not fit", {.word_list = true, .value_type = data_type::int16, .base = 32767});

@@ -70,10 +70,11 @@ TEST_CASE("check finds each defect, and its errors are what ONNX Runtime refuses
                    "NaN key");
   }
   SUBCASE("a later Cast") {
-    graph.output(graph.cast(graph.op("Flatten",
-                                     {graph.encoder("x", floats({1}), texts({"1.5", "_Unused"}))}),
-                            float32),
-                 float32);
+    graph.output(
+        graph.cast(graph.concat({graph.op(
+                       "Flatten", {graph.encoder("x", floats({1}), texts({"1.5", "_Unused"}))})}),
+                   float32),
+        float32);
     expect_finding(graph, severity::warning, "cannot turn into float");
   }
   SUBCASE("the runtime's fusion") {

@@ -221,9 +221,9 @@ TEST_CASE("rules can be disabled, and added") {
   const labelfuse::rule own{
       "own", [](labelfuse::rewriter& at) {
         const onnx::NodeProto& node = at.node();
-        if (node.op_type() == "Sum") return at.replace(node.input(0));
-        if (node.op_type() == "Neg") return at.decline("not today");
         const auto table = node.op_type() == "Abs" ? at.encoder_of(node.input(0)) : std::nullopt;
+        if (node.op_type() == "Sum") at.replace(node.input(0));
+        if (node.op_type() == "Neg") at.decline("not today");
         if (!table || !at.has_one_reader(node.input(0))) return;
         at.replace(compose(table->as<std::string, float>(), [](float x) { return std::abs(x); }),
                    at.producer(node.input(0))->input(0));

@@ -87,7 +87,7 @@ TEST_CASE_FIXTURE(
 
 TEST_CASE_FIXTURE(exported, "a refused edit leaves the model as it was") {
   const std::string before = model.SerializeAsString();
-  expect_error(errc::invalid_argument, "2 slots but 1 name",
+  expect_error(errc::invalid_argument, "2 slots but the list has 1 name",
                [&] { write_annotation(model, {"Score", "SlotNames", {"a"}}); });
   expect_error(errc::invalid_argument, "dot",
                [&] { write_annotation(model, {"Score", "a.b", {"a"}}); });
@@ -102,6 +102,10 @@ TEST_CASE_FIXTURE(exported, "a refused edit leaves the model as it was") {
                [&] { recode_output(model, "Score", {.map = {{1, 300}}, .type = int8}); });
   expect_error(errc::repeated_key, "twice",
                [&] { recode_output(model, "Label", {.map = {{1, 2}, {1.0, 3}}}); });
+  expect_error(errc::invalid_argument, "share its annotations",
+               [&] { rename_outputs(model, {.map = {{"Score", "Size"}}}); });
+  expect_error(errc::invalid_argument, "SlotNames",
+               [&] { write_annotation(model, {"Score", "slotnames", {"a"}}); });
   CHECK(model.SerializeAsString() == before);
 }
 
@@ -109,6 +113,7 @@ TEST_CASE("an annotation brings the ML opset that it needs" * needs_runtime()) {
   for (const std::int64_t ml_opset : {0, 1, 4}) {
     for (const std::int64_t ir_version : {3, 9}) {
       graph_builder graph(ml_opset);
+      if (ir_version == 3) graph.opset = ml_opset == 0 ? 8 : 9;
       graph.input("x", string);
       graph.op(ml_opset == 1 ? "ml.LabelEncoder" : "Identity", {"x"}, {}, "y");
       if (ml_opset == 1)
@@ -183,6 +188,7 @@ TEST_CASE("counters are resolved by the graph") {
     graph.output(graph.op("Identity", {from}, {}, to), float32);
   }
   onnx::ModelProto model = graph.model();
+  CHECK(recode_output(model, "F1", {.type = float64}).checked);
   rename_outputs(model, {.restore = true});
   CHECK(names_of(model.graph().output()) == names{"F1", "A", "Layer3", "z2", "Old", "top5"});
 
@@ -193,6 +199,21 @@ TEST_CASE("counters are resolved by the graph") {
     unsure.op("Neg", {"G"}, {}, "G" + std::to_string(counter));
   model = unsure.ending_in(unsure.op("Identity", {"G1"}, {}, "G10"), float32);
   CHECK(contains(rename_outputs(model, {.restore = true}).kept.at(0).reason, "ambiguous"));
+}
+
+TEST_CASE("recode knows the codes of several encoders, and the top of uint64" * needs_runtime()) {
+  graph_builder graph;
+  const std::string codes = graph.encoder(graph.input("x", string), texts({"a"}), ints({1, -1}));
+  graph.output(graph.op("Identity", {graph.cast(graph.concat({codes, codes}), uint64)}, {}, "wide"),
+               uint64);
+  graph.output(graph.op("Identity", {graph.input("n", uint64)}, {}, "copy"), uint64);
+  onnx::ModelProto model = graph.model();
+  expect_error(errc::invalid_argument, "does not fit uint8",
+               [&] { recode_output(model, "wide", {.type = uint8}); });
+  recode_output(model, "copy", {.add = -1, .type = float64});
+  const tensors inputs{{"x", support::column_of<std::string>({"a"})},
+                       {"n", support::column_of<std::uint64_t>({1ULL << 63U})}};
+  CHECK(session(model).run(inputs).at("copy").text() == "9223372036854775808");
 }
 
 TEST_CASE("an output that is an input gets a name of its own" * needs_runtime()) {

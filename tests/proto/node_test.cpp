@@ -89,6 +89,7 @@ TEST_CASE("contradictory attributes are named") {
   fails({keys, {"values_int64s", ints({1})}}, 2,
         R"(LabelEncoder "enc" has 2 keys but 1 value; export the model again)");
   fails({keys}, 2, "has no values");
+  fails({keys, values, {"default_float", 3}}, 2, "of type INT, not FLOAT");
   fails({keys, values, values}, 2, "twice");
   fails({keys, values, {"keys_floats", floats({1, 2})}}, 2, "both keys_strings and keys_floats");
   fails({keys, values}, 1, "does not belong");

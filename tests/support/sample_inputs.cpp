@@ -67,6 +67,20 @@ class key_pools {
   std::map<data_type, any_column> by_type_;
 };
 
+// One of `keys`, or with none a value that is unlikely to be a key. Text has `words` of them.
+any_column draw(const any_column& keys, data_type type, int words, std::mt19937& random) {
+  if (type != data_type::string) {
+    return keys.size() > 0 ? keys.at(random() % keys.size())
+                           : *cast_column(one_item(static_cast<word>(random() % 100)), type);
+  }
+  std::string text;
+  for (int at = 0; at < words; ++at) {
+    text += concat({at == 0 ? "" : " ", keys.size() > 0 ? keys.text_at(random() % keys.size())
+                                                        : concat({"Unknown é", random() % 50})});
+  }
+  return one_item(text);
+}
+
 bool tokenizes(const onnx::ModelProto& model) {
   return std::ranges::any_of(model.graph().node(),
                              [](const auto& each) { return each.op_type() == "Tokenizer"; });
@@ -93,18 +107,7 @@ tensors sample_inputs(const onnx::ModelProto& model, std::int64_t rows, double u
       const any_column& keys =
           pools.keys_for({.input = input, .column = extents.size() > 1 ? at % extents.back() : 0});
       const bool known = keys.size() > 0 && std::generate_canonical<double, 32>(random) >= unknown;
-      const auto draw = [&] {
-        return known ? keys.text_at(random() % keys.size()) : concat({"Unknown é", random() % 50});
-      };
-      if (type == data_type::string) {
-        items.push_text(sentences ? concat({draw(), " ", draw(), " ", draw(), " ", draw()})
-                                  : draw());
-      } else {
-        items.push_word(
-            known
-                ? keys.words[random() % keys.size()]
-                : cast_word(data_type::int64, static_cast<word>(random() % 100), type).value_or(0));
-      }
+      items.append(draw(known ? keys : any_column(), type, sentences ? 4 : 1, random));
     }
     inputs[input->name] = {extents, items.finish()};
   }

@@ -30,6 +30,10 @@ class building : public command {
         ->capture_default_str();
     options->add_option("--separator", separator_,
                         "One character, or tab; by default , ; | or tab as the header shows");
+    options
+        ->add_option("--decimal-mark", format_.decimal_mark,
+                     "For numbers such as 1,234 that could be either")
+        ->check(CLI::IsMember({"point", "comma"}));
     options->add_flag("--no-header", format_.no_header,
                       "The first row is data; columns go by number, from 1");
     options->add_option("--encoding", encoding_, encoding_help)->capture_default_str();
@@ -46,6 +50,7 @@ class building : public command {
  private:
   int run() override {
     settle_format();
+    refuse_to_overwrite_input();
     if (options->count("--default") > 0) format_.fallback = fallback_;
     // Before the file is read, which may take a while.
     detail::check_kernel(format_.key_type, format_.value_type,

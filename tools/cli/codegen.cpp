@@ -18,6 +18,7 @@ class generating : public command {
 
  private:
   int run() override {
+    refuse_to_overwrite_input();
     const any_encoder fused = find_fused_encoder(load(), node);
     const std::string header = generate_header(fused, name_);
     status.stage("writing");

@@ -44,6 +44,14 @@ void command::takes_node() {
 
 void command::offers_json() { options->add_flag("--json", json, "Write the result as JSON"); }
 
+void command::refuse_to_overwrite_input() const {
+  std::error_code absent;
+  if (std::filesystem::equivalent(input, output, absent)) {
+    detail::fail(errc::invalid_argument,
+                 {"the output would replace the input; give -o another name"});
+  }
+}
+
 onnx::ModelProto& command::load() {
   status.stage("reading");
   file_ = std::make_unique<model_file>(input);

@@ -32,6 +32,8 @@ class command {
   void takes_node();
   void offers_json();
 
+  // For commands whose output is another kind of file.
+  void refuse_to_overwrite_input() const;
   onnx::ModelProto& load();
   void save();
 

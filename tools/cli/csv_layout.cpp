@@ -20,6 +20,11 @@ struct sampled_row {
   std::vector<std::string> cells;
 };
 
+bool has_several_cells(const sampled_row& row) {
+  return std::any_of(row.cells.begin() + 1, row.cells.end(),
+                     [](const std::string& cell) { return !cell.empty(); });
+}
+
 // Without letter case, spaces and underscores.
 std::u32string fold_name(std::string_view name) {
   static const locale_t unicode = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
@@ -84,7 +89,7 @@ class reading {
         parses && std::all_of(rows.begin() + static_cast<std::ptrdiff_t>(header), rows.end(),
                               [&](const sampled_row& row) { return row.cells.size() == width(); });
     const auto line = rows.empty() ? 0 : static_cast<std::ptrdiff_t>(rows[header].line);
-    return std::tuple(has_names, width() > 1 && usual_width > 1, -line, even, width() > 1);
+    return std::tuple(has_names, width() > 1 && usual_width > 1, even, -line, width() > 1);
   }
 
   char separator;
@@ -97,10 +102,7 @@ class reading {
  private:
   // A title fills only the first cell of its row, or fewer cells than the table has.
   [[nodiscard]] bool is_title(const sampled_row& row) const {
-    return row.cells.size() < usual_width ||
-           (usual_width > 1 && std::all_of(
-                                   row.cells.begin() + 1, row.cells.end(),
-                                   [](const std::string& cell) { return cell.empty(); }));
+    return row.cells.size() < usual_width || (usual_width > 1 && !has_several_cells(row));
   }
 
   void find_header(const table_format& format) {
@@ -169,6 +171,17 @@ csv_layout find_layout(std::string_view text, const table_format& format) {
     while (layout.width > 1 && layout.header[layout.width - 1].empty()) --layout.width;
     if (top.cells[0].find('\0') != std::string::npos)
       fail_at(top.line, {"the header has a NUL; give the file's --encoding, such as UTF-16LE"});
+    // Without a name to go by, a skipped row of several cells may be a header over rows that are
+    // too long.
+    for (std::size_t at = 0; !best.has_names && at < best.header; ++at) {
+      const sampled_row& skipped = best.rows[at];
+      if (has_several_cells(skipped)) {
+        fail_at(skipped.line,
+                {"the row is shorter than those below it, so it could be a title or the header; "
+                 "name a column with --key, or put cells that hold the separator in quotes"});
+      }
+    }
+    layout.header_is_guessed = !best.has_names;
     const bool set_apart =
         best.rows.size() > best.header + 1 && best.rows[best.header + 1].line > top.line + 1;
     if (!best.has_names && layout.width == 1 && set_apart) {

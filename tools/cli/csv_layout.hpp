@@ -16,6 +16,7 @@ struct csv_layout {
   char separator = ',';
   std::size_t header_line = 0;  // 0: there is none
   std::vector<std::string> header;
+  bool header_is_guessed = false;  // no option names one of its columns
   std::size_t width = 0;
   std::size_t key = 0;
   std::optional<std::size_t> value;

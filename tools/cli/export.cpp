@@ -8,6 +8,18 @@
 namespace labelfuse::cli {
 namespace {
 
+// In single quotes, so that a shell expands nothing; bash's $'...' where a byte has to be escaped.
+std::string shell_word(std::string_view text) {
+  const bool plain = printable(text) == text;
+  std::string escaped;
+  for (const char c : text) {
+    if (c == '\'') escaped += plain ? "'\\'" : "\\";
+    if (c == '\\' && !plain) escaped += c;
+    escaped += c;
+  }
+  return concat({plain ? "'" : "$'", printable(escaped), "'"});
+}
+
 class exporting : public command {
  public:
   explicit exporting(CLI::App& program)
@@ -44,7 +56,7 @@ class exporting : public command {
          "value --key-type ",
          type_name(table.keys().type), " --value-type ", type_name(fallback.type),
          all_utf8_ ? "" : " --encoding bytes", " --default ",
-         fallback.is_text() ? quote(fallback.strings[0], std::string::npos) : cell(fallback, 0)});
+         fallback.is_text() ? shell_word(fallback.strings[0]) : shell_word(cell(fallback, 0))});
     return 0;
   }
 

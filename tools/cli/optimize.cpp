@@ -22,8 +22,10 @@ class optimizing : public command {
     options->add_option("--disable", chosen_.disabled_rules, "Leave a rule out; may be repeated")
         ->allow_extra_args(false)
         ->check(CLI::IsMember(rule_names()));
-    options->add_option("--threads", chosen_.threads.count,
-                        "Threads for large tables; 0 for all cores");
+    options
+        ->add_option("--threads", chosen_.threads.count,
+                     "Threads for large tables; 0 for all cores")
+        ->check(CLI::Range(0, 1024));
     options->add_flag("--explain", explain_, "List every rewrite, made or declined");
     offers_json();
   }

@@ -1,6 +1,7 @@
 #include "table_reader.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
 
 #include "cells.hpp"
@@ -16,56 +17,72 @@ namespace {
 
 using detail::any_column;
 
-// One column's cells. A comma in a number is a decimal mark, if the column shows that it is.
+std::string with_point(std::string_view number) {
+  std::string text(number);
+  std::ranges::replace(text, ',', '.');
+  return text;
+}
+
+// One column's cells. In "1,234" the mark could be for decimals or for thousands. The file's usual
+// mark is taken for decimals, and the other only if some cell of the column shows that it is.
 class column_reader {
  public:
-  column_reader(data_type type, bool commas_are_decimal)
-      : type_(type), items_(type), decimal_comma_(commas_are_decimal) {}
+  column_reader(data_type type, char separator, const table_format& format)
+      : type_(type), items_(type), stated_mark_(format.decimal_mark) {
+    marks_[separator == ';' ? 1 : 0].is_decimal = true;
+  }
 
   void add(std::string_view cell, std::size_t line) {
     if (type_ == data_type::string) {
       items_.push_text(cell);
       return;
     }
-    std::string with_point;
-    if (detail::is_float(type_)) {
-      const std::string_view digits = trim(cell);
-      const std::size_t comma = digits.find(',');
-      if (point_line_ == 0 && digits.find('.') != std::string_view::npos) point_line_ = line;
-      if (comma != std::string_view::npos) {
-        if (comma_line_ == 0) comma_line_ = line;
-        const std::size_t sign = digits.starts_with('-') || digits.starts_with('+') ? 1 : 0;
-        const bool may_group =
-            digits.size() - comma == 4 && comma - sign <= 3 && digits[sign] != '0';
-        decimal_comma_ = decimal_comma_ || !may_group;
-        with_point = digits;
-        with_point[comma] = '.';
-      }
-    }
-    const std::optional<detail::word> number =
-        parse_cell(type_, with_point.empty() ? cell : with_point);
+    const std::string_view digits = trim(cell);
+    const std::size_t at =
+        detail::is_float(type_) ? digits.find_first_of(".,") : std::string_view::npos;
+    if (at != std::string_view::npos) note_mark(digits, at, line);
+    const std::optional<detail::word> number = parse_cell(
+        type_, at != std::string_view::npos && digits[at] == ',' ? with_point(digits) : digits);
     if (!number) fail_at(line, {not_a_number(type_, cell), "; correct it, or choose another type"});
     items_.push_word(*number);
   }
 
   any_column finish() {
-    if (comma_line_ != 0 && point_line_ != 0) {
-      fail_at(comma_line_, {"a number has a comma, but one on line ", point_line_,
-                            " has a point; use one decimal mark, and none for thousands"});
+    const auto& [point, comma] = marks_;
+    if (comma.line != 0 && point.line != 0) {
+      fail_at(comma.line, {"a number has a comma, but one on line ", point.line,
+                           " has a point; use one decimal mark, and none for thousands"});
     }
-    if (comma_line_ != 0 && !decimal_comma_) {
-      fail_at(comma_line_, {"the comma in a number could mark decimals or thousands; write it with "
-                            "a point, or without"});
+    for (const mark& each : marks_) {
+      if (each.line == 0 || (stated_mark_.empty() ? each.is_decimal : stated_mark_ == each.name))
+        continue;
+      fail_at(each.line, {"the ", each.name,
+                          " in a number could mark decimals or thousands; give --decimal-mark ",
+                          each.name, ", or remove it"});
     }
     return items_.finish();
   }
 
  private:
+  struct mark {
+    std::string_view name;
+    std::size_t line = 0;  // where it is first seen
+    bool is_decimal = false;
+  };
+
+  void note_mark(std::string_view digits, std::size_t at, std::size_t line) {
+    mark& seen = marks_[digits[at] == ',' ? 1 : 0];
+    if (seen.line == 0) seen.line = line;
+    const std::size_t sign = digits.starts_with('-') || digits.starts_with('+') ? 1 : 0;
+    const bool may_group =
+        digits.size() - at == 4 && at - sign <= 3 && at > sign && digits[sign] != '0';
+    seen.is_decimal = seen.is_decimal || !may_group;
+  }
+
   data_type type_;
   detail::any_builder items_;
-  bool decimal_comma_;
-  std::size_t comma_line_ = 0;
-  std::size_t point_line_ = 0;
+  std::string_view stated_mark_;
+  std::array<mark, 2> marks_{mark{.name = "point"}, mark{.name = "comma"}};
 };
 
 struct read_rows {
@@ -79,13 +96,15 @@ read_rows read_word_list(std::string_view text, const table_format& format) {
   std::vector<std::string_view> words = split_lines(text);
   while (!words.empty() && words.back().empty()) words.pop_back();
   read_rows rows;
-  column_reader keys(format.key_type, /*commas_are_decimal=*/false);
+  column_reader keys(format.key_type, ',', format);
   for (const std::string_view word : words) {
     const std::uint32_t line =
         rows.lines.emplace_back(static_cast<std::uint32_t>(rows.lines.size() + 1));
-    if ((word.empty() || trim(word) != word) && rows.notices.empty()) {
+    if ((word.empty() || trim(word) != word || word.find('\0') != std::string_view::npos) &&
+        rows.notices.empty()) {
       rows.notices.push_back(detail::concat(
-          {"line ", line, " is empty or has spaces at an end; each line is a key as written, so ",
+          {"line ", line,
+           " is empty, or has a NUL or spaces at an end; each line is a key as written, so ",
            detail::quote(word), " is one"}));
     }
     keys.add(word, line);
@@ -103,6 +122,10 @@ void check_width(const csv_row& row, const csv_layout& layout) {
                        is_short ? "; fill it or remove it"
                                 : "; put a cell that holds the separator in quotes"});
   }
+  if (row.cells[0].starts_with("\uFEFF") && !layout.header.empty() &&
+      row.cells[0].substr(3) == layout.header[0]) {
+    fail_at(row.line, {"another file starts here, with its header; remove the row"});
+  }
   // A table that `export` wrote may really map "key" to "value".
   if (layout.width > 1 && std::ranges::equal(row.cells, layout.header) &&
       layout.header != std::vector<std::string>{"key", "value"}) {
@@ -112,8 +135,8 @@ void check_width(const csv_row& row, const csv_layout& layout) {
 
 read_rows read_csv(std::string_view text, const table_format& format) {
   const csv_layout layout = find_layout(text, format);
-  column_reader keys(format.key_type, layout.separator == ';');
-  column_reader values(format.value_type, layout.separator == ';');
+  column_reader keys(format.key_type, layout.separator, format);
+  column_reader values(format.value_type, layout.separator, format);
   read_rows rows;
   for_each_row(text, layout.separator, [&](const csv_row& row) {
     const bool blank = layout.width > 1 && row.cells.size() == 1 && trim(row.cells[0]).empty();
@@ -127,10 +150,11 @@ read_rows read_csv(std::string_view text, const table_format& format) {
   });
   rows.keys = keys.finish();
   if (layout.value) rows.values = values.finish();
-  if (format.key_column.empty() && layout.header_line != 0) {
-    rows.notices.push_back(detail::concat(
-        {"line ", layout.header_line, " is the header, and the keys are its first column, ",
-         detail::quote(layout.header[0]), "; --key and --no-header say otherwise"}));
+  if (layout.header_is_guessed) {
+    rows.notices.push_back(detail::concat({"line ", layout.header_line,
+                                           " is taken as the header, and the keys are its column ",
+                                           detail::quote(layout.header[layout.key]),
+                                           "; if not, give --key with a name, or --no-header"}));
   }
   return rows;
 }
@@ -148,9 +172,12 @@ any_column row_numbers(std::size_t count, const table_format& format) {
 }  // namespace
 
 table_file read_table_file(std::string_view text, const table_format& format) {
-  const any_column fallback = format.fallback
-                                  ? parse_item(format.value_type, *format.fallback, "the default")
-                                  : detail::read_fallback({}, format.value_type);
+  const any_column fallback = format.fallback ? parse_item(format.value_type,
+                                                           detail::is_float(format.value_type)
+                                                               ? with_point(*format.fallback)
+                                                               : *format.fallback,
+                                                           "the default")
+                                              : detail::read_fallback({}, format.value_type);
   const read_rows rows = format.word_list ? read_word_list(text, format) : read_csv(text, format);
   if (rows.lines.empty())
     detail::fail(errc::invalid_argument,

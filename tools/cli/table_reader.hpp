@@ -18,6 +18,7 @@ struct table_format {
   std::string separators = ",;\t|";  // the candidates
   std::string key_column{};          // empty: the first
   std::string value_column{};        // empty: row numbers
+  std::string decimal_mark{};        // "point", "comma", or empty
   data_type key_type = data_type::string;
   data_type value_type = data_type::int64;
   std::optional<std::string> fallback{};

@@ -64,6 +64,12 @@ LABELFUSE_INLINE constexpr bool same_bytes(std::string_view left, std::string_vi
   if (size != right.size()) return false;
   const char* a = left.data();
   const char* b = right.data();
+  if (std::is_constant_evaluated()) {
+    // Far fewer steps for the compiler than words put together from bytes.
+    std::size_t at = 0;
+    while (at < size && a[at] == b[at]) ++at;
+    return at == size;
+  }
   if (size < 8) return load_ends(a, size) == load_ends(b, size);
   if (size > longest_short_string) return left == right;
   const std::size_t second = second_word(size);

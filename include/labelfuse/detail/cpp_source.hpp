@@ -19,7 +19,8 @@
 
 namespace labelfuse::detail {
 
-// Keywords, and the names that a generated header itself relies on or that g++ predefines.
+// Keywords, what a generated header relies on, and the likelier of the names that the compiler and
+// the C library have taken.
 inline constexpr std::string_view unusable_names =
     " alignas alignof and and_eq asm auto bitand bitor bool break case catch char char8_t char16_t"
     " char32_t class compl concept const consteval constexpr constinit const_cast continue co_await"
@@ -28,7 +29,10 @@ inline constexpr std::string_view unusable_names =
     " not_eq nullptr operator or or_eq private protected public register reinterpret_cast requires"
     " return short signed sizeof static static_assert static_cast struct switch template this"
     " thread_local throw true try typedef typeid typename union unsigned using virtual void"
-    " volatile wchar_t while xor xor_eq typeof std labelfuse main linux unix errno NULL ";
+    " volatile wchar_t while xor xor_eq typeof std labelfuse main linux unix errno NULL"
+    " size_t index rindex time clock select link read write open close exit rand random remove "
+    "rename"
+    " signal log exp round gamma div free abs y0 y1 j0 j1 ";
 
 inline bool is_identifier(std::string_view name) {
   const auto is_digit = [](char c) { return c >= '0' && c <= '9'; };

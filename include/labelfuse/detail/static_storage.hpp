@@ -54,16 +54,28 @@ struct static_keys {
 
   // `found(row)` if the key is there, and otherwise `missing`.
   template <class Result, class Found>
-  LABELFUSE_INLINE constexpr Result find(reference_t<K> key, const Found& found,
-                                         Result missing) const {
+  [[nodiscard]] LABELFUSE_INLINE constexpr Result find(reference_t<K> key, const Found& found,
+                                                       Result missing) const {
     const row_t row = find_row<K>(slots.data(), layout, keys, key, static_seed);
     if (row == no_row) return missing;
     return found(row);
   }
 
+  // Strings pass through here only to lose their repeats, so their hash is the one that takes the
+  // compiler the fewest steps.
+  static constexpr std::uint64_t insertion_hash(reference_t<K> key) {
+    if constexpr (text<K>) {
+      std::uint64_t hash = 0;
+      for (const char byte : key) hash = (hash + static_cast<unsigned char>(byte) + 1) * golden;
+      return hash;
+    } else {
+      return hash_key<K>(key, static_seed);
+    }
+  }
+
   // The row of `key`, which is added if it is new.
   constexpr row_t insert(reference_t<K> key) {
-    const std::uint64_t hash = hash_key<K>(key, static_seed);
+    const std::uint64_t hash = insertion_hash(key);
     std::uint32_t& slot = slots.items[probe(slots.items, layout, hash, [&](row_t row) {
       return key_traits<K>::equal(keys[row], key);
     })];
@@ -88,8 +100,8 @@ struct static_strings {
   static constexpr perfect_layout layout{N};
 
   template <class Result, class Found>
-  LABELFUSE_INLINE constexpr Result find(std::string_view key, const Found& found,
-                                         Result missing) const {
+  [[nodiscard]] LABELFUSE_INLINE constexpr Result find(std::string_view key, const Found& found,
+                                                       Result missing) const {
     if constexpr (N == 0) return missing;
     // Two copies, so that the usual one never asks again whether the key is tiny.
     if (std::is_constant_evaluated() || key.size() < 4) [[unlikely]] {
@@ -100,8 +112,8 @@ struct static_strings {
 
   // For one key at a time, the C library compares faster than we can without reading past its end.
   template <class Result, bool WithMemcmp, class Found>
-  LABELFUSE_INLINE constexpr Result search(std::string_view key, const Found& found,
-                                           Result missing) const {
+  [[nodiscard]] LABELFUSE_INLINE constexpr Result search(std::string_view key, const Found& found,
+                                                         Result missing) const {
     const std::uint64_t signature = signature_of(key, method);
     const std::size_t slot = layout.slot(signature, multipliers.data()[layout.group(signature)]);
     if (tags.data()[slot] != static_cast<std::uint16_t>(signature)) [[unlikely]] {
@@ -147,6 +159,10 @@ template <class Index, class Key>
 constexpr bool has_key(const Index& index, const Key& key) {
   return index.find(key, [](std::size_t /*row*/) { return true; }, false);
 }
+
+// Unlike std::initializer_list, it tells its length to a template.
+template <class T, std::size_t N>
+using braced_list = T[N];
 
 // A string in a written table. std::string_view's own constructor takes ten times as many steps
 // of constant evaluation to find the end of a literal.

@@ -47,7 +47,9 @@ inline any_column read_items(const onnx::ModelProto& model, std::string_view col
   model_index index(model);
   const column_map columns(index);
   if (const carrier* found = find_carrier(columns, column, kind)) return carried_items(*found);
+  if (columns.matches(column).size() != 1) columns.fail_to_find(column);
   std::vector<std::string> held;
+  held.reserve(columns.carriers.size());
   for (const carrier& each : columns.carriers) held.push_back(each.column + ' ' + each.kind);
   fail(errc::not_found, {"the column ", quote(column), " has no ", quote(kind), "; the model has ",
                          quote_all(held)});
@@ -72,9 +74,10 @@ inline void check_slot_count(const output_column& output, std::size_t count) {
   // The first of several axes counts rows.
   const std::int64_t width = product(std::span(*shape).subspan(shape->size() > 1 ? 1 : 0));
   if (width != open_dim && std::cmp_not_equal(width, count)) {
-    fail(errc::invalid_argument, {"the column ", quote(output.name), " has ",
-                                  counted(static_cast<std::size_t>(width), "slot"), " but ",
-                                  counted(count, "name"), " given; give one for each slot"});
+    fail(errc::invalid_argument,
+         {"the column ", quote(output.name), " has ",
+          counted(static_cast<std::size_t>(width), "slot"), " but ", "the list has ",
+          counted(count, "name"), "; give one for each slot"});
   }
 }
 
@@ -83,6 +86,13 @@ inline void write_items(onnx::ModelProto& model, std::string_view column, std::s
   if (kind.empty() || kind.find('.') != std::string_view::npos) {
     fail(errc::invalid_argument,
          {"the kind ", quote(kind), " is empty or has a dot; use a word such as KeyValues"});
+  }
+  for (const std::string_view known : {slot_names, key_values}) {
+    const auto same_letter = [](char a, char b) { return (a | ' ') == (b | ' '); };
+    if (kind != known && std::ranges::equal(kind, known, same_letter)) {
+      fail(errc::invalid_argument,
+           {"the kind ", quote(kind), " would not be read as ", known, "; write it so"});
+    }
   }
   if (items.size() == 0) fail(errc::invalid_argument, {"an annotation needs at least one item"});
   table_editor graph(model, semantics::runtime);
@@ -106,7 +116,6 @@ inline void write_items(onnx::ModelProto& model, std::string_view column, std::s
   }
   if (main.ml_opset == 1) graph.raise_ml_opset();
   graph.import_ml_opset();
-  if (model.ir_version() < 4) graph.import_default_opset();
 
   onnx::NodeProto proto = editor::operation("LabelEncoder", ml_domain);
   proto.set_name(names.node);

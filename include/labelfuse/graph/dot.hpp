@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <map>
+#include <set>
 #include <string>
 #include <string_view>
 #include <unordered_map>
@@ -56,11 +57,17 @@ class dot_writer {
     driver trial(copy_, {});
     const std::list<node*> trial_nodes = trial.graph().main().nodes;
     fusion_groups groups(trial.run());
-    std::map<std::string, std::vector<std::string>> members;
-    auto twin = trial_nodes.begin();
-    for (const node* each : index_.main().nodes) {
-      members[groups.group_of(each->label)].push_back(draw(*each, (*twin++)->erased));
+    std::unordered_map<const node*, std::string> group_of;
+    std::unordered_map<const node*, bool> goes;
+    auto twin = trial_nodes.rbegin();
+    for (auto each = index_.main().nodes.rbegin(); twin != trial_nodes.rend(); ++each, ++twin) {
+      goes[*each] = (*twin)->erased;
+      std::string& group = group_of[*each] = groups.group_of((*each)->label);
+      if (group.empty() && goes[*each]) group = readers_group(**each, group_of);
     }
+    std::map<std::string, std::vector<std::string>> members;
+    for (const node* each : index_.main().nodes)
+      members[group_of[each]].push_back(draw(*each, goes[each]));
     for (const value* input : index_.main().inputs) text += draw_end(*input, "in");
     for (const value* output : index_.main().outputs) text += draw_end(*output, "out");
     std::size_t clusters = 0;
@@ -81,11 +88,19 @@ class dot_writer {
   }
 
   std::string text =
-      "digraph model {\n  ranksep=0.25 nodesep=0.2\n  edge [arrowsize=0.6]\n"
+      "digraph model {\n  newrank=true ranksep=0.25 nodesep=0.2\n  edge [arrowsize=0.6]\n"
       "  node [shape=box style=\"rounded,filled\" fillcolor=white fontname=Helvetica fontsize=11 "
       "height=0.3]\n";
 
  private:
+  // A node that goes with the only group that reads it is part of that group.
+  static std::string readers_group(const node& each,
+                                   std::unordered_map<const node*, std::string>& group_of) {
+    std::set<std::string> groups;
+    for (const use& read : each.out().uses) groups.insert(group_of[read.reader]);
+    return groups.size() == 1 ? *groups.begin() : std::string();
+  }
+
   // Numbers in order of first mention, so that the text is the same in every run.
   std::string id(const void* thing, const char* prefix) {
     return concat({prefix, ids_.try_emplace(thing, ids_.size()).first->second});

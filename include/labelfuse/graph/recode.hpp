@@ -28,31 +28,11 @@ struct recode_options {
 struct recode_report {
   /// An encoder gives the new codes, rather than nodes that were added after the column.
   bool folded = false;
-  /// Every code that the column can hold is known, and fits the new type.
+  /// Every code that the column can hold is known to fit the new type.
   bool checked = false;
 };
 
 namespace detail {
-
-// The labels of a classifier, if the column is no more than those.
-inline attempt<any_column> class_labels(const value& column) {
-  const node* maker = column.producer;
-  for (std::size_t hop = 0; maker != nullptr && hop < horizon; ++hop) {
-    if (maker->op.starts_with("ml.") && maker->op.ends_with("Classifier")) {
-      for (const attribute& labels : maker->proto->attribute()) {
-        if (!labels.name().starts_with("classlabels_int") || labels.ints().empty()) continue;
-        return cast_column(column_of(labels.ints()), column.known.type);
-      }
-    }
-    if (maker->op != "Identity" && maker->op != "Cast" && !only_moves_elements(*maker)) break;
-    const value& input = maker->in();
-    maker = input.producer != nullptr && input.producer->outputs[0] == &input &&
-                    !is_float(input.known.type)
-                ? input.producer
-                : nullptr;
-  }
-  return {};
-}
 
 // Appends nodes to the main graph, each reading the one before. The column's other readers keep
 // the old nodes, which go if there are none.
@@ -79,6 +59,8 @@ class recoder {
   // In the widest types, which are the ones that every operator has kernels for.
   void compute(const recoding& change, std::int64_t shift) {
     const bool real = is_float(type_);
+    value& start = *current_;
+    const bool past_int64 = type_ == data_type::uint64 && is_float(change.replacements.type);
     const std::int64_t needed = real ? 11 : 9;
     if (change.listed.size() > 0 && graph_->main().opset < needed) {
       fail(errc::unsupported,
@@ -87,6 +69,10 @@ class recoder {
     if (shift != 0 || change.listed.size() > 0) cast(real ? data_type::float64 : data_type::int64);
     value& original = *current_;
     const any_column listed = *cast_column(change.listed, type_);
+    if (past_int64 && current_ != &start) {
+      current_ = &start;
+      cast(data_type::float64);
+    }
     if (shift != 0)
       current_ = &add("Add", {current_, &constant(*cast_column(one_item(shift), type_))});
     if (listed.size() > 0 && is_float(change.replacements.type)) cast(data_type::float64);
@@ -107,6 +93,8 @@ class recoder {
     graph_->add_cast(graph_->main(), nullptr, *current_, to, result);
     return *(current_ = &result);
   }
+
+  value& copy() { return add("Identity", {current_}); }
 
   node* encoder = nullptr;
 
@@ -137,19 +125,23 @@ inline recode_report recode_output(onnx::ModelProto& model, std::string_view col
   using namespace detail;
   table_editor graph(model, semantics::runtime);
   value& old = *column_map(graph).find(column).tensor;
+  // A counter in the name is resolved by the Identity that makes the output, and by its input's
+  // name.
+  const value* counted_from = counter_stems(old).empty() ? nullptr : &old.producer->in();
   const data_type from = old.known.type;
   const data_type to = options.type != data_type::unknown ? options.type : from;
   for (const data_type type : {from, to}) {
     if (is_integer(type) || is_float(type) || (type == data_type::boolean && type != to)) continue;
-    fail(errc::invalid_argument, {"the column ", quote(column), " cannot be recoded with the type ",
-                                  type_name(type), "; codes are numbers"});
+    fail(errc::invalid_argument,
+         {"the column ", quote(column), " cannot be recoded ", type == from ? "from" : "to",
+          " this type; use an integer type, float or double"});
   }
   if (old.is_input)
     fail(errc::unsupported,
          {"the output ", quote(column), " is an input too; rename the output first"});
   const recoding change(from, to, options.add, options.map);
   const attempt<chain> source = chain_ending_in(old, &graph.main(), /*past_moves=*/true);
-  const attempt<any_column> codes = source ? source->table.outcomes() : class_labels(old);
+  const attempt<any_column> codes = source ? source->table.outcomes() : possible_codes(old);
   const any_column recoded = codes ? change.apply(*codes) : any_column();
   if (options.add == 0 && options.map.empty() && from == to)
     return {.folded = false, .checked = true};
@@ -165,17 +157,21 @@ inline recode_report recode_output(onnx::ModelProto& model, std::string_view col
   } else {
     nodes.compute(change, options.add);
   }
-  value& result = nodes.cast(to);
+  value* result = &nodes.cast(to);
+  if (counted_from != nullptr && !counted_from->is_input && counted_from->output_count == 0) {
+    graph.rename({{result, counted_from->name}});
+    result = &nodes.copy();
+  }
   for (auto& declared : *model.mutable_graph()->mutable_output()) {
     if (declared.name() == old.name)
       declared.mutable_type()->mutable_tensor_type()->set_elem_type(static_cast<int>(to));
   }
-  graph.rename({{&result, old.name}});
-  graph.replace_graph_output(old, &result);
+  graph.rename({{result, old.name}});
+  graph.replace_graph_output(old, result);
   graph.settle();
   if (stored && source->head->erased) nodes.encoder->proto->set_name(source->head->proto->name());
   graph.commit();
-  return {.folded = static_cast<bool>(stored), .checked = static_cast<bool>(codes)};
+  return {.folded = static_cast<bool>(stored), .checked = codes || change.fits_all_of(from)};
 }
 
 }  // namespace labelfuse

@@ -154,6 +154,19 @@ class renaming {
 
   // ML.NET's reader does not tell `A` from `A.output`.
   void check_carriers() const {
+    std::unordered_map<std::string, const output_column*> readers;
+    for (const output_column* output : kept_) {
+      const output_column* twin =
+          readers.emplace(reader_name(name_of(output_names_, *output->tensor)), output)
+              .first->second;
+      const bool renamed =
+          output_names_.contains(output->tensor) || output_names_.contains(twin->tensor);
+      if (twin == output || !renamed || (output->carriers.empty() && twin->carriers.empty()))
+        continue;
+      fail(errc::invalid_argument,
+           {quote(twin->tensor->name), " and ", quote(output->tensor->name),
+            " would be one column to ML.NET, and share its annotations; choose another name"});
+    }
     std::unordered_set<std::string> names;
     for (const carrier& each : columns_.orphans) names.insert(each.holder->proto->name());
     for (const output_column* output : kept_) {

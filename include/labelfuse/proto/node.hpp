@@ -38,10 +38,11 @@ inline void check_kernel(data_type key, data_type value, std::int64_t ml_opset) 
     fail(errc::unsupported, {"there is no ML opset ", ml_opset, "; choose 1 to ", newest_ml_opset});
   }
   if (!has_kernel(key, value, ml_opset)) {
-    fail(errc::unsupported,
-         {"ONNX Runtime has no kernel from ", type_name(key), " to ", type_name(value),
-          " under ML opset ", ml_opset,
-          has_kernel(key, value, 4) ? "; choose ML opset 4" : "; choose other types"});
+    fail(errc::unsupported, {"ONNX Runtime has no kernel from ", type_name(key), " to ",
+                             type_name(value), " under ML opset ", ml_opset,
+                             has_kernel(key, value, 4)
+                                 ? concat({"; choose ML opset ", has_kernel(key, value, 2) ? 2 : 4})
+                                 : "; choose other types"});
   }
 }
 
@@ -55,7 +56,8 @@ inline void check_writable(const lookup_table& entries, std::int64_t ml_opset) {
 
 inline void check_end_names(std::string_view input, std::string_view output) {
   if (input.empty() || output.empty() || input == output) {
-    fail(errc::invalid_argument, {"the input and the output need two different names"});
+    fail(errc::invalid_argument,
+         {"the input and the output each need a name, and not the same one"});
   }
 }
 

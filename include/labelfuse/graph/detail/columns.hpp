@@ -121,7 +121,12 @@ class column_map {
 
   [[nodiscard]] const output_column& find(std::string_view name) const {
     const std::vector<const output_column*> found = matches(name);
-    if (found.size() == 1) return *found[0];
+    if (found.size() != 1) fail_to_find(name);
+    return *found[0];
+  }
+
+  [[noreturn]] void fail_to_find(std::string_view name) const {
+    const std::vector<const output_column*> found = matches(name);
     std::vector<std::string> valid;
     for (const output_column& output : outputs) {
       if (found.empty())

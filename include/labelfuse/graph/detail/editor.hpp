@@ -49,11 +49,17 @@ class editor : public model_index {
     return added;
   }
 
-  // Before IR version 4 an initializer would have to be an input too, and a function has none.
+  // A function has no initializers. Before IR version 4 each must be an input too, so a Constant
+  // is better there, from the opset at which it takes any type.
   value& add_constant(scope& home, node* next, const std::string& base, const any_column& items,
                       const dims& shape) {
     value& constant = add_value(home, base);
-    if (home.graph != nullptr && model().ir_version() >= 4) {
+    const bool as_input = model().ir_version() < 4 && &home == &main() && home.opset < 9;
+    if (as_input) {
+      declare_tensor(*home.graph->add_input(), constant.name, items.type, shape);
+      home.inputs.push_back(&constant);
+    }
+    if (as_input || (home.graph != nullptr && model().ir_version() >= 4)) {
       onnx::TensorProto& tensor = *home.graph->add_initializer();
       write_tensor(tensor, items, shape);
       assume_constant(*home.initializers.emplace_back(&constant), tensor);

@@ -74,11 +74,10 @@ inline std::string ignored_default(const node& encoder) {
     *alone.add_attribute() = *given;
     const any_column meant = read_fallback(alone, other);
     if (same_item(meant, 0, standard, 0) || meant.text_at(0) == effective.text_at(0)) continue;
-    return concat(
-        {"has ", name, " ", meant.show(0), ", which is ignored: unknown keys give ",
-         effective.show(0), "; set ",
-         has_own || !has_list_form(type) ? "default_tensor" : concat({"default_", type_name(type)}),
-         " instead"});
+    return concat({"has ", name, " ", meant.show(0), ", which is ignored: unknown keys give ",
+                   effective.show(0), has_own ? "; remove it, or change " : "; set ",
+                   has_own || !has_list_form(type) ? "default_tensor"
+                                                   : concat({"default_", type_name(type)})});
   }
   return {};
 }

@@ -73,9 +73,9 @@ class fusion {
     for (const tensor& each : live_) {
       if (each.of->pinned() || each.of->uses.size() > horizon) return false;
     }
-    for (std::size_t at = 0; at < live_.size(); ++at) {
-      for (const use& read : live_[at].of->uses) {
-        const bool reread = live_[at].unread < live_[at].of->uses.size() && is_taken(read.reader);
+    for (const tensor& each : live_) {
+      for (const use& read : each.of->uses) {
+        const bool reread = each.unread < each.of->uses.size() && is_taken(read.reader);
         if (!reread && take(read)) return true;
       }
     }

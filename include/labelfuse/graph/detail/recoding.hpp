@@ -2,16 +2,20 @@
 
 // A change of codes as a function: listed codes are replaced, and all others shifted.
 
+#include <algorithm>
+#include <array>
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <limits>
 #include <optional>
+#include <span>
 #include <string>
 #include <utility>
 #include <variant>
 #include <vector>
 
+#include "labelfuse/graph/detail/ir.hpp"
 #include "labelfuse/proto/detail/cast.hpp"
 #include "labelfuse/proto/detail/lookup_table.hpp"
 
@@ -31,13 +35,46 @@ inline std::optional<word> fit_code(const given_code& code, data_type type) {
     const bool wrapped = type == data_type::uint64 && *whole < 0;
     return !wrapped && cast_word(type, *fitted, data_type::int64) == *whole ? fitted : std::nullopt;
   }
-  const double back = from_word<double>(cast_word(type, *fitted, data_type::float64).value_or(0));
+  const auto back = from_word<double>(cast_word(type, *fitted, data_type::float64).value_or(0));
   const bool rounds = is_float(type) && (std::isnan(real) || real != std::trunc(real));
   return rounds || back == real ? fitted : std::nullopt;
 }
 
 inline std::string code_text(const given_code& code) {
   return std::visit([](auto number) { return number_text(number); }, code);
+}
+
+inline attempt<any_column> class_labels(const node& classifier) {
+  for (const attribute& labels : classifier.proto->attribute()) {
+    if (labels.name().starts_with("classlabels_int") && !labels.ints().empty())
+      return column_of(labels.ints());
+  }
+  return {};
+}
+
+// Every code that a tensor can hold, if they all come from tables and classifiers' labels.
+inline attempt<any_column> possible_codes(const value& tensor, std::size_t depth = 0,
+                                          bool joined = false) {
+  if (tensor.known.type == data_type::boolean) return column_of(std::array{false, true});
+  const node* maker = tensor.producer;
+  if (maker == nullptr || maker->outputs[0] != &tensor || depth == horizon) return {};
+  if (maker->table) return maker->table->outcomes();
+  if (maker->op.starts_with("ml.") && maker->op.ends_with("Classifier"))
+    return class_labels(*maker);
+  if (maker->op != "Identity" && maker->op != "Cast" && maker->op != "Concat" &&
+      !only_moves_elements(*maker))
+    return {};
+  any_builder all(tensor.known.type);
+  for (const value* input :
+       std::span(maker->inputs).first(maker->op == "Concat" ? maker->inputs.size() : 1)) {
+    // Only one level of Concat, so that no tensor is visited once for every path to it.
+    if (input == nullptr || (joined && maker->op == "Concat")) return {};
+    attempt<any_column> codes = possible_codes(*input, depth + 1, joined || maker->op == "Concat");
+    if (codes) codes = cast_column(*codes, tensor.known.type);
+    if (!codes) return {};
+    all.append(*codes);
+  }
+  return all.finish();
 }
 
 class recoding {
@@ -71,6 +108,18 @@ class recoding {
            {"the code ", codes.show(row),
             add_ != 0 && code ? " becomes " + code_text(*code) + ", which" : "", " does not fit ",
             type_name(to_), "; map it to another code, or choose a wider type"});
+    });
+  }
+
+  // Whether no code of this type can fail to fit.
+  [[nodiscard]] bool fits_all_of(data_type from) const {
+    if (is_float(from)) return is_float(to_) && width_of(to_) >= width_of(from);
+    return with_number_type(from, [&]<class T>(T /*type*/) {
+      return std::ranges::all_of(
+          std::array{std::numeric_limits<T>::min(), std::numeric_limits<T>::max()}, [&](T end) {
+            const std::optional<given_code> code = shifted(from, to_word(end));
+            return code && fit_code(*code, to_);
+          });
     });
   }
 

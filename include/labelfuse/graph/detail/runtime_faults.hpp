@@ -21,8 +21,10 @@ inline std::vector<node*> final_readers(const value& start, bool past_moves = fa
     const value* tensor = pending.back();
     pending.pop_back();
     for (const auto [reader, slot] : tensor->uses) {
-      const bool passes = reader->op == "Identity" || (past_moves && only_moves_elements(*reader));
-      if (slot == 0 && passes && passed++ < horizon) {
+      const bool passes = reader->op == "Identity" ||
+                          (past_moves && slot == 0 && only_moves_elements(*reader)) ||
+                          (past_moves && reader->op == "Concat");
+      if (passes && passed++ < horizon) {
         pending.push_back(&reader->out());
       } else {
         readers.push_back(reader);

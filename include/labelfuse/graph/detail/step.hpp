@@ -44,7 +44,8 @@ class step {
   [[nodiscard]] const node& at() const { return *node_; }
   [[nodiscard]] std::size_t rows() const { return rows_; }
   [[nodiscard]] std::size_t arity() const { return tables_.size(); }
-  [[nodiscard]] const std::optional<dims>& shape() const { return shape_; }
+  // Empty if the rank is not known.
+  [[nodiscard]] dims shape() const { return shape_.value_or(dims{}); }
   [[nodiscard]] const any_column* table(std::size_t slot) const { return tables_[slot]; }
 
   // An input with one item for each row, a constant being repeated.
@@ -53,14 +54,15 @@ class step {
     const any_column* items = constant_of(node_->inputs[slot]);
     const auto& extents = node_->inputs[slot]->tensor->dims();
     const auto rank = static_cast<std::size_t>(extents.size());
+    const std::size_t own_rank = shape_ ? shape_->size() : 0;
     if (rank > 0 && !shape_) return refuse({"the rank of the looked-up tensor is not known"});
-    if (rank > 0 && rank > shape_->size()) return refuse({"its constant would add an axis"});
+    if (rank > own_rank) return refuse({"its constant would add an axis"});
     std::size_t item = 0;
     if (items->size() != 1) {
       const auto along = std::ranges::find(extents, static_cast<std::int64_t>(items->size()));
       if (along == extents.end()) return refuse({"its constant differs along several axes"});
       const attempt<std::size_t> shared = column_item(
-          shape_->size() - static_cast<std::size_t>(extents.end() - along), items->size(),
+          own_rank - static_cast<std::size_t>(extents.end() - along), items->size(),
           [&](std::size_t a, std::size_t b) { return same_item(*items, a, *items, b); });
       if (!shared) return shared.why();
       item = *shared;

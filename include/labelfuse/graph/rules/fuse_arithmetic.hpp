@@ -16,8 +16,8 @@ template <class T>
 T calculate(char op, T a, T b) {
   if (op == 'D') return static_cast<T>(a / b);
   using wide = std::conditional_t<std::is_floating_point_v<T>, T, std::uint64_t>;
-  const auto left = static_cast<wide>(a);   // NOLINT(*-signed-char-misuse): a number
-  const auto right = static_cast<wide>(b);  // NOLINT(*-signed-char-misuse)
+  const auto left = static_cast<wide>(a);
+  const auto right = static_cast<wide>(b);
   if (op == 'A') return static_cast<T>(left + right);
   return static_cast<T>(op == 'S' ? left - right : left * right);
 }

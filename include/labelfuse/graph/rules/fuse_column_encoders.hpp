@@ -48,6 +48,7 @@ inline bool fuse_column_encoders(rule_context& graph, node& pick) {
   const std::optional<selection> first = selection_of(pick);
   // From the first column only, and only if every column is looked up once anyway.
   if (!first || first->runs[0].begin != 0 || source.uses.size() < 2 || pick.home->opset == 0 ||
+      !source.known.shape ||
       std::cmp_not_equal((*source.known.shape)[first->axis], source.uses.size())) {
     return false;
   }

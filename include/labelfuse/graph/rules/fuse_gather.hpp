@@ -23,7 +23,7 @@ inline attempt<any_column> fuse_gather(step& gather) {
   } else {
     // Each index is a list of one position, in whose place comes a row of the data.
     if (extents.size() > 2 || int_attribute(*at.proto, "batch_dims", 0) != 0) return {};
-    if (!gather.shape() || gather.shape()->empty() || gather.shape()->back() != 1) {
+    if (gather.shape().empty() || gather.shape().back() != 1) {
       return refuse({"its indices are not known to have a last axis of 1"});
     }
     gather.drops_last_axis = extents.size() == 1;

@@ -15,11 +15,12 @@ attempt<typename List::value_type> feature_number(const step& at, const List& nu
   const auto number = [&](std::size_t feature) { return numbers[static_cast<int>(feature)]; };
   if (numbers.empty()) return {};
   if (numbers.size() == 1) return number(0);
-  if (!at.shape() || at.shape()->empty() || at.shape()->size() > 2) {
+  const std::size_t rank = at.shape().size();
+  if (rank == 0 || rank > 2) {
     return refuse({"its input is not known to be a vector or a matrix"});
   }
   const attempt<std::size_t> feature = at.column_item(
-      at.shape()->size() - 1, static_cast<std::size_t>(numbers.size()),
+      rank - 1, static_cast<std::size_t>(numbers.size()),
       [&](std::size_t a, std::size_t b) { return to_word(number(a)) == to_word(number(b)); });
   if (!feature) return feature.why();
   return number(*feature);

@@ -8,6 +8,7 @@
 #include <initializer_list>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "labelfuse/error.hpp"
 #include "labelfuse/proto/detail/lookup_table.hpp"
@@ -59,6 +60,24 @@ inline any_column read_list(const onnx::NodeProto& node, const attribute& list) 
   return list.name().ends_with("_int64s") ? column_of(list.ints()) : column_of(list.floats());
 }
 
+// Precondition: the name is one of an encoder's, which all end in their type.
+inline void check_attribute_type(const onnx::NodeProto& node, const attribute& given) {
+  constexpr std::array<std::pair<std::string_view, attribute::AttributeType>, 7> endings{
+      {{"string", attribute::STRING},
+       {"strings", attribute::STRINGS},
+       {"int64", attribute::INT},
+       {"int64s", attribute::INTS},
+       {"float", attribute::FLOAT},
+       {"floats", attribute::FLOATS},
+       {"tensor", attribute::TENSOR}}};
+  for (const auto& [ending, type] : endings) {
+    if (!given.name().ends_with(ending) || given.type() == type || !given.has_type()) continue;
+    defective(node, {"has ", given.name(), " as an attribute of type ",
+                     attribute::AttributeType_Name(given.type()), ", not ",
+                     attribute::AttributeType_Name(type)});
+  }
+}
+
 inline void check_attribute_names(const onnx::NodeProto& node, std::int64_t ml_opset) {
   constexpr std::string_view common = " default_int64 default_string ";
   constexpr std::string_view lists =
@@ -77,7 +96,10 @@ inline void check_attribute_names(const onnx::NodeProto& node, std::int64_t ml_o
     }
     const bool two_way = mapper ? among(" cats_strings cats_int64s ") : among(" classes_strings ");
     const bool typed = among(lists) || (ml_opset >= 4 && among(tensors));
-    if (among(common) || (is_two_way(node, ml_opset) ? two_way : typed)) continue;
+    if (among(common) || (is_two_way(node, ml_opset) ? two_way : typed)) {
+      check_attribute_type(node, given);
+      continue;
+    }
     defective(node, {"has the attribute ", quote(given.name()),
                      ", which does not belong to its version under ML opset ", ml_opset});
   }
@@ -91,6 +113,7 @@ inline any_column read_side(const onnx::NodeProto& node, std::string_view side) 
     only = &list;
   }
   if (only == nullptr) defective(node, {"has no ", side.substr(0, side.size() - 1)});
+  if (only->t().dims_size() > 1) defective(node, {"has a ", only->name(), " that is not a vector"});
   return read_list(node, *only);
 }
 
