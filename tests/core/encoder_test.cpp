@@ -93,11 +93,13 @@ TEST_CASE("strings of any length differ by any one byte") {
   std::vector<std::string> found(keys.size());
   same.apply(keys, found);
   CHECK(found == keys);
+  constexpr std::uint64_t seed = 0x243F6A8885A308D3;
   // Equality alone, because unequal hashes would hide a byte that it skips.
   for (const std::string& key : keys) {
     const std::string zeros(key.size(), '\0');
     REQUIRE(labelfuse::key_traits<std::string>::equal(key, zeros) == (key == zeros));
-    REQUIRE((labelfuse::hash_fields(1, key) == labelfuse::hash_fields(1, zeros)) == (key == zeros));
+    REQUIRE((labelfuse::hash_fields(seed, key) == labelfuse::hash_fields(seed, zeros)) ==
+            (key == zeros));
   }
 }
 

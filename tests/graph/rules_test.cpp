@@ -81,8 +81,11 @@ TEST_CASE("fuse_across_shapes and eliminate_noop_shape") {
   SUBCASE("moves stay, and the table crosses them") {
     const std::string moved =
         graph.op("Unsqueeze", {graph.op("Transpose", {graph.y}), graph.list({0})});
-    CHECK(graph.until(graph.encoder(moved, ints({1}), texts({"one", "other"})), string).ops() ==
+    looked_up to_text = graph;
+    CHECK(graph.until(graph.encoder(moved, ints({1}), floats({0.5F, 2})), float32).ops() ==
           "LabelEncoder Transpose Unsqueeze");
+    CHECK(to_text.until(to_text.encoder(moved, ints({1}), texts({"one", "other"})), string)
+              .declined("fuse_encoders", "copy strings"));
   }
   SUBCASE("those that do nothing go") {
     CHECK(graph
@@ -293,6 +296,63 @@ TEST_CASE("eliminate_dead_entries") {
     graph.output(one_hot(1), float32);
     CHECK(entries(one_hot(2), float32) == 4);
   }
+}
+
+TEST_CASE("what only seems to do nothing stays") {
+  SUBCASE("on float16, where it makes ONNX Runtime round") {
+    looked_up graph(floats({1000.5F, 0.1F, 3}));
+    const std::string half =
+        graph.op("Reshape", {graph.op("Cast", {graph.y}, {{"to", 10}}), graph.list({-1, 1})});
+    CHECK(graph.until(graph.cast(graph.op("Mul", {half, half}), float32), float32)
+              .report.applied.empty());
+  }
+  SUBCASE("on an input that is declared a scalar, which ONNX Runtime does not check") {
+    looked_up graph(ints({1, 2, 0}), shape{});
+    const tensors matrix{{"x", {{2, 2}, texts({"a", "b", "c", "a"})}}};
+    CHECK(graph.until(graph.op("Transpose", {graph.y}), int64, matrix).report.applied.empty());
+  }
+  SUBCASE("in a Loop whose empty result has the shape that value_info gives") {
+    graph_builder graph;
+    graph_builder body(2, "b");
+    body.input("turn", int64, shape{});
+    body.output(body.op("Identity", {body.input("go", boolean, shape{})}), boolean);
+    const std::string codes =
+        body.encoder(graph.input("x", int64, std::nullopt), ints({1}), ints({2, 0}));
+    body.value_info(codes, int64, shape{3});
+    body.output(body.encoder(codes, ints({2}), ints({3, 0})), int64);
+    const std::string rows =
+        graph.op("Loop", {graph.input("turns", int64, shape{}), ""}, {{"body", body.graph}});
+    const tensors inputs{{"x", vector_of<std::int64_t>({1, 2, 3})}, {"turns", {{}, ints({0})}}};
+    CHECK(optimize_checked(graph.ending_in(rows, int64), {}, inputs).report.applied.empty());
+  }
+}
+
+TEST_CASE("a function's body knows its callers' shapes, and that a Cast may follow it") {
+  graph_builder body(2, "f");
+  const std::string halves = body.encoder("in", texts({"a"}), floats({0.25F, 2}));
+  const std::string sum =
+      body.op("Add", {halves, body.op("Constant", {}, {{"value", floats({0.25F})}})});
+  const std::string whole = body.cast(sum, int64);
+  graph_builder graph;
+  onnx::ModelProto model = graph.ending_in(
+      graph.cast(call(graph, "truncate", graph.input("x", string)), boolean), boolean);
+  add_function(model, "truncate", body, whole);
+  const optimized result = optimize_checked(model, {}, only_a());
+  CHECK(ops_of(result.model.functions(0).node()) == "LabelEncoder Cast");
+  CHECK(result.declined("fuse_cast", "may skip"));
+}
+
+TEST_CASE("a run of no-ops with many readers, and a deep nest of Concats") {
+  graph_builder graph;
+  std::string same = graph.op("Neg", {graph.input("x", int64)});
+  std::string nest = "x";
+  for (int level = 0; level < 50; ++level) {
+    graph.output(graph.op("Abs", {same = graph.cast(same, int64)}), int64);
+    graph.output(graph.op("Abs", {graph.pick(nest = graph.concat({nest, same}), 0)}), int64);
+  }
+  const optimized result = optimize_checked(graph.model());
+  CHECK(!contains(result.ops(), "Cast"));
+  CHECK(!contains(result.ops(), "Concat"));
 }
 
 TEST_CASE("encoders that a rewrite brings together are kept from ONNX Runtime's own fusion" *

@@ -88,7 +88,7 @@ class editor : public model_index {
     scope& home = *next.home;
     onnx::NodeProto proto = operation("Squeeze");
     std::vector<value*> inputs{&input};
-    if (home.opset < 13) {
+    if (running_opset(home) < 13) {
       put_attribute(proto, "axes", attribute::INTS).add_ints(axis);
     } else {
       inputs.push_back(&add_constant(home, &next, "axes", one_item(axis), {1}));
@@ -100,7 +100,7 @@ class editor : public model_index {
   void add_split(node& next, value& input, std::size_t axis, const std::vector<value*>& parts) {
     onnx::NodeProto proto = operation("Split");
     set_int(proto, "axis", static_cast<std::int64_t>(axis));
-    if (next.home->opset >= 18)
+    if (running_opset(*next.home) >= 18)
       set_int(proto, "num_outputs", static_cast<std::int64_t>(parts.size()));
     node& split = add_node(*next.home, &next, std::move(proto), {&input}, *parts[0]);
     split.outputs = parts;
@@ -176,6 +176,8 @@ class editor : public model_index {
   void bypass(node& step, value& equal) {
     value& output = step.out();
     if (can_hand_over_name(step, equal)) {
+      while (!equal.uses.empty())
+        set_input(*equal.uses.back().reader, equal.uses.back().slot, &output);
       set_output(*equal.producer, output);
     } else if (output.pinned()) {
       add_node(*step.home, &step, operation("Identity"), {&equal}, output);
@@ -280,12 +282,20 @@ class editor : public model_index {
   }
 
  private:
+  // ONNX Runtime inlines a function, and reads its nodes under the model's opset.
+  std::int64_t running_opset(const scope& home) {
+    return main().opset != 0 ? main().opset : home.opset;
+  }
+
   // The later name is kept where possible, because outputs and users know it. It is then defined
   // earlier, where a subgraph with a tensor of the same name could see it.
   [[nodiscard]] bool can_hand_over_name(const node& step, const value& equal) const {
     const node* maker = local_producer(equal, step.home);
+    // Along a run of such nodes, moving the larger set of readers each time would be quadratic.
+    const bool fewer_to_move =
+        !equal.pinned() && step.out().uses.size() > std::max(horizon, equal.uses.size());
     return maker != nullptr && !maker->op.empty() && maker->bodies.empty() &&
-           maker->outputs[0] == &equal && equal.sole_reader() == &step &&
+           maker->outputs[0] == &equal && (equal.sole_reader() == &step || fewer_to_move) &&
            definitions(step.out().name) == 1;
   }
 

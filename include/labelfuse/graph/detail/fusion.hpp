@@ -89,6 +89,7 @@ class fusion {
     if (read.slot == 0 && (move || (next.op == "Identity" && (alone || unsettled_++ < horizon)))) {
       const any_column outcomes = find(next.inputs[0])->outcomes;
       moved_ = moved_ || move;
+      transposed_numbers_ = transposed_numbers_ || (next.op == "Transpose" && !outcomes.is_text());
       push({&next, move ? across_shapes : "", false, move, {}}, outcomes);
       return true;
     }
@@ -185,7 +186,10 @@ class fusion {
 
   void settle() {
     const any_column& outcomes = live_[0].outcomes;
-    const attempt<any_column> stored = graph_->storable(keys_.keys().type, outcomes, *live_[0].of);
+    const attempt<any_column> stored =
+        transposed_numbers_ && outcomes.is_text()
+            ? refuse({"a Transpose would have to copy strings"})
+            : graph_->storable(keys_.keys().type, outcomes, *live_[0].of);
     const std::size_t cast = stored && stored->type != outcomes.type ? 1 : 0;
     if (stored && saved_ > cast + best_gain_) {
       best_ = keys_.with_outcomes(*stored);
@@ -258,6 +262,7 @@ class fusion {
   std::vector<tensor> live_;
   std::vector<taken> path_;
   bool moved_ = false;
+  bool transposed_numbers_ = false;
   std::size_t saved_ = 0;
   std::size_t unsettled_ = 0;
 

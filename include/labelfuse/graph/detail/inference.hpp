@@ -94,14 +94,16 @@ inline void infer_node(node& step) {
 
 class inference {
  public:
-  // Functions come after their callers, whose arguments give them their types.
+  // Functions come after their callers, whose arguments give them their facts.
   explicit inference(model_index& index) {
     for (scope& body : index.scopes()) {
       if (body.function != nullptr)
         callees_[{body.function->domain(), body.function->name()}].bodies.push_back(&body);
     }
-    for (const node* call : callees_.empty() ? std::vector<node*>() : index.all_nodes()) {
-      if (callee* called = callee_of(*call)) ++called->calls_left;
+    for (node* call : callees_.empty() ? std::vector<node*>() : index.all_nodes()) {
+      callee* called = callee_of(*call);
+      call->is_call = called != nullptr;
+      if (call->is_call) ++called->calls_left;
     }
     infer_main(index.main());
     for (auto& [name, called] : callees_) {
@@ -111,8 +113,9 @@ class inference {
       const callee& next = *ready_.back();
       ready_.pop_back();
       for (scope* body : next.bodies) {
-        for (std::size_t slot = 0; slot < body->inputs.size() && slot < next.types.size(); ++slot) {
-          assume(*body->inputs[slot], {.type = next.types[slot], .shape = {}});
+        for (std::size_t slot = 0; slot < body->inputs.size() && slot < next.arguments.size();
+             ++slot) {
+          assume(*body->inputs[slot], next.arguments[slot]);
         }
         infer_nodes(*body);
       }
@@ -122,7 +125,7 @@ class inference {
  private:
   struct callee {
     std::vector<scope*> bodies;
-    std::vector<data_type> types;  // where all calls agree
+    std::vector<facts> arguments;  // as far as all calls agree
     std::size_t calls_left = 0;
     bool called = false;
   };
@@ -134,21 +137,25 @@ class inference {
   }
 
   void note_call(const node& call, callee& called) {
-    if (!called.called) called.types.resize(call.inputs.size());
-    for (std::size_t slot = 0; slot < called.types.size(); ++slot) {
-      const value* argument = call.input(slot);
-      const data_type type = argument != nullptr ? argument->known.type : data_type::unknown;
-      called.types[slot] = !called.called || called.types[slot] == type ? type : data_type::unknown;
+    if (!called.called) called.arguments.resize(call.inputs.size());
+    for (std::size_t slot = 0; slot < called.arguments.size(); ++slot) {
+      const facts given = call.input(slot) != nullptr ? call.inputs[slot]->known : facts{};
+      facts& agreed = called.arguments[slot];
+      if (!called.called) agreed = given;
+      if (agreed.type != given.type) agreed.type = data_type::unknown;
+      if (agreed.shape != given.shape) agreed.shape.reset();
     }
     called.called = true;
     if (--called.calls_left == 0) ready_.push_back(&called);
   }
 
-  // A runtime checks the shapes of the model's inputs, but not those of a subgraph's.
+  // A runtime checks the shapes of the model's inputs, but not a scalar's or those of a subgraph's.
   void infer_main(scope& main) {
     for (std::size_t at = 0; at < main.inputs.size(); ++at) {
       const onnx::ValueInfoProto& info = main.graph->input(static_cast<int>(at));
-      assume(*main.inputs[at], {.type = data_type::unknown, .shape = declared_shape(info)});
+      const maybe_dims shape = declared_shape(info);
+      assume(*main.inputs[at],
+             {.type = data_type::unknown, .shape = shape != dims{} ? shape : std::nullopt});
     }
     infer_nodes(main);
   }

@@ -92,6 +92,7 @@ struct node {
   bool keys_as_tensor = false;
   const node* fused_into = nullptr;  // the encoder whose table took this node in
   dims part_ends;                    // of a Concat: where each input ends, as far as that is known
+  bool is_call = false;              // of a local function
   bool erased = false;
   bool queued = false;
 };

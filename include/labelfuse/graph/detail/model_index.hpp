@@ -2,6 +2,7 @@
 
 // Builds the index of a whole model, and refuses one whose names do not form a graph.
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <deque>
@@ -234,6 +235,17 @@ class model_index {
     sort_nodes(home, in_file_order);
   }
 
+  // A Loop that runs zero times takes its results' shapes from what its body declares. If that is
+  // not on the body's outputs, no tensor of the body may go.
+  static bool leans_on_value_info(const onnx::GraphProto& body) {
+    const auto has_shape = [](const onnx::ValueInfoProto& info) {
+      return info.type().tensor_type().has_shape();
+    };
+    const int carried = std::clamp(body.input_size() - 1, 0, body.output_size());
+    return std::ranges::any_of(body.value_info(), has_shape) &&
+           !std::all_of(body.output().begin() + carried, body.output().end(), has_shape);
+  }
+
   void index_body(node& owner, onnx::GraphProto& graph, std::size_t depth) {
     scope& body = *owner.bodies.emplace_back(&scopes_.emplace_back());
     body.graph = &graph;
@@ -242,6 +254,8 @@ class model_index {
     body.opset = owner.home->opset;
     body.ml_opset = owner.home->ml_opset;
     index_graph(body, depth + 1);
+    if (owner.proto->op_type() != "Loop" || !leans_on_value_info(graph)) return;
+    for (node* each : body.nodes) each->op.clear();
   }
 
   // Depth first, on a stack of our own: a chain may be a million nodes long. Nodes that are

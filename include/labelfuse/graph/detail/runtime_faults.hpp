@@ -37,15 +37,30 @@ inline std::vector<node*> final_readers(const value& start, bool past_moves = fa
 // Of two Casts in a row ONNX Runtime may skip the first, even with its optimiser off: from 0.5,
 // Cast to int64 and Cast to bool give true.
 
-inline bool feeds_cast(const value& tensor) {
-  return std::ranges::any_of(final_readers(tensor),
-                             [](const node* reader) { return reader->op == "Cast"; });
+// It inlines functions first, so a Cast may wait on the other side of a call.
+inline bool crosses_call(const value& tensor) {
+  return std::ranges::any_of(final_readers(tensor), &node::is_call) ||
+         (tensor.home->function != nullptr &&
+          std::ranges::any_of(tensor.home->outputs, [&](value* result) {
+            return result == &tensor || &before_identities(*result, tensor.home) == &tensor;
+          }));
 }
 
-// Whether the readers of `step` would be two Casts in a row if they read `equal` instead.
+inline bool feeds_cast(const value& tensor) {
+  return crosses_call(tensor) || std::ranges::any_of(final_readers(tensor), [](const node* reader) {
+           return reader->op == "Cast";
+         });
+}
+
+// Whether the readers of `step` could be two Casts in a row if they read `equal` instead. A type
+// that is not known may be float16, around which ONNX Runtime adds Casts of its own.
 inline bool would_join_casts(const node& step, value& equal) {
-  const node* maker = before_identities(equal, equal.home).producer;
-  return maker != nullptr && maker->op == "Cast" && feeds_cast(step.out());
+  if (equal.known.type == data_type::unknown) return true;
+  const value& source = before_identities(equal, equal.home);
+  const bool may_be_cast = source.producer != nullptr
+                               ? source.producer->op == "Cast" || source.producer->is_call
+                               : source.is_input && source.home->function != nullptr;
+  return may_be_cast && feeds_cast(step.out());
 }
 
 // At least the cases in which it does so and the difference can show.
@@ -60,12 +75,17 @@ inline bool may_skip_cast(data_type first, data_type second) {
 inline attempt<any_column> evaluate_cast(const node& cast, const any_column& items) {
   attempt<any_column> results = cast_column(items, cast_target(cast));
   if (!results || results->type == items.type) return results;
+  const refusal skipped{"ONNX Runtime may skip it for a Cast after it, which could change a value"};
+  if (crosses_call(cast.out()) && !items.is_text() &&
+      may_skip_cast(results->type, data_type::boolean) && !recast_exactly(items, results->type)) {
+    return skipped;
+  }
   for (const node* next : final_readers(cast.out())) {
     if (next->op != "Cast" || !may_skip_cast(results->type, cast_target(*next))) continue;
     const attempt<any_column> stepwise = cast_column(*results, cast_target(*next));
     const attempt<any_column> direct = evaluate_cast(*next, items);
     if (!stepwise || !direct || first_difference(*stepwise, *direct) != items.size()) {
-      return refuse({"ONNX Runtime may skip it for the Cast after it, which could change a value"});
+      return skipped;
     }
   }
   return results;

@@ -49,6 +49,19 @@ inline attempt<std::vector<value*>> whole_parts(const node& concat, const select
   return parts;
 }
 
+// Each rewrite goes down one level, so for many picks from a deep nest they would be quadratic.
+inline bool is_deeply_nested(const node& concat, std::int64_t position) {
+  const node* level = &concat;
+  for (std::size_t depth = 0; depth < horizon; ++depth) {
+    const std::optional<std::size_t> part =
+        level != nullptr ? part_at(*level, position) : std::nullopt;
+    if (!part) return false;
+    position -= part_span(*level, *part).begin;
+    level = level->inputs[*part]->producer;
+  }
+  return true;
+}
+
 inline bool pick_from_concat(rule_context& graph, node& pick, const selection& chosen,
                              const node& concat) {
   const attempt<std::vector<value*>> parts = whole_parts(concat, chosen);
@@ -57,6 +70,8 @@ inline bool pick_from_concat(rule_context& graph, node& pick, const selection& c
   const auto axis = static_cast<std::int64_t>(chosen.axis);
   if (!parts) {
     if (chosen.count() > 1 || !holder) return graph.declined({&concat, &pick}, parts.why());
+    if (is_deeply_nested(concat, first))
+      return graph.declined({&concat, &pick}, refuse({"its column is too many Concats deep"}));
     pick_from(graph, pick, chosen, *concat.inputs[*holder],
               first - part_span(concat, *holder).begin);
   } else if (chosen.drops_axis) {
@@ -65,7 +80,7 @@ inline bool pick_from_concat(rule_context& graph, node& pick, const selection& c
   } else if (parts->size() == 1) {
     if (would_join_casts(pick, *parts->front())) {
       return graph.declined({&concat, &pick},
-                            refuse({"two Casts would meet, and ONNX Runtime may then skip one"}));
+                            refuse({"two Casts could meet, and ONNX Runtime may then skip one"}));
     }
     graph.bypass(pick, *parts->front());
   } else {

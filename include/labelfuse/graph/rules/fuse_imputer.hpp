@@ -78,6 +78,8 @@ inline attempt<lookup_table> with_imputation(const rule_context& graph, const no
   const attempt<lookup_table> table =
       reader.op == "ml.OneHotEncoder" ? categories_of(reader) : reader.table;
   if (!table) return refuse({describe(*reader.proto), " reads the filled tensor too"});
+  if (table->keys().type != imputed.fill.type)
+    return refuse({describe(*reader.proto), " converts the filled tensor first"});
   const attempt<any_column> answer = graph.look_up(*table, imputed.fill);
   if (!answer) return answer.why();
   if (!graph.can_store(*reader.home, table->keys().type, answer->type)) {
