@@ -2,5 +2,5 @@
 #include <doctest/doctest.h>
 
 // ONNX Runtime's processor detection keeps its tables until the process ends.
-// NOLINTNEXTLINE(bugprone-reserved-identifier,readability-identifier-naming)
+// NOLINTNEXTLINE(readability-identifier-naming)
 extern "C" const char* __lsan_default_suppressions() { return "leak:cpuinfo_x86_linux_init\n"; }

@@ -60,16 +60,16 @@ std::string write_index(std::string& source, const std::string& scope, span_t<K>
     const perfect_layout layout(keys.size());
     std::vector<std::uint64_t> multipliers(layout.groups);
     std::vector<row_t> rows(layout.slots);
-    std::vector<std::uint16_t> tags(layout.slots);
+    std::vector<std::uint64_t> words(key_words * keys.size());
     std::vector<std::uint64_t> signatures(keys.size());
     std::vector<row_t> links(keys.size());
-    const unsigned method = perfect_builder{layout,      multipliers.data(), rows.data(),
-                                            tags.data(), signatures.data(),  links.data()}
+    const unsigned method = perfect_builder{layout,       multipliers.data(), rows.data(),
+                                            words.data(), signatures.data(),  links.data()}
                                 .build(keys, static_cast<row_t>(keys.size()));
     const std::string first =
         write_column<std::uint64_t>(source, scope, "multipliers", multipliers);
     return concat({first, ",\n    ", write_column<row_t>(source, scope, "rows", rows), ",\n    ",
-                   write_column<std::uint16_t>(source, scope, "tags", tags), ", ", method});
+                   write_column<std::uint64_t>(source, scope, "words", words), ", ", method});
   } else {
     const slot_layout layout(keys.size());
     std::vector<std::uint32_t> slots(layout.slot_count());

@@ -49,13 +49,14 @@ struct generated<1> {
   static constexpr auto table(detail::text_span keys, detail::span_t<V> values, V fallback,
                               std::span<const std::uint64_t> multipliers,
                               std::span<const std::uint32_t> rows,
-                              std::span<const std::uint16_t> tags, unsigned method) {
+                              std::span<const std::uint64_t> words, unsigned method) {
     const detail::static_strings<N, decltype(keys), decltype(multipliers), decltype(rows),
-                                 decltype(tags)>
-        index{keys, multipliers, rows, tags, method, N};
+                                 decltype(words)>
+        index{keys, multipliers, rows, words, method, N};
     return checked<K, V, N>(index,
                             multipliers.size() == index.layout.groups &&
-                                rows.size() == index.layout.slots && tags.size() == rows.size(),
+                                rows.size() == index.layout.slots &&
+                                words.size() == detail::key_words * N,
                             values, fallback);
   }
 

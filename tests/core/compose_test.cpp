@@ -81,6 +81,24 @@ TEST_CASE("an index that the compiler built serves at run time") {
   }
 }
 
+TEST_CASE("a static encoder tells a key from any string that differs in one byte") {
+  for (std::size_t size = 1; size <= 40; ++size) {
+    const std::string key(size, 'k');
+    std::string twin = key;
+    twin[size / 2] = 't';
+    // Alone, a key is found by its ends. Beside its twin, it has to be hashed whole.
+    const auto alone = make_static_encoder<std::string_view, int>({{std::string_view(key), 1}}, 0);
+    const auto pair = make_static_encoder<std::string_view, int>(
+        {{std::string_view(key), 1}, {std::string_view(twin), 2}}, 0);
+    CHECK((alone(key) == 1 && alone(key + 'k') == 0 && pair(key) == 1 && pair(twin) == 2));
+    for (std::size_t at = 0; at < size; ++at) {
+      std::string other = key;
+      other[at] = 'x';
+      REQUIRE(alone(other) + pair(other) == 0);
+    }
+  }
+}
+
 TEST_CASE("a static encoder that is built at run time throws on a repeat") {
   support::expect_error(labelfuse::errc::repeated_key, "position 1",
                         [] { make_static_encoder<int, int>({{1, 1}, {1, 2}}, 0); });

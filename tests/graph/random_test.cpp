@@ -37,10 +37,10 @@ TEST_CASE("random chains keep their answers, where ONNX Runtime's own fusion doe
     CAPTURE(seed);
     random_values random(seed);
     graph_builder graph(random.one_of<std::int64_t>({1, 2, 3, 4, 4, 5}));
-    const auto key = random.one_of<data_type>(graph.ml_opset == 1 ? std::vector{string, int64}
-                                              : graph.ml_opset < 4
-                                                  ? std::vector{string, int64, float32}
-                                                  : std::vector{string, int64, float32, float64});
+    std::vector keys{string, int64};
+    if (graph.ml_opset >= 2) keys.push_back(float32);
+    if (graph.ml_opset >= 4) keys.push_back(float64);
+    const data_type key = random.one_of(keys);
     std::string tensor = graph.input("x", key, shape{-1});
     data_type type = key;
     for (std::size_t length = 2 + random.below(3); length > 0 && type != int16; --length) {

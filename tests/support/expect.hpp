@@ -26,12 +26,12 @@ namespace fs = std::filesystem;
 inline constexpr float not_a_number = std::numeric_limits<float>::quiet_NaN();
 
 // Decorators for tests that cannot say anything without the oracle or the corpus.
-inline doctest::skip needs_runtime() { return doctest::skip(!has_runtime); }
+inline auto needs_runtime() { return doctest::skip(!has_runtime); }
 inline fs::path corpus() {
   const char* folder = std::getenv("LABELFUSE_CORPUS");
   return folder != nullptr ? folder : "";
 }
-inline doctest::skip needs_corpus() { return doctest::skip(!has_runtime || corpus().empty()); }
+inline auto needs_corpus() { return doctest::skip(!has_runtime || corpus().empty()); }
 
 inline onnx::ModelProto load(const fs::path& file) { return labelfuse::model_file(file).proto(); }
 inline onnx::ModelProto corpus_model(const std::string& name) {

@@ -216,7 +216,7 @@ class random_graph : random_values {
         return add(encoder(graph_, other.name, other.type, type), type, from.dims);
       }
     }
-    shape dims = one_of<shape>({{}, {}, {1}});
+    auto dims = one_of<shape>({{}, {}, {1}});
     shape result = from.dims;
     if (is_matrix(from) && one_in(2)) {
       dims =

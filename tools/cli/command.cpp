@@ -21,7 +21,7 @@ int command::execute() {
     if (problem.code() != errc::io_error && !message.starts_with(file)) message = file + message;
   } catch (const std::bad_alloc&) {
     file_.reset();
-    message = file + "there is not enough memory; allow about ten times the size of the file";
+    message = file + "there is not enough memory; allow more, or split the table";
   } catch (const std::system_error& problem) {
     message = file + detail::printable(problem.what());
   }

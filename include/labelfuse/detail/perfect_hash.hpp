@@ -6,10 +6,12 @@
 //
 // Generated headers store this layout: a change needs a new format in generated.hpp.
 
+#include <array>
 #include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <string_view>
+#include <type_traits>
 
 #include "labelfuse/detail/hash.hpp"
 #include "labelfuse/detail/slots.hpp"
@@ -22,6 +24,29 @@ LABELFUSE_INLINE constexpr std::uint64_t signature_of(std::string_view key, unsi
   const std::size_t size = key.size();
   if (method != 0) return hash_bytes(key.data(), size, static_seed * method) | 1U;
   return load_ends(key.data(), size) + (std::uint64_t{size} * 8) + 1;
+}
+
+// Each row also has four words that are all of a key of up to 24 bytes: its ends, two from its
+// middle, and its length. A lookup then needs no call and no branch on the length. A longer key
+// has `too_long` for a length, and is compared as text.
+inline constexpr std::size_t key_words = 4;
+inline constexpr std::uint64_t too_long = ~std::uint64_t{0};
+
+// What a key of under 8 bytes has for a middle. Not const, or the compiler would turn the choice
+// between it and the key into a branch.
+inline std::array<char, 24> no_middle{};
+
+struct middle_words {
+  std::uint64_t first = 0;
+  std::uint64_t second = 0;
+};
+
+LABELFUSE_INLINE constexpr middle_words middle_of(std::string_view key) {
+  const auto size = static_cast<std::ptrdiff_t>(key.size());
+  if (std::is_constant_evaluated() && size < 8) return {};
+  const char* text = size >= 8 ? key.data() : no_middle.data() + 12;
+  const std::ptrdiff_t inset = (size - 7) >> 2;
+  return {.first = load8(text + inset), .second = load8(text + size - 8 - inset)};
 }
 
 struct perfect_layout {
@@ -48,14 +73,22 @@ struct perfect_layout {
 
 // Pointers, so that the arrays can be a constant expression's or a generator's.
 struct perfect_builder {
-  // Fills `multipliers`, `rows` and `tags`, which start as zeros, and returns the method.
+  // Fills `multipliers`, `rows` and `words`, which start as zeros, and returns the method.
   // Precondition: the keys are distinct.
   template <class Keys>
   constexpr unsigned build(const Keys& keys, row_t count) {
+    for (std::size_t row = 0; row < count; ++row) {
+      const std::string_view key = keys[row];
+      const middle_words middle = middle_of(key);
+      words[key_words * row] = load_ends(key.data(), key.size());
+      words[(key_words * row) + 1] = middle.first;
+      words[(key_words * row) + 2] = middle.second;
+      words[(key_words * row) + 3] = key.size() <= 24 ? key.size() : too_long;
+    }
     for (unsigned method = 0;; ++method) {
       for (row_t row = 0; row < count; ++row) signatures[row] = signature_of(keys[row], method);
       if (place_all(count)) return method;
-      for (std::size_t at = 0; at < layout.slots; ++at) rows[at] = tags[at] = 0;
+      for (std::size_t at = 0; at < layout.slots; ++at) rows[at] = 0;
       for (std::size_t at = 0; at < layout.groups; ++at) multipliers[at] = 0;
     }
   }
@@ -63,10 +96,9 @@ struct perfect_builder {
   perfect_layout layout;
   std::uint64_t* multipliers;  // one for each group
   row_t* rows;                 // one for each slot; an empty one names row 0, which cannot match
-  std::uint16_t*
-      tags;  // one for each slot: the low bits of its signature, which settle most misses
-  std::uint64_t* signatures;  // scratch, one for each key
-  row_t* links;               // scratch, one for each key
+  std::uint64_t* words;        // key_words for each key
+  std::uint64_t* signatures;   // scratch, one for each key
+  row_t* links;                // scratch, one for each key
   std::size_t first_rows_slot = 0;
 
  private:
@@ -101,13 +133,9 @@ struct perfect_builder {
     // Row 0 is the last of its list, so it is never taken back.
     if (row == 0) first_rows_slot = slot;
     rows[slot] = row;
-    const bool placed = place(links[row], multiplier);
-    if (placed) {
-      tags[slot] = static_cast<std::uint16_t>(signatures[row]);
-    } else {
-      rows[slot] = 0;
-    }
-    return placed;
+    if (place(links[row], multiplier)) return true;
+    rows[slot] = 0;
+    return false;
   }
 };
 

@@ -7,7 +7,7 @@
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
-#include <cstring>
+
 #include <span>
 #include <string_view>
 #include <type_traits>
@@ -95,7 +95,7 @@ struct static_keys {
 template <std::size_t N, class Column = fixed_column<std::string_view, N>,
           class Multipliers = fixed_column<std::uint64_t, perfect_layout(N).groups>,
           class Rows = fixed_column<row_t, perfect_layout(N).slots>,
-          class Tags = fixed_column<std::uint16_t, perfect_layout(N).slots>>
+          class Words = fixed_column<std::uint64_t, key_words * N>>
 struct static_strings {
   static constexpr perfect_layout layout{N};
 
@@ -103,35 +103,28 @@ struct static_strings {
   [[nodiscard]] LABELFUSE_INLINE constexpr Result find(std::string_view key, const Found& found,
                                                        Result missing) const {
     if constexpr (N == 0) return missing;
-    // Two copies, so that the usual one never asks again whether the key is tiny.
-    if (std::is_constant_evaluated() || key.size() < 4) [[unlikely]] {
-      return search<Result, false>(key, found, missing);
-    }
-    return search<Result, true>(key, found, missing);
-  }
-
-  // For one key at a time, the C library compares faster than we can without reading past its end.
-  template <class Result, bool WithMemcmp, class Found>
-  [[nodiscard]] LABELFUSE_INLINE constexpr Result search(std::string_view key, const Found& found,
-                                                         Result missing) const {
+    const std::uint64_t ends = load_ends(key.data(), key.size());
     const std::uint64_t signature = signature_of(key, method);
-    const std::size_t slot = layout.slot(signature, multipliers.data()[layout.group(signature)]);
-    if (tags.data()[slot] != static_cast<std::uint16_t>(signature)) [[unlikely]] {
+    const std::size_t row =
+        rows.data()[layout.slot(signature, multipliers.data()[layout.group(signature)])];
+    const std::uint64_t* known = words.data() + (key_words * row);
+    if (known[0] != ends) [[unlikely]] {
       return missing;
     }
-    const std::size_t row = rows.data()[slot];
-    if (keys[row].size() == key.size() &&
-        (WithMemcmp ? std::memcmp(keys[row].data(), key.data(), key.size()) == 0
-                    : same_bytes(keys[row], key))) [[likely]] {
-      return found(row);
+    if (known[3] != key.size() || std::is_constant_evaluated()) [[unlikely]] {
+      return same_bytes(keys[row], key) ? found(row) : missing;
     }
-    return missing;
+    const middle_words middle = middle_of(key);
+    if (known[1] != middle.first || known[2] != middle.second) [[unlikely]] {
+      return missing;
+    }
+    return found(row);
   }
 
   Column keys;
   Multipliers multipliers{};
   Rows rows{};
-  Tags tags{};
+  Words words{};
   unsigned method = 0;
   row_t size = 0;
 };
@@ -146,8 +139,8 @@ constexpr indexed_keys<K, N> finish_index(const static_keys<K, N>& distinct) {
     static_strings<N> index{.keys = distinct.keys, .size = distinct.size};
     fixed_column<std::uint64_t, N> signatures{};
     fixed_column<row_t, N> links{};
-    index.method = perfect_builder{index.layout,     index.multipliers.items, index.rows.items,
-                                   index.tags.items, signatures.items,        links.items}
+    index.method = perfect_builder{index.layout,      index.multipliers.items, index.rows.items,
+                                   index.words.items, signatures.items,        links.items}
                        .build(distinct.keys.items, distinct.size);
     return index;
   } else {
