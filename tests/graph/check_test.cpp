@@ -91,7 +91,10 @@ TEST_CASE("check finds each defect, and its errors are what ONNX Runtime refuses
   }
   SUBCASE("a tensor that claims too much") {
     graph.output(graph.op("Add", {"x", graph.constant(floats({1}), {1 << 30, 1 << 30})}), float32);
-    expect_finding(graph, severity::error, "but holds 1");
+    // Not given to ONNX Runtime, which would try to allocate it.
+    const labelfuse::finding found = labelfuse::check(graph.model()).at(0);
+    CHECK(found.severity == severity::error);
+    CHECK(contains(found.problem, "but holds 1"));
   }
   SUBCASE("a cycle") {
     graph.output(graph.op("Neg", {"y"}, {}, "y"), float32);

@@ -6,6 +6,10 @@
 
 #ifdef LABELFUSE_HAVE_RUNTIME
 #include <onnxruntime_cxx_api.h>
+
+// ONNX Runtime leaks a few bytes of its own. LeakSanitizer looks for a function of this name.
+// NOLINTNEXTLINE(readability-identifier-naming)
+extern "C" const char* __lsan_default_suppressions() { return "leak:libonnxruntime.so"; }
 #endif
 
 namespace support {

@@ -1,0 +1,28 @@
+# clang-tidy spends its time in the headers, so it gets all our source files as two, one for each
+# core. They are never linked.
+function(lint_together name)
+  file(GLOB_RECURSE sources ${ARGN})
+  set(text "#include <labelfuse/graph.hpp>\n")
+  foreach(source IN LISTS sources)
+    file(STRINGS ${source} entry REGEX "int (main|LLVMFuzzerTestOneInput)\\(")
+    if(entry MATCHES "int ([A-Za-z]+)")
+      string(MD5 unique ${source})
+      string(APPEND text
+        "#define ${CMAKE_MATCH_1} entry_${unique}\n#include \"${source}\"\n#undef ${CMAKE_MATCH_1}\n")
+    else()
+      string(APPEND text "#include \"${source}\"\n")
+    endif()
+  endforeach()
+  file(CONFIGURE OUTPUT ${name}.cpp CONTENT "@text@" @ONLY)
+  add_library(${name} OBJECT EXCLUDE_FROM_ALL ${PROJECT_BINARY_DIR}/${name}.cpp)
+  foreach(program IN ITEMS labelfuse labelfuse_benchmarks labelfuse_support onnx_tests bare generated_header)
+    target_include_directories(${name} PRIVATE $<TARGET_PROPERTY:${program},INCLUDE_DIRECTORIES>)
+    target_compile_definitions(${name} PRIVATE $<TARGET_PROPERTY:${program},COMPILE_DEFINITIONS>)
+  endforeach()
+  # A renamed main may still end without a return.
+  target_compile_options(${name} PRIVATE -Wno-return-type)
+  target_link_libraries(${name} PRIVATE labelfuse::onnx)
+endfunction()
+
+cmake_language(DEFER CALL lint_together lint_tests tests/*.cpp)
+cmake_language(DEFER CALL lint_together lint_programs tools/*.cpp examples/*.cpp benchmarks/*.cpp)
