@@ -3,6 +3,10 @@
 #include <map>
 #include <new>
 
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
+
 #include "cells.hpp"
 #include "terminal.hpp"
 
@@ -52,9 +56,13 @@ void command::refuse_to_overwrite_input() const {
   }
 }
 
-onnx::ModelProto& command::load() {
+onnx::ModelProto& command::load(threads use) {
+#ifdef __GLIBC__
+  // A second thread's heap otherwise grows by one page for each system call.
+  if (use.count != 1) mallopt(M_TOP_PAD, 64 << 20);
+#endif
   status.stage("reading");
-  file_ = std::make_unique<model_file>(input);
+  file_ = std::make_unique<model_file>(input, use);
   status.stage("working");
   return file_->proto();
 }

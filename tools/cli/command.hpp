@@ -34,7 +34,7 @@ class command {
 
   // For commands whose output is another kind of file.
   void refuse_to_overwrite_input() const;
-  onnx::ModelProto& load();
+  onnx::ModelProto& load(threads use = {});
   void save();
 
   CLI::App* options;

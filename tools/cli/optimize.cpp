@@ -34,7 +34,7 @@ class optimizing : public command {
   int run() override {
     if (!follow_.empty())
       chosen_.semantics = follow_ == "spec" ? semantics::spec : semantics::runtime;
-    const optimize_report report = optimize(load(), chosen_);
+    const optimize_report report = optimize(load(chosen_.threads), chosen_);
     save();
     if (json) {
       print_json({{"before", json_size(report.before)},

@@ -7,10 +7,12 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <numeric>
 #include <span>
 #include <string_view>
 #include <type_traits>
 #include <utility>
+#include <vector>
 
 #include "labelfuse/detail/column.hpp"
 #include "labelfuse/detail/parallel.hpp"
@@ -47,6 +49,37 @@ LABELFUSE_INLINE void visit_rows(span_t<T> values, const view_t<T>& fallback,
       take(i, *choices[rows[i] == no_row ? 1 : 0]);
     }
   }
+}
+
+// item(0), item(1), ... end to end. Lengths first, so that every part knows where its bytes go.
+template <class Item>
+packed_strings pack_text(std::size_t count, threads use, const Item& item) {
+  const std::size_t parts = part_count(count, use);
+  const auto first_row = [&](std::size_t part) { return count * part / parts; };
+  std::vector<std::size_t> starts(parts + 1);
+  run_parts(parts, [&](std::size_t part) {
+    std::size_t bytes = 0;
+    for (std::size_t row = first_row(part), end = first_row(part + 1); row < end; ++row) {
+      bytes += item(row).size();
+    }
+    starts[part + 1] = bytes;
+  });
+  std::partial_sum(starts.begin(), starts.end(), starts.begin());
+  check_text_size(starts.back());
+  packed_strings packed;
+  packed.offsets.resize(count + 1);
+  packed.bytes.resize(starts.back());
+  run_parts(parts,
+            [&, to = packed.bytes.data(), ends = packed.offsets.data() + 1](std::size_t part) {
+              std::size_t used = starts[part];
+              for (std::size_t row = first_row(part), end = first_row(part + 1); row < end; ++row) {
+                const std::string_view next = item(row);
+                copy_bytes(to + used, next);
+                used += next.size();
+                ends[row] = static_cast<std::uint32_t>(used);
+              }
+            });
+  return packed;
 }
 
 // Lengths first, so that every part knows where its bytes go.

@@ -15,6 +15,7 @@ namespace labelfuse::detail {
 inline constexpr std::size_t rows_per_thread = std::size_t{1} << 15U;
 
 inline std::size_t part_count(std::size_t rows, threads use) {
+  if (rows < 2 * rows_per_thread) return 1;
   const std::size_t wanted = use.count == 0 ? std::thread::hardware_concurrency() : use.count;
   return std::max<std::size_t>(1, std::min(wanted, rows / rows_per_thread));
 }
@@ -32,7 +33,7 @@ inline void run_parts(std::size_t parts, const std::function<void(std::size_t)>&
 // Calls work(begin, end) on consecutive parts of [0, rows). Equal arguments give equal parts.
 template <class Work>
 void for_parts(std::size_t rows, threads use, const Work& work) {
-  const std::size_t parts = use.count == 1 ? 1 : part_count(rows, use);
+  const std::size_t parts = part_count(rows, use);
   if (parts == 1) {
     work(std::size_t{0}, rows);
     return;

@@ -29,7 +29,7 @@ struct annotation_info {
 namespace detail {
 
 inline any_column carried_items(const carrier& found) {
-  return read_side(*found.holder->proto, "keys_");
+  return read_list(*found.holder->proto, only_list(*found.holder->proto, "keys_"));
 }
 
 // By the output that it belongs to, or else by the name that it is stored under.

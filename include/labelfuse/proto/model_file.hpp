@@ -11,9 +11,11 @@
 #include <memory>
 #include <utility>
 
+#include "labelfuse/options.hpp"
 #include "labelfuse/proto/detail/atomic_file.hpp"
 #include "labelfuse/proto/detail/external_data.hpp"
 #include "labelfuse/proto/detail/onnx.hpp"
+#include "labelfuse/proto/detail/parse.hpp"
 
 namespace labelfuse {
 
@@ -29,7 +31,7 @@ inline void save_model(const onnx::ModelProto& model, const std::filesystem::pat
                   " bytes is past protobuf's limit of 2 GB; split the table"});
   }
   detail::write_file(path, [&](std::ostream& out) {
-    google::protobuf::io::OstreamOutputStream blocks(&out, 1 << 18);
+    google::protobuf::io::OstreamOutputStream blocks(&out, detail::block_bytes);
     google::protobuf::io::CodedOutputStream coded(&blocks);
     model.SerializeWithCachedSizes(&coded);
   });
@@ -39,10 +41,11 @@ inline void save_model(const onnx::ModelProto& model, const std::filesystem::pat
 class model_file {
  public:
   /// Throws `error` if the file cannot be read, is not a whole ONNX model, is past
-  /// `max_model_bytes`, or has external data outside its folder.
-  explicit model_file(std::filesystem::path path)
+  /// `max_model_bytes`, or has external data outside its folder. Threads share the work on
+  /// large tables.
+  explicit model_file(std::filesystem::path path, threads use = {})
       : path_(std::move(path)), arena_(make_arena()), model_(onnx::ModelProto().New(arena_.get())) {
-    parse();
+    parse(use);
     for (const auto& entry : detail::external_locations(*model_).fields) {
       detail::data_file(path_, entry.first);
     }
@@ -67,7 +70,7 @@ class model_file {
     return std::make_unique<google::protobuf::Arena>(options);
   }
 
-  void parse() {
+  void parse(threads use) {
     std::ifstream in = detail::open_to_read(path_);
     std::error_code no_size;
     const std::uintmax_t bytes = std::filesystem::file_size(path_, no_size);
@@ -78,11 +81,11 @@ class model_file {
     if (in.peek() == std::ifstream::traits_type::eof()) {
       refuse(errc::invalid_model, "is empty; export or copy the model again");
     }
-    google::protobuf::io::IstreamInputStream blocks(&in, 1 << 18);
-    google::protobuf::io::CodedInputStream coded(&blocks);
-    // Deep enough for the graph layer to name its own limit on subgraphs, at 3 messages a level.
-    coded.SetRecursionLimit(400);
-    if (!model_->ParseFromCodedStream(&coded) || !coded.ConsumedEntireMessage()) {
+    google::protobuf::io::IstreamInputStream blocks(&in, detail::block_bytes);
+    const bool parsed = use.count == 1 || no_size
+                            ? detail::merge_from(blocks, *model_)
+                            : detail::threaded_parser(in, use).parse(*model_, bytes);
+    if (!parsed) {
       refuse(errc::invalid_model,
              "is truncated, is not an ONNX model, or nests subgraphs far too deeply; export or "
              "copy it again");

@@ -192,14 +192,14 @@ inline void infer_facts(model_index& index) { const inference pass(index); }
 
 // The table of a node as ONNX Runtime reads it. Throws if the node is defective.
 // Preconditions: is_lookup(*encoder.proto), and the facts are derived.
-inline attempt<lookup_table> read_node_table(const node& encoder) {
+inline attempt<lookup_table> read_node_table(const node& encoder, threads use = {}) {
   if (encoder.inputs.size() != 1 || encoder.outputs.size() != 1 || encoder.inputs[0] == nullptr ||
       encoder.outputs[0] == nullptr) {
     defective(*encoder.proto, {"does not have one input and one output"});
   }
   const data_type input = encoder.in().known.type;
   return read_table(*encoder.proto, encoder.home->ml_opset,
-                    input != data_type::unknown ? input : other_way(encoder.out().known.type));
+                    input != data_type::unknown ? input : other_way(encoder.out().known.type), use);
 }
 
 }  // namespace labelfuse::detail

@@ -3,8 +3,11 @@
 // An editor that also knows the model's tables, and which ones its opsets let it write.
 
 #include <algorithm>
+#include <atomic>
+#include <cstddef>
 #include <cstdint>
 #include <string>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -30,10 +33,11 @@ class table_editor : public editor {
         can_raise_ = can_raise_ && each->table;
       }
     }
+    index_large_tables();
   }
 
   void read(node& encoder) const {
-    encoder.table = read_node_table(encoder);
+    encoder.table = read_node_table(encoder, workers);
     if (!encoder.table) return;
     const data_type by_spec = key_type_by_spec(*encoder.proto);
     if (is_two_way(*encoder.proto, encoder.home->ml_opset) && follow != semantics::runtime &&
@@ -132,6 +136,24 @@ class table_editor : public editor {
   threads workers;
 
  private:
+  // One index is built by one thread, so those that the rules may ask for are built side by side.
+  void index_large_tables() {
+    std::vector<const lookup_table*> tables;
+    std::size_t rows = 0;
+    for (const node* each : all_nodes()) {
+      if (!each->table || each->table->size() < rows_per_thread) continue;
+      tables.push_back(&*each->table);
+      rows += each->table->size();
+    }
+    const std::size_t parts = std::min(tables.size(), part_count(rows, workers));
+    if (parts < 2) return;
+    std::atomic<std::size_t> next = 0;
+    run_parts(parts, [&](std::size_t /*part*/) {
+      for (std::size_t at = next++; at < tables.size(); at = next++)
+        std::ignore = tables[at]->finder();
+    });
+  }
+
   // An edit may bring two encoders together, so those near one are written in a form that ONNX
   // Runtime's own fusion gets right, or leaves alone.
   static void shield(node& encoder) {

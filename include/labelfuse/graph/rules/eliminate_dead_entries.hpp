@@ -2,7 +2,9 @@
 
 // An entry is dead if nothing downstream can tell its value from the default.
 
+#include <algorithm>
 #include <cstddef>
+#include <cstdint>
 #include <utility>
 #include <vector>
 
@@ -35,14 +37,16 @@ inline attempt<any_column> outcomes_after(const rule_context& graph, const use& 
   return rule_context::evaluate(*rule, function);
 }
 
-// Marks the rows that some reader tells from the default.
-inline std::vector<bool> live_rows(const rule_context& graph, const node& encoder) {
+// Marks the rows that some reader tells from the default. Bytes, so that threads share none.
+inline std::vector<std::uint8_t> live_rows(const rule_context& graph, const node& encoder) {
   const std::size_t fallback = encoder.table->size();
-  std::vector<bool> live(fallback);
+  std::vector<std::uint8_t> live(fallback);
   const auto mark = [&](const any_column& seen) {
-    for (std::size_t row = 0; row < fallback; ++row) {
-      if (!same_item(seen, row, seen, fallback)) live[row] = true;
-    }
+    for_parts(fallback, graph.workers, [&](std::size_t begin, std::size_t end) {
+      for (std::size_t row = begin; row < end; ++row) {
+        if (!same_item(seen, row, seen, fallback)) live[row] = 1;
+      }
+    });
   };
   std::vector<std::pair<const value*, any_column>> pending{
       {&encoder.out(), encoder.table->outcomes()}};
@@ -74,18 +78,19 @@ inline bool eliminate_dead_entries(rule_context& graph, node& encoder) {
   if (!encoder.table || encoder.table->size() <= 1 || encoder.in().tensor != nullptr) return false;
   const lookup_table table = *encoder.table;
   if (!graph.can_store(*encoder.home, table.keys().type, table.outcomes().type)) return false;
-  std::vector<bool> live = live_rows(graph, encoder);
-  if (std::find(live.begin(), live.end(), false) == live.end()) return false;
+  std::vector<std::uint8_t> live = live_rows(graph, encoder);
+  if (std::ranges::find(live, 0) == live.end()) return false;
   // Runtimes differ in which of a key's entries counts, so they live or die together.
   const std::vector<repeat>& repeats = table.finder().repeats();
-  for (const auto [row, first_row] : repeats) live[first_row] = live[first_row] || live[row];
+  for (const auto [row, first_row] : repeats) live[first_row] |= live[row];
   for (const auto [row, first_row] : repeats) live[row] = live[first_row];
   std::vector<row_t> rows;
+  rows.reserve(live.size());
   for (row_t row = 0; row < live.size(); ++row) {
-    if (live[row]) rows.push_back(row);
+    if (live[row] != 0) rows.push_back(row);
   }
   if (rows.size() == live.size()) return false;
-  graph.store(encoder, table.only(rows, rows));
+  graph.store(encoder, table.only(rows, rows, graph.workers));
   return graph.applied({&encoder});
 }
 

@@ -3,6 +3,7 @@
 // A column whose type is known at run time. Every number is kept as one 64-bit word, integers
 // extended and floats as their bits, so that locate and gather are each instantiated twice.
 
+#include <algorithm>
 #include <bit>
 #include <charconv>
 #include <cstddef>
@@ -218,6 +219,30 @@ any_column make_words(data_type type, std::size_t count, const Make& make) {
 inline any_column count_from(word base, std::size_t count) {
   return make_words(data_type::int64, count,
                     [&](std::size_t row) { return base + static_cast<word>(row); });
+}
+
+// A list that is read in parts, and then `tail`. Precondition: the tail is empty or of its type.
+template <class Range>
+any_column column_of(const Range& items, const any_column& tail, threads use) {
+  using Item = std::ranges::range_value_t<Range>;
+  const auto count = static_cast<std::size_t>(std::ranges::size(items));
+  check_entry_count(count);
+  const auto item = [first = items.begin()](std::size_t row) -> const Item& {
+    return first[static_cast<std::ptrdiff_t>(row)];
+  };
+  if constexpr (text<Item>) {
+    const auto item_or_tail = [&](std::size_t row) -> std::string_view {
+      return row < count ? item(row) : tail.strings[row - count];
+    };
+    return any_column(column<std::string>(pack_text(count + tail.size(), use, item_or_tail)));
+  } else {
+    buffer<word> words(count + tail.size());
+    for_parts(count, use, [&](std::size_t begin, std::size_t end) {
+      for (std::size_t row = begin; row < end; ++row) words[row] = to_word(item(row));
+    });
+    std::ranges::copy(tail.words.span(), words.begin() + count);
+    return {type_of<Item>(), std::move(words)};
+  }
 }
 
 // Precondition: items.type is type_of<T>().

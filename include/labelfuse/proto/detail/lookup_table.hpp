@@ -82,10 +82,10 @@ class lookup_table {
     return changed;
   }
 
-  [[nodiscard]] lookup_table only(const std::vector<row_t>& key_rows,
-                                  std::vector<row_t> value_rows) const {
+  [[nodiscard]] lookup_table only(const std::vector<row_t>& key_rows, std::vector<row_t> value_rows,
+                                  threads use = {}) const {
     value_rows.push_back(no_row);
-    return {keys_.pick(key_rows), outcomes_.pick(value_rows), rules_};
+    return {keys_.pick(key_rows, use), outcomes_.pick(value_rows, use), rules_};
   }
 
   // The first key that is listed again with another value, or null.

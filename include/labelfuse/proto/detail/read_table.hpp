@@ -49,15 +49,18 @@ inline data_type side_type(const onnx::NodeProto& node, std::string_view side) {
   return data_type::unknown;
 }
 
-inline any_column read_list(const onnx::NodeProto& node, const attribute& list) {
+// Precondition: `tail`, which follows the items, is empty or of their type.
+inline any_column read_list(const onnx::NodeProto& node, const attribute& list,
+                            const any_column& tail = {}, threads use = {}) {
   if (list.name().ends_with("_tensor")) {
     const attempt<any_column> items = read_tensor(list.t());
     if (items.declined()) defective(node, {"has a ", list.name(), " that ", items.why().reason});
     if (!items) defective(node, {"has a ", list.name(), " of a type that no encoder takes"});
-    return *items;
+    return tail.size() == 0 ? *items : join(*items, tail);
   }
-  if (list.name().ends_with("_strings")) return column_of(list.strings());
-  return list.name().ends_with("_int64s") ? column_of(list.ints()) : column_of(list.floats());
+  if (list.name().ends_with("_strings")) return column_of(list.strings(), tail, use);
+  if (list.name().ends_with("_int64s")) return column_of(list.ints(), tail, use);
+  return column_of(list.floats(), tail, use);
 }
 
 // Precondition: the name is one of an encoder's, which all end in their type.
@@ -105,7 +108,7 @@ inline void check_attribute_names(const onnx::NodeProto& node, std::int64_t ml_o
   }
 }
 
-inline any_column read_side(const onnx::NodeProto& node, std::string_view side) {
+inline const attribute& only_list(const onnx::NodeProto& node, std::string_view side) {
   const attribute* only = nullptr;
   for (const attribute& list : node.attribute()) {
     if (!list.name().starts_with(side)) continue;
@@ -114,7 +117,7 @@ inline any_column read_side(const onnx::NodeProto& node, std::string_view side) 
   }
   if (only == nullptr) defective(node, {"has no ", side.substr(0, side.size() - 1)});
   if (only->t().dims_size() > 1) defective(node, {"has a ", only->name(), " that is not a vector"});
-  return read_list(node, *only);
+  return *only;
 }
 
 inline any_column read_fallback(const onnx::NodeProto& node, data_type type) {
@@ -171,7 +174,7 @@ inline attempt<lookup_table> read_two_way(const onnx::NodeProto& node, data_type
 // Throws if the node is defective; refuses if it is sound but its table cannot be known.
 // Precondition: is_lookup(node).
 inline attempt<lookup_table> read_table(const onnx::NodeProto& node, std::int64_t ml_opset,
-                                        data_type input) {
+                                        data_type input, threads use = {}) {
   if (ml_opset > newest_ml_opset)
     return refuse({"ML opset ", ml_opset, " is newer than labelfuse"});
   for (const attribute& given : node.attribute()) {
@@ -181,10 +184,14 @@ inline attempt<lookup_table> read_table(const onnx::NodeProto& node, std::int64_
   }
   check_attribute_names(node, ml_opset);
   if (is_two_way(node, ml_opset)) return read_two_way(node, input);
-  const any_column keys = read_side(node, "keys_");
-  const any_column values = read_side(node, "values_");
-  check_counts(node, keys.size(), values.size());
-  return lookup_table(keys, join(values, read_fallback(node, values.type)), rules_under(ml_opset));
+  const any_column keys = read_list(node, only_list(node, "keys_"), {}, use);
+  const attribute& values = only_list(node, "values_");
+  const data_type type = list_type(values);
+  // Reading values of an unknown type fails, and names the right attribute.
+  const any_column fallback = type == data_type::unknown ? any_column() : read_fallback(node, type);
+  const any_column outcomes = read_list(node, values, fallback, use);
+  check_counts(node, keys.size(), outcomes.size() - 1);
+  return lookup_table(keys, outcomes, rules_under(ml_opset));
 }
 
 }  // namespace labelfuse::detail
