@@ -129,7 +129,8 @@ void command_threads(benchmark::State& state, std::size_t size) {
   write_two_tables(size);
   race(state, 1,
        {process(state, "two_threads", concat({optimize_command, " --threads 2"}), "ours.onnx"),
-        process(state, "one_thread", optimize_command, "ours.onnx")});
+        process(state, "one_thread", optimize_command, "ours.onnx")},
+       450 * size);
 }
 
 // For contenders that are given different inputs.
@@ -150,7 +151,7 @@ void build_from_csv(benchmark::State& state) {
                 "built.onnx");
     sizes.push_back(any_result(build));
   }
-  race(state, 1, sizes);
+  race(state, 1, sizes, 2'000'000'000);
 }
 
 onnx::ModelProto long_chain(std::size_t nodes) {
@@ -187,7 +188,7 @@ void scaling(benchmark::State& state, onnx::ModelProto (*make)(std::size_t)) {
         state, name, concat({"'" LABELFUSE_COMMAND "' optimize ", name, ".onnx -o ours.onnx"}),
         "ours.onnx")));
   }
-  race(state, 1, sizes);
+  race(state, 1, sizes, 500'000'000);
 }
 
 }  // namespace
@@ -196,7 +197,7 @@ void add_model_benchmarks(const std::vector<std::string>& folders) {
   add("scaling/chain", 5, [](auto& state) { scaling(state, long_chain); });
   add("scaling/wide_concat", 5, [](auto& state) { scaling(state, wide_concat); });
   add("scaling/build", 3, build_from_csv);
-  add("threads_command/strings/10000000", 3,
+  add("threads_command/strings/10000000", 5,
       [](auto& state) { command_threads(state, 10'000'000); });
   if (!has_runtime) return;
   add("file_to_file/strings/1000000", 5, [](auto& state) { file_to_file(state, 1'000'000); });

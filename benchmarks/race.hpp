@@ -15,6 +15,8 @@
 #include <utility>
 #include <vector>
 
+#include "labelfuse/detail/buffer.hpp"
+
 namespace bench {
 
 // A contender calls this where its time ends: before it checks or frees its result.
@@ -48,16 +50,26 @@ inline double median(std::vector<double> samples) {
   return samples[samples.size() / 2];
 }
 
+// A virtual machine's host may take back free memory within seconds, and getting it again costs
+// several times the work that is measured. This leaves the guest with memory that it holds.
+inline void touch_and_free(std::size_t bytes) {
+  labelfuse::detail::buffer<char> memory(bytes);
+  for (std::size_t at = 0; at < bytes; at += 4096) memory[at] = 1;
+  benchmark::DoNotOptimize(memory.data());
+}
+
 // Each contender's median time for one of `items` becomes the counter "ns:<name>". The first
-// contender is ours, which report.py compares the others with.
+// contender is ours, which report.py compares the others with. `memory` is about the most that a
+// turn allocates, where that is hundreds of megabytes.
 inline void race(benchmark::State& state, std::size_t items,
-                 const std::vector<contender>& contenders) {
+                 const std::vector<contender>& contenders, std::size_t memory = 0) {
   std::vector<std::vector<double>> times(contenders.size());
   std::size_t round = 0;
   while (state.KeepRunning()) {
     std::vector<std::uint64_t> digests(contenders.size());
     for (std::size_t turn = 0; turn < contenders.size(); ++turn) {
       const std::size_t at = (turn + round) % contenders.size();
+      touch_and_free(memory);
       stopwatch watch;
       digests[at] = contenders[at].run(watch);
       times[at].push_back(watch.seconds);

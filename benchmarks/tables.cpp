@@ -128,7 +128,8 @@ void compose_two(benchmark::State& state, const key_kind<K>& kind, std::size_t s
            watch.stop();
            return digest(fused);
          };
-       }));
+       }),
+       size > 1'000'000 ? 150 * size : 0);
 }
 
 // Sixteen tables from K to K, from plain vectors that are copied.
@@ -204,7 +205,7 @@ void two_threads(benchmark::State& state, const key_kind<K>& kind, std::size_t s
       return fused ? digest(fused->values()) : digest(found);
     };
   };
-  race(state, size, {{"two_threads", with(2)}, {"one_thread", with(1)}});
+  race(state, size, {{"two_threads", with(2)}, {"one_thread", with(1)}}, 50 * size);
 }
 
 // Keys with a pattern, beside random keys of the same length: construction and lookup.
