@@ -121,14 +121,15 @@ void compose_two(benchmark::State& state, const key_kind<K>& kind, std::size_t s
     return digest(fused.values());
   };
   race(state, size,
-       against_maps<K, number>({"labelfuse", ours}, [&]<class Map>(std::type_identity<Map>) {
-         return [&](stopwatch& watch) {
-           const auto map = fill<Map>(keys, values);
-           const auto fused = look_up_all(map, middles, -1);
-           watch.stop();
-           return digest(fused);
-         };
-       }),
+       against_maps<K, number>({"labelfuse", ours},
+                               [&]<class Map>(std::type_identity<Map>) {
+                                 return [&](stopwatch& watch) {
+                                   const auto map = fill<Map>(keys, values);
+                                   const auto fused = look_up_all(map, middles, -1);
+                                   watch.stop();
+                                   return digest(fused);
+                                 };
+                               }),
        size > 1'000'000 ? 150 * size : 0);
 }
 
