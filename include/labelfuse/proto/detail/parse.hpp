@@ -168,7 +168,7 @@ class threaded_parser {
   static void append(attribute& list, attribute& piece) {
     repeated<std::string>& from = *piece.mutable_strings();
     repeated<std::string>& to = *list.mutable_strings();
-    for (int at = 0; at < from.size(); ++at) to.UnsafeArenaAddAllocated(from.Mutable(at));
+    for (std::string& item : from) to.UnsafeArenaAddAllocated(&item);
     from.UnsafeArenaExtractSubrange(0, from.size(), nullptr);
     list.MergeFrom(piece);
   }

@@ -9,6 +9,7 @@
 #include <limits>
 #include <string>
 #include <type_traits>
+#include <utility>
 #include <vector>
 
 #include "labelfuse/proto/detail/any_column.hpp"
@@ -84,16 +85,18 @@ inline attempt<any_column> read_tensor(const onnx::TensorProto& tensor) {
 inline void assign_strings(repeated<std::string>& field, text_span items) {
   const auto count = static_cast<int>(items.size());
   int kept = 0;
-  for (int at = 0; at < field.size() && kept < count; ++at) {
-    if (same_bytes(field.Get(at), items[static_cast<std::size_t>(kept)]))
-      field.SwapElements(kept++, at);
+  // Through the pointers, because each accessor is a call into the shared library.
+  const auto held = field.pointer_begin();
+  for (int at = 0, size = field.size(); at < size && kept < count; ++at) {
+    if (same_bytes(*held[at], items[static_cast<std::size_t>(kept)]))
+      std::swap(held[kept++], held[at]);
   }
   field.Reserve(count);
   for (; kept < count; ++kept) {
     *(kept < field.size() ? field.Mutable(kept) : field.Add()) =
         items[static_cast<std::size_t>(kept)];
   }
-  while (field.size() > count) field.RemoveLast();
+  field.DeleteSubrange(count, field.size() - count);
 }
 
 inline void write_tensor(onnx::TensorProto& tensor, const any_column& items,
