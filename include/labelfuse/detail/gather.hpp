@@ -57,7 +57,7 @@ packed_strings pack_text(std::size_t count, threads use, const Item& item) {
   const std::size_t parts = part_count(count, use);
   const auto first_row = [&](std::size_t part) { return count * part / parts; };
   std::vector<std::size_t> starts(parts + 1);
-  run_parts(parts, [&](std::size_t part) {
+  run_parts(parts, use, [&](std::size_t part) {
     std::size_t bytes = 0;
     for (std::size_t row = first_row(part), end = first_row(part + 1); row < end; ++row) {
       bytes += item(row).size();
@@ -69,7 +69,7 @@ packed_strings pack_text(std::size_t count, threads use, const Item& item) {
   packed_strings packed;
   packed.offsets.resize(count + 1);
   packed.bytes.resize(starts.back());
-  run_parts(parts,
+  run_parts(parts, use,
             [&, to = packed.bytes.data(), ends = packed.offsets.data() + 1](std::size_t part) {
               std::size_t used = starts[part];
               for (std::size_t row = first_row(part), end = first_row(part + 1); row < end; ++row) {

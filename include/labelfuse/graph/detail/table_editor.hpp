@@ -3,7 +3,6 @@
 // An editor that also knows the model's tables, and which ones its opsets let it write.
 
 #include <algorithm>
-#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <string>
@@ -139,19 +138,11 @@ class table_editor : public editor {
   // One index is built by one thread, so those that the rules may ask for are built side by side.
   void index_large_tables() {
     std::vector<const lookup_table*> tables;
-    std::size_t rows = 0;
     for (const node* each : all_nodes()) {
-      if (!each->table || each->table->size() < rows_per_thread) continue;
-      tables.push_back(&*each->table);
-      rows += each->table->size();
+      if (each->table && each->table->size() >= rows_per_thread) tables.push_back(&*each->table);
     }
-    const std::size_t parts = std::min(tables.size(), part_count(rows, workers));
-    if (parts < 2) return;
-    std::atomic<std::size_t> next = 0;
-    run_parts(parts, [&](std::size_t /*part*/) {
-      for (std::size_t at = next++; at < tables.size(); at = next++)
-        std::ignore = tables[at]->finder();
-    });
+    if (tables.size() < 2 || thread_count(workers) < 2) return;
+    run_parts(tables.size(), workers, [&](std::size_t at) { std::ignore = tables[at]->finder(); });
   }
 
   // An edit may bring two encoders together, so those near one are written in a form that ONNX

@@ -90,7 +90,7 @@ inline bool eliminate_dead_entries(rule_context& graph, node& encoder) {
     if (live[row] != 0) rows.push_back(row);
   }
   if (rows.size() == live.size()) return false;
-  graph.store(encoder, table.only(rows, rows, graph.workers));
+  graph.store(encoder, table.only(std::move(rows), graph.workers));
   return graph.applied({&encoder});
 }
 

@@ -90,7 +90,7 @@ inline attempt<lookup_table> with_imputation(const rule_context& graph, const no
   for (row_t row = 0; row < table->size(); ++row) {
     if (replaced[row] == no_row) rows.push_back(row);
   }
-  const lookup_table kept = table->only(rows, rows);
+  const lookup_table kept = table->only(rows);
   const any_column answers = answer->pick(std::vector<row_t>(imputed.missing.size()));
   return lookup_table(join(imputed.missing, kept.keys()), join(answers, kept.outcomes()),
                       table->rules());

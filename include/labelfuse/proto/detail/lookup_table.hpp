@@ -82,10 +82,10 @@ class lookup_table {
     return changed;
   }
 
-  [[nodiscard]] lookup_table only(const std::vector<row_t>& key_rows, std::vector<row_t> value_rows,
-                                  threads use = {}) const {
-    value_rows.push_back(no_row);
-    return {keys_.pick(key_rows, use), outcomes_.pick(value_rows, use), rules_};
+  [[nodiscard]] lookup_table only(std::vector<row_t> rows, threads use = {}) const {
+    any_column keys = keys_.pick(rows, use);
+    rows.push_back(no_row);
+    return {std::move(keys), outcomes_.pick(rows, use), rules_};
   }
 
   // The first key that is listed again with another value, or null.
@@ -99,7 +99,8 @@ class lookup_table {
   [[nodiscard]] lookup_table without_repeats(on_repeat policy) const {
     if (finder().repeats().empty()) return *this;
     distinct_rows kept(size(), finder().repeats(), policy);
-    return only(kept.keys, std::move(kept.values));
+    kept.values.push_back(no_row);
+    return {keys_.pick(kept.keys), outcomes_.pick(kept.values), rules_};
   }
 
   // The row of each query, or no_row. Precondition: the queries have the key type.
@@ -163,7 +164,7 @@ class lookup_table {
       for (row_t row = 0; row < run.size(); ++row) {
         if (!is_nan(keys_.type, run.keys_.words[row])) rows.push_back(row);
       }
-      run = run.only(rows, rows);
+      run = run.only(std::move(rows));
     }
     run.rules_ = key_rules::version4;
     return run;

@@ -40,7 +40,8 @@ class threaded_parser {
   // Preconditions: the model is on an arena, and the file has at most 2 GB.
   bool parse(onnx::ModelProto& model, std::size_t bytes) {
     return merge_around(model, {0, bytes}, onnx::ModelProto::kGraphFieldNumber,
-                        [&](extent inner) { return parse_graph(*model.mutable_graph(), inner); });
+                        [&](extent inner) { return parse_graph(*model.mutable_graph(), inner); }) &&
+           parse_lists();
   }
 
  private:
@@ -49,6 +50,14 @@ class threaded_parser {
   struct extent {
     std::size_t begin;
     std::size_t end;
+
+    [[nodiscard]] std::size_t size() const { return end - begin; }
+  };
+  // Bytes of a large attribute. Its first piece is parsed into it, and any other beside it.
+  struct piece {
+    attribute* list;
+    attribute* target;
+    extent bytes;
   };
   struct field {
     int number;
@@ -69,7 +78,7 @@ class threaded_parser {
     }
 
     int Skip(int size) override {
-      const std::size_t count = std::min(static_cast<std::size_t>(size), left_.end - left_.begin);
+      const std::size_t count = std::min(static_cast<std::size_t>(size), left_.size());
       left_.begin += count;
       return static_cast<int>(count);
     }
@@ -118,7 +127,7 @@ class threaded_parser {
                     const std::function<bool(extent)>& parse_large) {
     while (part.begin < part.end) {
       const field next = find_field(part, [&](const field& each) {
-        return each.number == number && each.payload.end - each.payload.begin >= large;
+        return each.number == number && each.payload.size() >= large;
       });
       if (!merge(message, {part.begin, next.begin})) return false;
       if (next.number == number && !parse_large(next.payload)) return false;
@@ -133,48 +142,60 @@ class threaded_parser {
   }
 
   bool parse_node(onnx::NodeProto& node, extent part) {
-    return merge_around(node, part, onnx::NodeProto::kAttributeFieldNumber,
-                        [&](extent inner) { return parse_list(*node.add_attribute(), inner); });
+    return merge_around(node, part, onnx::NodeProto::kAttributeFieldNumber, [&](extent inner) {
+      attribute* list = node.add_attribute();
+      lists_.push_back({list, list, inner});
+      return true;
+    });
   }
 
-  bool parse_list(attribute& list, extent whole) {
-    const std::size_t bytes = whole.end - whole.begin;
-    const std::size_t count = part_count(bytes / 16, use_);
-    std::vector<std::size_t> cuts{whole.begin};
-    std::vector<attribute*> pieces{&list};
-    std::size_t strings = 0;
-    while (pieces.size() < count) {
-      const std::size_t goal = whole.begin + (bytes / count * pieces.size());
-      const auto is_past_goal = [&](const field& each) {
-        if (each.number == attribute::kStringsFieldNumber) ++strings;
-        return each.begin >= goal;
-      };
-      cuts.push_back(find_field({cuts.back(), whole.end}, is_past_goal).begin);
-      pieces.push_back(list.New(list.GetArena()));
+  // Finding a cut and joining its sides are work for one thread, so the lists are cut only where a
+  // thread's share of all their bytes ends.
+  std::vector<piece> cut_lists() {
+    std::size_t bytes = 0;
+    for (const piece& list : lists_) bytes += list.bytes.size();
+    const std::size_t share = std::max((bytes / thread_count(use_)) + 1, large / 2);
+    std::vector<piece> pieces;
+    std::size_t room = share;
+    for (piece rest : lists_) {
+      for (; rest.bytes.size() > room; room = share) {
+        const std::size_t goal = rest.bytes.begin + room;
+        const std::size_t cut =
+            find_field(rest.bytes, [&](const field& each) { return each.begin >= goal; }).begin;
+        pieces.push_back({rest.list, rest.target, {rest.bytes.begin, cut}});
+        rest = {rest.list, rest.list->New(rest.list->GetArena()), {cut, rest.bytes.end}};
+      }
+      room -= rest.bytes.size();
+      pieces.push_back(rest);
     }
-    cuts.push_back(whole.end);
-    // A guess from the parts that were counted. Growing would copy, and on one thread at the end.
-    const std::size_t share = strings / std::max<std::size_t>(count - 1, 1) * 9 / 8;
-    for (attribute* piece : pieces) {
-      const std::size_t room = std::min(piece == &list ? share * count : share, max_entries);
-      piece->mutable_strings()->Reserve(static_cast<int>(room));
+    return pieces;
+  }
+
+  bool parse_lists() {
+    const std::vector<piece> pieces = cut_lists();
+    std::vector<piece> largest_first = pieces;
+    std::ranges::sort(largest_first, std::greater(),
+                      [](const piece& each) { return each.bytes.size(); });
+    run_parts(pieces.size(), use_,
+              [&](std::size_t at) { merge(*largest_first[at].target, largest_first[at].bytes); });
+    for (const piece& each : pieces) {
+      if (each.target != each.list) append(*each.list, *each.target);
     }
-    run_parts(count, [&](std::size_t at) { merge(*pieces[at], {cuts[at], cuts[at + 1]}); });
-    for (std::size_t at = 1; at < count; ++at) append(list, *pieces[at]);
     return !failed_;
   }
 
   // The strings change owners within one arena, where MergeFrom would copy them.
-  static void append(attribute& list, attribute& piece) {
-    repeated<std::string>& from = *piece.mutable_strings();
+  static void append(attribute& list, attribute& rest) {
+    repeated<std::string>& from = *rest.mutable_strings();
     repeated<std::string>& to = *list.mutable_strings();
     for (std::string& item : from) to.UnsafeArenaAddAllocated(&item);
     from.UnsafeArenaExtractSubrange(0, from.size(), nullptr);
-    list.MergeFrom(piece);
+    list.MergeFrom(rest);
   }
 
   std::istream* in_;
   threads use_;
+  std::vector<piece> lists_;
   std::mutex reading_;
   std::atomic<bool> failed_ = false;
 };
