@@ -1,6 +1,8 @@
 // Whole models: ONNX Runtime's latency before and after, its kernel, its offline optimiser, and how
 // our own time grows.
 
+#include <unistd.h>
+
 #include <cstdlib>
 #include <filesystem>
 #include <fstream>
@@ -127,6 +129,8 @@ void file_to_file(benchmark::State& state, std::size_t size) {
 
 void command_threads(benchmark::State& state, std::size_t size) {
   write_two_tables(size);
+  // Or the kernel writes that file out on the second core, during the race.
+  ::sync();
   race(state, 1,
        {process(state, "two_threads", concat({optimize_command, " --threads 2"}), "ours.onnx"),
         process(state, "one_thread", optimize_command, "ours.onnx")},
@@ -197,7 +201,7 @@ void add_model_benchmarks(const std::vector<std::string>& folders) {
   add("scaling/chain", 5, [](auto& state) { scaling(state, long_chain); });
   add("scaling/wide_concat", 5, [](auto& state) { scaling(state, wide_concat); });
   add("scaling/build", 3, build_from_csv);
-  add("threads_command/strings/10000000", 5,
+  add("threads_command/strings/10000000", 9,
       [](auto& state) { command_threads(state, 10'000'000); });
   if (!has_runtime) return;
   add("file_to_file/strings/1000000", 5, [](auto& state) { file_to_file(state, 1'000'000); });
