@@ -149,6 +149,59 @@ TEST_CASE_FIXTURE(exported, "select keeps what the chosen outputs need, and thei
   }
 }
 
+// The output "y" of a model that reads "x", with ONNX Runtime's optimiser off and on.
+void expect_y(const onnx::ModelProto& model, const tensor& x, const std::string& answer) {
+  for (const optimiser level : {optimiser::off, optimiser::on})
+    CHECK(session(model, level).run({{"x", x}}).at("y").text() == answer);
+}
+
+TEST_CASE("select does not lay encoders open to ONNX Runtime's own fusion" * needs_runtime()) {
+  graph_builder graph(4);
+  graph.op(
+      "ml.LabelEncoder", {graph.input("x", string)},
+      {{"keys_strings", texts({"a"})}, {"values_int64s", ints({1})}, {"default_tensor", ints({7})}},
+      "code");
+  graph.output("code", int64);
+  graph.encoder("code", ints({1, 1, 7}), ints({10, 20, 70, -1}), "y");
+  onnx::ModelProto model = graph.ending_in("y", int64);
+  const tensor x = support::column_of<std::string>({"a", "unknown"});
+  expect_y(model, x, "10 70");
+  select_outputs(model, {"y"});
+  expect_y(model, x, "10 70");
+}
+
+TEST_CASE("no edit lets ONNX Runtime skip a Cast that it ran before" * needs_runtime()) {
+  graph_builder graph;
+  const std::string whole = graph.cast(graph.input("x", float64), int64);
+  graph.op("Cast", {whole}, {{"to", boolean}}, "y");
+  graph.output("y", boolean);
+  const tensor x = support::column_of<double>({0.5, 1.5});
+  onnx::ModelProto model;
+  SUBCASE("select drops the other reader") {
+    model = graph.ending_in(graph.op("Identity", {whole}), int64);
+    expect_y(model, x, "0 1");
+    select_outputs(model, {"y"});
+  }
+  SUBCASE("optimize removes the other reader") {
+    const std::string other = graph.cast(graph.op("Neg", {"x"}), int64);
+    model = graph.ending_in(graph.op("Neg", {graph.pick(graph.concat({whole, other}), 1)}), int64);
+    expect_y(model, x, "0 1");
+    const optimized result = optimize_only(model);
+    CHECK(result.report.after.nodes == 6);
+    model = result.model;
+  }
+  expect_y(model, x, "0 1");
+  CHECK(ops_of(model).ends_with("Size"));
+}
+
+TEST_CASE("recode starts from the rounded column" * needs_runtime()) {
+  graph_builder graph;
+  graph.op("Cast", {graph.input("x", float64)}, {{"to", float32}}, "y");
+  onnx::ModelProto model = graph.ending_in("y", float32);
+  recode_output(model, "y", {.type = int16});
+  expect_y(model, support::column_of<double>({0.9999999999}), "1");
+}
+
 TEST_CASE_FIXTURE(exported, "restore moves inner tensors aside, and never an input") {
   const rename_report report = rename_outputs(model, {.restore = true});
   CHECK(outputs() ==

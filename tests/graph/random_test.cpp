@@ -69,16 +69,22 @@ bool compare_runs(random_graph& graph, const onnx::ModelProto& original,
   const auto before = unless_it_fails([&] { return session(original); });
   if (!before) return false;
   const session after(rewritten);
+  const auto kept = [names = names_of(rewritten.graph().output())](tensors answers) {
+    std::erase_if(answers,
+                  [&](const auto& each) { return std::ranges::count(names, each.first) == 0; });
+    return answers;
+  };
   bool compared = false;
   for (const std::int64_t rows : {1, 1, 2, 12}) {
     const tensors inputs = graph.inputs(rows);
-    const auto expected = unless_it_fails([&] { return before->run(inputs); });
+    const auto expected = unless_it_fails([&] { return kept(before->run(inputs)); });
     if (!expected) continue;
     expect_equal(*expected, after.run(inputs));
     compared = true;
     // Where ONNX Runtime's optimiser was right about the original, we must not mislead it.
-    if (rows == 12 &&
-        unless_it_fails([&] { return session(original, optimiser::on).run(inputs); }) == expected) {
+    if (rows == 12 && unless_it_fails([&] {
+                        return kept(session(original, optimiser::on).run(inputs));
+                      }) == expected) {
       INFO("with ONNX Runtime's optimiser on");
       CHECK_NOTHROW(expect_equal(*expected, session(rewritten, optimiser::on).run(inputs)));
     }
@@ -103,6 +109,22 @@ TEST_CASE("random graphs keep their answers, and exercise every rule" * needs_ru
   CHECK(compared > seeds / 2);
   for (const std::string& rule : labelfuse::rule_names())
     CHECK_MESSAGE(applied.contains(rule), rule);
+}
+
+TEST_CASE("an output that is chosen from a random graph keeps its answers" * needs_runtime()) {
+  const unsigned seeds = seed_count(1500) / 3;
+  std::size_t compared = 0;
+  for (unsigned seed = 0; seed < seeds; ++seed) {
+    CAPTURE(seed);
+    random_graph graph(seed);
+    const onnx::ModelProto model = graph.model();
+    const names outputs = names_of(model.graph().output());
+    if (outputs.size() < 2) continue;
+    onnx::ModelProto chosen = model;
+    labelfuse::select_outputs(chosen, {outputs[seed % outputs.size()]});
+    if (compare_runs(graph, model, chosen)) ++compared;
+  }
+  CHECK(compared > seeds / 4);
 }
 
 }  // namespace

@@ -46,7 +46,7 @@ class driver {
   optimize_report run() {
     graph_.report.before = measure();
     while (sweep()) infer_facts(graph_);
-
+    graph_.hold_exposed_casts();
     graph_.report.after = measure();
     std::ranges::reverse(graph_.report.declined);
     return std::move(graph_.report);

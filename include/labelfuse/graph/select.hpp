@@ -30,8 +30,9 @@ inline std::unordered_set<const value*> keep_outputs(
       needed.insert(each.holder->outputs.begin(), each.holder->outputs.end());
   }
   for (value*& output : main.outputs) {
-    if (output != nullptr && !needed.contains(output))
-      --std::exchange(output, nullptr)->output_count;
+    if (output == nullptr || needed.contains(output)) continue;
+    output->near_edit = true;
+    --std::exchange(output, nullptr)->output_count;
   }
   needed.erase(nullptr);
   for (node* each : std::vector(main.nodes.rbegin(), main.nodes.rend())) {
@@ -49,7 +50,14 @@ inline std::unordered_set<const value*> keep_outputs(
       if (!needed.contains(constant) && !constant->is_input) graph.remove(*constant);
     }
   }
-  // With fewer outputs ONNX Runtime optimises more, and may then act on a wrong declared shape.
+  // With fewer outputs ONNX Runtime optimises more, and may then fuse encoders wrongly, or act on
+  // a wrong declared shape.
+  spread_edits(graph.values());
+  for (node* each : main.nodes) {
+    if (!each->is_lookup() || main.ml_opset < 4 || !each->out().near_edit) continue;
+    each->table = read_node_table(*each);
+    if (each->table) shield(*each);
+  }
   for (value* described : main.value_infos) described->near_edit = true;
   return needed;
 }
@@ -58,7 +66,8 @@ inline std::unordered_set<const value*> keep_outputs(
 
 /// Keeps these outputs, their annotations, and the nodes, initializers and inputs that they need.
 /// Each name is an output's full name or its column name; outputs keep their order.
-/// Throws `error`, with the model unchanged, on an unknown name or an empty list.
+/// Throws `error`, with the model unchanged, on an unknown name or an empty list, or if an encoder
+/// that loses a reader is defective.
 inline select_report select_outputs(onnx::ModelProto& model,
                                     const std::vector<std::string>& names) {
   if (names.empty()) detail::fail(errc::invalid_argument, {"no output is kept; name at least one"});

@@ -17,12 +17,18 @@
 #include "labelfuse/graph/detail/commit.hpp"
 #include "labelfuse/graph/detail/inference.hpp"
 #include "labelfuse/graph/detail/model_index.hpp"
+#include "labelfuse/graph/detail/runtime_faults.hpp"
 
 namespace labelfuse::detail {
 
 class editor : public model_index {
  public:
-  explicit editor(onnx::ModelProto& edited) : model_index(edited) { infer_facts(*this); }
+  explicit editor(onnx::ModelProto& edited) : model_index(edited) {
+    infer_facts(*this);
+    for (node* each : all_nodes()) {
+      if (each->op == "Cast") each->risk_before_edits = risk_of_skipping(*each);
+    }
+  }
 
   // `base`, or else `base_2`, `base_3`, ...: a name that no scope of the model has.
   std::string fresh_name(const std::string& base) {
@@ -273,9 +279,19 @@ class editor : public model_index {
     return nullptr;
   }
 
+  // A Cast that the edits have laid open to being skipped gets one more reader, which keeps it.
+  void hold_exposed_casts() {
+    for (node* each : all_nodes()) {
+      if (each->op != "Cast" || risk_of_skipping(*each) <= each->risk_before_edits) continue;
+      add_node(*each->home, nullptr, operation("Size"), {&each->out()},
+               add_value(*each->home, "keeps_cast"));
+    }
+  }
+
   // Writes every edit into the model. The editor is spent afterwards.
   void commit() {
     settle();
+    hold_exposed_casts();
     spread_edits(values());
     // Innermost first: deleting a node deletes the messages of its bodies.
     for (auto level = scopes().rbegin(); level != scopes().rend(); ++level) commit_scope(*level);

@@ -63,6 +63,9 @@ struct value {
   std::optional<attempt<any_column>> content;
 };
 
+// Of ONNX Runtime skipping a Cast, for the Casts that read it; see runtime_faults.hpp.
+enum class skip_risk : std::uint8_t { none, some_readers, all_readers };
+
 struct node {
   [[nodiscard]] value* input(std::size_t slot) const {
     return slot < inputs.size() ? inputs[slot] : nullptr;
@@ -90,6 +93,7 @@ struct node {
   attempt<lookup_table> table;
   bool table_changed = false;
   bool keys_as_tensor = false;
+  skip_risk risk_before_edits = skip_risk::none;
   const node* fused_into = nullptr;  // the encoder whose table took this node in
   dims part_ends;                    // of a Concat: where each input ends, as far as that is known
   bool is_call = false;              // of a local function

@@ -1,7 +1,7 @@
 #pragma once
 
 // Rewrites that ONNX Runtime makes by itself and that change answers. Ours must neither depend on
-// them nor lay a model open to them. docs/rules.md lists them.
+// them nor lay a model open to them. docs/onnx-runtime.md lists them.
 
 #include <algorithm>
 #include <cstddef>
@@ -71,6 +71,34 @@ inline bool may_skip_cast(data_type first, data_type second) {
          width_of(second) < width_of(first);
 }
 
+// How far a Cast lies open to that. Only one that nothing but Casts reads is skipped.
+inline skip_risk risk_of_skipping(const node& cast) {
+  const data_type from = cast.in().known.type;
+  const data_type middle = cast_target(cast);
+  const bool exact = from == middle || (is_float(middle) && (is_integer(from) || is_float(from)) &&
+                                        width_of(from) < width_of(middle));
+  if (exact) return skip_risk::none;
+  std::vector<const value*> copies{&cast.out()};
+  std::size_t readers = 0;
+  std::size_t skipping = 0;
+  for (std::size_t at = 0; at < copies.size(); ++at) {
+    if (copies[at]->pinned() || at == horizon) return skip_risk::none;
+    for (const auto [reader, slot] : copies[at]->uses) {
+      if (reader->op == "Identity") {
+        copies.push_back(&reader->out());
+        continue;
+      }
+      if (reader->op != "Cast") return skip_risk::none;
+      const data_type to = cast_target(*reader);
+      const bool only_wraps = is_integer(from) && is_integer(middle) && is_integer(to);
+      ++readers;
+      if (may_skip_cast(middle, to) && !only_wraps) ++skipping;
+    }
+  }
+  if (skipping == 0) return skip_risk::none;
+  return skipping < readers ? skip_risk::some_readers : skip_risk::all_readers;
+}
+
 // `items` after a Cast node, if they reach the later Casts alike whether or not it is skipped.
 inline attempt<any_column> evaluate_cast(const node& cast, const any_column& items) {
   attempt<any_column> results = cast_column(items, cast_target(cast));
@@ -115,6 +143,16 @@ inline const node* wrongly_fused_reader(const node& encoder) {
   const bool wrong = has_default_tensor(encoder) || has_default_tensor(*readers[0]) ||
                      readers[0]->table->conflicting_repeat() != nullptr;
   return wrong ? readers[0] : nullptr;
+}
+
+// An edit may bring two encoders together, or take away the reader that kept them apart. So those
+// near one are written in a form that this fusion gets right, or leaves alone.
+inline void shield(node& encoder) {
+  if (encoder.home->ml_opset < 4 || !(encoder.table_changed || runtime_would_fuse(encoder))) return;
+  encoder.keys_as_tensor =
+      encoder.in().producer != nullptr && encoder.table->conflicting_repeat() != nullptr;
+  encoder.table_changed =
+      encoder.table_changed || encoder.keys_as_tensor || has_default_tensor(encoder);
 }
 
 }  // namespace labelfuse::detail

@@ -145,17 +145,6 @@ class table_editor : public editor {
     run_parts(tables.size(), workers, [&](std::size_t at) { std::ignore = tables[at]->finder(); });
   }
 
-  // An edit may bring two encoders together, so those near one are written in a form that ONNX
-  // Runtime's own fusion gets right, or leaves alone.
-  static void shield(node& encoder) {
-    if (encoder.home->ml_opset < 4 || !(encoder.table_changed || runtime_would_fuse(encoder)))
-      return;
-    encoder.keys_as_tensor =
-        encoder.in().producer != nullptr && encoder.table->conflicting_repeat() != nullptr;
-    encoder.table_changed =
-        encoder.table_changed || encoder.keys_as_tensor || has_default_tensor(encoder);
-  }
-
   static std::int64_t version_of(std::int64_t ml_opset) {
     return std::min<std::int64_t>(ml_opset / 2, 2);
   }
