@@ -103,6 +103,16 @@ TEST_CASE_FIXTURE(shell, "bad input is status 1 from every command, and the old 
     CHECK(entry.path().extension() != ".tmp");
 }
 
+TEST_CASE_FIXTURE(shell, "check warns of weights that are not beside the model") {
+  graph_builder graph;
+  graph.op("Mul", {graph.input("x", float32), graph.constant(floats({10}), {1})}, {}, "y");
+  const std::string weights = make_external(graph.graph, "weights.bin");
+  labelfuse::save_model(graph.ending_in("y", float32), folder / "m.onnx");
+  CHECK(contains(ok("check m.onnx"), R"(warning: its external data "weights.bin" is missing)"));
+  folder.write("weights.bin", weights);
+  CHECK(ok("check m.onnx") == "0 errors, 0 warnings\n");
+}
+
 TEST_CASE_FIXTURE(shell, "annotate, annotations, select, rename and recode") {
   folder.write("names.txt", "\xEF\xBB\xBFkept\r\n\r\n");
   ok("annotate demo.onnx -o m.onnx --column probabilities --names names.txt");

@@ -1,6 +1,7 @@
 #include "labelfuse/graph/check.hpp"
 
 #include <algorithm>
+#include <filesystem>
 
 #include "command.hpp"
 #include "json.hpp"
@@ -18,8 +19,21 @@ class checking : public command {
   }
 
  private:
+  // Only a warning: the model itself is sound, and may have been copied without its weights.
+  void add_missing_data(onnx::ModelProto& model, std::vector<finding>& findings) const {
+    for (const auto& [location, fields] : detail::external_locations(model).fields) {
+      if (std::filesystem::is_regular_file(detail::data_file(input, location))) continue;
+      findings.push_back({.severity = severity::warning,
+                          .node = {},
+                          .problem = "its external data " + detail::quote(location) + " is missing",
+                          .mend = "put that file beside the model"});
+    }
+  }
+
   int run() override {
-    const std::vector<finding> findings = check(load());
+    onnx::ModelProto& model = load();
+    std::vector<finding> findings = check(model);
+    add_missing_data(model, findings);
     status.finish();
     const auto errors =
         static_cast<std::size_t>(std::ranges::count(findings, severity::error, &finding::severity));
