@@ -69,6 +69,18 @@ TEST_CASE("keys are exactly as written, and values default to row numbers") {
   CHECK(entries("\xFF\n", {.word_list = true}, "bytes") == "\xFF=0");
 }
 
+TEST_CASE("a string with stray spaces gets a notice") {
+  const auto notices = [](std::string_view text, const table_format& format) {
+    return read_table_file(text, format).notices;
+  };
+  const table_format columns{
+      .key_column = "k", .value_column = "v", .value_type = data_type::string};
+  CHECK(notices("k,v\na b,c\n", columns).empty());
+  CHECK(notices("k,v\na,b\nc ,d\n e,f\n", columns).at(0).starts_with(R"(line 3: "c " is)"));
+  CHECK(notices("k,v\na, b\n", columns).at(0).starts_with(R"(line 2: " b" is)"));
+  CHECK(notices("a\n\nb\n", {.word_list = true}).at(0).starts_with(R"(line 2: "" is)"));
+}
+
 TEST_CASE("what is wrong or ambiguous is named with its line") {
   const auto fails = [](const std::string& text, std::string_view cause,
                         const table_format& format = rates()) {

@@ -34,6 +34,7 @@ class column_reader {
 
   void add(std::string_view cell, std::size_t line) {
     if (type_ == data_type::string) {
+      if (notice.empty()) note_odd_text(cell, line);
       items_.push_text(cell);
       return;
     }
@@ -63,12 +64,23 @@ class column_reader {
     return items_.finish();
   }
 
+  std::string notice;  // about the first string that is probably not what was meant
+
  private:
   struct mark {
     std::string_view name;
     std::size_t line = 0;  // where it is first seen
     bool is_decimal = false;
   };
+
+  void note_odd_text(std::string_view cell, std::size_t line) {
+    if (!cell.empty() && trim(cell).size() == cell.size() &&
+        cell.find('\0') == std::string_view::npos)
+      return;
+    notice =
+        detail::concat({"line ", line, ": ", detail::quote(cell),
+                        " is empty, or has a NUL or spaces at an end; it is taken as written"});
+  }
 
   void note_mark(std::string_view digits, std::size_t at, std::size_t line) {
     mark& seen = marks_[digits[at] == ',' ? 1 : 0];
@@ -100,16 +112,10 @@ read_rows read_word_list(std::string_view text, const table_format& format) {
   for (const std::string_view word : words) {
     const std::uint32_t line =
         rows.lines.emplace_back(static_cast<std::uint32_t>(rows.lines.size() + 1));
-    if ((word.empty() || trim(word) != word || word.find('\0') != std::string_view::npos) &&
-        rows.notices.empty()) {
-      rows.notices.push_back(detail::concat(
-          {"line ", line,
-           " is empty, or has a NUL or spaces at an end; each line is a key as written, so ",
-           detail::quote(word), " is one"}));
-    }
     keys.add(word, line);
   }
   rows.keys = keys.finish();
+  rows.notices = {keys.notice};
   return rows;
 }
 
@@ -150,6 +156,7 @@ read_rows read_csv(std::string_view text, const table_format& format) {
   });
   rows.keys = keys.finish();
   if (layout.value) rows.values = values.finish();
+  rows.notices = {keys.notice, values.notice};
   if (layout.header_is_guessed) {
     rows.notices.push_back(detail::concat({"line ", layout.header_line,
                                            " is taken as the header, and the keys are its column ",
@@ -178,7 +185,7 @@ table_file read_table_file(std::string_view text, const table_format& format) {
                                                                : *format.fallback,
                                                            "the default")
                                               : detail::read_fallback({}, format.value_type);
-  const read_rows rows = format.word_list ? read_word_list(text, format) : read_csv(text, format);
+  read_rows rows = format.word_list ? read_word_list(text, format) : read_csv(text, format);
   if (rows.lines.empty())
     detail::fail(errc::invalid_argument,
                  {"the table has no rows; if its one row is data, give --no-header"});
@@ -191,6 +198,7 @@ table_file read_table_file(std::string_view text, const table_format& format) {
              values.show(clash->row), ", but line ", rows.lines[clash->first_row], " gives it ",
              values.show(clash->first_row), "; remove one, or give --on-repeat first or last"});
   }
+  std::erase(rows.notices, "");
   return {.table = detail::to_any_encoder(table.without_repeats(format.repeats)),
           .notices = rows.notices};
 }
