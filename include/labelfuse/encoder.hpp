@@ -1,7 +1,6 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
 #include <cstddef>
 #include <initializer_list>
 #include <memory>
@@ -88,16 +87,16 @@ class encoder {
     const auto& index = keys_->index();
     const value_view missing = fallback();
     detail::for_parts(count, use, [&](std::size_t begin, std::size_t end) {
-      std::array<detail::row_t, 4096> block;  // NOLINT(*-member-init): filled before it is read
+      detail::buffer<detail::row_t> block(std::min(detail::batch_rows, end - begin));
       for (; begin < end; begin += block.size()) {
         const std::span rows(block.data(), std::min(block.size(), end - begin));
-        const auto offset = static_cast<std::ptrdiff_t>(begin);
-        index.locate(std::ranges::begin(inputs) + offset, rows);
-        detail::visit_rows<stored_value>(
-            values(), missing, rows,
-            [to = std::ranges::begin(outputs) + offset](std::size_t i, const value_view& value) {
-              to[static_cast<std::ptrdiff_t>(i)] = value;
-            });
+        index.locate(detail::nth(std::ranges::begin(inputs), begin), rows);
+        detail::visit_rows<stored_value>(values(), missing, rows,
+                                         [to = detail::nth(std::ranges::begin(outputs), begin)](
+                                             std::size_t i, const value_view& value) {
+                                           detail::prefetch_onward(detail::nth(to, i));
+                                           *detail::nth(to, i) = value;
+                                         });
       }
     });
   }

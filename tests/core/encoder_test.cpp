@@ -107,11 +107,17 @@ TEST_CASE_TEMPLATE("integers at the ends of their range", T, std::int8_t, std::u
                    std::int64_t, std::uint64_t) {
   constexpr T least = std::numeric_limits<T>::min();
   constexpr T most = std::numeric_limits<T>::max();
-  for (const std::vector<T>& keys :
-       {std::vector<T>{least, most}, {most - 1, most}, {least, least + 1}}) {
+  for (const std::vector<T>& keys : {std::vector<T>{least, most},
+                                     {most, least},
+                                     {most - 1, most},
+                                     {most, most - 1},
+                                     {least, least + 1}}) {
     const encoder<T, int> table(keys, {1, 2}, 0);
     for (const T key : std::vector<T>{least, least + 1, 5, most - 1, most}) {
       CHECK(table(key) == (key == keys[0] ? 1 : 0) + (key == keys[1] ? 2 : 0));
+      std::vector<int> batched(1);
+      table.apply(std::vector{key}, batched);
+      CHECK(batched[0] == table(key));
     }
   }
 }
@@ -145,6 +151,45 @@ TEST_CASE("single, batched and threaded lookups agree with std::map") {
     compare_with_a_map<double>(size, [](std::uint64_t n) { return static_cast<double>(n) / 3; });
     compare_with_a_map<std::string>(
         size, [](std::uint64_t n) { return std::string(n % 37, 'x') + std::to_string(n); });
+  }
+}
+
+// Each key maps to its first row. Queries reach past both ends, and over more than one batch.
+void expect_first_rows(const std::vector<std::int64_t>& keys) {
+  std::vector<int> rows(keys.size());
+  std::iota(rows.begin(), rows.end(), 0);
+  std::map<std::int64_t, int> first_rows;
+  std::vector<std::int64_t> queries;
+  for (const int row : rows) {
+    const std::int64_t key = keys[static_cast<std::size_t>(row)];
+    first_rows.emplace(key, row);
+    queries.insert(queries.end(), {key - 1, key, key + 1, key + (std::int64_t{1} << 32U)});
+  }
+  std::vector<int> expected;
+  expected.reserve(queries.size());
+  for (const std::int64_t query : queries)
+    expected.push_back(first_rows.contains(query) ? first_rows[query] : -1);
+  const encoder<std::int64_t, int> table(keys, rows, -1, on_repeat::keep_first);
+  CHECK(table.size() == first_rows.size());
+  const encoder<std::int64_t, std::int64_t> asking(queries, queries, 0, on_repeat::unchecked);
+  CHECK(std::ranges::equal(compose(asking, table).values(), expected));
+  std::vector<int> batched(queries.size());
+  encoder<std::int64_t, int>(keys, rows, -1, on_repeat::unchecked).apply(queries, batched);
+  CHECK((batched == expected));
+  CHECK(std::ranges::equal(queries, expected, {}, table));
+}
+
+TEST_CASE("keys that count up, nearly do, or repeat find their first row") {
+  for (const std::size_t size : {1U, 8U, 9U, 32U, 33U, 4095U, 4096U, 33000U}) {
+    CAPTURE(size);
+    std::vector<std::int64_t> keys(size);
+    std::iota(keys.begin(), keys.end(), -5);
+    expect_first_rows(keys);
+    keys.push_back(keys[size / 2]);
+    expect_first_rows(keys);
+    std::mt19937_64 random(size);
+    for (std::int64_t& key : keys) key = static_cast<std::int64_t>(random() % size) * 1001;
+    expect_first_rows(keys);
   }
 }
 

@@ -99,6 +99,10 @@ struct packed_strings {
     char* to = bytes.data();
     for (auto&& each : items) {
       const std::string_view item(each);
+      // Strings that were made in order mostly lie in order.
+      prefetch_after(std::addressof(each));
+      prefetch_after(item.data());
+      prefetch_after(to + used);
       if (item.size() > room - used) [[unlikely]] {
         check_text_size(used + item.size());
         bytes.resize(used + item.size());

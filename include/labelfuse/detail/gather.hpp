@@ -16,6 +16,7 @@
 
 #include "labelfuse/detail/column.hpp"
 #include "labelfuse/detail/parallel.hpp"
+#include "labelfuse/detail/pipeline.hpp"
 #include "labelfuse/detail/slots.hpp"
 
 namespace labelfuse::detail {
@@ -25,18 +26,18 @@ namespace labelfuse::detail {
 template <class T, class Take>
 LABELFUSE_INLINE void visit_rows(span_t<T> values, const view_t<T>& fallback,
                                  std::span<const row_t> rows, const Take& take) {
-  constexpr std::size_t ahead = 32;
   if (values.empty()) {
     for (std::size_t i = 0; i < rows.size(); ++i) take(i, fallback);
     return;
   }
   const auto last = static_cast<row_t>(values.size() - 1);
   [[maybe_unused]] const reference_t<T> missing = fallback;
-  const std::size_t prefetch_until = values.size() < 4096 ? 0 : rows.size();
+  const std::size_t prefetch_until = values.size() < cached_rows ? 0 : rows.size();
   for (std::size_t i = 0; i < rows.size(); ++i) {
-    if (i + (2 * ahead) < prefetch_until) {
-      prefetch(address_of_row(values, std::min(rows[i + (2 * ahead)], last)));
-      if constexpr (text<T>) prefetch(values[std::min(rows[i + ahead], last)].data());
+    if (i + (2 * lead) < prefetch_until) {
+      prefetch_after(&rows[i]);
+      prefetch(address_of_row(values, std::min(rows[i + (2 * lead)], last)));
+      if constexpr (text<T>) prefetch(values[std::min(rows[i + lead], last)].data());
     }
     // Selected, not branched on: unknown keys come at random.
     const view_t<T>& found = values[std::min(rows[i], last)];
@@ -82,7 +83,7 @@ packed_strings pack_text(std::size_t count, threads use, const Item& item) {
   return packed;
 }
 
-// Lengths first, so that every part knows where its bytes go.
+// As pack_text, but it finds each string only once: the rows are random.
 inline packed_strings gather_text(text_span values, std::string_view fallback,
                                   std::span<const row_t> rows, threads use) {
   packed_strings gathered;
@@ -91,7 +92,8 @@ inline packed_strings gather_text(text_span values, std::string_view fallback,
   buffer<const char*> sources(rows.size());
   for_parts(rows.size(), use, [&](std::size_t begin, std::size_t end) {
     for (std::size_t i = begin; i < end; ++i) {
-      if (i + 32 < end && rows[i + 32] != no_row) prefetch(address_of_row(values, rows[i + 32]));
+      if (i + lead < end && rows[i + lead] != no_row)
+        prefetch(address_of_row(values, rows[i + lead]));
       const std::string_view item = rows[i] == no_row ? fallback : values[rows[i]];
       sources[i] = item.data();
       offsets[i + 1] = static_cast<std::uint32_t>(item.size());
@@ -107,7 +109,7 @@ inline packed_strings gather_text(text_span values, std::string_view fallback,
   for_parts(rows.size(), use, [&](std::size_t begin, std::size_t end) {
     char* to = gathered.bytes.data();
     for (std::size_t i = begin; i < end; ++i) {
-      if (i + 32 < end) prefetch(sources[i + 32]);
+      if (i + lead < end) prefetch(sources[i + lead]);
       copy_bytes(to + offsets[i], {sources[i], offsets[i + 1] - offsets[i]});
     }
   });
@@ -124,6 +126,7 @@ column<T> gather(span_t<T> values, const view_t<T>& fallback, std::span<const ro
     for_parts(rows.size(), use, [&](std::size_t begin, std::size_t end) {
       visit_rows<T>(values, fallback, rows.subspan(begin, end - begin),
                     [to = gathered.data() + begin](std::size_t i, const T& value) {
+                      prefetch_after(to + i);
                       std::construct_at(to + i, value);
                     });
     });

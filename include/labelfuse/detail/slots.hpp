@@ -20,6 +20,11 @@ namespace labelfuse::detail {
 using row_t = std::uint32_t;
 inline constexpr row_t no_row = ~row_t{0};
 
+struct repeat {
+  row_t row;
+  row_t first_row;
+};
+
 inline constexpr std::size_t bucket_slots = 8;
 
 struct slot_layout {
@@ -47,7 +52,9 @@ struct slot_layout {
   std::uint32_t tag_mask;
 };
 
-// The first slot of a bucket that is empty or has this tag; bucket_slots if there is none.
+// The first slot of a bucket that has this tag, or else an empty one, or else the last. Only an
+// insertion needs the first of the empty ones.
+template <bool FirstEmpty>
 LABELFUSE_INLINE constexpr std::size_t first_candidate(const std::uint32_t* bucket,
                                                        std::uint32_t tag, std::uint32_t tag_mask) {
 #ifdef LABELFUSE_SSE2
@@ -55,16 +62,16 @@ LABELFUSE_INLINE constexpr std::size_t first_candidate(const std::uint32_t* buck
     const auto candidates = [&](const void* four) {
       const __m128i slots = _mm_loadu_si128(static_cast<const __m128i*>(four));
       const __m128i tags = _mm_and_si128(slots, _mm_set1_epi32(static_cast<int>(tag_mask)));
-      return _mm_or_si128(_mm_cmpeq_epi32(tags, _mm_set1_epi32(static_cast<int>(tag))),
-                          _mm_cmpeq_epi32(slots, _mm_setzero_si128()));
+      const __m128i same = _mm_cmpeq_epi32(tags, _mm_set1_epi32(static_cast<int>(tag)));
+      return FirstEmpty ? _mm_or_si128(same, _mm_cmpeq_epi32(slots, _mm_setzero_si128())) : same;
     };
     const auto two_bits_each = static_cast<unsigned>(
         _mm_movemask_epi8(_mm_packs_epi32(candidates(bucket), candidates(bucket + 4))));
-    return static_cast<unsigned>(std::countr_zero(two_bits_each | 0x10000U)) / 2;
+    return static_cast<unsigned>(std::countr_zero(two_bits_each | 0x4000U)) / 2;
   }
 #endif
   std::size_t at = 0;
-  while (at < bucket_slots && bucket[at] != 0 && (bucket[at] & tag_mask) != tag) ++at;
+  while (at < bucket_slots - 1 && bucket[at] != 0 && (bucket[at] & tag_mask) != tag) ++at;
   return at;
 }
 
@@ -74,7 +81,7 @@ LABELFUSE_INLINE constexpr std::size_t probe(const std::uint32_t* slots, const s
                                              std::uint64_t hash, const IsKey& is_key) {
   const std::uint32_t tag = layout.tag(hash);
   std::size_t at = layout.home(hash);
-  at += first_candidate(slots + at, tag, layout.tag_mask);
+  at += first_candidate<true>(slots + at, tag, layout.tag_mask);
   for (;; ++at) {
     if (at == layout.slot_count()) [[unlikely]] {
       at = 0;
@@ -100,9 +107,9 @@ LABELFUSE_INLINE constexpr row_t find_row(const std::uint32_t* slots, const slot
                                           std::uint64_t seed) {
   const std::uint64_t hash = hash_key<K>(key, seed);
   const std::uint32_t* bucket = slots + layout.home(hash);
-  // Of a full bucket without the tag this takes the first slot, which then fails the comparison.
+  // Of a full bucket without the tag this takes the last slot, which then fails the comparison.
   const row_t guess =
-      layout.row(bucket[first_candidate(bucket, layout.tag(hash), layout.tag_mask) % bucket_slots]);
+      layout.row(bucket[first_candidate<false>(bucket, layout.tag(hash), layout.tag_mask)]);
   if (guess == no_row || key_traits<K>::equal(keys[guess], key)) [[likely]] {
     return guess;
   }

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <type_traits>
 
+#include "labelfuse/detail/platform.hpp"
 #include "labelfuse/key_traits.hpp"
 
 namespace labelfuse::detail {
@@ -42,6 +43,11 @@ class text_span {
     friend constexpr difference_type operator-(iterator a, iterator b) { return a.at_ - b.at_; }
     friend constexpr bool operator==(iterator a, iterator b) { return a.at_ == b.at_; }
     friend constexpr auto operator<=>(iterator a, iterator b) { return a.at_ <=> b.at_; }
+
+    friend void prefetch_onward(const iterator& from) {
+      prefetch_after(from.at_);
+      prefetch_after(from.bytes_ + *from.at_);
+    }
 
    private:
     const std::uint32_t* at_ = nullptr;

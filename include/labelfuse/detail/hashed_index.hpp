@@ -1,0 +1,209 @@
+#pragma once
+
+// The run-time index of any keys: the slots of slots.hpp, filled and searched in batches.
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <iterator>
+#include <random>
+#include <span>
+#include <string_view>
+#include <type_traits>
+#include <vector>
+
+#include "labelfuse/detail/buffer.hpp"
+#include "labelfuse/detail/pipeline.hpp"
+#include "labelfuse/detail/slots.hpp"
+#include "labelfuse/detail/text_span.hpp"
+#include "labelfuse/key_traits.hpp"
+
+namespace labelfuse::detail {
+
+// Differs between runs, so that no fixed set of keys collides. No result depends on it.
+inline std::uint64_t process_seed() {
+  static const std::uint64_t seed = [] {
+    std::random_device entropy;
+    return hash_word(std::uint64_t{entropy()} << 32U | entropy(), static_seed);
+  }();
+  return seed;
+}
+
+// Its loops work on local copies of the members, which their stores cannot alias.
+template <class K>
+class hashed_index {
+ public:
+  void build(span_t<K> keys, std::vector<repeat>& repeats) {
+    keys_ = keys;
+    seed_ = process_seed();
+    layout_ = slot_layout(keys.size());
+    slots_.resize(layout_.slot_count());
+    std::fill(slots_.begin(), slots_.end(), 0);
+    if (keys.size() < cached_rows) {
+      fill_small(repeats);
+    } else {
+      fill_large(repeats);
+    }
+  }
+
+  [[nodiscard]] LABELFUSE_INLINE row_t find(reference_t<K> key) const {
+    return find_row<K>(slots_.data(), layout_, keys_, key, seed_);
+  }
+
+  template <class Iterator>
+  void locate(Iterator queries, std::span<row_t> rows) const {
+    if (keys_.size() < cached_rows) {
+      const span_t<K> keys = keys_;
+      const slot_layout layout = layout_;
+      const std::uint64_t seed = seed_;
+      const std::uint32_t* slots = slots_.data();
+      for (row_t& row : rows)
+        row = find_row<K>(slots, layout, keys, static_cast<reference_t<K>>(*queries++), seed);
+      return;
+    }
+    // Two passes: the pages of the slots, or of the keys, may fit the TLB where both do not.
+    guess(queries, rows);
+    confirm(queries, rows);
+  }
+
+ private:
+  static constexpr std::size_t ring = 2 * lead;
+
+  // A count says where a key goes. If the search did, each store would hold up the next search,
+  // which in a small table is often of the same bucket.
+  void fill_small(std::vector<repeat>& repeats) {
+    const span_t<K> keys = keys_;
+    const slot_layout layout = layout_;
+    const std::uint64_t seed = seed_;
+    std::uint32_t* slots = slots_.data();
+    std::array<std::uint8_t, slot_layout(cached_rows).buckets> counts{};
+    for (row_t row = 0; row < keys.size(); ++row) {
+      const std::uint64_t hash = hash_key<K>(keys[row], seed);
+      std::uint32_t* bucket = slots + layout.home(hash);
+      std::uint8_t& count = counts[layout.home(hash) / bucket_slots];
+      if (first_candidate<false>(bucket, layout.tag(hash), layout.tag_mask) >= count &&
+          bucket[count] == 0) [[likely]] {
+        bucket[count++] = layout.slot(hash, row);
+      } else {
+        insert_in_full(row, repeats);
+      }
+    }
+  }
+
+  void fill_large(std::vector<repeat>& repeats) {
+    const span_t<K> keys = keys_;
+    const slot_layout layout = layout_;
+    const std::uint64_t seed = seed_;
+    std::uint32_t* slots = slots_.data();
+    std::array<std::uint32_t*, ring> buckets{};
+    std::array<std::uint32_t, ring> tags{};
+    pipeline(
+        keys.size(),
+        [&](std::size_t row) LABELFUSE_INLINE_LAMBDA {
+          prefetch_onward(nth(keys.begin(), row));
+          const std::uint64_t hash = hash_key<K>(keys[row], seed);
+          tags[row % ring] = layout.tag(hash);
+          prefetch(buckets[row % ring] = slots + layout.home(hash));
+        },
+        [&](std::size_t row) LABELFUSE_INLINE_LAMBDA {
+          std::uint32_t* bucket = buckets[row % ring];
+          const std::uint32_t tag = tags[row % ring];
+          std::uint32_t& slot = bucket[first_candidate<true>(bucket, tag, layout.tag_mask)];
+          if (slot == 0) [[likely]] {
+            slot = layout.slot(tag, static_cast<row_t>(row));
+          } else {
+            insert_in_full(static_cast<row_t>(row), repeats);
+          }
+        });
+  }
+
+  LABELFUSE_NOINLINE void insert_in_full(row_t row, std::vector<repeat>& repeats) {
+    const std::uint64_t hash = hash_key<K>(keys_[row], seed_);
+    std::uint32_t& slot = slots_[probe(slots_.data(), layout_, hash, [&](row_t other) {
+      return key_traits<K>::equal(keys_[other], keys_[row]);
+    })];
+    if (slot == 0) {
+      slot = layout_.slot(hash, row);
+    } else {
+      repeats.push_back({.row = row, .first_row = layout_.row(slot)});
+    }
+  }
+
+  // The row of the first slot with each query's tag. Only no_row is certain.
+  template <class Iterator>
+  void guess(Iterator queries, std::span<row_t> rows) const {
+    const slot_layout layout = layout_;
+    const std::uint64_t seed = seed_;
+    const std::uint32_t* slots = slots_.data();
+    std::array<std::uint32_t, ring> tags{};
+    pipeline(
+        rows.size(),
+        [&](std::size_t i) LABELFUSE_INLINE_LAMBDA {
+          prefetch_query(queries, rows, i);
+          const std::uint64_t hash =
+              hash_key<K>(static_cast<reference_t<K>>(*nth(queries, i)), seed);
+          tags[i % ring] = layout.tag(hash);
+          rows[i] = static_cast<row_t>(layout.home(hash));
+          prefetch(slots + rows[i]);
+        },
+        [&](std::size_t i) LABELFUSE_INLINE_LAMBDA {
+          const std::uint32_t* bucket = slots + rows[i];
+          rows[i] =
+              layout.row(bucket[first_candidate<false>(bucket, tags[i % ring], layout.tag_mask)]);
+        });
+  }
+
+  // A guess is nearly always right. If not, or if its bucket was full, search in full.
+  template <class Iterator>
+  void confirm(Iterator queries, std::span<row_t> rows) const {
+    const span_t<K> keys = keys_;
+    const auto guessed = [rows, last = static_cast<row_t>(keys.size() - 1)](std::size_t i) {
+      return std::min(rows[i], last);
+    };
+    const auto fetch = [&](std::size_t i) LABELFUSE_INLINE_LAMBDA {
+      prefetch_query(queries, rows, i);
+      prefetch(address_of_row(keys, guessed(i)));
+    };
+    const auto compare = [&](std::size_t i) LABELFUSE_INLINE_LAMBDA {
+      if (!std::is_arithmetic_v<K> && rows[i] == no_row) return;
+      const bool right =
+          key_traits<K>::equal(keys[guessed(i)], static_cast<reference_t<K>>(*nth(queries, i)));
+      // One test for both, so that unknown numbers are not mispredicted.
+      if ((rows[i] | (0U - static_cast<row_t>(right))) != no_row) [[unlikely]] {
+        rows[i] = find_again(static_cast<reference_t<K>>(*nth(queries, i)));
+      }
+    };
+    if constexpr (text<K>) {
+      const auto fetch_bytes = [&](std::size_t i) LABELFUSE_INLINE_LAMBDA {
+        const std::string_view key = keys[guessed(i)];
+        prefetch(key.data());
+        prefetch(key.data() + key.size());
+      };
+      pipeline(rows.size(), fetch, fetch_bytes, compare);
+    } else {
+      pipeline(rows.size(), fetch, compare);
+    }
+  }
+
+  template <class Iterator>
+  LABELFUSE_INLINE static void prefetch_query(const Iterator& queries, std::span<row_t> rows,
+                                              std::size_t i) {
+    prefetch_after(&rows[i]);
+    prefetch_onward(nth(queries, i));
+    if constexpr (text<K> && std::contiguous_iterator<Iterator>) {
+      // The caller's strings may lie anywhere.
+      if (const std::size_t later = i + (lead / 2); later < rows.size())
+        prefetch(std::string_view(*nth(queries, later)).data());
+    }
+  }
+
+  [[nodiscard]] LABELFUSE_NOINLINE row_t find_again(reference_t<K> key) const { return find(key); }
+
+  span_t<K> keys_;
+  buffer<std::uint32_t> slots_;
+  slot_layout layout_;
+  std::uint64_t seed_ = 0;
+};
+
+}  // namespace labelfuse::detail
