@@ -38,14 +38,15 @@ template <class K>
 struct key_kind {
   std::string name;
   K (*key)(std::uint64_t);
+  bool shuffled = true;
 };
 
-// The keys 0 to size - 1, shuffled.
+// The keys 0 to size - 1.
 template <class K>
 std::vector<K> distinct_keys(const key_kind<K>& kind, std::size_t size) {
   std::vector<std::uint32_t> order(size);
   for (std::uint32_t at = 0; at < size; ++at) order[at] = at;
-  std::shuffle(order.begin(), order.end(), std::mt19937(1));
+  if (kind.shuffled) std::shuffle(order.begin(), order.end(), std::mt19937(1));
   std::vector<K> keys;
   keys.reserve(size);
   for (const std::uint32_t number : order) keys.push_back(kind.key(number));

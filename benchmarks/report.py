@@ -95,7 +95,7 @@ def chart(races: list[Race]) -> str:
     bars = []
     for race in races:
         kind, *rest = race.name.split("/")
-        if rest[-1] != "1000000" or rest[0] not in ("strings", "sparse_int64", "dense_int64"):
+        if rest[-1] != "1000000" or not (rest[0] == "strings" or rest[0].endswith("_int64")):
             continue
         if kind == "compose":
             flat = min(race.ratios["boost"], race.ratios["absl"])

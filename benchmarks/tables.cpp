@@ -130,7 +130,7 @@ void compose_two(benchmark::State& state, const key_kind<K>& kind, std::size_t s
                                    return digest(fused);
                                  };
                                }),
-       size > 1'000'000 ? 150 * size : 0);
+       size >= 1'000'000 ? 150 * size : 0);
 }
 
 // Sixteen tables from K to K, from plain vectors that are copied.
@@ -262,6 +262,7 @@ void add_table_benchmarks() {
   add_kind(strings(), true);
   add_kind(sparse(), true);
   add_kind(dense(), true);
+  add_kind<number>({.name = "counted_int64", .key = dense().key, .shuffled = false}, false);
   add_kind(long_strings, false);
   add_kind(prefixed, false);
   add_kind<float>({"floats",
