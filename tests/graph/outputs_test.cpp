@@ -1,5 +1,8 @@
 // Annotations, select, rename and recode.
 
+#include <array>
+#include <functional>
+
 #include "support/expect.hpp"
 
 namespace outputs_test {
@@ -155,19 +158,67 @@ void expect_y(const onnx::ModelProto& model, const tensor& x, const std::string&
     CHECK(session(model, level).run({{"x", x}}).at("y").text() == answer);
 }
 
-TEST_CASE("select does not lay encoders open to ONNX Runtime's own fusion" * needs_runtime()) {
+// Where a step stands. ONNX Runtime inlines a function, and a branch whose condition is constant.
+enum class place : std::uint8_t { main_graph, branch, function };
+using step = std::function<std::string(graph_builder&, const std::string&)>;
+
+// Two steps from "x" to "y", with the tensor between them as a second output.
+onnx::ModelProto two_steps(std::array<data_type, 3> types, std::array<step, 2> steps,
+                           std::array<place, 2> places) {
   graph_builder graph(4);
-  graph.op(
-      "ml.LabelEncoder", {graph.input("x", string)},
-      {{"keys_strings", texts({"a"})}, {"values_int64s", ints({1})}, {"default_tensor", ints({7})}},
-      "code");
-  graph.output("code", int64);
-  graph.encoder("code", ints({1, 1, 7}), ints({10, 20, 70, -1}), "y");
-  onnx::ModelProto model = graph.ending_in("y", int64);
-  const tensor x = support::column_of<std::string>({"a", "unknown"});
-  expect_y(model, x, "10 70");
-  select_outputs(model, {"y"});
-  expect_y(model, x, "10 70");
+  onnx::ModelProto functions;
+  std::string current = graph.input("x", types[0]);
+  for (std::size_t at = 0; at < steps.size(); ++at) {
+    const std::string name = at == 0 ? "middle" : "y";
+    graph_builder body(4, name + "_");
+    if (places[at] == place::main_graph) {
+      graph.op("Identity", {steps[at](graph, current)}, {}, name);
+    } else if (places[at] == place::branch) {
+      body.output(steps[at](body, current), types[at + 1]);
+      graph.op("If", {graph.constant(*detail::cast_column(ints({1}), boolean))},
+               {{"then_branch", body.graph}, {"else_branch", body.graph}}, name);
+    } else {
+      add_function(functions, name, body, steps[at](body, "in"));
+      graph.op(name, {current}, {}, name);
+      graph.graph.mutable_node()->rbegin()->set_domain("local");
+    }
+    graph.output(current = name, types[at + 1]);
+  }
+  onnx::ModelProto model = graph.model();
+  model.MergeFrom(functions);
+  labelfuse::detail::set_opset(*model.mutable_opset_import(), "local", 1);
+  return model;
+}
+
+TEST_CASE("select lays no pair of steps open to ONNX Runtime's own rewrites" * needs_runtime()) {
+  const step codes = [](graph_builder& graph, const std::string& x) {
+    return graph.op("ml.LabelEncoder", {x},
+                    {{"keys_strings", texts({"a"})},
+                     {"values_int64s", ints({1})},
+                     {"default_tensor", ints({7})}});
+  };
+  const step repeats = [](graph_builder& graph, const std::string& x) {
+    return graph.encoder(x, ints({1, 1, 7}), ints({10, 20, 70, -1}));
+  };
+  const auto cast_to = [](data_type type) -> step {
+    return [type](graph_builder& graph, const std::string& x) { return graph.cast(x, type); };
+  };
+  const auto expect_kept = [](onnx::ModelProto model, const tensor& x, const std::string& answer) {
+    expect_y(model, x, answer);
+    select_outputs(model, {"y"});
+    expect_y(model, x, answer);
+  };
+  for (const place first : {place::main_graph, place::branch, place::function}) {
+    for (const place second : {place::main_graph, place::branch, place::function}) {
+      CAPTURE(first);
+      CAPTURE(second);
+      expect_kept(two_steps({string, int64, int64}, {codes, repeats}, {first, second}),
+                  support::column_of<std::string>({"a", "unknown"}), "10 70");
+      expect_kept(
+          two_steps({float64, int64, boolean}, {cast_to(int64), cast_to(boolean)}, {first, second}),
+          support::column_of<double>({0.5, 1.5}), "0 1");
+    }
+  }
 }
 
 TEST_CASE("no edit lets ONNX Runtime skip a Cast that it ran before" * needs_runtime()) {

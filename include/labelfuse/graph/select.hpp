@@ -53,8 +53,8 @@ inline std::unordered_set<const value*> keep_outputs(
   // With fewer outputs ONNX Runtime optimises more, and may then fuse encoders wrongly, or act on
   // a wrong declared shape.
   spread_edits(graph.values());
-  for (node* each : main.nodes) {
-    if (!each->is_lookup() || main.ml_opset < 4 || !each->out().near_edit) continue;
+  for (node* each : graph.all_nodes()) {
+    if (!each->is_lookup() || each->home->ml_opset < 4 || !each->out().near_edit) continue;
     each->table = read_node_table(*each);
     if (each->table) shield(*each);
   }

@@ -83,28 +83,39 @@ inline bool is_confirmed(const onnx::ValueInfoProto& info, const facts& known) {
 }
 
 // A runtime passes shapes on from node to node, wrong declared ones too, so an edit reaches as far.
+// It also inlines functions and branches.
 inline void spread_edits(std::deque<value>& tensors) {
   std::vector<value*> pending;
   for (value& tensor : tensors) {
     if (tensor.near_edit && !tensor.removed) pending.push_back(&tensor);
   }
   std::unordered_set<const node*> crossed;
+  std::unordered_set<const scope*> entered;
+  std::unordered_set<const scope*> left;
   const auto reach = [&](const std::vector<value*>& side) {
     for (value* next : side) {
       if (next != nullptr && !std::exchange(next->near_edit, true)) pending.push_back(next);
     }
   };
   const auto cross = [&](const node* step) {
-    if (step == nullptr || !passes_shape_on(*step) || !crossed.insert(step).second) return;
+    if (step == nullptr || !(passes_shape_on(*step) || step->is_call())) return;
+    if (!crossed.insert(step).second) return;
     reach(step->inputs);
     reach(step->outputs);
     for (const scope* body : step->bodies) reach(body->outputs);
+    for (const scope* body : step->callees) {
+      if (!entered.insert(body).second) continue;
+      reach(body->inputs);
+      reach(body->outputs);
+    }
   };
   while (!pending.empty()) {
     const value* tensor = pending.back();
     pending.pop_back();
     cross(tensor->producer);
     if (tensor->output_count > 0) cross(tensor->home->owner);
+    if ((tensor->is_input || tensor->output_count > 0) && left.insert(tensor->home).second)
+      std::ranges::for_each(tensor->home->callers, cross);
     for (const use& read : tensor->uses) cross(read.reader);
   }
 }

@@ -97,13 +97,16 @@ class inference {
   // Functions come after their callers, whose arguments give them their facts.
   explicit inference(model_index& index) {
     for (scope& body : index.scopes()) {
+      body.callers.clear();
       if (body.function != nullptr)
         callees_[{body.function->domain(), body.function->name()}].bodies.push_back(&body);
     }
     for (node* call : callees_.empty() ? std::vector<node*>() : index.all_nodes()) {
       callee* called = callee_of(*call);
-      call->is_call = called != nullptr;
-      if (call->is_call) ++called->calls_left;
+      if (called == nullptr) continue;
+      ++called->calls_left;
+      call->callees = called->bodies;
+      for (scope* body : called->bodies) body->callers.push_back(call);
     }
     infer_main(index.main());
     for (auto& [name, called] : callees_) {

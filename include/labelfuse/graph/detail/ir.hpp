@@ -73,6 +73,7 @@ struct node {
   // Precondition: `op` is not empty.
   [[nodiscard]] value& in() const { return *inputs[0]; }
   [[nodiscard]] value& out() const { return *outputs[0]; }
+  [[nodiscard]] bool is_call() const { return !callees.empty(); }
   [[nodiscard]] bool is_lookup() const {
     return op == "ml.LabelEncoder" || op == "ml.CategoryMapper";
   }
@@ -88,6 +89,7 @@ struct node {
   std::vector<std::size_t> use_positions;
   std::vector<value*> outputs;
   std::vector<scope*> bodies;
+  std::vector<scope*> callees;   // the local functions of this name
   std::vector<value*> captures;  // what its bodies read from `home`
   std::list<node*>::iterator position;
   attempt<lookup_table> table;
@@ -96,7 +98,6 @@ struct node {
   skip_risk risk_before_edits = skip_risk::none;
   const node* fused_into = nullptr;  // the encoder whose table took this node in
   dims part_ends;                    // of a Concat: where each input ends, as far as that is known
-  bool is_call = false;              // of a local function
   bool erased = false;
   bool queued = false;
 };
@@ -119,6 +120,7 @@ struct scope {
   onnx::FunctionProto* function = nullptr;
   scope* parent = nullptr;
   node* owner = nullptr;
+  std::vector<node*> callers;  // of a function
   std::int64_t opset = 0;
   std::int64_t ml_opset = 0;
   int node_count = 0;      // erased ones too

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <span>
 #include <string_view>
 #include <vector>
 
@@ -58,7 +59,7 @@ inline bool would_join_casts(const node& step, value& equal) {
   if (equal.known.type == data_type::unknown) return true;
   const value& source = before_identities(equal, equal.home);
   const bool may_be_cast = source.producer != nullptr
-                               ? source.producer->op == "Cast" || source.producer->is_call
+                               ? source.producer->op == "Cast" || source.producer->is_call()
                                : source.is_input && source.home->function != nullptr;
   return may_be_cast && feeds_cast(step.out());
 }
@@ -71,32 +72,75 @@ inline bool may_skip_cast(data_type first, data_type second) {
          width_of(second) < width_of(first);
 }
 
-// How far a Cast lies open to that. Only one that nothing but Casts reads is skipped.
+// What reads a Cast, once ONNX Runtime has inlined functions and branches.
+struct cast_readers {
+  // Only a Cast that nothing but Casts reads is skipped.
+  [[nodiscard]] skip_risk risk() const {
+    if (others || skipping == 0) return skip_risk::none;
+    return skipping < casts ? skip_risk::some_readers : skip_risk::all_readers;
+  }
+
+  void add(const value* copy) {
+    others = others || copy == nullptr || ++visited > horizon;
+    if (others) return;
+    for (const auto [reader, slot] : copy->uses) add_use(*reader, slot);
+    const scope& home = *copy->home;
+    if (copy->output_count > 0 && home.owner == nullptr && home.callers.empty()) others = true;
+    for (std::size_t slot = 0; !others && copy->output_count > 0 && slot < home.outputs.size();
+         ++slot) {
+      if (home.outputs[slot] == copy) add_result(home, slot);
+    }
+  }
+
+  void add_use(const node& reader, std::size_t slot) {
+    if (reader.op == "Identity") {
+      add(&reader.out());
+    } else if (reader.is_call() && slot < reader.callees[0]->inputs.size()) {
+      add(reader.callees[0]->inputs[slot]);
+    } else if (reader.op == "Cast") {
+      const data_type to = cast_target(reader);
+      const bool only_wraps = is_integer(from) && is_integer(middle) && is_integer(to);
+      ++casts;
+      if (may_skip_cast(middle, to) && !only_wraps) ++skipping;
+    } else {
+      others = true;
+    }
+  }
+
+  // Each call gets its own copy of a function, so the worst one counts.
+  void add_result(const scope& body, std::size_t slot) {
+    cast_readers worst = *this;
+    worst.others = true;
+    const auto outers = body.owner != nullptr ? std::span(&body.owner, 1) : std::span(body.callers);
+    for (const node* outer : outers) {
+      if (outer->erased || slot >= outer->outputs.size()) continue;
+      if (visited > horizon || (outer == body.owner && outer->op != "If")) break;
+      cast_readers each = *this;
+      each.add(outer->outputs[slot]);
+      visited = each.visited;
+      if (worst.others || each.risk() > worst.risk()) worst = each;
+    }
+    worst.visited = visited;
+    *this = worst;
+  }
+
+  data_type from;
+  data_type middle;
+  std::size_t casts = 0;
+  std::size_t skipping = 0;
+  std::size_t visited = 0;
+  bool others = false;
+};
+
 inline skip_risk risk_of_skipping(const node& cast) {
   const data_type from = cast.in().known.type;
   const data_type middle = cast_target(cast);
   const bool exact = from == middle || (is_float(middle) && (is_integer(from) || is_float(from)) &&
                                         width_of(from) < width_of(middle));
   if (exact) return skip_risk::none;
-  std::vector<const value*> copies{&cast.out()};
-  std::size_t readers = 0;
-  std::size_t skipping = 0;
-  for (std::size_t at = 0; at < copies.size(); ++at) {
-    if (copies[at]->pinned() || at == horizon) return skip_risk::none;
-    for (const auto [reader, slot] : copies[at]->uses) {
-      if (reader->op == "Identity") {
-        copies.push_back(&reader->out());
-        continue;
-      }
-      if (reader->op != "Cast") return skip_risk::none;
-      const data_type to = cast_target(*reader);
-      const bool only_wraps = is_integer(from) && is_integer(middle) && is_integer(to);
-      ++readers;
-      if (may_skip_cast(middle, to) && !only_wraps) ++skipping;
-    }
-  }
-  if (skipping == 0) return skip_risk::none;
-  return skipping < readers ? skip_risk::some_readers : skip_risk::all_readers;
+  cast_readers readers{.from = from, .middle = middle};
+  readers.add(&cast.out());
+  return readers.risk();
 }
 
 // `items` after a Cast node, if they reach the later Casts alike whether or not it is skipped.
@@ -149,8 +193,9 @@ inline const node* wrongly_fused_reader(const node& encoder) {
 // near one are written in a form that this fusion gets right, or leaves alone.
 inline void shield(node& encoder) {
   if (encoder.home->ml_opset < 4 || !(encoder.table_changed || runtime_would_fuse(encoder))) return;
-  encoder.keys_as_tensor =
-      encoder.in().producer != nullptr && encoder.table->conflicting_repeat() != nullptr;
+  const value& input = encoder.in();
+  const bool may_follow = input.producer != nullptr || input.home->function != nullptr;
+  encoder.keys_as_tensor = may_follow && encoder.table->conflicting_repeat() != nullptr;
   encoder.table_changed =
       encoder.table_changed || encoder.keys_as_tensor || has_default_tensor(encoder);
 }
