@@ -179,14 +179,12 @@ onnx::ModelProto two_steps(std::array<data_type, 3> types, std::array<step, 2> s
                {{"then_branch", body.graph}, {"else_branch", body.graph}}, name);
     } else {
       add_function(functions, name, body, steps[at](body, "in"));
-      graph.op(name, {current}, {}, name);
-      graph.graph.mutable_node()->rbegin()->set_domain("local");
+      graph.call(name, current, name);
     }
     graph.output(current = name, types[at + 1]);
   }
   onnx::ModelProto model = graph.model();
   model.MergeFrom(functions);
-  labelfuse::detail::set_opset(*model.mutable_opset_import(), "local", 1);
   return model;
 }
 

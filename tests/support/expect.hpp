@@ -142,19 +142,6 @@ inline std::string make_external(onnx::GraphProto& graph, const std::string& loc
   return bytes;
 }
 
-// Makes `body` the function local.<name> of the model, from "in" to `result`.
-inline void add_function(onnx::ModelProto& model, const std::string& name,
-                         const graph_builder& body, const std::string& result) {
-  onnx::FunctionProto& function = *model.add_functions();
-  function.set_name(name);
-  function.set_domain("local");
-  function.add_input("in");
-  function.add_output(result);
-  *function.mutable_node() = body.graph.node();
-  *function.mutable_opset_import() = body.model().opset_import();
-  labelfuse::detail::set_opset(*model.mutable_opset_import(), "local", 1);
-}
-
 inline std::string call(graph_builder& graph, const std::string& function,
                         const std::string& argument) {
   std::string result = graph.op(function, {argument});

@@ -119,6 +119,13 @@ class graph_builder {
   std::string cast(const std::string& from, data_type to) {
     return op("Cast", {from}, {{"to", to}});
   }
+  // Of a function that `add_function` made.
+  std::string call(const std::string& function, const std::string& from,
+                   const std::string& output = {}) {
+    std::string name = op(function, {from}, {}, output);
+    last().set_domain("local");
+    return name;
+  }
   std::string concat(const names& parts, int axis = 1) {
     return op("Concat", parts, {{"axis", axis}});
   }
@@ -160,5 +167,18 @@ class graph_builder {
   std::string prefix_;
   std::size_t count_ = 0;
 };
+
+// Makes `body` the function local.<name> of the model, from "in" to `result`.
+inline void add_function(onnx::ModelProto& model, const std::string& name,
+                         const graph_builder& body, const std::string& result) {
+  onnx::FunctionProto& function = *model.add_functions();
+  function.set_name(name);
+  function.set_domain("local");
+  function.add_input("in");
+  function.add_output(result);
+  *function.mutable_node() = body.graph.node();
+  *function.mutable_opset_import() = body.model().opset_import();
+  labelfuse::detail::set_opset(*model.mutable_opset_import(), "local", 1);
+}
 
 }  // namespace support

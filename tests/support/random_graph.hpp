@@ -121,7 +121,11 @@ class random_graph : random_values {
     }
   }
 
-  [[nodiscard]] onnx::ModelProto model() const { return graph_.model(); }
+  [[nodiscard]] onnx::ModelProto model() const {
+    onnx::ModelProto whole = graph_.model();
+    whole.MergeFrom(functions_);
+    return whole;
+  }
 
   tensors inputs(std::int64_t rows) {
     tensors made;
@@ -179,9 +183,13 @@ class random_graph : random_values {
     if (type != unknown) add(encoder(graph_, from.name, from.type, type), type, from.dims);
   }
 
+  data_type cast_type() {
+    return one_of<data_type>({string, int64, int64, int64, float32, float32, float64, boolean,
+                              int32, uint32, uint16, int8, uint64});
+  }
+
   void cast(const entry& from) {
-    const auto to = one_of<data_type>({string, int64, int64, int64, float32, float32, float64,
-                                       boolean, int32, uint32, uint16, int8, uint64});
+    const data_type to = cast_type();
     add(graph_.cast(from.name, to), to, from.dims);
   }
 
@@ -370,19 +378,33 @@ class random_graph : random_values {
     }
   }
 
+  // Encoders and Casts, in a branch or in a function.
   void branch(const entry& from) {
-    graph_builder body(graph_.ml_opset, "inner" + std::to_string(pool_.size()) + "_");
-    entry current{body.op("Identity", {from.name}), from.type, from.dims};
+    const std::string name = "inner" + std::to_string(pool_.size()) + "_";
+    const bool called = one_in(2);
+    graph_builder body(graph_.ml_opset, name);
+    body.opset = graph_.opset;
+    entry current{body.op("Identity", {called ? "in" : from.name}), from.type, from.dims};
     for (std::size_t steps = below(3); steps > 0; --steps) {
       const data_type type = value_type_for(current.type, graph_.ml_opset);
-      if (type != unknown)
+      if (type != unknown && !one_in(3)) {
         current = {encoder(body, current.name, current.type, type), type, from.dims};
+      } else {
+        const data_type to = cast_type();
+        current = {body.cast(current.name, to), to, from.dims};
+      }
+    }
+    if (called) {
+      add_function(functions_, name, body, current.name);
+      same(current, graph_.call(name, from.name));
+      return;
     }
     body.output(current.name, current.type);
     same(current, graph_.op("If", {graph_.constant(items(boolean, 1))},
                             {{"then_branch", body.graph}, {"else_branch", body.graph}}));
   }
 
+  onnx::ModelProto functions_;
   graph_builder graph_;
   std::vector<entry> inputs_;
   std::vector<entry> pool_;
