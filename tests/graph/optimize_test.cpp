@@ -132,7 +132,7 @@ TEST_CASE("chains fuse inside If, Loop, Scan and functions") {
     graph.output(graph.op("Scan", {"x"}, {{"body", scan.graph}, {"num_scan_inputs", 1}}), string);
 
     graph_builder body(ml_opset, "f");
-    onnx::ModelProto model = graph.ending_in(call(graph, "recode", "x"), string);
+    onnx::ModelProto model = graph.ending_in(graph.call("recode", "x"), string);
     add_function(model, "recode", body, two_encoders(body, "in", "out"));
     const optimized result = optimize_checked(model);
     CHECK(result.report.before.encoders == 10);

@@ -25,7 +25,7 @@ struct exported {
     graph.op("Mul", {"Features", weight}, {}, "Score");
     graph_builder branch(2, "b");
     branch.output(branch.op("Abs", {branch.op("Neg", {"Score"}, {}, "Size")}), float32);
-    graph.op("Identity", {call(graph, "flip", always(graph, branch))}, {}, "Size.output");
+    graph.op("Identity", {graph.call("flip", always(graph, branch))}, {}, "Size.output");
     for (const auto& [from, to] : {std::pair{"Label0", "Label.output"},
                                    {"Features", "Features.output"},
                                    {"Score", "Score.output"}}) {

@@ -335,7 +335,7 @@ TEST_CASE("a function's body knows its callers' shapes, and that a Cast may foll
   const std::string whole = body.cast(sum, int64);
   graph_builder graph;
   onnx::ModelProto model = graph.ending_in(
-      graph.cast(call(graph, "truncate", graph.input("x", string)), boolean), boolean);
+      graph.cast(graph.call("truncate", graph.input("x", string)), boolean), boolean);
   add_function(model, "truncate", body, whole);
   const optimized result = optimize_checked(model, {}, only_a());
   CHECK(ops_of(result.model.functions(0).node()) == "LabelEncoder Cast");

@@ -142,13 +142,6 @@ inline std::string make_external(onnx::GraphProto& graph, const std::string& loc
   return bytes;
 }
 
-inline std::string call(graph_builder& graph, const std::string& function,
-                        const std::string& argument) {
-  std::string result = graph.op(function, {argument});
-  graph.last().set_domain("local");
-  return result;
-}
-
 // An If whose branches are both `branch`.
 inline std::string always(graph_builder& graph, const graph_builder& branch,
                           const std::string& output = {}) {
