@@ -175,8 +175,7 @@ onnx::ModelProto two_steps(std::array<data_type, 3> types, std::array<step, 2> s
       graph.op("Identity", {steps[at](graph, current)}, {}, name);
     } else if (places[at] == place::branch) {
       body.output(steps[at](body, current), types[at + 1]);
-      graph.op("If", {graph.constant(*detail::cast_column(ints({1}), boolean))},
-               {{"then_branch", body.graph}, {"else_branch", body.graph}}, name);
+      always(graph, body, name);
     } else {
       add_function(functions, name, body, steps[at](body, "in"));
       graph.call(name, current, name);
