@@ -84,41 +84,54 @@ inline bool is_confirmed(const onnx::ValueInfoProto& info, const facts& known) {
 
 // A runtime passes shapes on from node to node, wrong declared ones too, so an edit reaches as far.
 // It also inlines functions and branches.
-inline void spread_edits(std::deque<value>& tensors) {
-  std::vector<value*> pending;
-  for (value& tensor : tensors) {
-    if (tensor.near_edit && !tensor.removed) pending.push_back(&tensor);
-  }
-  std::unordered_set<const node*> crossed;
-  std::unordered_set<const scope*> entered;
-  std::unordered_set<const scope*> left;
-  const auto reach = [&](const std::vector<value*>& side) {
-    for (value* next : side) {
-      if (next != nullptr && !std::exchange(next->near_edit, true)) pending.push_back(next);
+class edit_spread {
+ public:
+  void run(std::deque<value>& tensors) {
+    for (value& tensor : tensors) {
+      if (tensor.near_edit && !tensor.removed) pending_.push_back(&tensor);
     }
-  };
-  const auto cross = [&](const node* step) {
-    if (step == nullptr || !(passes_shape_on(*step) || step->is_call())) return;
-    if (!crossed.insert(step).second) return;
+    while (!pending_.empty()) {
+      const value& tensor = *pending_.back();
+      pending_.pop_back();
+      cross(tensor.producer);
+      if (tensor.output_count > 0) cross(tensor.home->owner);
+      if (tensor.is_input || tensor.output_count > 0) cross_calls(*tensor.home);
+      for (const use& read : tensor.uses) cross(read.reader);
+    }
+  }
+
+ private:
+  void reach(const std::vector<value*>& side) {
+    for (value* next : side) {
+      if (next != nullptr && !std::exchange(next->near_edit, true)) pending_.push_back(next);
+    }
+  }
+
+  void cross(const node* step) {
+    if (step == nullptr) return;
+    for (const scope* body : step->callees) cross_calls(*body);
+    if (!passes_shape_on(*step) || !crossed_.insert(step).second) return;
     reach(step->inputs);
     reach(step->outputs);
     for (const scope* body : step->bodies) reach(body->outputs);
-    for (const scope* body : step->callees) {
-      if (!entered.insert(body).second) continue;
-      reach(body->inputs);
-      reach(body->outputs);
-    }
-  };
-  while (!pending.empty()) {
-    const value* tensor = pending.back();
-    pending.pop_back();
-    cross(tensor->producer);
-    if (tensor->output_count > 0) cross(tensor->home->owner);
-    if ((tensor->is_input || tensor->output_count > 0) && left.insert(tensor->home).second)
-      std::ranges::for_each(tensor->home->callers, cross);
-    for (const use& read : tensor->uses) cross(read.reader);
   }
-}
+
+  void cross_calls(const scope& body) {
+    if (body.callers.empty() || !entered_.insert(&body).second) return;
+    reach(body.inputs);
+    reach(body.outputs);
+    for (const node* call : body.callers) {
+      reach(call->inputs);
+      reach(call->outputs);
+    }
+  }
+
+  std::vector<value*> pending_;
+  std::unordered_set<const node*> crossed_;
+  std::unordered_set<const scope*> entered_;
+};
+
+inline void spread_edits(std::deque<value>& tensors) { edit_spread().run(tensors); }
 
 inline void drop_doubtful_shapes(scope& home) {
   for (std::size_t at = 0; at < home.value_infos.size(); ++at) {
