@@ -121,11 +121,11 @@ def chart(races: list[Race]) -> str:
         "Times as fast as each peer, at a million entries</text>",
     ]
     for row, (label, ratio, colour) in enumerate(bars):
-        top, width = 34 + 24 * row, math.ceil(360 * ratio / longest)
+        top, width = 34 + 24 * row, math.ceil(340 * ratio / longest)
         lines += [
-            f'<text x="332" y="{top + 14}" text-anchor="end">{label}</text>',
-            f'<rect x="340" y="{top}" width="{width}" height="18" fill="{colour}"/>',
-            f'<text x="{346 + width}" y="{top + 14}">{ratio:.1f}×</text>',
+            f'<text x="352" y="{top + 14}" text-anchor="end">{label}</text>',
+            f'<rect x="360" y="{top}" width="{width}" height="18" fill="{colour}"/>',
+            f'<text x="{366 + width}" y="{top + 14}">{ratio:.1f}×</text>',
         ]
     return "\n".join([*lines, "</svg>\n"])
 
