@@ -95,7 +95,7 @@ class edit_spread {
       pending_.pop_back();
       cross(tensor.producer);
       if (tensor.output_count > 0) cross(tensor.home->owner);
-      if (tensor.is_input || tensor.output_count > 0) cross_calls(*tensor.home);
+      if (tensor.is_input || tensor.output_count > 0) cross_calls(tensor.home->body_of.get());
       for (const use& read : tensor.uses) cross(read.reader);
     }
   }
@@ -109,18 +109,20 @@ class edit_spread {
 
   void cross(const node* step) {
     if (step == nullptr) return;
-    for (const scope* body : step->callees) cross_calls(*body);
+    cross_calls(step->callee.get());
     if (!passes_shape_on(*step) || !crossed_.insert(step).second) return;
     reach(step->inputs);
     reach(step->outputs);
     for (const scope* body : step->bodies) reach(body->outputs);
   }
 
-  void cross_calls(const scope& body) {
-    if (body.callers.empty() || !entered_.insert(&body).second) return;
-    reach(body.inputs);
-    reach(body.outputs);
-    for (const node* call : body.callers) {
+  void cross_calls(const local_function* function) {
+    if (function == nullptr || function->calls.empty() || !entered_.insert(function).second) return;
+    for (const scope* body : function->bodies) {
+      reach(body->inputs);
+      reach(body->outputs);
+    }
+    for (const node* call : function->calls) {
       reach(call->inputs);
       reach(call->outputs);
     }
@@ -128,7 +130,7 @@ class edit_spread {
 
   std::vector<value*> pending_;
   std::unordered_set<const node*> crossed_;
-  std::unordered_set<const scope*> entered_;
+  std::unordered_set<const local_function*> entered_;
 };
 
 inline void spread_edits(std::deque<value>& tensors) { edit_spread().run(tensors); }

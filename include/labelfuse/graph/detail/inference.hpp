@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <map>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -97,16 +98,17 @@ class inference {
   // Functions come after their callers, whose arguments give them their facts.
   explicit inference(model_index& index) {
     for (scope& body : index.scopes()) {
-      body.callers.clear();
-      if (body.function != nullptr)
-        callees_[{body.function->domain(), body.function->name()}].bodies.push_back(&body);
+      if (body.function == nullptr) continue;
+      const auto& named = callees_[{body.function->domain(), body.function->name()}].function;
+      named->bodies.push_back(&body);
+      body.body_of = named;
     }
     for (node* call : callees_.empty() ? std::vector<node*>() : index.all_nodes()) {
       callee* called = callee_of(*call);
       if (called == nullptr) continue;
       ++called->calls_left;
-      call->callees = called->bodies;
-      for (scope* body : called->bodies) body->callers.push_back(call);
+      called->function->calls.push_back(call);
+      call->callee = called->function;
     }
     infer_main(index.main());
     for (auto& [name, called] : callees_) {
@@ -115,7 +117,7 @@ class inference {
     while (!ready_.empty()) {
       const callee& next = *ready_.back();
       ready_.pop_back();
-      for (scope* body : next.bodies) {
+      for (scope* body : next.function->bodies) {
         for (std::size_t slot = 0; slot < body->inputs.size() && slot < next.arguments.size();
              ++slot) {
           assume(*body->inputs[slot], next.arguments[slot]);
@@ -127,7 +129,7 @@ class inference {
 
  private:
   struct callee {
-    std::vector<scope*> bodies;
+    std::shared_ptr<local_function> function = std::make_shared<local_function>();
     std::vector<facts> arguments;  // as far as all calls agree
     std::size_t calls_left = 0;
     bool called = false;

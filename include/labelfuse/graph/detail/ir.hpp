@@ -63,6 +63,12 @@ struct value {
   std::optional<attempt<any_column>> content;
 };
 
+// The overloads of one name, and the nodes that call any of them.
+struct local_function {
+  std::vector<scope*> bodies;
+  std::vector<node*> calls;
+};
+
 // Of ONNX Runtime skipping a Cast, for the Casts that read it; see runtime_faults.hpp.
 enum class skip_risk : std::uint8_t { none, some_readers, all_readers };
 
@@ -73,7 +79,7 @@ struct node {
   // Precondition: `op` is not empty.
   [[nodiscard]] value& in() const { return *inputs[0]; }
   [[nodiscard]] value& out() const { return *outputs[0]; }
-  [[nodiscard]] bool is_call() const { return !callees.empty(); }
+  [[nodiscard]] bool is_call() const { return callee != nullptr; }
   [[nodiscard]] bool is_lookup() const {
     return op == "ml.LabelEncoder" || op == "ml.CategoryMapper";
   }
@@ -89,7 +95,7 @@ struct node {
   std::vector<std::size_t> use_positions;
   std::vector<value*> outputs;
   std::vector<scope*> bodies;
-  std::vector<scope*> callees;   // the local functions of this name
+  std::shared_ptr<const local_function> callee;
   std::vector<value*> captures;  // what its bodies read from `home`
   std::list<node*>::iterator position;
   attempt<lookup_table> table;
@@ -120,7 +126,7 @@ struct scope {
   onnx::FunctionProto* function = nullptr;
   scope* parent = nullptr;
   node* owner = nullptr;
-  std::vector<node*> callers;  // of a function
+  std::shared_ptr<const local_function> body_of;
   std::int64_t opset = 0;
   std::int64_t ml_opset = 0;
   int node_count = 0;      // erased ones too

@@ -84,10 +84,10 @@ struct cast_readers {
     others = others || copy == nullptr || ++visited > horizon;
     if (others) return;
     for (const auto [reader, slot] : copy->uses) add_use(*reader, slot);
+    if (copy->output_count == 0) return;
     const scope& home = *copy->home;
-    if (copy->output_count > 0 && home.owner == nullptr && home.callers.empty()) others = true;
-    for (std::size_t slot = 0; !others && copy->output_count > 0 && slot < home.outputs.size();
-         ++slot) {
+    if (home.owner == nullptr && home.body_of == nullptr) others = true;
+    for (std::size_t slot = 0; !others && slot < home.outputs.size(); ++slot) {
       if (home.outputs[slot] == copy) add_result(home, slot);
     }
   }
@@ -95,8 +95,8 @@ struct cast_readers {
   void add_use(const node& reader, std::size_t slot) {
     if (reader.op == "Identity") {
       add(&reader.out());
-    } else if (reader.is_call() && slot < reader.callees[0]->inputs.size()) {
-      add(reader.callees[0]->inputs[slot]);
+    } else if (reader.is_call() && slot < reader.callee->bodies[0]->inputs.size()) {
+      add(reader.callee->bodies[0]->inputs[slot]);
     } else if (reader.op == "Cast") {
       const data_type to = cast_target(reader);
       const bool only_wraps = is_integer(from) && is_integer(middle) && is_integer(to);
@@ -111,7 +111,8 @@ struct cast_readers {
   void add_result(const scope& body, std::size_t slot) {
     cast_readers worst = *this;
     worst.others = true;
-    const auto outers = body.owner != nullptr ? std::span(&body.owner, 1) : std::span(body.callers);
+    const auto outers =
+        body.owner != nullptr ? std::span(&body.owner, 1) : std::span(body.body_of->calls);
     for (const node* outer : outers) {
       if (outer->erased || slot >= outer->outputs.size()) continue;
       if (visited > horizon || (outer == body.owner && outer->op != "If")) break;
