@@ -63,15 +63,15 @@ TEST_CASE("random chains keep their answers, where ONNX Runtime's own fusion doe
   CHECK(runtime_faults > 0);
 }
 
-// Returns whether the original gave any answer to compare with.
+// Returns whether the original gave any answer for `outputs` to compare with.
 bool compare_runs(random_graph& graph, const onnx::ModelProto& original,
-                  const onnx::ModelProto& rewritten) {
+                  const onnx::ModelProto& rewritten, const names& outputs) {
   const auto before = unless_it_fails([&] { return session(original); });
   if (!before) return false;
   const session after(rewritten);
-  const auto kept = [names = names_of(rewritten.graph().output())](tensors answers) {
+  const auto kept = [&](tensors answers) {
     std::erase_if(answers,
-                  [&](const auto& each) { return std::ranges::count(names, each.first) == 0; });
+                  [&](const auto& each) { return std::ranges::count(outputs, each.first) == 0; });
     return answers;
   };
   bool compared = false;
@@ -102,7 +102,9 @@ TEST_CASE("random graphs keep their answers, and exercise every rule" * needs_ru
     const onnx::ModelProto model = graph.model();
     const optimized result =
         optimize_only(model, {.semantics = seed % 3 == 0 ? semantics::runtime : semantics::both});
-    if (result.report.applied.empty() || !compare_runs(graph, model, result.model)) continue;
+    if (result.report.applied.empty() ||
+        !compare_runs(graph, model, result.model, names_of(model.graph().output())))
+      continue;
     ++compared;
     for (const labelfuse::rewrite_record& each : result.report.applied) applied.insert(each.rule);
   }
@@ -121,8 +123,9 @@ TEST_CASE("an output that is chosen from a random graph keeps its answers" * nee
     const names outputs = names_of(model.graph().output());
     if (outputs.size() < 2) continue;
     onnx::ModelProto chosen = model;
-    labelfuse::select_outputs(chosen, {outputs[seed % outputs.size()]});
-    if (compare_runs(graph, model, chosen)) ++compared;
+    const names wanted{outputs[seed % outputs.size()]};
+    labelfuse::select_outputs(chosen, wanted);
+    if (compare_runs(graph, model, chosen, wanted)) ++compared;
   }
   CHECK(compared > seeds / 4);
 }
