@@ -36,6 +36,11 @@ add_custom_command(OUTPUT ${tables}/kernel_tables.hpp COMMAND write_kernel_table
 add_custom_target(kernel_tables DEPENDS ${tables}/kernel_tables.hpp)
 add_subdirectory(manual)
 
+add_executable(release1_names release1/names.cpp)
+target_link_libraries(release1_names PRIVATE labelfuse::onnx)
+labelfuse_own_target(release1_names)
+add_test(NAME release1.names COMMAND release1_names ${PROJECT_SOURCE_DIR}/examples/models/demo.onnx release1.onnx)
+
 labelfuse_test_program(onnx
   codegen/kernels_test.cpp
   graph/check_test.cpp graph/corpus_test.cpp graph/optimize_test.cpp graph/outputs_test.cpp
@@ -49,11 +54,12 @@ set(groups codegen proto check corpus optimize outputs random rules)
 
 if(LABELFUSE_BUILD_CLI)
   find_package(nlohmann_json CONFIG REQUIRED)
-  target_sources(onnx_tests PRIVATE cli/commands_test.cpp cli/table_reader_test.cpp)
+  target_sources(onnx_tests PRIVATE cli/commands_test.cpp cli/table_reader_test.cpp
+    release1/commands_test.cpp)
   target_link_libraries(onnx_tests PRIVATE labelfuse_tables nlohmann_json::nlohmann_json)
   target_compile_definitions(onnx_tests PRIVATE LABELFUSE_COMMAND="$<TARGET_FILE:labelfuse>")
   add_dependencies(onnx_tests labelfuse)
-  list(APPEND groups cli)
+  list(APPEND groups cli release1)
   add_subdirectory(fuzz)
 endif()
 
