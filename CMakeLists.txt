@@ -1,5 +1,8 @@
 cmake_minimum_required(VERSION 3.21)
-project(labelfuse VERSION 1.0.0 LANGUAGES CXX
+file(STRINGS include/labelfuse/version.hpp version REGEX "define LABELFUSE_VERSION_")
+list(TRANSFORM version REPLACE ".* " "")
+list(JOIN version . version)
+project(labelfuse VERSION ${version} LANGUAGES CXX
         DESCRIPTION "Builds and fuses ONNX LabelEncoders")
 
 include(CMakeDependentOption)

@@ -107,7 +107,7 @@ tensors write_two_tables(std::size_t size) {
   std::vector<std::int64_t> values = distinct_keys(dense(), size);
   middles.emplace_back("?");
   values.push_back(-1);
-  const any_column keys = texts(distinct_keys(strings(), size));
+  const raw_column keys = texts(distinct_keys(strings(), size));
   graph.encoder(graph.encoder(graph.input("x", string, shape{-1}), keys, texts(middles)), keys,
                 ints(values), "y");
   labelfuse::save_model(graph.ending_in("y", int64), fs::path(LABELFUSE_SCRATCH) / "two.onnx");

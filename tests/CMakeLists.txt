@@ -10,7 +10,8 @@ function(labelfuse_test_program name)
   labelfuse_own_target(${name}_tests)
 endfunction()
 
-set(core_sources core/builders_test.cpp core/compose_test.cpp core/encoder_test.cpp core/stored_test.cpp)
+set(core_sources core/builders_test.cpp core/compose_test.cpp core/dynamic_test.cpp core/encoder_test.cpp
+  core/stored_test.cpp core/traps_test.cpp)
 labelfuse_test_program(core ${core_sources})
 add_test(NAME core COMMAND core_tests)
 
@@ -21,6 +22,7 @@ labelfuse_test_program(portable ${core_sources})
 target_compile_definitions(portable_tests PRIVATE LABELFUSE_PORTABLE)
 add_test(NAME core.portable COMMAND portable_tests)
 
+add_subdirectory(threads)
 add_subdirectory(toolchain)
 add_subdirectory(packaging)
 if(NOT LABELFUSE_WITH_ONNX)

@@ -43,8 +43,9 @@ struct annotation<Item, std::dynamic_extent> {
 
 /// The table from position to item, which keeps order and repeats; static if the annotation is.
 template <table_value Item, std::size_t N>
-constexpr auto to_table(const annotation<Item, N>& note,
-                        const std::type_identity_t<detail::view_t<Item>>& fallback = {}) {
+LABELFUSE_API constexpr auto to_table(
+    const annotation<Item, N>& note,
+    const std::type_identity_t<detail::view_t<Item>>& fallback = {}) {
   if constexpr (N == std::dynamic_extent) {
     std::vector<std::int64_t> positions(note.items.size());
     std::iota(positions.begin(), positions.end(), 0);
@@ -60,7 +61,8 @@ constexpr auto to_table(const annotation<Item, N>& note,
 /// The inverse of `to_table`. Throws `error` unless the keys are 0, 1, 2, ... in some order.
 template <table Table>
   requires std::same_as<typename Table::key_type, std::int64_t>
-constexpr auto to_annotation(std::string_view column, std::string_view kind, const Table& items) {
+LABELFUSE_API constexpr auto to_annotation(std::string_view column, std::string_view kind,
+                                           const Table& items) {
   using Item = typename Table::value_type;
   const auto item_at = [&](std::size_t position) {
     if (!items.contains(static_cast<std::int64_t>(position))) {

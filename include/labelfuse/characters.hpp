@@ -25,7 +25,7 @@ struct character_options {
       std::is_floating_point_v<V> ? std::numeric_limits<V>::quiet_NaN() : static_cast<V>(-1);
 };
 
-namespace detail {
+namespace detail::inline LABELFUSE_BUILD {
 
 [[noreturn]] inline void the_alphabet_is_not_utf8() {
   fail(errc::invalid_argument, {"the alphabet is not valid UTF-8"});
@@ -45,13 +45,13 @@ constexpr void for_each_symbol(std::string_view alphabet, bool markers, const Ta
   }
 }
 
-}  // namespace detail
+}  // namespace detail::inline LABELFUSE_BUILD
 
 /// Numbers the characters of a UTF-8 `alphabet`. Each key is one character, as a string.
 /// Throws `error` on invalid UTF-8, a repeated character, or a code that does not fit V.
 template <code_type V = std::uint16_t>
-encoder<std::string, V> make_character_encoder(std::string_view alphabet,
-                                               const character_options<V>& options = {}) {
+LABELFUSE_API encoder<std::string, V> make_character_encoder(
+    std::string_view alphabet, const character_options<V>& options = {}) {
   std::vector<std::string_view> symbols;
   detail::for_each_symbol(alphabet, options.markers,
                           [&](std::string_view symbol) { symbols.push_back(symbol); });
@@ -61,7 +61,7 @@ encoder<std::string, V> make_character_encoder(std::string_view alphabet,
 
 /// The same in a constant expression, from a string literal.
 template <code_type V = std::uint16_t, std::size_t N>
-constexpr auto make_static_character_encoder(
+LABELFUSE_API constexpr auto make_static_character_encoder(
     const char (&alphabet)[N],  // NOLINT(*-avoid-c-arrays): deduces N
     const character_options<V>& options = {}) {
   detail::fixed_column<std::string_view, N + 1> symbols{};
@@ -77,7 +77,8 @@ constexpr auto make_static_character_encoder(
 /// As in its exports, U+FFFD has the code of the first surrogate. NUL is its missing key: the code
 /// below a positive base, and otherwise padding. Throws `error` if a code does not fit V.
 template <code_type V = std::uint16_t>
-encoder<std::string, V> make_mlnet_character_encoder(const character_options<V>& options = {}) {
+LABELFUSE_API encoder<std::string, V> make_mlnet_character_encoder(
+    const character_options<V>& options = {}) {
   constexpr char16_t last_unit = 0xFFFE;
   constexpr char16_t replacement = 0xFFFD;
   detail::check_codes<V>(options.base, last_unit);

@@ -12,7 +12,7 @@
 #include "labelfuse/encoder.hpp"
 
 namespace labelfuse {
-namespace detail {
+namespace detail::inline LABELFUSE_BUILD {
 
 template <class T>
 concept generatable = text<T> || ieee_float<T> || (std::integral<T> && !std::same_as<T, char>);
@@ -88,9 +88,8 @@ class header_writer {
   explicit header_writer(std::string_view name)
       : name_(name), scope_(concat({"labelfuse_data::", name})) {
     if (!is_identifier(name)) {
-      fail(errc::invalid_argument,
-           {quote(name),
-            " is not a usable C++ identifier; use letters, digits and single "
+      fail(errc::invalid_argument, {quote(name), " is not a usable C++ identifier"},
+           {"use letters, digits and single "
             "underscores, and no keyword or name from the C library"});
     }
   }
@@ -156,7 +155,7 @@ class header_writer {
   std::size_t size_ = 0;
 };
 
-}  // namespace detail
+}  // namespace detail::inline LABELFUSE_BUILD
 
 /// The text of a header that defines `inline constexpr auto name`, a static encoder equal to
 /// `source`. Its index is computed here, so it compiles quickly at any size. The same table always
@@ -164,7 +163,7 @@ class header_writer {
 template <table Table>
   requires detail::generatable<typename Table::key_type> &&
            detail::generatable<typename Table::value_type>
-std::string generate_header(const Table& source, std::string_view name) {
+LABELFUSE_API std::string generate_header(const Table& source, std::string_view name) {
   using K = detail::stored_t<typename Table::key_type>;
   using V = detail::stored_t<typename Table::value_type>;
   detail::header_writer header(name);

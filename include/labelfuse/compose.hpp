@@ -2,9 +2,9 @@
 
 #include <concepts>
 #include <cstddef>
-#include <functional>
 #include <string>
 #include <string_view>
+#include <tuple>
 #include <type_traits>
 #include <utility>
 
@@ -13,7 +13,7 @@
 #include "labelfuse/static_encoder.hpp"
 
 namespace labelfuse {
-namespace detail {
+namespace detail::inline LABELFUSE_BUILD {
 
 template <class Table>
 using key_of = typename Table::key_type;
@@ -27,19 +27,25 @@ concept function_of = !table<Step> && (std::invocable<const Step&, const view_t<
 template <class Step, class Value>
 concept table_from = table<Step> && std::same_as<view_t<key_of<Step>>, view_t<Value>>;
 
+// As std::invoke, without the weight of <functional>.
+template <class Step, class Argument>
+constexpr decltype(auto) invoke_step(const Step& step, Argument&& argument) {
+  return std::apply(step, std::forward_as_tuple(std::forward<Argument>(argument)));
+}
+
 // Strings are passed as views, unless the function insists on a std::string.
 template <class Value, class Step>
 constexpr auto call(const Step& step, const view_t<Value>& value) {
   if constexpr (table<Step>) {
     return step(value);
   } else if constexpr (std::invocable<const Step&, const view_t<Value>&>) {
-    return std::invoke(step, value);
+    return invoke_step(step, value);
   } else {
     // The result is copied while the argument lives, because it may be a view of it.
     using result = std::decay_t<std::invoke_result_t<const Step&, const std::string&>>;
     using owned =
         std::conditional_t<std::convertible_to<result, std::string_view>, std::string, result>;
-    return owned(std::invoke(step, std::string(value)));
+    return owned(invoke_step(step, std::string(value)));
   }
 }
 
@@ -113,7 +119,7 @@ constexpr auto compose_all(threads use, const First& first, const Step& step, co
   }
 }
 
-}  // namespace detail
+}  // namespace detail::inline LABELFUSE_BUILD
 
 /// The one encoder that does `first` and then each step: `compose(f, g)(x) == g(f(x))` for every
 /// `x`, known or not. A step is an encoder whose key type is the value type before it, or a
@@ -122,13 +128,13 @@ constexpr auto compose_all(threads use, const First& first, const Step& step, co
 /// The result has the keys and the index of `first`. It is a static encoder if every encoder is
 /// static and no function returns a `std::string`, and otherwise an `encoder`.
 template <table First, class... Steps>
-constexpr auto compose(const First& first, const Steps&... steps) {
+LABELFUSE_API constexpr auto compose(const First& first, const Steps&... steps) {
   return detail::compose_all(threads{}, first, steps...);
 }
 
 /// The same, with large lookups shared between threads. Functions run on the calling thread.
 template <table First, class... Steps>
-auto compose(threads use, const First& first, const Steps&... steps) {
+LABELFUSE_API auto compose(threads use, const First& first, const Steps&... steps) {
   return detail::compose_all(use, first, steps...);
 }
 

@@ -12,7 +12,7 @@ namespace labelfuse {
 template <class V>
 concept table_value = std::is_object_v<V> && std::copyable<V>;
 
-namespace detail {
+namespace detail::inline LABELFUSE_BUILD {
 
 enum class table_kind : unsigned char { none, run_time, compile_time };
 
@@ -50,7 +50,7 @@ concept batch_output =
 // Lets the library's own functions at the insides of an encoder.
 struct access;
 
-}  // namespace detail
+}  // namespace detail::inline LABELFUSE_BUILD
 
 /// An `encoder` or a `static_encoder`.
 template <class T>

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <initializer_list>
 #include <memory>
+#include <optional>
 #include <ranges>
 #include <span>
 #include <utility>
@@ -11,7 +12,9 @@
 #include "labelfuse/concepts.hpp"
 #include "labelfuse/detail/access.hpp"
 #include "labelfuse/detail/column.hpp"
+#include "labelfuse/detail/entries.hpp"
 #include "labelfuse/detail/gather.hpp"
+#include "labelfuse/detail/held.hpp"
 #include "labelfuse/detail/key_index.hpp"
 #include "labelfuse/error.hpp"
 #include "labelfuse/options.hpp"
@@ -21,39 +24,44 @@ namespace labelfuse {
 /// A total function from K to V: a table, and a fallback for every other key.
 ///
 /// It is immutable, cheap to copy and safe to share between threads. It owns its strings, and
-/// hands them out as `std::string_view`s that are valid while it lives.
+/// hands them out as `std::string_view`s that are valid while it or any copy of it lives.
+///
+/// A number that K cannot hold, such as 1.9 or 2^32 for an `int`, is an unknown key. To store one
+/// is an error. A double is rounded to a float.
 template <has_key_traits K, table_value V>
 class encoder {
   using stored_key = detail::stored_t<K>;
   using stored_value = detail::stored_t<V>;
   using key_view = detail::view_t<K>;
   using value_view = detail::view_t<V>;
+  using listed_pair = std::pair<detail::listed_t<K>, detail::listed_t<V>>;
 
  public:
   using key_type = K;
   using value_type = V;
 
   /// From two ranges or braced lists. A `std::vector` of non-strings that is moved in is kept.
-  /// Throws `error` on unequal sizes, on a repeated key under `reject`, and past `max_entries`.
-  template <detail::range_of<K> Keys = std::initializer_list<key_view>,
-            detail::range_of<V> Values = std::initializer_list<value_view>>
-  encoder(Keys&& keys, Values&& values, const value_view& fallback,
-          on_repeat policy = on_repeat::reject)
+  /// Throws `error` on unequal sizes, a number that does not fit, a repeated key under `reject`,
+  /// and past `max_entries`.
+  template <detail::range_of<K> Keys = std::initializer_list<detail::listed_t<K>>,
+            detail::range_of<V> Values = std::initializer_list<detail::listed_t<V>>>
+  LABELFUSE_API encoder(Keys&& keys, Values&& values, const detail::fallback_t<V>& fallback,
+                        on_repeat policy = on_repeat::reject)
       : fallback_(fallback) {
     assign(detail::to_column<stored_key>(std::forward<Keys>(keys)),
            detail::to_column<stored_value>(std::forward<Values>(values)), policy);
   }
 
   /// From a map, or a range or braced list of pairs. Throws as above.
-  template <
-      detail::range_of_pairs<K, V> Pairs = std::initializer_list<std::pair<key_view, value_view>>>
-  encoder(Pairs&& pairs, const value_view& fallback, on_repeat policy = on_repeat::reject)
+  template <detail::range_of_pairs<K, V> Pairs = std::initializer_list<listed_pair>>
+  LABELFUSE_API encoder(Pairs&& pairs, const detail::fallback_t<V>& fallback,
+                        on_repeat policy = on_repeat::reject)
       : fallback_(fallback) {
     detail::column_builder<stored_key> keys;
     detail::column_builder<stored_value> values;
     for (auto&& pair : std::forward<Pairs>(pairs)) {
-      keys.push_back(static_cast<key_view>(pair.first));
-      values.push_back(static_cast<value_view>(pair.second));
+      keys.push_back(detail::fitted<key_view>(pair.first));
+      values.push_back(detail::fitted<value_view>(pair.second));
     }
     assign(detail::column<stored_key>(std::move(keys)),
            detail::column<stored_value>(std::move(values)), policy);
@@ -63,23 +71,49 @@ class encoder {
   template <detail::static_table Static>
     requires std::same_as<detail::view_t<typename Static::key_type>, key_view> &&
              std::same_as<detail::view_t<typename Static::value_type>, value_view>
-  encoder(const Static& other)
+  LABELFUSE_API encoder(const Static& other)
       : encoder(other.keys(), other.values(), other.fallback(), on_repeat::unchecked) {}
 
+  /// Moving copies, so an encoder that was moved from is still whole.
+  encoder(const encoder&) = default;
+  encoder& operator=(const encoder&) = default;
+  ~encoder() = default;
+
   /// The value of `key`, or the fallback.
-  LABELFUSE_INLINE detail::reference_t<V> operator()(detail::reference_t<K> key) const {
-    const detail::row_t row = keys_->index().find(key);
+  LABELFUSE_API LABELFUSE_INLINE detail::reference_t<V> operator()(detail::query_t<K> key) const& {
+    const detail::row_t row = row_of(key);
     return row == detail::no_row ? fallback() : values_[row];
   }
 
-  [[nodiscard]] bool contains(detail::reference_t<K> key) const {
-    return keys_->index().find(key) != detail::no_row;
+  /// A temporary encoder gives a kind of `std::string_view` that keeps its bytes alive, so
+  /// `auto name = compose(a, b)(key)` is safe.
+  LABELFUSE_API auto operator()(detail::query_t<K> key) const&&
+    requires detail::text<V>
+  {
+    return held(row_of(key));
+  }
+
+  /// The value of `key`, or nothing if it is unknown.
+  LABELFUSE_API [[nodiscard]] std::optional<value_view> find(detail::query_t<K> key) const& {
+    const detail::row_t row = row_of(key);
+    return row == detail::no_row ? std::nullopt : std::optional<value_view>(values_[row]);
+  }
+
+  LABELFUSE_API [[nodiscard]] auto find(detail::query_t<K> key) const&&
+    requires detail::text<V>
+  {
+    const detail::row_t row = row_of(key);
+    return row == detail::no_row ? std::nullopt : std::optional(held(row));
+  }
+
+  LABELFUSE_API [[nodiscard]] bool contains(detail::query_t<K> key) const {
+    return row_of(key) != detail::no_row;
   }
 
   /// Sets `outputs[i] = (*this)(inputs[i])`, several times as fast as a loop on a large table.
   /// The two may be the same range. Throws `error` if their sizes differ.
   template <detail::batch_input<K> Inputs, detail::batch_output<V> Outputs>
-  void apply(Inputs&& inputs, Outputs&& outputs, threads use = {}) const {
+  LABELFUSE_API void apply(Inputs&& inputs, Outputs&& outputs, threads use = {}) const {
     const auto count = static_cast<std::size_t>(std::ranges::size(inputs));
     detail::check_batch_sizes(count, static_cast<std::size_t>(std::ranges::size(outputs)));
     // Neighbours in a std::vector<bool> share a word.
@@ -90,7 +124,13 @@ class encoder {
       detail::buffer<detail::row_t> block(std::min(detail::batch_rows, end - begin));
       for (; begin < end; begin += block.size()) {
         const std::span rows(block.data(), std::min(block.size(), end - begin));
-        index.locate(detail::nth(std::ranges::begin(inputs), begin), rows);
+        const auto queries = detail::nth(std::ranges::begin(inputs), begin);
+        index.locate(queries, rows);
+        if constexpr (detail::may_not_fit<std::ranges::range_value_t<Inputs>, K>) {
+          for (std::size_t i = 0; i < rows.size(); ++i) {
+            if (!detail::fits<K>(*detail::nth(queries, i))) rows[i] = detail::no_row;
+          }
+        }
         detail::visit_rows<stored_value>(values(), missing, rows,
                                          [to = detail::nth(std::ranges::begin(outputs), begin)](
                                              std::size_t i, const value_view& value) {
@@ -106,41 +146,58 @@ class encoder {
   [[nodiscard]] auto keys() const { return keys_->keys().span(); }
   /// The values, in the order of `keys()`.
   [[nodiscard]] auto values() const { return values_.span(); }
-  [[nodiscard]] detail::reference_t<V> fallback() const { return fallback_; }
+  /// Each key with its value, as a range of pairs.
+  [[nodiscard]] auto entries() const { return detail::entry_range<encoder, K, V>(*this); }
+  [[nodiscard]] detail::reference_t<V> fallback() const& { return *fallback_; }
+  [[nodiscard]] auto fallback() const&&
+    requires detail::text<V>
+  {
+    return held(detail::no_row);
+  }
 
  private:
   friend detail::access;
   using key_set = detail::key_set<stored_key>;
 
-  encoder(detail::from_parts /*tag*/, std::shared_ptr<const key_set> keys,
-          detail::column<stored_value> values, const value_view& fallback)
-      : keys_(std::move(keys)), values_(std::move(values)), fallback_(fallback) {}
+  LABELFUSE_API encoder(detail::from_parts /*tag*/, std::shared_ptr<const key_set> keys,
+                        const detail::column<stored_value>& values, const value_view& fallback)
+      : keys_(std::move(keys)), values_(values), fallback_(fallback) {}
 
-  void assign(const detail::column<stored_key>& keys, detail::column<stored_value> values,
-              on_repeat policy) {
-    if (keys.size() != values.size()) {
-      detail::fail(errc::invalid_argument, {"a table has ", detail::counted(keys.size(), "key"),
-                                            " but ", detail::counted(values.size(), "value")});
-    }
+  LABELFUSE_API void assign(const detail::column<stored_key>& keys,
+                            const detail::column<stored_value>& values, on_repeat policy) {
+    detail::check_sizes(keys.size(), values.size());
     keys_ = std::make_shared<const key_set>(keys);
-    values_ = std::move(values);
+    values_ = values;
     if (policy == on_repeat::unchecked) return;
     const auto& repeats = keys_->index().repeats();
     if (repeats.empty()) return;
     if (policy == on_repeat::reject) {
       const auto [row, first_row] = repeats.front();
-      detail::fail(errc::repeated_key,
-                   {"the key", detail::describe_key(keys[row]), " is repeated, at positions ",
-                    first_row, " and ", row, "; remove one, or say which to keep"});
+      detail::fail_on_repeat(detail::describe_key(keys[row]), first_row, row);
     }
     const detail::distinct_rows kept(keys.size(), repeats, policy);
     keys_ = std::make_shared<const key_set>(detail::take_rows(keys, kept.keys));
     values_ = detail::take_rows(values_, kept.values);
   }
 
+  LABELFUSE_API LABELFUSE_INLINE detail::row_t row_of(detail::query_t<K> query) const {
+    if constexpr (detail::number<K>) {
+      return query.held ? keys_->index().find(query.key) : detail::no_row;
+    } else {
+      return keys_->index().find(query);
+    }
+  }
+
+  [[nodiscard]] detail::held_text held(detail::row_t row) const
+    requires detail::text<V>
+  {
+    if (row == detail::no_row) return {*fallback_, fallback_.owner()};
+    return {values_[row], values_.owner()};
+  }
+
   std::shared_ptr<const key_set> keys_;
   detail::column<stored_value> values_;
-  stored_value fallback_;
+  detail::shared_item<stored_value> fallback_;
 };
 
 template <detail::static_table Static>

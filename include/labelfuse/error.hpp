@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <cstdio>
 #include <cstdlib>
@@ -23,29 +24,55 @@ enum class errc : std::uint8_t {
   io_error,              ///< a file could not be read or written
 };
 
-/// The one exception type. Its message names the cause and the mend, and is safe to print.
+/// The one exception type. Its message is the cause and then the mend, and is safe to print.
 /// Without exceptions (-fno-exceptions) the message is printed and the program aborts.
 class error : public std::runtime_error {
  public:
-  error(errc code, const std::string& message) : std::runtime_error(message), code_(code) {}
+  error(errc code, const std::string& cause, const std::string& mend = {})
+      : std::runtime_error(mend.empty() ? cause : cause + "; " + mend),
+        code_(code),
+        cause_size_(cause.size()) {}
 
   [[nodiscard]] errc code() const noexcept { return code_; }
+  /// What went wrong, and where.
+  [[nodiscard]] std::string cause() const { return {what(), cause_size_}; }
+  /// What to do about it; empty if the cause says it all.
+  [[nodiscard]] std::string mend() const {
+    const char* rest = what() + cause_size_;
+    return *rest == '\0' ? rest : rest + 2;
+  }
 
  private:
   errc code_;
+  std::size_t cause_size_;
 };
 
-namespace detail {
+namespace detail::inline LABELFUSE_BUILD {
 
 [[noreturn]] LABELFUSE_COLD inline void fail([[maybe_unused]] errc code,
-                                             std::initializer_list<piece> message) {
-#if defined(__cpp_exceptions) || defined(_CPPUNWIND)
-  throw error(code, concat(message));
+                                             std::initializer_list<piece> cause,
+                                             std::initializer_list<piece> mend = {}) {
+#ifdef LABELFUSE_EXCEPTIONS
+  throw error(code, concat(cause), concat(mend));
 #else
-  std::fputs(("labelfuse: " + concat(message) + '\n').c_str(), stderr);
+  std::fprintf(stderr, "labelfuse: %s\n", error(code, concat(cause), concat(mend)).what());
   std::abort();
 #endif
 }
 
-}  // namespace detail
+// Calls action(), and then recover(problem) if that failed. Without exceptions a failure aborts.
+template <class Action, class Recover>
+void recover_from(const Action& action, [[maybe_unused]] const Recover& recover) {
+#ifdef LABELFUSE_EXCEPTIONS
+  try {
+    action();
+  } catch (const error& problem) {
+    recover(problem);
+  }
+#else
+  action();
+#endif
+}
+
+}  // namespace detail::inline LABELFUSE_BUILD
 }  // namespace labelfuse

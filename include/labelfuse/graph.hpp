@@ -6,6 +6,7 @@
 #include "labelfuse/graph/check.hpp"
 #include "labelfuse/graph/dot.hpp"
 #include "labelfuse/graph/encoders.hpp"
+#include "labelfuse/graph/inspect.hpp"
 #include "labelfuse/graph/optimize.hpp"
 #include "labelfuse/graph/recode.hpp"
 #include "labelfuse/graph/rename.hpp"

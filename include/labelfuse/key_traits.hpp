@@ -20,7 +20,7 @@ namespace labelfuse {
 template <class K>
 struct key_traits {};
 
-namespace detail {
+namespace detail::inline LABELFUSE_BUILD {
 
 template <class T>
 concept text = std::same_as<T, std::string> || std::same_as<T, std::string_view>;
@@ -46,7 +46,7 @@ constexpr std::uint64_t canonical_bits(double number) {
   return magnitude == 0 ? 0 : bits;
 }
 
-}  // namespace detail
+}  // namespace detail::inline LABELFUSE_BUILD
 
 template <detail::integer_like K>
 struct key_traits<K> {
@@ -92,7 +92,7 @@ constexpr std::uint64_t hash_fields(std::uint64_t seed, const Fields&... fields)
   return seed;
 }
 
-namespace detail {
+namespace detail::inline LABELFUSE_BUILD {
 
 // The index takes its bucket from the high bits, which a user's hash may leave empty.
 template <class K>
@@ -104,5 +104,5 @@ LABELFUSE_INLINE constexpr std::uint64_t hash_key(reference_t<K> key, std::uint6
   }
 }
 
-}  // namespace detail
+}  // namespace detail::inline LABELFUSE_BUILD
 }  // namespace labelfuse

@@ -13,3 +13,4 @@
 #include "labelfuse/options.hpp"
 #include "labelfuse/ordinal.hpp"
 #include "labelfuse/static_encoder.hpp"
+#include "labelfuse/version.hpp"

@@ -3,6 +3,8 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "labelfuse/version.hpp"
+
 namespace labelfuse {
 
 /// The most entries that one table holds.

@@ -31,7 +31,7 @@ struct ordinal_options {
   key_order order = key_order::vocabulary;
 };
 
-namespace detail {
+namespace detail::inline LABELFUSE_BUILD {
 
 [[noreturn]] inline void sorted_keys_need_operator_less() {
   fail(errc::invalid_argument, {"key_order::sorted needs a key type with operator<"});
@@ -65,13 +65,14 @@ constexpr auto static_ordinal(const Items& items, std::size_t count,
   return build_static<K, V, N>(distinct.size, entry, options.unknown, on_repeat::reject);
 }
 
-}  // namespace detail
+}  // namespace detail::inline LABELFUSE_BUILD
 
 /// Numbers the distinct `items` from `options.base`.
 /// Throws `error` if a vocabulary repeats a key, or a code does not fit V.
 template <has_key_traits K, code_type V = std::int64_t,
-          detail::range_of<K> Items = std::initializer_list<detail::view_t<K>>>
-encoder<K, V> make_ordinal_encoder(Items&& items, const ordinal_options<V>& options = {}) {
+          detail::range_of<K> Items = std::initializer_list<detail::listed_t<K>>>
+LABELFUSE_API encoder<K, V> make_ordinal_encoder(Items&& items,
+                                                 const ordinal_options<V>& options = {}) {
   using stored = detail::stored_t<K>;
   using key_set = detail::key_set<stored>;
   const auto given = detail::to_column<stored>(std::forward<Items>(items));
@@ -97,7 +98,7 @@ encoder<K, V> make_ordinal_encoder(Items&& items, const ordinal_options<V>& opti
 
 /// The same in a constant expression, from a braced list.
 template <has_key_traits K, code_type V = std::int64_t, std::size_t N>
-constexpr auto make_static_ordinal_encoder(
+LABELFUSE_API constexpr auto make_static_ordinal_encoder(
     const detail::braced_list<detail::written_t<K>, N>& items,
     const ordinal_options<V>& options = {}) {
   return detail::static_ordinal<detail::view_t<K>, V, N>(items, N, options);
@@ -105,8 +106,8 @@ constexpr auto make_static_ordinal_encoder(
 
 /// The same from an array.
 template <has_key_traits K, code_type V = std::int64_t, std::size_t N>
-constexpr auto make_static_ordinal_encoder(const std::array<K, N>& items,
-                                           const ordinal_options<V>& options = {}) {
+LABELFUSE_API constexpr auto make_static_ordinal_encoder(const std::array<K, N>& items,
+                                                         const ordinal_options<V>& options = {}) {
   return detail::static_ordinal<detail::view_t<K>, V, N>(items, N, options);
 }
 
@@ -114,9 +115,9 @@ constexpr auto make_static_ordinal_encoder(const std::array<K, N>& items,
 /// Under `reject`, throws `error` if two keys have the same value.
 template <table Table>
   requires has_key_traits<typename Table::value_type>
-constexpr auto invert(const Table& forward,
-                      const detail::view_t<typename Table::key_type>& fallback,
-                      on_repeat policy = on_repeat::reject) {
+LABELFUSE_API constexpr auto invert(const Table& forward,
+                                    const detail::fallback_t<typename Table::key_type>& fallback,
+                                    on_repeat policy = on_repeat::reject) {
   using K = typename Table::key_type;
   using V = typename Table::value_type;
   if constexpr (detail::static_table<Table>) {

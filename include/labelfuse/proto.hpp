@@ -2,8 +2,7 @@
 
 // The core, and the adapter between encoders and ONNX's nodes, models and files.
 
-#include "labelfuse/labelfuse.hpp"
-#include "labelfuse/proto/any_encoder.hpp"
+#include "labelfuse/dynamic.hpp"
 #include "labelfuse/proto/data_type.hpp"
 #include "labelfuse/proto/model_file.hpp"
 #include "labelfuse/proto/node.hpp"

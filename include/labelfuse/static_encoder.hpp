@@ -2,11 +2,14 @@
 
 #include <array>
 #include <cstddef>
+#include <optional>
 #include <ranges>
 #include <utility>
 
 #include "labelfuse/concepts.hpp"
 #include "labelfuse/detail/access.hpp"
+#include "labelfuse/detail/entries.hpp"
+#include "labelfuse/detail/fit.hpp"
 #include "labelfuse/detail/static_storage.hpp"
 #include "labelfuse/options.hpp"
 
@@ -25,24 +28,31 @@ class static_encoder {
   using value_type = V;
   static constexpr std::size_t capacity = N;
 
-  /// The value of `key`, or the fallback.
-  LABELFUSE_INLINE constexpr detail::reference_t<V> operator()(detail::reference_t<K> key) const {
+  /// The value of `key`, or the fallback. A number that K cannot hold is an unknown key.
+  LABELFUSE_API LABELFUSE_INLINE constexpr detail::reference_t<V> operator()(
+      detail::query_t<K> key) const {
     using result = detail::reference_t<V>;
-    return keys_.template find<result>(
+    return search<result>(
         key, [this](std::size_t row) -> result { return values_[row]; }, fallback_);
   }
 
-  [[nodiscard]] constexpr bool contains(detail::reference_t<K> key) const {
-    return detail::has_key(keys_, key);
+  /// The value of `key`, or nothing if it is unknown.
+  LABELFUSE_API [[nodiscard]] constexpr std::optional<V> find(detail::query_t<K> key) const {
+    using result = std::optional<V>;
+    return search<result>(key, [this](std::size_t row) { return result(values_[row]); }, {});
+  }
+
+  LABELFUSE_API [[nodiscard]] constexpr bool contains(detail::query_t<K> key) const {
+    return search<bool>(key, [](std::size_t /*row*/) { return true; }, false);
   }
 
   /// Sets `outputs[i] = (*this)(inputs[i])`. Throws `error` if their sizes differ.
   template <detail::batch_input<K> Inputs, detail::batch_output<V> Outputs>
-  constexpr void apply(Inputs&& inputs, Outputs&& outputs) const {
+  LABELFUSE_API constexpr void apply(Inputs&& inputs, Outputs&& outputs) const {
     detail::check_batch_sizes(static_cast<std::size_t>(std::ranges::size(inputs)),
                               static_cast<std::size_t>(std::ranges::size(outputs)));
     auto output = std::ranges::begin(outputs);
-    for (auto&& input : inputs) *output++ = (*this)(static_cast<detail::reference_t<K>>(input));
+    for (auto&& input : inputs) *output++ = (*this)(input);
   }
 
   [[nodiscard]] constexpr std::size_t size() const { return keys_.size; }
@@ -50,6 +60,13 @@ class static_encoder {
   [[nodiscard]] constexpr auto keys() const { return keys_.keys.first(size()); }
   /// The values, in the order of `keys()`.
   [[nodiscard]] constexpr auto values() const { return values_.first(size()); }
+  /// Each key with its value, as a range of pairs. That of a temporary holds a copy of it.
+  [[nodiscard]] constexpr auto entries() const& {
+    return detail::entry_range<const static_encoder*, K, V>(this);
+  }
+  [[nodiscard]] constexpr auto entries() const&& {
+    return detail::entry_range<static_encoder, K, V>(*this);
+  }
   [[nodiscard]] constexpr detail::reference_t<V> fallback() const { return fallback_; }
 
  private:
@@ -58,6 +75,17 @@ class static_encoder {
   constexpr static_encoder(detail::from_parts /*tag*/, const Keys& keys, const Values& values,
                            const V& fallback)
       : keys_(keys), values_(values), fallback_(fallback) {}
+
+  template <class Result, class Found>
+  LABELFUSE_INLINE constexpr Result search(detail::query_t<K> query, const Found& found,
+                                           Result missing) const {
+    if constexpr (detail::number<K>) {
+      if (!query.held) return missing;
+      return keys_.template find<Result>(query.key, found, missing);
+    } else {
+      return keys_.template find<Result>(query, found, missing);
+    }
+  }
 
   Keys keys_;
   Values values_;
@@ -68,7 +96,7 @@ template <class K, class V, std::size_t N, class Keys, class Values>
 inline constexpr detail::table_kind detail::kind_of<static_encoder<K, V, N, Keys, Values>> =
     detail::table_kind::compile_time;
 
-namespace detail {
+namespace detail::inline LABELFUSE_BUILD {
 
 // `entry(i)` gives something with `first` and `second`. Precondition: count <= N.
 template <class K, class V, std::size_t N, class Entry>
@@ -90,23 +118,24 @@ constexpr static_encoder<K, V, N> build_static(std::size_t count, const Entry& e
   return access::make<static_encoder<K, V, N>>(finish_index(keys), values, fallback);
 }
 
-}  // namespace detail
+}  // namespace detail::inline LABELFUSE_BUILD
 
 /// A static encoder from a braced list of `{key, value}` pairs. `std::string` stands for
 /// `std::string_view`. Under `reject`, a repeated key does not compile, or at run time throws.
 template <has_key_traits K, table_value V, std::size_t N>
-constexpr auto make_static_encoder(
+LABELFUSE_API constexpr auto make_static_encoder(
     const detail::braced_list<detail::written_entry<K, V>, N>& entries,
-    const detail::view_t<V>& fallback, on_repeat policy = on_repeat::reject) {
+    const detail::fallback_t<V>& fallback, on_repeat policy = on_repeat::reject) {
   return detail::build_static<detail::view_t<K>, detail::view_t<V>, N>(
       N, [rows = &entries[0]](std::size_t i) -> const auto& { return rows[i]; }, fallback, policy);
 }
 
 /// The same from arrays of keys and of values, which a constexpr function may have computed.
 template <has_key_traits K, table_value V, std::size_t N>
-constexpr auto make_static_encoder(const std::array<K, N>& keys, const std::array<V, N>& values,
-                                   const std::type_identity_t<detail::view_t<V>>& fallback,
-                                   on_repeat policy = on_repeat::reject) {
+LABELFUSE_API constexpr auto make_static_encoder(
+    const std::array<K, N>& keys, const std::array<V, N>& values,
+    const std::type_identity_t<detail::fallback_t<V>>& fallback,
+    on_repeat policy = on_repeat::reject) {
   using entry = std::pair<detail::view_t<K>, detail::view_t<V>>;
   return detail::build_static<detail::view_t<K>, detail::view_t<V>, N>(
       N, [&](std::size_t i) { return entry(keys[i], values[i]); }, fallback, policy);

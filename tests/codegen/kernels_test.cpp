@@ -23,7 +23,7 @@ TEST_CASE("generated headers agree with ONNX Runtime for every kernel" * needs_r
     ++kernels;
     using key = typename Table::key_type;
     const fs::path file = fs::path(LABELFUSE_KERNEL_TABLES) / (name + ".onnx");
-    const any_column keys = join(detail::table_of(labelfuse::find_encoder(load(file))).keys(),
+    const raw_column keys = join(detail::table_of(labelfuse::find_encoder(load(file))).keys(),
                                  random.items(detail::type_of<key>(), 20));
     std::vector<typename Table::value_type> found(keys.size());
     const auto typed = detail::typed_column<key>(keys);

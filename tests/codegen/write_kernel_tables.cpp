@@ -17,7 +17,7 @@ using enum data_type;
 using labelfuse::detail::concat;
 
 // Nine distinct items of each type.
-any_column awkward(data_type type) {
+raw_column awkward(data_type type) {
   using limits = std::numeric_limits<double>;
   switch (type) {
     case string:
@@ -47,7 +47,7 @@ void write_all(const std::filesystem::path& folder) {
       if (!labelfuse::has_kernel(key, value, 4)) continue;
       const std::string name = concat({type_name(key), "_to_", type_name(value)});
       graph_builder graph(4);
-      const any_column values = awkward(value);
+      const raw_column values = awkward(value);
       graph.encoder(graph.input("x", key, shape{-1}), awkward(key), join(values, values.at(3)),
                     "y");
       labelfuse::save_model(graph.ending_in("y", value), folder / (name + ".onnx"));

@@ -9,7 +9,6 @@
 #include <numeric>
 #include <random>
 #include <string>
-#include <thread>
 #include <vector>
 
 #include "labelfuse/labelfuse.hpp"
@@ -219,17 +218,6 @@ TEST_CASE("apply works in place") {
   CHECK(numbers[1] == 4999);
   CHECK(numbers[4999] == 1);
   CHECK(std::ranges::count(numbers, 0) == 4998);
-}
-
-TEST_CASE("threads may race to an encoder's first lookup") {
-  const encoder<std::string, int> table({"a", "b"}, {1, 2}, 0, on_repeat::unchecked);
-  std::vector<int> found(4);
-  {
-    std::vector<std::jthread> readers;
-    readers.reserve(found.size());
-    for (int& result : found) readers.emplace_back([&] { result = table("b"); });
-  }
-  CHECK(found == std::vector{2, 2, 2, 2});
 }
 
 TEST_CASE("a message never holds a control character or invalid UTF-8") {

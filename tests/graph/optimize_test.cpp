@@ -1,5 +1,7 @@
 // The driver, and chains of encoders wherever they are.
 
+#include <pthread.h>
+
 #include "support/expect.hpp"
 #include "support/user_types.hpp"
 
@@ -202,9 +204,23 @@ TEST_CASE("a long chain needs no deep stack") {
   std::string tensor = graph.input("x", int64);
   for (int at = 0; at < 5001; ++at)
     tensor = graph.op("Identity", {graph.encoder(tensor, ints({0, 1}), ints({1, 0, 9}))});
-  const optimized result = optimize_only(graph.ending_in(tensor, int64));
-  CHECK(result.ops() == "LabelEncoder");
-  CHECK(labelfuse::find_encoder(result.model).as<std::int64_t, std::int64_t>()(0) == 1);
+  onnx::ModelProto model = graph.ending_in(tensor, int64);
+  // Last node first, so that sorting them has the whole chain to follow.
+  std::reverse(model.mutable_graph()->mutable_node()->pointer_begin(),
+               model.mutable_graph()->mutable_node()->pointer_end());
+  pthread_attr_t small{};
+  pthread_attr_init(&small);
+  REQUIRE(pthread_attr_setstacksize(&small, 256 << 10) == 0);
+  const auto fuse = [](void* given) -> void* {
+    labelfuse::optimize(*static_cast<onnx::ModelProto*>(given));
+    return nullptr;
+  };
+  pthread_t worker{};
+  REQUIRE(pthread_create(&worker, &small, fuse, &model) == 0);
+  pthread_join(worker, nullptr);
+  pthread_attr_destroy(&small);
+  CHECK(ops_of(model) == "LabelEncoder");
+  CHECK(labelfuse::find_encoder(model).as<std::int64_t, std::int64_t>()(0) == 1);
 }
 
 TEST_CASE("rules can be disabled, and added") {
@@ -231,6 +247,64 @@ TEST_CASE("rules can be disabled, and added") {
   const optimized result = optimize_checked(model, {.extra_rules = {own}});
   CHECK(result.ops() == "LabelEncoder Neg");
   CHECK(result.declined("own", "not today"));
+}
+
+onnx::NodeProto operation(const std::string& type, const names& inputs) {
+  onnx::NodeProto made;
+  made.set_op_type(type);
+  for (const std::string& input : inputs) made.add_input(input);
+  return made;
+}
+
+TEST_CASE("a rule can see types and readers, and add constants and nodes") {
+  graph_builder graph;
+  const std::string rates = graph.encoder(graph.input("x", string), texts({"a"}), floats({1, 2}));
+  const labelfuse::rule negate{
+      "negate", [](labelfuse::rewriter& at) {
+        const onnx::NodeProto& node = at.node();
+        at.add_node(operation("Abs", {at.add_constant({1.0F})}));  // unused, so it goes again
+        if (node.op_type() != "Neg") return;
+        const std::string input = node.input(0);
+        CHECK(at.shape_of(input) == shape{-1, 1});
+        CHECK(at.readers(input).at(0)->op_type() == "Neg");
+        const std::string factor = at.add_constant(labelfuse::any_column{-1}.to(at.type_of(input)));
+        at.replace(at.add_node(operation("Mul", {input, factor}))[0]);
+      }};
+  const optimized result = optimize_checked(graph.ending_in(graph.op("Neg", {rates}), float32),
+                                            {.extra_rules = {negate}});
+  CHECK(result.ops() == "LabelEncoder");
+  CHECK(result.model.graph().initializer().empty());
+}
+
+TEST_CASE("a rule can replace a node that has several outputs") {
+  graph_builder graph;
+  graph.op("Split", {graph.concat({graph.input("a", float32), graph.input("b", float32)})},
+           {{"axis", 1}, {"num_outputs", 2}}, "left");
+  graph.last().add_output("right");
+  graph.output("left", float32);
+  const labelfuse::rule unsplit{"unsplit", [](labelfuse::rewriter& at) {
+                                  if (at.node().op_type() == "Split")
+                                    at.replace_outputs({"a", "b"});
+                                }};
+  CHECK(optimize_checked(graph.ending_in(graph.op("Neg", {"right"}), float32),
+                         {.extra_rules = {unsplit}})
+            .ops() == "Identity Neg");
+}
+
+TEST_CASE("a rule may read a later tensor, but not one that depends on its node") {
+  graph_builder graph;
+  graph.op("Abs", {graph.op("Sum", {graph.input("x", float32)})}, {}, "y");
+  graph.output(graph.op("Identity", {"x"}, {}, "copy"), float32);
+  const onnx::ModelProto model = graph.ending_in("y", float32);
+  const auto reading = [](const char* tensor) {
+    return labelfuse::optimize_options{.extra_rules = {{"own", [=](labelfuse::rewriter& at) {
+                                                          if (at.node().op_type() == "Sum")
+                                                            at.replace(operation("Max", {tensor}));
+                                                        }}}};
+  };
+  CHECK(optimize_checked(model, reading("copy")).ops() == "Identity Max Abs");
+  expect_error(errc::invalid_argument, "would make a cycle",
+               [&] { optimize_only(model, reading("y")); });
 }
 
 }  // namespace

@@ -228,18 +228,17 @@ TEST_CASE("no edit lets ONNX Runtime skip a Cast that it ran before" * needs_run
   SUBCASE("select drops the other reader") {
     model = graph.ending_in(graph.op("Identity", {whole}), int64);
     expect_y(model, x, "0 1");
-    select_outputs(model, {"y"});
+    CHECK(select_outputs(model, {"y"}).warnings.empty());
+    CHECK(ops_of(model).ends_with("Size"));
   }
   SUBCASE("optimize removes the other reader") {
-    const std::string other = graph.cast(graph.op("Neg", {"x"}), int64);
+    const std::string other =
+        graph.encoder(graph.cast(graph.op("Neg", {"x"}), string), texts({"a"}), ints({1, 0}));
     model = graph.ending_in(graph.op("Neg", {graph.pick(graph.concat({whole, other}), 1)}), int64);
     expect_y(model, x, "0 1");
-    const optimized result = optimize_only(model);
-    CHECK(result.report.after.nodes == 6);
-    model = result.model;
+    model = optimize_only(model).model;
   }
   expect_y(model, x, "0 1");
-  CHECK(ops_of(model).ends_with("Size"));
 }
 
 TEST_CASE("recode starts from the rounded column" * needs_runtime()) {

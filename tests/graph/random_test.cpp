@@ -28,10 +28,9 @@ auto unless_it_fails(const Action& action) -> std::optional<decltype(action())> 
   }
 }
 
-TEST_CASE("random chains keep their answers, where ONNX Runtime's own fusion does not" *
-          needs_runtime()) {
+TEST_CASE("random chains keep their answers" * needs_runtime()) {
   using enum data_type;
-  std::size_t runtime_faults = 0;
+
   std::set<std::pair<data_type, data_type>> kernels;
   for (unsigned seed = 0; seed < seed_count(500); ++seed) {
     CAPTURE(seed);
@@ -56,11 +55,8 @@ TEST_CASE("random chains keep their answers, where ONNX Runtime's own fusion doe
     const optimized fused = optimize_checked(model, {.semantics = semantics::runtime}, inputs);
     if (labelfuse::has_kernel(key, type, std::max<std::int64_t>(graph.ml_opset, 2)))
       CHECK(fused.report.after.nodes == 1);
-    const auto theirs = unless_it_fails([&] { return session(model, optimiser::on).run(inputs); });
-    if (theirs && theirs != session(model).run(inputs)) ++runtime_faults;
   }
   CHECK(kernels.size() == 15);
-  CHECK(runtime_faults > 0);
 }
 
 // Returns whether the original gave any answer for `outputs` to compare with.

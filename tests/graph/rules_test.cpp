@@ -10,7 +10,7 @@ using enum data_type;
 
 // A graph that starts with x -> {a, b, default}.
 struct looked_up : graph_builder {
-  explicit looked_up(const any_column& outcomes, const std::optional<shape>& dims = shape{-1, 1},
+  explicit looked_up(const raw_column& outcomes, const std::optional<shape>& dims = shape{-1, 1},
                      std::int64_t ml = 2)
       : graph_builder(ml), y(encoder(input("x", string, dims), texts({"a", "b"}), outcomes)) {}
 
@@ -215,7 +215,7 @@ TEST_CASE("eliminate_column_pick and fuse_concats") {
 
 TEST_CASE("fuse_through_concat") {
   looked_up graph(ints({1, 2, 0}));
-  const auto scaled = [&](const shape& dims, const any_column& factors) {
+  const auto scaled = [&](const shape& dims, const raw_column& factors) {
     const std::string other =
         graph.encoder(graph.input("z", string, dims), texts({"c"}), ints({5, 6}));
     return graph.until(graph.op("Mul", {graph.cast(graph.concat({graph.y, other}), float32),
@@ -344,8 +344,8 @@ TEST_CASE("a function's body knows its callers' shapes, and that a Cast may foll
 
 TEST_CASE("a run of no-ops with many readers, and a deep nest of Concats") {
   graph_builder graph;
-  std::string same = graph.op("Neg", {graph.input("x", int64)});
-  std::string nest = "x";
+  std::string same = graph.encoder(graph.input("x", int64), ints({1}), ints({2, 0}));
+  std::string nest = same;
   for (int level = 0; level < 50; ++level) {
     graph.output(graph.op("Abs", {same = graph.cast(same, int64)}), int64);
     graph.output(graph.op("Abs", {graph.pick(nest = graph.concat({nest, same}), 0)}), int64);

@@ -96,7 +96,7 @@ std::string large_chain() {
     rates.push_back(static_cast<float>(row % 10));
   }
   graph_builder graph(4);
-  const any_column keys = ints(codes);
+  const raw_column keys = ints(codes);
   codes.push_back(-1);
   rates.push_back(0);
   graph.encoder(graph.encoder(graph.input("x", string), texts(words), ints(codes)), keys,

@@ -172,5 +172,14 @@ TEST_CASE("the character tokenizer gives the codes of the one that ML.NET export
   CHECK((ours.at("codes") == theirs.at("text_TextNormalizer_CharTokenizer")));
 }
 
+TEST_CASE("a table of any number types is read back from its model as it was") {
+  const auto survives = []<class K, class V>(const labelfuse::encoder<K, V>& table) {
+    return labelfuse::find_encoder(labelfuse::make_model(table)).template as<K, V>() == table;
+  };
+  CHECK(survives(labelfuse::encoder<std::string, int>({"a"}, {7}, -1)));
+  CHECK(survives(labelfuse::encoder<std::uint8_t, bool>({200}, {true}, false)));
+  CHECK(survives(labelfuse::encoder<std::uint64_t, std::uint64_t>({~0ULL}, {1ULL << 63U}, 0)));
+}
+
 }  // namespace
 }  // namespace node_test

@@ -100,7 +100,10 @@ void typed_encoders() {
   require(word == "b" && lf::encoder(codes)("b") == 1);
   require(lf::encoder<cell, int>({{cell{1, 2}, 3}}, 0)({1, 2}) == 3);
   require(lf::encoder<int, std::size_t>({std::pair{1, 2}}, static_cast<std::size_t>(-1))(1) == 2);
-  require(lf::encoder<unsigned char, int>({0xC3}, {1}, {})(string("é")[0]) == 1);
+  const std::string accented = "é";
+  std::vector<int> bytes(accented.size());
+  lf::encoder<unsigned char, int>({0xC3}, {1}, {}).apply(accented, bytes);
+  require(bytes[0] == 1);
   std::vector<int64_t> found(1);
   ids.apply(std::vector<string>{"b"}, found, lf::threads{0});
   codes.apply(std::array{"a"}, found);

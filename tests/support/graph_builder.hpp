@@ -16,19 +16,19 @@
 namespace support {
 
 using labelfuse::data_type;
-using labelfuse::detail::any_column;
+using labelfuse::detail::raw_column;
 using names = std::vector<std::string>;
 
-inline any_column texts(const std::vector<std::string>& items) {
+inline raw_column texts(const std::vector<std::string>& items) {
   return labelfuse::detail::column_of(items);
 }
-inline any_column ints(const std::vector<std::int64_t>& items) {
+inline raw_column ints(const std::vector<std::int64_t>& items) {
   return labelfuse::detail::column_of(items);
 }
-inline any_column floats(const std::vector<float>& items) {
+inline raw_column floats(const std::vector<float>& items) {
   return labelfuse::detail::column_of(items);
 }
-inline any_column doubles(const std::vector<double>& items) {
+inline raw_column doubles(const std::vector<double>& items) {
   return labelfuse::detail::column_of(items);
 }
 
@@ -44,7 +44,7 @@ struct attr {
     *proto.mutable_g() = graph;
   }
   // A tensor if the name ends in _tensor or is "value", and otherwise a list.
-  attr(const char* name, const any_column& items) {
+  attr(const char* name, const raw_column& items) {
     onnx::NodeProto holder;
     const std::string_view given = name;
     labelfuse::detail::write_list(holder, "", items,
@@ -84,7 +84,7 @@ class graph_builder {
     declare(*graph.add_value_info(), name, type, dims);
   }
 
-  std::string constant(const any_column& items, const shape& dims = {}) {
+  std::string constant(const raw_column& items, const shape& dims = {}) {
     onnx::TensorProto& tensor = *graph.add_initializer();
     labelfuse::detail::write_tensor(tensor, items, dims);
     tensor.set_name(next_name());
@@ -108,7 +108,7 @@ class graph_builder {
   }
 
   // The last of `outcomes` is the default.
-  std::string encoder(const std::string& from, const any_column& keys, const any_column& outcomes,
+  std::string encoder(const std::string& from, const raw_column& keys, const raw_column& outcomes,
                       const std::string& output = {}) {
     std::string name = op("ml.LabelEncoder", {from}, {}, output);
     labelfuse::detail::write_table(

@@ -10,7 +10,7 @@
 #include <string>
 #include <vector>
 
-#include "labelfuse/proto/detail/cast.hpp"
+#include "labelfuse/dynamic/detail/cast.hpp"
 #include "support/graph_builder.hpp"
 #include "support/random_values.hpp"
 
@@ -233,7 +233,7 @@ class random_graph : random_values {
   void gather(const entry& from) {
     if (from.type != int64) return;
     const auto type = one_of<data_type>({string, int64, float32, float64, boolean});
-    const any_column data = items(type, 4);
+    const raw_column data = items(type, 4);
     const std::size_t kind = is_matrix(from) && width(from) == 1 ? below(3) : 0;
     add(graph_.op(kind == 0 ? "Gather" : "GatherND",
                   {graph_.constant(data, kind == 2 ? shape{4, 1} : shape{4}), from.name}),

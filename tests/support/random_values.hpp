@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "labelfuse/proto/detail/cast.hpp"
+#include "labelfuse/dynamic/detail/cast.hpp"
 #include "support/graph_builder.hpp"
 
 namespace support {
@@ -28,11 +28,11 @@ class random_values {
     return choices[below(choices.size())];
   }
 
-  any_column items(data_type type, std::size_t count) {
+  raw_column items(data_type type, std::size_t count) {
     namespace detail = labelfuse::detail;
     constexpr double infinity = std::numeric_limits<double>::infinity();
     const bool tame = !one_in(3);
-    detail::any_builder made(type);
+    detail::raw_builder made(type);
     for (std::size_t at = 0; at < count; ++at) {
       if (type == data_type::string) {
         made.push_text(tame ? one_of<std::string>({"0", "1", "2", "-1", "3"})
@@ -56,9 +56,9 @@ class random_values {
   std::string encoder(graph_builder& graph, const std::string& input, data_type key,
                       data_type value) {
     const std::size_t size = 1 + below(5);
-    const any_column keys = items(key, size);
-    const any_column values = items(value, size);
-    const any_column fallback = items(value, 1);
+    const raw_column keys = items(key, size);
+    const raw_column values = items(value, size);
+    const raw_column fallback = items(value, 1);
     const bool two_way = labelfuse::has_kernel(key, value, 1) && (graph.ml_opset == 1 || one_in(6));
     const bool classes = two_way && graph.ml_opset == 1 && one_in(2);
     std::string output =

@@ -1,5 +1,7 @@
 #include "support/runtime.hpp"
 
+#include <bit>
+#include <cmath>
 #include <cstddef>
 #include <cstring>
 #include <stdexcept>
@@ -17,8 +19,21 @@ namespace support {
 namespace detail = labelfuse::detail;
 
 bool tensor::operator==(const tensor& other) const {
-  return dims == other.dims && items.type == other.items.type &&
-         first_difference(items, other.items) == items.size();
+  // Written out here, so that a fault in the library's own comparison cannot hide another.
+  if (dims != other.dims || items.type != other.items.type || items.size() != other.items.size())
+    return false;
+  const auto is_nan = [&](std::int64_t bits) {
+    if (items.type == labelfuse::data_type::float32)
+      return std::isnan(std::bit_cast<float>(static_cast<std::uint32_t>(bits)));
+    return items.type == labelfuse::data_type::float64 && std::isnan(std::bit_cast<double>(bits));
+  };
+  for (std::size_t at = 0; at < items.size(); ++at) {
+    if (items.is_text() ? items.strings[at] != other.items.strings[at]
+                        : items.words[at] != other.items.words[at] &&
+                              !(is_nan(items.words[at]) && is_nan(other.items.words[at])))
+      return false;
+  }
+  return true;
 }
 
 std::string tensor::text() const {
@@ -48,7 +63,7 @@ Ort::SessionOptions options_for(optimiser level) {
 }
 
 Ort::Value to_value(const tensor& given) {
-  const detail::any_column& items = given.items;
+  const detail::raw_column& items = given.items;
   Ort::Value value = Ort::Value::CreateTensor(Ort::AllocatorWithDefaultOptions(), given.dims.data(),
                                               given.dims.size(),
                                               static_cast<ONNXTensorElementDataType>(items.type));
@@ -68,7 +83,7 @@ Ort::Value to_value(const tensor& given) {
 
 // A sequence or a map, such as ZipMap's, becomes the texts of all that it holds.
 tensor from_value(const Ort::Value& value) {
-  detail::any_builder texts(labelfuse::data_type::string);
+  detail::raw_builder texts(labelfuse::data_type::string);
   if (!value.IsTensor()) {
     for (std::size_t at = 0; at < value.GetCount(); ++at) {
       texts.push_text(

@@ -10,7 +10,7 @@
 #include <string>
 #include <vector>
 
-#include "labelfuse/proto/detail/any_column.hpp"
+#include "labelfuse/dynamic/detail/raw_column.hpp"
 #include "labelfuse/proto/detail/onnx.hpp"
 
 namespace support {
@@ -25,7 +25,7 @@ using shape = std::vector<std::int64_t>;
 
 struct tensor {
   shape dims;
-  labelfuse::detail::any_column items;
+  labelfuse::detail::raw_column items;
 
   // Bit for bit, but any NaN for NaN.
   bool operator==(const tensor& other) const;

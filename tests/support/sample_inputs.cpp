@@ -4,8 +4,8 @@
 #include <random>
 #include <utility>
 
-#include "labelfuse/graph/detail/one_hot.hpp"
-#include "labelfuse/proto/detail/cast.hpp"
+#include "labelfuse/dynamic/detail/cast.hpp"
+#include "labelfuse/graph/detail/fuse/one_hot.hpp"
 
 namespace support {
 namespace {
@@ -22,16 +22,16 @@ struct input_column {
 // Follows the first column of a tensor back, through picks, Concats and imputers.
 input_column origin_of(const value* tensor) {
   std::int64_t column = 0;
-  while (tensor->producer != nullptr && !tensor->producer->op.empty() &&
-         tensor->tensor == nullptr) {
+  while (tensor->producer != nullptr && tensor->producer->op != opcode::opaque &&
+         tensor->producer->op != opcode::constant && tensor->tensor == nullptr) {
     const node& maker = *tensor->producer;
-    std::size_t slot = maker.op == "Where" ? 2 : 0;
+    std::size_t slot = maker.op == opcode::where ? 2 : 0;
     if (const auto chosen = selection_of(maker)) {
       column += chosen->runs[0].begin;
     } else if (const auto part = part_at(maker, column)) {
       slot = *part;
       column -= part_span(maker, slot).begin;
-    } else if (maker.is_lookup() || maker.input(slot) == nullptr) {
+    } else if (maker.is(family::lookup) || maker.input(slot) == nullptr) {
       break;
     }
     tensor = maker.inputs[slot];
@@ -44,31 +44,31 @@ class key_pools {
   explicit key_pools(model_index& index) {
     for (const node* reader : index.all_nodes()) {
       attempt<lookup_table> table;
-      if (reader->is_lookup()) table = read_node_table(*reader);
-      if (reader->op == "ml.OneHotEncoder") table = categories_of(*reader);
+      if (reader->is(family::lookup)) table = read_node_table(*reader);
+      if (reader->op == opcode::one_hot) table = categories_of(*reader);
       if (!table || table->size() == 0) continue;
       add(own_[origin_of(&reader->in())], table->keys());
       if (table->size() < 10000) add(by_type_[table->keys().type], table->keys());
     }
   }
 
-  const any_column& keys_for(input_column wanted) {
-    const any_column& own = own_[wanted];
+  const raw_column& keys_for(input_column wanted) {
+    const raw_column& own = own_[wanted];
     return own.type == wanted.input->known.type ? own : by_type_[wanted.input->known.type];
   }
 
  private:
-  static void add(any_column& pool, const any_column& keys) {
+  static void add(raw_column& pool, const raw_column& keys) {
     if (pool.size() == 0 || pool.type == keys.type)
       pool = pool.size() == 0 ? keys : join(pool, keys);
   }
 
-  std::map<input_column, any_column> own_;
-  std::map<data_type, any_column> by_type_;
+  std::map<input_column, raw_column> own_;
+  std::map<data_type, raw_column> by_type_;
 };
 
 // One of `keys`, or with none a value that is unlikely to be a key. Text has `words` of them.
-any_column draw(const any_column& keys, data_type type, int words, std::mt19937& random) {
+raw_column draw(const raw_column& keys, data_type type, int words, std::mt19937& random) {
   if (type != data_type::string) {
     return keys.size() > 0 ? keys.at(random() % keys.size())
                            : *cast_column(one_item(static_cast<word>(random() % 100)), type);
@@ -102,12 +102,12 @@ tensors sample_inputs(const onnx::ModelProto& model, std::int64_t rows, double u
     if (!extents.empty() && extents[0] == open_dim) extents[0] = sentences ? 1 : rows;
     std::ranges::replace(extents, open_dim, 1);
     const data_type type = input->known.type;
-    any_builder items(type);
+    raw_builder items(type);
     for (std::int64_t at = 0; at < product(extents); ++at) {
-      const any_column& keys =
+      const raw_column& keys =
           pools.keys_for({.input = input, .column = extents.size() > 1 ? at % extents.back() : 0});
       const bool known = keys.size() > 0 && std::generate_canonical<double, 32>(random) >= unknown;
-      items.append(draw(known ? keys : any_column(), type, sentences ? 4 : 1, random));
+      items.append(draw(known ? keys : raw_column(), type, sentences ? 4 : 1, random));
     }
     inputs[input->name] = {extents, items.finish()};
   }

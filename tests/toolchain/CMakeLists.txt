@@ -38,3 +38,13 @@ labelfuse_own_target(bare)
 add_test(NAME toolchain.bare COMMAND bare kept_2047)
 add_test(NAME toolchain.fused_away COMMAND ${CMAKE_COMMAND} -DPROGRAM=$<TARGET_FILE:bare>
   -P ${CMAKE_CURRENT_SOURCE_DIR}/fused_away.cmake)
+
+add_library(other_flags OBJECT mixed_flags.cpp)
+target_compile_options(other_flags PRIVATE -DOTHER_FLAGS -fno-exceptions -ffast-math)
+add_executable(mixed_flags $<TARGET_OBJECTS:other_flags> mixed_flags.cpp)
+foreach(half IN ITEMS other_flags mixed_flags)
+  target_link_libraries(${half} PRIVATE labelfuse::core $<TARGET_NAME_IF_EXISTS:labelfuse::onnx>)
+  target_compile_definitions(${half} PRIVATE $<$<BOOL:${LABELFUSE_WITH_ONNX}>:WITH_ONNX>)
+  labelfuse_own_target(${half})
+endforeach()
+add_test(NAME toolchain.mixed_flags COMMAND mixed_flags)

@@ -8,15 +8,15 @@ find_library(LIBCSV_LIBRARY csv REQUIRED)
 add_library(labelfuse_tables STATIC csv.cpp csv_layout.cpp table_reader.cpp text_file.cpp)
 target_include_directories(labelfuse_tables PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_include_directories(labelfuse_tables SYSTEM PRIVATE ${LIBCSV_INCLUDE_DIR})
-target_link_libraries(labelfuse_tables PUBLIC labelfuse::onnx PRIVATE Iconv::Iconv ${LIBCSV_LIBRARY})
+target_link_libraries(labelfuse_tables PUBLIC labelfuse::core PRIVATE Iconv::Iconv ${LIBCSV_LIBRARY})
 labelfuse_own_target(labelfuse_tables)
 
 add_executable(labelfuse
   annotate.cpp annotations.cpp build.cpp check.cpp codegen.cpp command.cpp export.cpp inspect.cpp
   lookup.cpp main.cpp optimize.cpp recode.cpp rename.cpp select.cpp)
 add_executable(labelfuse::labelfuse ALIAS labelfuse)
-target_compile_definitions(labelfuse PRIVATE LABELFUSE_VERSION="${PROJECT_VERSION}")
-target_link_libraries(labelfuse PRIVATE labelfuse_tables CLI11::CLI11 nlohmann_json::nlohmann_json)
+target_compile_definitions(labelfuse PRIVATE LABELFUSE_VERSION_TEXT="${PROJECT_VERSION}")
+target_link_libraries(labelfuse PRIVATE labelfuse_tables labelfuse::onnx CLI11::CLI11 nlohmann_json::nlohmann_json)
 set_target_properties(labelfuse PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}
   INSTALL_RPATH_USE_LINK_PATH ON)

@@ -28,7 +28,7 @@ class annotating : public command {
     std::size_t count = 0;
     if (remove_) {
       if (!remove_annotation(load(), column_, kind_)) {
-        detail::fail(errc::not_found, {"the column ", quote(column_), " has no ", quote(kind_)});
+        fail(errc::not_found, {"the column ", quote(column_), " has no ", quote(kind_)});
       }
     } else {
       const std::string text = read_text(names_, encoding_);

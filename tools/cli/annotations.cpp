@@ -21,7 +21,7 @@ class listing_annotations : public command {
   int run() override {
     const onnx::ModelProto& model = load();
     if (options->count("--column") > 0) {
-      print_names(detail::read_items(model, column_, kind_.empty() ? slot_names : kind_));
+      print_names(read_annotation_items(model, column_, kind_.empty() ? slot_names : kind_));
       return 0;
     }
     std::vector<annotation_info> all = list_annotations(model);
@@ -41,7 +41,7 @@ class listing_annotations : public command {
     return 0;
   }
 
-  void print_names(const detail::any_column& names) {
+  void print_names(const any_column& names) {
     status.finish();
     if (json) {
       print_json({{"names", json_items(names)}});
@@ -49,7 +49,7 @@ class listing_annotations : public command {
     }
     std::size_t broken = 0;
     for (std::size_t row = 0; row < names.size(); ++row) {
-      const std::string name = names.text_at(row);
+      const std::string name = names[row].to_string();
       const bool has_break = name.find_first_of("\r\n") != std::string::npos;
       broken += has_break ? 1 : 0;
       print({has_break ? printable(name) : as_data(name)});

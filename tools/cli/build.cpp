@@ -52,9 +52,11 @@ class building : public command {
     settle_format();
     refuse_to_overwrite_input();
     if (options->count("--default") > 0) format_.fallback = fallback_;
-    // Before the file is read, which may take a while.
-    detail::check_kernel(format_.key_type, format_.value_type,
-                         names_.ml_opset != 0 ? names_.ml_opset : 4);
+    // The types are tried on an empty table, because reading the file may take a while.
+    const any_encoder empty(any_column::builder(format_.key_type).finish(),
+                            any_column::builder(format_.value_type).finish(),
+                            usual_fallback(format_.value_type));
+    make_node(empty, "key", "value", names_.ml_opset != 0 ? names_.ml_opset : 4);
     status.stage("reading");
     const table_file read = read_table_file(read_text(input, encoding_), format_);
     status.stage("writing");

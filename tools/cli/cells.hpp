@@ -2,11 +2,15 @@
 
 // Single keys and values as text, in a CSV cell or on the command line.
 
+#include <bit>
+#include <cmath>
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
 
-#include "labelfuse/proto/detail/any_column.hpp"
+#include "labelfuse/dynamic.hpp"
+#include "wording.hpp"
 
 namespace labelfuse::cli {
 
@@ -23,39 +27,63 @@ inline std::string_view trim(std::string_view text) {
   return text;
 }
 
-// An unusual NaN is written with all its bits in decimal, as in nan(2143289345).
-inline std::string number_cell(data_type type, detail::word bits) {
-  std::string text = detail::word_text(type, bits);
-  if (!detail::is_nan(type, bits) || detail::parse_number(type, text) == bits) return text;
-  return detail::concat({"nan(", static_cast<std::uint64_t>(bits), ")"});
+inline bool is_real(data_type type) {
+  return type == data_type::float32 || type == data_type::float64;
 }
 
-inline std::optional<detail::word> parse_cell(data_type type, std::string_view text) {
+inline std::uint64_t bits_of(const any_value& real) {
+  return real.type() == data_type::float32 ? std::bit_cast<std::uint32_t>(real.as<float>())
+                                           : std::bit_cast<std::uint64_t>(real.as<double>());
+}
+
+// An unusual NaN is written with all its bits in decimal, as in nan(2143289345).
+inline std::string number_cell(const any_value& number) {
+  std::string text = number.to_string();
+  if (!is_real(number.type()) || !std::isnan(number.as<double>())) return text;
+  const std::optional<any_value> plain = any_value::parse(number.type(), text);
+  return plain && bits_of(*plain) == bits_of(number) ? text
+                                                     : concat({"nan(", bits_of(number), ")"});
+}
+
+template <class Real, class Bits>
+std::optional<any_value> parse_nan(data_type width, std::string_view digits) {
+  const std::optional<any_value> bits = any_value::parse(width, digits);
+  const Real real = bits ? std::bit_cast<Real>(bits->as<Bits>()) : 0;
+  return std::isnan(real) ? std::optional<any_value>(real) : std::nullopt;
+}
+
+// Precondition: `type` is a number's.
+inline std::optional<any_value> parse_cell(data_type type, std::string_view text) {
   text = trim(text);
   if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
-  if (detail::is_float(type) && text.starts_with("nan(") && text.ends_with(')')) {
-    const data_type width = type == data_type::float32 ? data_type::uint32 : data_type::uint64;
-    const auto bits = detail::parse_number(width, text.substr(4, text.size() - 5));
-    return bits && detail::is_nan(type, *bits) ? bits : std::nullopt;
+  if (is_real(type) && text.starts_with("nan(") && text.ends_with(')')) {
+    const std::string_view digits = text.substr(4, text.size() - 5);
+    return type == data_type::float32 ? parse_nan<float, std::uint32_t>(data_type::uint32, digits)
+                                      : parse_nan<double, std::uint64_t>(data_type::uint64, digits);
   }
   // Spreadsheets write whole numbers so. Three zeros could be a thousand.
   for (const std::string_view zeros : {".0", ",0", ".00", ",00"}) {
-    if (!detail::is_float(type) && text.ends_with(zeros))
-      return detail::parse_number(type, text.substr(0, text.size() - zeros.size()));
+    if (!is_real(type) && text.ends_with(zeros))
+      return any_value::parse(type, text.substr(0, text.size() - zeros.size()));
   }
-  return detail::parse_number(type, text);
+  return any_value::parse(type, text);
 }
 
 inline std::string not_a_number(data_type type, std::string_view text) {
-  return detail::concat({detail::quote(text), " is not a number that fits ", type_name(type)});
+  return concat({quote(text), " is not a number that fits ", type_name(type)});
 }
 
 // `role` names it in the error.
-inline detail::any_column parse_item(data_type type, std::string_view text, std::string_view role) {
-  if (type == data_type::string) return detail::one_item(text);
-  const std::optional<detail::word> number = parse_cell(type, text);
-  if (!number) detail::fail(errc::invalid_argument, {role, " ", not_a_number(type, text)});
-  return detail::make_words(type, 1, [&](std::size_t /*row*/) { return *number; });
+inline any_value parse_item(data_type type, std::string_view text, std::string_view role) {
+  if (type == data_type::string) return text;
+  const std::optional<any_value> number = parse_cell(type, text);
+  if (!number) fail(errc::invalid_argument, {role, " ", not_a_number(type, text)});
+  return *number;
+}
+
+// For a message: a string in quotes, cut after about `limit` bytes.
+inline std::string show(const any_value& item, std::size_t limit = 80) {
+  return item.type() == data_type::string ? quote(item.to_string(), limit) : item.to_string();
 }
 
 }  // namespace labelfuse::cli

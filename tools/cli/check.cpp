@@ -1,7 +1,6 @@
 #include "labelfuse/graph/check.hpp"
 
 #include <algorithm>
-#include <filesystem>
 
 #include "command.hpp"
 #include "json.hpp"
@@ -20,20 +19,18 @@ class checking : public command {
 
  private:
   // Only a warning: the model itself is sound, and may have been copied without its weights.
-  void add_missing_data(onnx::ModelProto& model, std::vector<finding>& findings) const {
-    for (const auto& [location, fields] : detail::external_locations(model).fields) {
-      if (std::filesystem::is_regular_file(detail::data_file(input, location))) continue;
+  void add_missing_data(std::vector<finding>& findings) const {
+    for (const std::string& location : file().missing_data()) {
       findings.push_back({.severity = severity::warning,
                           .node = {},
-                          .problem = "its external data " + detail::quote(location) + " is missing",
+                          .problem = "its external data " + quote(location) + " is missing",
                           .mend = "put that file beside the model"});
     }
   }
 
   int run() override {
-    onnx::ModelProto& model = load();
-    std::vector<finding> findings = check(model);
-    add_missing_data(model, findings);
+    std::vector<finding> findings = check(load());
+    add_missing_data(findings);
     status.finish();
     const auto errors =
         static_cast<std::size_t>(std::ranges::count(findings, severity::error, &finding::severity));

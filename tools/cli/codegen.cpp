@@ -22,7 +22,7 @@ class generating : public command {
     const any_encoder fused = find_fused_encoder(load(), node);
     const std::string header = generate_header(fused, name_);
     status.stage("writing");
-    detail::write_file(output, [&](std::ostream& out) { out << header; });
+    save_text(header, output);
     status.finish();
     print_table_summary(fused, json);
     return 0;

@@ -16,18 +16,18 @@ command::command(CLI::App& program, const std::string& name, const std::string& 
     : options(program.add_subcommand(name, summary)) {}
 
 int command::execute() {
-  const std::string file = detail::printable(input) + ": ";
+  const std::string place = printable(input) + ": ";
   std::string message;
   try {
     return run();
   } catch (const error& problem) {
     message = problem.what();
-    if (problem.code() != errc::io_error && !message.starts_with(file)) message = file + message;
+    if (problem.code() != errc::io_error && !message.starts_with(place)) message = place + message;
   } catch (const std::bad_alloc&) {
     file_.reset();
-    message = file + "there is not enough memory; allow more, or split the table";
+    message = place + "there is not enough memory; allow more, or split the table";
   } catch (const std::system_error& problem) {
-    message = file + detail::printable(problem.what());
+    message = place + printable(problem.what());
   }
   status.finish();
   notice({message});
@@ -51,8 +51,7 @@ void command::offers_json() { options->add_flag("--json", json, "Write the resul
 void command::refuse_to_overwrite_input() const {
   std::error_code absent;
   if (std::filesystem::equivalent(input, output, absent)) {
-    detail::fail(errc::invalid_argument,
-                 {"the output would replace the input; give -o another name"});
+    fail(errc::invalid_argument, {"the output would replace the input"}, {"give -o another name"});
   }
 }
 
@@ -76,8 +75,7 @@ void command::save() {
 std::pair<std::string, std::string> split_pair(const std::string& argument) {
   const std::size_t equals = argument.find('=');
   if (equals == std::string::npos) {
-    throw CLI::ValidationError("--map",
-                               detail::quote(argument) + " has no = between its two sides");
+    throw CLI::ValidationError("--map", quote(argument) + " has no = between its two sides");
   }
   return {argument.substr(0, equals), argument.substr(equals + 1)};
 }
@@ -104,9 +102,9 @@ void add_type_option(CLI::App& options, const std::string& name, data_type& type
 void add_integer_option(CLI::App& options, const std::string& name, std::int64_t& number,
                         const std::string& help) {
   const auto read = [&number, name](const std::string& given) {
-    const std::optional<detail::word> parsed = parse_cell(data_type::int64, given);
+    const std::optional<any_value> parsed = parse_cell(data_type::int64, given);
     if (!parsed) throw CLI::ValidationError(name, quote(given) + " is not an int64");
-    number = *parsed;
+    number = parsed->as<std::int64_t>();
   };
   options.add_option_function<std::string>(name, read, help)->type_name("INT");
 }

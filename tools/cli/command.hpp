@@ -35,6 +35,7 @@ class command {
   // For commands whose output is another kind of file.
   void refuse_to_overwrite_input() const;
   onnx::ModelProto& load(threads use = {});
+  [[nodiscard]] const model_file& file() const { return *file_; }
   void save();
 
   CLI::App* options;

@@ -56,14 +56,13 @@ void for_each_row(std::string_view text, char separator,
     if (csv_parse(&parser, text.data(), length, pending_row::add_cell, pending_row::end, &row) !=
         length) {
       if (csv_error(&parser) != CSV_EPARSE) throw std::bad_alloc();
-      fail_at(
-          line,
-          {"a quote is out of place; put the whole cell in quotes, and double those inside it"});
+      fail_at(line, {"a quote is out of place"},
+              {"put the whole cell in quotes, and double those inside it"});
     }
     const bool blank = line == start && (text[0] == '\n' || text[0] == '\r');
     text.remove_prefix(length);
     if (text.empty() && csv_fini(&parser, pending_row::add_cell, pending_row::end, &row) != 0) {
-      fail_at(start, {"a quote is never closed; close it, or double it"});
+      fail_at(start, {"a quote is never closed"}, {"close it, or double it"});
     }
     if (row.complete && row.filled &&
         !take({.line = start, .cells = {row.cells.data(), row.count}}))

@@ -13,8 +13,6 @@
 namespace labelfuse::cli {
 namespace {
 
-using detail::quote;
-
 struct sampled_row {
   std::size_t line;
   std::vector<std::string> cells;
@@ -30,7 +28,7 @@ std::u32string fold_name(std::string_view name) {
   static const locale_t unicode = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
   std::u32string folded;
   while (!name.empty()) {
-    const detail::character next = detail::first_character(name);
+    const character next = first_character(name);
     const char32_t code = next.length != 0 ? next.code : static_cast<unsigned char>(name[0]);
     name.remove_prefix(std::max<std::size_t>(next.length, 1));
     if (std::u32string_view(U" _\t\r\n\u00A0").find(code) != std::u32string_view::npos) continue;
@@ -53,8 +51,9 @@ std::vector<std::size_t> columns_named(const std::vector<std::string>& header,
   return exact.empty() ? alike : exact;
 }
 
-std::optional<detail::word> column_number(const std::string& name) {
-  return detail::parse_number(data_type::uint16, name);
+std::optional<int> column_number(const std::string& name) {
+  const std::optional<any_value> number = any_value::parse(data_type::uint16, name);
+  return number ? std::optional(number->as<int>()) : std::nullopt;
 }
 
 // The top of the file, as one separator divides it.
@@ -129,18 +128,19 @@ std::size_t find_column(const csv_layout& layout, const std::string& name) {
   const std::vector<std::size_t> named = columns_named(layout.header, name);
   if (named.size() == 1) return named[0];
   if (named.size() > 1) {
-    fail_at(layout.header_line, {"columns ", named[0] + 1, " and ", named[1] + 1,
-                                 " are both named ", quote(name), "; give its number"});
+    fail_at(layout.header_line,
+            {"columns ", named[0] + 1, " and ", named[1] + 1, " are both named ", quote(name)},
+            {"give its number"});
   }
-  const std::optional<detail::word> number = column_number(name);
+  const std::optional<int> number = column_number(name);
   if (number && *number >= 1 && std::cmp_less_equal(*number, layout.width))
     return static_cast<std::size_t>(*number - 1);
   if (layout.header_line == 0) {
-    detail::fail(errc::not_found, {"there is no column ", quote(name),
-                                   "; without a header they are 1 to ", layout.width});
+    fail(errc::not_found, {"there is no column ", quote(name)},
+         {"without a header they are 1 to ", layout.width});
   }
-  fail_at(layout.header_line,
-          {"there is no column ", quote(name), "; choose from ", detail::quote_all(layout.header)});
+  fail_at(layout.header_line, {"there is no column ", quote(name)},
+          {"choose from ", quote_all(layout.header)});
 }
 
 reading likeliest_reading(std::string_view text, const table_format& format) {
@@ -151,7 +151,8 @@ reading likeliest_reading(std::string_view text, const table_format& format) {
     if (&rival == &best || best.width() <= 1 || rival.likelihood() != best.likelihood()) continue;
     fail_at(best.rows[best.header].line,
             {"both ", quote({&best.separator, 1}), " and ", quote({&rival.separator, 1}),
-             " could separate the columns; give --separator"});
+             " could separate the columns"},
+            {"give --separator"});
   }
   return best;
 }
@@ -170,14 +171,15 @@ csv_layout find_layout(std::string_view text, const table_format& format) {
     layout.header = top.cells;
     while (layout.width > 1 && layout.header[layout.width - 1].empty()) --layout.width;
     if (top.cells[0].find('\0') != std::string::npos)
-      fail_at(top.line, {"the header has a NUL; give the file's --encoding, such as UTF-16LE"});
+      fail_at(top.line, {"the header has a NUL"}, {"give the file's --encoding, such as UTF-16LE"});
     // Without a name to go by, a skipped row of several cells may be a header over rows that are
     // too long.
     for (std::size_t at = 0; !best.has_names && at < best.header; ++at) {
       const sampled_row& skipped = best.rows[at];
       if (has_several_cells(skipped)) {
         fail_at(skipped.line,
-                {"the row is shorter than those below it, so it could be a title or the header; "
+                {"the row is shorter than those below it, so it could be a title or the header"},
+                {""
                  "name a column with --key, or put cells that hold the separator in quotes"});
       }
     }
@@ -185,8 +187,8 @@ csv_layout find_layout(std::string_view text, const table_format& format) {
     const bool set_apart =
         best.rows.size() > best.header + 1 && best.rows[best.header + 1].line > top.line + 1;
     if (!best.has_names && layout.width == 1 && set_apart) {
-      fail_at(top.line,
-              {quote(top.cells[0]), " could be a title or the header; name the column with --key"});
+      fail_at(top.line, {quote(top.cells[0]), " could be a title or the header"},
+              {"name the column with --key"});
     }
   }
   if (!format.key_column.empty()) layout.key = find_column(layout, format.key_column);

@@ -33,37 +33,38 @@ class exporting : public command {
 
  private:
   int run() override {
-    const any_encoder found = find_encoder(load(), node);
-    const detail::lookup_table& table = detail::table_of(found);
+    const any_encoder table = find_encoder(load(), node);
+    const any_column keys = table.keys();
+    const any_column values = table.values();
     status.finish();
     if (json) {
-      json_value result = table_json(found);
-      result["keys"] = json_items(table.keys());
-      result["values"] = json_items(table.values());
+      json_value result = table_json(table);
+      result["keys"] = json_items(keys);
+      result["values"] = json_items(values);
       print_json(result);
       return 0;
     }
     print({"key,value"});
     for (std::size_t row = 0; row < table.size(); ++row)
-      print({cell(table.keys(), row), ",", cell(table.outcomes(), row)});
+      print({cell(keys[row]), ",", cell(values[row])});
     if (guarded_ > 0) {
       notice({"put ' before ", counted(guarded_, "cell"),
               " that a spreadsheet would run as a formula; --exact does not"});
     }
-    const detail::any_column fallback = table.fallback();
+    const any_value fallback = table.fallback();
     notice(
         {"CSV holds no types and no default; to build this table again, give --key key --value "
          "value --key-type ",
-         type_name(table.keys().type), " --value-type ", type_name(fallback.type),
+         type_name(table.key_type()), " --value-type ", type_name(fallback.type()),
          all_utf8_ ? "" : " --encoding bytes", " --default ",
-         fallback.is_text() ? shell_word(fallback.strings[0]) : shell_word(cell(fallback, 0))});
+         shell_word(fallback.type() == data_type::string ? fallback.to_string() : cell(fallback))});
     return 0;
   }
 
-  std::string cell(const detail::any_column& items, std::size_t row) {
-    if (!items.is_text()) return number_cell(items.type, items.words[row]);
-    const std::string_view text = items.strings[row];
-    all_utf8_ = all_utf8_ && detail::is_utf8(text);
+  std::string cell(const any_value& item) {
+    if (item.type() != data_type::string) return number_cell(item);
+    const std::string text = item.to_string();
+    all_utf8_ = all_utf8_ && is_utf8(text);
     const std::size_t start = text.find_first_not_of(' ');
     const bool guard = !exact_ && start != std::string_view::npos &&
                        std::string_view("=+-@\t\r\n").find(text[start]) != std::string_view::npos;

@@ -1,7 +1,7 @@
 #include "command.hpp"
-#include "labelfuse/graph/annotations.hpp"
+
 #include "labelfuse/graph/dot.hpp"
-#include "labelfuse/graph/encoders.hpp"
+#include "labelfuse/graph/inspect.hpp"
 #include "table_summary.hpp"
 
 namespace labelfuse::cli {
@@ -18,60 +18,47 @@ struct section {
   }
 };
 
-void add_tensor(section& tensors, const onnx::ValueInfoProto& info) {
-  const auto& tensor = info.type().tensor_type();
-  const std::string_view type =
-      tensor.elem_type() != 0 ? type_name(detail::to_data_type(tensor.elem_type())) : "other";
-  json_value shape = tensor.has_shape() ? json_value::array() : json_value();
+void add_tensor(section& tensors, const tensor_info& info) {
+  json_value shape = info.shape ? json_value::array() : json_value();
   std::string extents;
-  for (const auto& dim : tensor.shape().dim()) {
-    const bool fixed = dim.has_dim_value() && dim.dim_value() >= 0;
-    shape.push_back(fixed ? json_value(dim.dim_value()) : json_value());
-    extents +=
-        concat({extents.empty() ? "" : ",", fixed ? detail::number_text(dim.dim_value()) : "?"});
+  for (const std::int64_t dim : info.shape.value_or(std::vector<std::int64_t>())) {
+    shape.push_back(dim >= 0 ? json_value(dim) : json_value());
+    extents += concat({extents.empty() ? "" : ",", dim >= 0 ? std::to_string(dim) : "?"});
   }
-  tensors.items.push_back({{"name", json_text(info.name())}, {"type", type}, {"shape", shape}});
-  tensors.lines.push_back(concat({printable(info.name(), 30), ": ", type,
-                                  tensor.has_shape() ? "[" + printable(extents, 16) + "]" : ""}));
+  tensors.items.push_back({{"name", json_text(info.name)}, {"type", info.type}, {"shape", shape}});
+  tensors.lines.push_back(concat({printable(info.name, 30), ": ", info.type,
+                                  info.shape ? "[" + printable(extents, 16) + "]" : ""}));
 }
 
-section describe_outputs(detail::model_index& index) {
-  section outputs;
-  for (const detail::output_column& column : detail::column_map(index).outputs) {
-    add_tensor(outputs, *column.declared);
-    json_value& notes = outputs.items.back()["annotations"] = json_value::array();
-    for (const detail::carrier& each : column.carriers) {
-      const std::size_t size = detail::carried_items(each).size();
-      notes.push_back({{"kind", json_text(each.kind)}, {"size", size}});
-      if (notes.size() <= 2)
-        outputs.lines.back() += concat({", ", size, " ", printable(each.kind, 10)});
-    }
+void add_output(section& outputs, const tensor_info& info) {
+  add_tensor(outputs, info);
+  json_value& notes = outputs.items.back()["annotations"] = json_value::array();
+  for (const annotation_info& each : info.annotations) {
+    notes.push_back({{"kind", json_text(each.kind)}, {"size", each.size}});
+    if (notes.size() <= 2)
+      outputs.lines.back() += concat({", ", each.size, " ", printable(each.kind, 10)});
   }
-  return outputs;
 }
 
-void add_encoder(section& encoders, const std::string& name, const detail::node& encoder) {
-  json_value item{{"name", json_text(name)}};
-  std::string line = printable(name, 30) + ": ";
-  try {
-    const any_encoder found = detail::encoder_list::read(encoder);
-    const detail::lookup_table& table = detail::table_of(found);
-    item.update(table_json(found));
-    item["first_entries"] = json_value::array();
-    line += table_text(found) + "\n   ";
-    for (std::size_t row = 0; row < std::min<std::size_t>(table.size(), 3); ++row) {
-      item["first_entries"].push_back(
-          {{"key", json_item(table.keys(), row)}, {"value", json_item(table.outcomes(), row)}});
-      line += concat(
-          {row == 0 ? " " : ", ", brief(table.keys(), row), " -> ", brief(table.outcomes(), row)});
-    }
-    if (table.size() > 3) line += ", ...";
-  } catch (const error& problem) {
-    item["problem"] = problem.what();
+void add_table(section& tables, const table_info& info) {
+  tables.items.push_back({{"name", json_text(info.name)}});
+  json_value& item = tables.items.back();
+  std::string& line = tables.lines.emplace_back(printable(info.name, 30) + ": ");
+  if (!info.table) {
+    item["problem"] = info.problem;
     line += "cannot be read; labelfuse check says why";
+    return;
   }
-  encoders.items.push_back(item);
-  encoders.lines.push_back(line);
+  item.update(table_json(*info.table));
+  item["first_entries"] = json_value::array();
+  line += table_text(*info.table) + "\n   ";
+  for (std::size_t row = 0; row < std::min<std::size_t>(info.table->size(), 3); ++row) {
+    const any_value key = info.table->keys()[row];
+    const any_value value = info.table->values()[row];
+    item["first_entries"].push_back({{"key", json_item(key)}, {"value", json_item(value)}});
+    line += concat({row == 0 ? " " : ", ", brief(key), " -> ", brief(value)});
+  }
+  if (info.table->size() > 3) line += ", ...";
 }
 
 class inspecting : public command {
@@ -124,15 +111,10 @@ class inspecting : public command {
   }
 
   void describe(const onnx::ModelProto& model) {
-    detail::encoder_list encoders(model);
-    const detail::scope& main = encoders.index.main();
-    for (std::size_t at = 0; at < main.inputs.size(); ++at) {
-      if (main.inputs[at]->tensor == nullptr)
-        add_tensor(inputs_, model.graph().input(static_cast<int>(at)));
-    }
-    outputs_ = describe_outputs(encoders.index);
-    for (std::size_t at = 0; at < encoders.nodes.size(); ++at)
-      add_encoder(encoders_, encoders.names[at], *encoders.nodes[at]);
+    const model_summary summary = inspect(model);
+    for (const tensor_info& each : summary.inputs) add_tensor(inputs_, each);
+    for (const tensor_info& each : summary.outputs) add_output(outputs_, each);
+    for (const table_info& each : summary.tables) add_table(encoders_, each);
   }
 
   bool dot_ = false;

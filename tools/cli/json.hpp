@@ -7,8 +7,8 @@
 #include <string>
 #include <string_view>
 
+#include "cells.hpp"
 #include "labelfuse/graph/report.hpp"
-#include "labelfuse/proto/detail/any_column.hpp"
 
 namespace labelfuse::cli {
 
@@ -16,7 +16,7 @@ using json_value = nlohmann::ordered_json;
 
 // JSON holds only Unicode, so a string that is not UTF-8 is escaped as on a terminal.
 inline json_value json_text(std::string_view text) {
-  return detail::is_utf8(text) ? std::string(text) : detail::printable(text);
+  return is_utf8(text) ? std::string(text) : printable(text);
 }
 
 template <class Texts>
@@ -27,19 +27,19 @@ json_value json_texts(const Texts& texts) {
 }
 
 // JSON has no NaN or infinity, so those are the strings that JavaScript and Python read as such.
-inline json_value json_item(const detail::any_column& items, std::size_t row) {
-  if (items.is_text()) return json_text(items.strings[row]);
-  if (items.type == data_type::uint64) return static_cast<std::uint64_t>(items.words[row]);
-  if (!detail::is_float(items.type)) return items.words[row];
-  const double number = detail::to_double(items.type, items.words[row]);
+inline json_value json_item(const any_value& item) {
+  if (item.type() == data_type::string) return json_text(item.to_string());
+  if (item.type() == data_type::uint64) return item.as<std::uint64_t>();
+  if (!is_real(item.type())) return item.as<std::int64_t>();
+  const auto number = item.as<double>();
   if (std::isnan(number)) return "NaN";
   if (std::isinf(number)) return number > 0 ? "Infinity" : "-Infinity";
   return number;
 }
 
-inline json_value json_items(const detail::any_column& items) {
+inline json_value json_items(const any_column& items) {
   json_value list = json_value::array();
-  for (std::size_t row = 0; row < items.size(); ++row) list.push_back(json_item(items, row));
+  for (std::size_t row = 0; row < items.size(); ++row) list.push_back(json_item(items[row]));
   return list;
 }
 

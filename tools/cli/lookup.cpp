@@ -18,22 +18,21 @@ class looking_up : public command {
 
  private:
   int run() override {
-    const detail::lookup_table table = detail::table_of(find_encoder(load(), node));
-    detail::any_builder parsed(table.keys().type);
+    const any_encoder table = find_encoder(load(), node);
+    std::vector<any_value> keys;
+    keys.reserve(keys_.size());
     for (const std::string& key : keys_)
-      parsed.append(parse_item(table.keys().type, key, "the key"));
-    const detail::any_column keys = parsed.finish();
-    const detail::buffer<detail::row_t> rows = table.locate(keys, semantics::runtime);
-    const detail::any_column values = table.outcomes().pick(rows);
+      keys.push_back(parse_item(table.key_type(), key, "the key"));
     status.finish();
     json_value results = json_value::array();
     for (std::size_t at = 0; at < keys.size(); ++at) {
-      const bool known = rows[at] != detail::no_row;
+      const bool known = table.contains(keys[at]);
+      const any_value value = table(keys[at]);
       results.push_back(
-          {{"key", json_item(keys, at)}, {"value", json_item(values, at)}, {"known", known}});
+          {{"key", json_item(keys[at])}, {"value", json_item(value)}, {"known", known}});
       if (!json)
-        print({printable(keys_[at]), "\t", printable(values.text_at(at)),
-               known ? "" : "\t(default)"});
+        print(
+            {printable(keys_[at]), "\t", printable(value.to_string()), known ? "" : "\t(default)"});
     }
     if (json) print_json({{"results", results}});
     return 0;

@@ -42,7 +42,7 @@ std::vector<std::string> shield_arguments(CLI::App& program, int argc, char** ar
 
 int run_program(int argc, char** argv) {
   CLI::App program("Fuses, builds and edits the LabelEncoders of ONNX models.", "labelfuse");
-  program.set_version_flag("--version", "labelfuse " LABELFUSE_VERSION);
+  program.set_version_flag("--version", "labelfuse " LABELFUSE_VERSION_TEXT);
   program.require_subcommand(0, 1);
   // Never freed: taking a large model apart string by string would add a tenth to the run.
   static auto& commands = *new std::vector<std::unique_ptr<command>>;

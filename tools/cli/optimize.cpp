@@ -70,13 +70,13 @@ class optimizing : public command {
     for (const auto& [name, records] : by_rule) {
       if (!explain_) print({"  ", name, " x ", records.size()});
       for (std::size_t at = 0; explain_ && at < records.size(); ++at) {
-        print({"  ", name, ": ", detail::quote_all(records[at]->nodes)});
+        print({"  ", name, ": ", quote_all(records[at]->nodes)});
       }
     }
     if (!report.declined.empty()) print({"declined:"});
     print_some(report.declined, explain_ ? report.declined.size() : 10, "--explain",
                [](const rewrite_record& each) {
-                 print({"  ", each.rule, ": ", detail::quote_all(each.nodes), ": ", each.reason});
+                 print({"  ", each.rule, ": ", quote_all(each.nodes), ": ", each.reason});
                });
   }
 

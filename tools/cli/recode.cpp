@@ -25,9 +25,8 @@ class recoding : public command {
 
  private:
   static recode_options::code parse_code(const std::string& text) {
-    if (const auto whole = parse_cell(data_type::int64, text)) return *whole;
-    if (const auto real = parse_cell(data_type::float64, text))
-      return detail::from_word<double>(*real);
+    if (const auto whole = parse_cell(data_type::int64, text)) return whole->as<std::int64_t>();
+    if (const auto real = parse_cell(data_type::float64, text)) return real->as<double>();
     throw CLI::ValidationError("--map", quote(text) + " is not a number");
   }
 

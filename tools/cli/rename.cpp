@@ -37,7 +37,7 @@ class renaming : public command {
     for (const auto& [name, reason] : report.kept) print({"kept ", quote(name), ": ", reason});
     if (!report.echoes.empty()) {
       print({chosen_.drop_echoes ? "dropped " : "--drop-echoes would drop ",
-             detail::quote_all(report.echoes), ", which only ",
+             quote_all(report.echoes), ", which only ",
              report.echoes.size() == 1 ? "copies" : "copy", " an input"});
     } else if (report.renamed.empty() && report.kept.empty()) {
       print({"nothing to rename"});

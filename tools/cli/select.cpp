@@ -23,13 +23,15 @@ class selecting : public command {
   int run() override {
     const select_report report = select_outputs(load(), keep_);
     save();
+    for (const std::string& warning : report.warnings) notice({"warning: ", warning});
     if (json) {
       print_json({{"outputs", json_texts(report.outputs)},
                   {"dropped_inputs", json_texts(report.dropped_inputs)},
-                  {"dropped_nodes", report.dropped_nodes}});
+                  {"dropped_nodes", report.dropped_nodes},
+                  {"warnings", report.warnings}});
     } else {
-      print({"kept outputs: ", detail::quote_all(report.outputs)});
-      print({"dropped inputs: ", detail::quote_all(report.dropped_inputs)});
+      print({"kept outputs: ", quote_all(report.outputs)});
+      print({"dropped inputs: ", quote_all(report.dropped_inputs)});
       print({"dropped nodes: ", report.dropped_nodes});
     }
     return 0;

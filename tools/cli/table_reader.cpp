@@ -3,19 +3,15 @@
 #include <algorithm>
 #include <array>
 #include <cstddef>
+#include <limits>
 
 #include "cells.hpp"
 #include "csv.hpp"
 #include "csv_layout.hpp"
-#include "labelfuse/detail/codes.hpp"
-#include "labelfuse/proto/detail/cast.hpp"
-#include "labelfuse/proto/detail/read_table.hpp"
 #include "text_file.hpp"
 
 namespace labelfuse::cli {
 namespace {
-
-using detail::any_column;
 
 std::string with_point(std::string_view number) {
   std::string text(number);
@@ -35,31 +31,29 @@ class column_reader {
   void add(std::string_view cell, std::size_t line) {
     if (type_ == data_type::string) {
       if (notice.empty()) note_odd_text(cell, line);
-      items_.push_text(cell);
+      items_.push_back(cell);
       return;
     }
     const std::string_view digits = trim(cell);
-    const std::size_t at =
-        detail::is_float(type_) ? digits.find_first_of(".,") : std::string_view::npos;
+    const std::size_t at = is_real(type_) ? digits.find_first_of(".,") : std::string_view::npos;
     if (at != std::string_view::npos) note_mark(digits, at, line);
-    const std::optional<detail::word> number = parse_cell(
+    const std::optional<any_value> number = parse_cell(
         type_, at != std::string_view::npos && digits[at] == ',' ? with_point(digits) : digits);
-    if (!number) fail_at(line, {not_a_number(type_, cell), "; correct it, or choose another type"});
-    items_.push_word(*number);
+    if (!number) fail_at(line, {not_a_number(type_, cell)}, {"correct it, or choose another type"});
+    items_.push_back(*number);
   }
 
   any_column finish() {
     const auto& [point, comma] = marks_;
     if (comma.line != 0 && point.line != 0) {
-      fail_at(comma.line, {"a number has a comma, but one on line ", point.line,
-                           " has a point; use one decimal mark, and none for thousands"});
+      fail_at(comma.line, {"a number has a comma, but one on line ", point.line, " has a point"},
+              {"use one decimal mark, and none for thousands"});
     }
     for (const mark& each : marks_) {
       if (each.line == 0 || (stated_mark_.empty() ? each.is_decimal : stated_mark_ == each.name))
         continue;
-      fail_at(each.line, {"the ", each.name,
-                          " in a number could mark decimals or thousands; give --decimal-mark ",
-                          each.name, ", or remove it"});
+      fail_at(each.line, {"the ", each.name, " in a number could mark decimals or thousands"},
+              {"give --decimal-mark ", each.name, ", or remove it"});
     }
     return items_.finish();
   }
@@ -77,9 +71,8 @@ class column_reader {
     if (!cell.empty() && trim(cell).size() == cell.size() &&
         cell.find('\0') == std::string_view::npos)
       return;
-    notice =
-        detail::concat({"line ", line, ": ", detail::quote(cell),
-                        " is empty, or has a NUL or spaces at an end; it is taken as written"});
+    notice = concat({"line ", line, ": ", quote(cell),
+                     " is empty, or has a NUL or spaces at an end; it is taken as written"});
   }
 
   void note_mark(std::string_view digits, std::size_t at, std::size_t line) {
@@ -92,13 +85,13 @@ class column_reader {
   }
 
   data_type type_;
-  detail::any_builder items_;
+  any_column::builder items_;
   std::string_view stated_mark_;
   std::array<mark, 2> marks_{mark{.name = "point"}, mark{.name = "comma"}};
 };
 
 struct read_rows {
-  any_column keys;
+  any_column keys = any_column::builder(data_type::string).finish();
   std::optional<any_column> values;
   std::vector<std::uint32_t> lines;
   std::vector<std::string> notices;
@@ -123,19 +116,19 @@ void check_width(const csv_row& row, const csv_layout& layout) {
   const auto is_filled = [](const std::string& cell) { return !cell.empty(); };
   const bool is_short = row.cells.size() < layout.width;
   if (is_short || std::ranges::any_of(row.cells.subspan(layout.width), is_filled)) {
-    fail_at(row.line, {"the row has ", detail::counted(row.cells.size(), "cell"),
-                       " but the table has ", detail::counted(layout.width, "column"),
-                       is_short ? "; fill it or remove it"
-                                : "; put a cell that holds the separator in quotes"});
+    fail_at(row.line,
+            {"the row has ", counted(row.cells.size(), "cell"), " but the table has ",
+             counted(layout.width, "column")},
+            {is_short ? "fill it or remove it" : "put a cell that holds the separator in quotes"});
   }
   if (row.cells[0].starts_with("\uFEFF") && !layout.header.empty() &&
       row.cells[0].substr(3) == layout.header[0]) {
-    fail_at(row.line, {"another file starts here, with its header; remove the row"});
+    fail_at(row.line, {"another file starts here, with its header"}, {"remove the row"});
   }
   // A table that `export` wrote may really map "key" to "value".
   if (layout.width > 1 && std::ranges::equal(row.cells, layout.header) &&
       layout.header != std::vector<std::string>{"key", "value"}) {
-    fail_at(row.line, {"the header is repeated; remove the row"});
+    fail_at(row.line, {"the header is repeated"}, {"remove the row"});
   }
 }
 
@@ -151,56 +144,82 @@ read_rows read_csv(std::string_view text, const table_format& format) {
     keys.add(row.cells[layout.key], row.line);
     if (layout.value) values.add(row.cells[*layout.value], row.line);
     rows.lines.push_back(static_cast<std::uint32_t>(row.line));
-    detail::check_entry_count(rows.lines.size());
+    if (rows.lines.size() > max_entries)
+      fail(errc::limit_exceeded, {"the table is past the limit of ", max_entries, " entries"},
+           {"split it"});
     return true;
   });
   rows.keys = keys.finish();
   if (layout.value) rows.values = values.finish();
   rows.notices = {keys.notice, values.notice};
   if (layout.header_is_guessed) {
-    rows.notices.push_back(detail::concat({"line ", layout.header_line,
-                                           " is taken as the header, and the keys are its column ",
-                                           detail::quote(layout.header[layout.key]),
-                                           "; if not, give --key with a name, or --no-header"}));
+    rows.notices.push_back(concat(
+        {"line ", layout.header_line, " is taken as the header, and the keys are its column ",
+         quote(layout.header[layout.key]), "; if not, give --key with a name, or --no-header"}));
   }
   return rows;
 }
 
-any_column row_numbers(std::size_t count, const table_format& format) {
-  detail::check_codes<std::int64_t>(format.base, count);
-  const any_column numbers = detail::count_from(format.base, count);
-  const auto typed = format.value_type == data_type::string
-                         ? detail::cast_column(numbers, format.value_type)
-                         : detail::recast_exactly(numbers, format.value_type);
-  if (!typed) detail::the_codes_do_not_fit_the_value_type(format.base, count);
-  return *typed;
+any_column row_numbers(std::size_t count, std::int64_t base, data_type type) {
+  if (base > std::numeric_limits<std::int64_t>::max() - static_cast<std::int64_t>(count - 1))
+    fail(errc::invalid_argument,
+         {counted(count, "code"), " from ", base, " do not fit the value type"},
+         {"choose another base"});
+  any_column::builder numbers(type == data_type::string ? type : data_type::int64);
+  for (std::size_t row = 0; row < count; ++row) {
+    const any_value number = base + static_cast<std::int64_t>(row);
+    numbers.push_back(type == data_type::string ? number.to_string() : number);
+  }
+  try {
+    return numbers.finish().to(type);
+  } catch (const error&) {
+    fail(errc::invalid_argument,
+         {counted(count, "code"), " from ", base, " do not fit the value type"},
+         {"choose a wider type or another base"});
+  }
+}
+
+// A key may be repeated with the same value.
+void refuse_conflicts(const read_rows& rows, const any_column& values) {
+  const any_encoder first_rows(rows.keys, row_numbers(values.size(), 0, data_type::int64), -1,
+                               on_repeat::keep_first);
+  const auto firsts = first_rows.apply(rows.keys).as<std::int64_t>();
+  for (std::size_t row = 0; row < values.size(); ++row) {
+    const auto first = static_cast<std::size_t>(firsts[row]);
+    if (first == row || values[first] == values[row]) continue;
+    fail_at(rows.lines[row],
+            {"the key ", show(rows.keys[row]), " is repeated with the value ", show(values[row]),
+             ", but line ", rows.lines[first], " gives it ", show(values[first])},
+            {"remove one, or give --on-repeat first or last"});
+  }
 }
 
 }  // namespace
 
+any_value usual_fallback(data_type type) {
+  if (type == data_type::string) return "_Unused";
+  return any_column{is_real(type) ? -0.0 : -1.0}.to(type)[0];
+}
+
 table_file read_table_file(std::string_view text, const table_format& format) {
-  const any_column fallback = format.fallback ? parse_item(format.value_type,
-                                                           detail::is_float(format.value_type)
-                                                               ? with_point(*format.fallback)
-                                                               : *format.fallback,
-                                                           "the default")
-                                              : detail::read_fallback({}, format.value_type);
+  const data_type type = format.value_type;
+  const any_value fallback =
+      format.fallback
+          ? parse_item(type, is_real(type) ? with_point(*format.fallback) : *format.fallback,
+                       "the default")
+          : usual_fallback(type);
   read_rows rows = format.word_list ? read_word_list(text, format) : read_csv(text, format);
   if (rows.lines.empty())
-    detail::fail(errc::invalid_argument,
-                 {"the table has no rows; if its one row is data, give --no-header"});
-  const any_column values = rows.values ? *rows.values : row_numbers(rows.lines.size(), format);
-  const detail::lookup_table table(rows.keys, join(values, fallback), detail::key_rules::version4);
-  if (const detail::repeat* clash = table.conflicting_repeat();
-      clash != nullptr && format.repeats == on_repeat::reject) {
-    fail_at(rows.lines[clash->row],
-            {"the key ", rows.keys.show(clash->row), " is repeated with the value ",
-             values.show(clash->row), ", but line ", rows.lines[clash->first_row], " gives it ",
-             values.show(clash->first_row), "; remove one, or give --on-repeat first or last"});
-  }
+    fail(errc::invalid_argument, {"the table has no rows"},
+         {"if its one row is data, give --no-header"});
+  const any_column values =
+      rows.values ? *rows.values : row_numbers(rows.lines.size(), format.base, type);
+  const bool rejects = format.repeats == on_repeat::reject;
+  const any_encoder table(rows.keys, values, fallback,
+                          rejects ? on_repeat::keep_first : format.repeats);
+  if (rejects && table.size() < values.size()) refuse_conflicts(rows, values);
   std::erase(rows.notices, "");
-  return {.table = detail::to_any_encoder(table.without_repeats(format.repeats)),
-          .notices = rows.notices};
+  return {.table = table, .notices = rows.notices};
 }
 
 }  // namespace labelfuse::cli

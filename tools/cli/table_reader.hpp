@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "labelfuse/proto/any_encoder.hpp"
+#include "labelfuse/dynamic/any_encoder.hpp"
 
 namespace labelfuse::cli {
 
@@ -30,6 +30,9 @@ struct table_file {
   any_encoder table;
   std::vector<std::string> notices;
 };
+
+// What ONNX gives for unknown keys if a node does not say.
+any_value usual_fallback(data_type type);
 
 // Throws, naming the line, on anything wrong or ambiguous.
 table_file read_table_file(std::string_view text, const table_format& format);

@@ -1,7 +1,7 @@
 #pragma once
 
 // Results go to standard output and messages to standard error. Users' text in either has been
-// through detail::printable or detail::quote.
+// through printable or quote.
 
 #include <unistd.h>
 
@@ -11,18 +11,13 @@
 #include <string>
 #include <string_view>
 
-#include "labelfuse/detail/message.hpp"
+#include "wording.hpp"
 
 namespace labelfuse::cli {
 
-using detail::concat;
-using detail::counted;
-using detail::printable;
-using detail::quote;
+inline void print(std::initializer_list<piece> line) { std::cout << concat(line) << '\n'; }
 
-inline void print(std::initializer_list<detail::piece> line) { std::cout << concat(line) << '\n'; }
-
-inline void notice(std::initializer_list<detail::piece> line) {
+inline void notice(std::initializer_list<piece> line) {
   std::cerr << "labelfuse: " + concat(line) + '\n';
 }
 

@@ -3,12 +3,13 @@
 #include <iconv.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <cstdint>
 #include <filesystem>
+#include <fstream>
 #include <sstream>
+#include <system_error>
 #include <utility>
-
-#include "labelfuse/proto/detail/atomic_file.hpp"
 
 namespace labelfuse::cli {
 
@@ -19,8 +20,8 @@ std::string decode_text(std::string bytes, const std::string& encoding) {
   } else {
     iconv_t converter = iconv_open("UTF-8", encoding.c_str());
     if (reinterpret_cast<std::intptr_t>(converter) == -1) {
-      detail::fail(errc::invalid_argument,
-                   {"there is no encoding ", detail::quote(encoding), "; iconv -l lists them"});
+      fail(errc::invalid_argument, {"there is no encoding ", quote(encoding)},
+           {"iconv -l lists them"});
     }
     // No character grows more than threefold, and UTF-8 not at all.
     text.resize(bytes.size() * (encoding == "UTF-8" ? 1 : 3));
@@ -33,8 +34,8 @@ std::string decode_text(std::string bytes, const std::string& encoding) {
     text.resize(text.size() - room);
     if (unread > 0) {
       fail_at(static_cast<std::size_t>(std::ranges::count(text, '\n')) + 1,
-              {"the text is not valid ", detail::printable(encoding),
-               "; give its --encoding, such as windows-1252 or UTF-16"});
+              {"the text is not valid ", printable(encoding)},
+              {"give its --encoding, such as windows-1252 or UTF-16"});
     }
   }
   constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
@@ -44,12 +45,15 @@ std::string decode_text(std::string bytes, const std::string& encoding) {
 
 std::string read_text(const std::string& path, const std::string& encoding) {
   constexpr std::uintmax_t limit = std::uintmax_t{1} << 31U;
-  std::ifstream in = detail::open_to_read(path);
+  std::ifstream in(path, std::ios::binary);
   try {
     std::error_code no_size;
+    const int cause = in ? EISDIR : errno;
+    if (!in || std::filesystem::is_directory(path, no_size))
+      fail(errc::io_error, {"cannot be read: ", std::generic_category().message(cause)});
     if (std::filesystem::file_size(path, no_size) >= limit && !no_size) {
-      detail::fail(errc::limit_exceeded,
-                   {"the file is past the limit of 2 GB, which no model could hold; split it"});
+      fail(errc::limit_exceeded, {"the file is past the limit of 2 GB, which no model could hold"},
+           {"split it"});
     }
     std::ostringstream bytes;
     bytes.exceptions(std::ios::badbit);
@@ -57,7 +61,7 @@ std::string read_text(const std::string& path, const std::string& encoding) {
     if (in.peek() != std::ifstream::traits_type::eof()) throw std::bad_alloc();
     return decode_text(std::move(bytes).str(), encoding);
   } catch (const error& problem) {
-    detail::fail(errc::io_error, {detail::show_path(path), ": ", problem.what()});
+    fail(errc::io_error, {printable(path), ": ", problem.cause()}, {problem.mend()});
   }
 }
 

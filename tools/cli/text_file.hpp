@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "labelfuse/error.hpp"
+#include "wording.hpp"
 
 namespace labelfuse::cli {
 
@@ -20,8 +20,9 @@ std::string decode_text(std::string bytes, const std::string& encoding);
 // Lines end in LF or CRLF, or in a file without LF in CR.
 std::vector<std::string_view> split_lines(std::string_view text);
 
-[[noreturn]] inline void fail_at(std::size_t line, std::initializer_list<detail::piece> cause) {
-  detail::fail(errc::invalid_argument, {"line ", line, ": ", detail::concat(cause)});
+[[noreturn]] inline void fail_at(std::size_t line, std::initializer_list<piece> cause,
+                                 std::initializer_list<piece> mend = {}) {
+  fail(errc::invalid_argument, {"line ", line, ": ", concat(cause)}, mend);
 }
 
 }  // namespace labelfuse::cli

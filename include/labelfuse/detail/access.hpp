@@ -5,7 +5,7 @@
 
 #include "labelfuse/error.hpp"
 
-namespace labelfuse::detail {
+namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
 // Selects the private constructor that takes an encoder's members as they are.
 struct from_parts {};
@@ -27,6 +27,19 @@ struct access {
   }
 };
 
+inline void check_sizes(std::size_t keys, std::size_t values) {
+  if (keys == values) return;
+  fail(errc::invalid_argument,
+       {"a table has ", counted(keys, "key"), " but ", counted(values, "value")});
+}
+
+// `key` is as describe_key gives it.
+[[noreturn]] inline void fail_on_repeat(const std::string& key, std::size_t first_row,
+                                        std::size_t row) {
+  fail(errc::repeated_key, {"the key", key, " is repeated, at positions ", first_row, " and ", row},
+       {"remove one, or say which to keep"});
+}
+
 constexpr void check_batch_sizes(std::size_t inputs, std::size_t outputs) {
   if (inputs != outputs) {
     fail(errc::invalid_argument,
@@ -34,4 +47,4 @@ constexpr void check_batch_sizes(std::size_t inputs, std::size_t outputs) {
   }
 }
 
-}  // namespace labelfuse::detail
+}  // namespace labelfuse::detail::inline LABELFUSE_BUILD

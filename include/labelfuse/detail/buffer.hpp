@@ -10,7 +10,7 @@
 
 #include "labelfuse/detail/platform.hpp"
 
-namespace labelfuse::detail {
+namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
 // A growable array of trivially copyable items. Unlike std::vector it leaves them uninitialised,
 // and asks for huge pages when it is large: random access is otherwise bound by TLB misses.
@@ -70,7 +70,7 @@ class buffer {
     storage memory(::operator new(bytes, std::align_val_t{alignment}),
                    release{std::align_val_t{alignment}});
 #ifdef LABELFUSE_HUGE_PAGES
-    if (bytes >= huge_page) ::madvise(memory.get(), bytes, MADV_HUGEPAGE);
+    if (bytes >= huge_page) advise_memory(memory.get(), bytes, use_huge_pages);
 #endif
     return memory;
   }
@@ -80,4 +80,4 @@ class buffer {
   std::size_t capacity_ = 0;
 };
 
-}  // namespace labelfuse::detail
+}  // namespace labelfuse::detail::inline LABELFUSE_BUILD

@@ -13,7 +13,7 @@
 
 #include "labelfuse/detail/platform.hpp"
 
-namespace labelfuse::detail {
+namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
 inline constexpr std::size_t longest_short_string = 32;
 
@@ -94,4 +94,4 @@ LABELFUSE_INLINE void copy_bytes(char* to, std::string_view text) {
   }
 }
 
-}  // namespace labelfuse::detail
+}  // namespace labelfuse::detail::inline LABELFUSE_BUILD

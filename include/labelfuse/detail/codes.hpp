@@ -14,7 +14,7 @@ namespace labelfuse {
 template <class V>
 concept code_type = std::is_arithmetic_v<V> && !std::same_as<V, bool>;
 
-namespace detail {
+namespace detail::inline LABELFUSE_BUILD {
 
 // Whether V holds the integer exactly, and for floats its neighbours too.
 template <code_type V>
@@ -31,8 +31,9 @@ constexpr bool holds_code(std::int64_t code) {
 
 // Not constexpr: in a constant expression, the compiler's error shows this name.
 [[noreturn]] inline void the_codes_do_not_fit_the_value_type(std::int64_t base, std::size_t count) {
-  fail(errc::invalid_argument, {counted(count, "code"), " from ", base,
-                                " do not fit the value type; choose a wider type or another base"});
+  fail(errc::invalid_argument,
+       {counted(count, "code"), " from ", base, " do not fit the value type"},
+       {"choose a wider type or another base"});
 }
 
 template <code_type V>
@@ -50,5 +51,5 @@ constexpr V code_at(std::int64_t base, std::size_t position) {
   return static_cast<V>(base + static_cast<std::int64_t>(position));
 }
 
-}  // namespace detail
+}  // namespace detail::inline LABELFUSE_BUILD
 }  // namespace labelfuse

@@ -18,11 +18,12 @@
 
 #include "labelfuse/detail/buffer.hpp"
 #include "labelfuse/detail/bytes.hpp"
+#include "labelfuse/detail/fit.hpp"
 #include "labelfuse/detail/text_span.hpp"
 #include "labelfuse/error.hpp"
 #include "labelfuse/options.hpp"
 
-namespace labelfuse::detail {
+namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
 // std::string and std::string_view share one kind of column.
 template <class T>
@@ -31,13 +32,14 @@ using stored_t = std::conditional_t<text<T>, std::string, T>;
 inline void check_entry_count(std::size_t count) {
   if (count > max_entries) {
     fail(errc::limit_exceeded,
-         {"a table of ", count, " entries is past the limit of ", max_entries, "; split it"});
+         {"a table of ", count, " entries is past the limit of ", max_entries}, {"split it"});
   }
 }
 
 inline void check_text_size(std::size_t bytes) {
   if (bytes > std::numeric_limits<std::uint32_t>::max()) {
-    fail(errc::limit_exceeded, {"a column of strings is past the limit of 4 GB; split the table"});
+    fail(errc::limit_exceeded, {"a column of strings is past the limit of 4 GB"},
+         {"split the table"});
   }
 }
 
@@ -45,6 +47,10 @@ template <class T>
 class column {
  public:
   column() = default;
+  // No move, which would leave `items_` pointing at memory that is no longer owned.
+  column(const column&) = default;
+  column& operator=(const column&) = default;
+  ~column() = default;
 
   // Takes over a contiguous container.
   template <class Container>
@@ -61,6 +67,9 @@ class column {
 
   [[nodiscard]] span_t<T> span() const { return items_; }
   [[nodiscard]] std::size_t size() const { return items_.size(); }
+  [[nodiscard]] const std::shared_ptr<const void>& owner() const { return owner_; }
+  [[nodiscard]] auto begin() const { return items_.begin(); }
+  [[nodiscard]] auto end() const { return items_.end(); }
   LABELFUSE_INLINE reference_t<T> operator[](std::size_t row) const { return items_[row]; }
 
   [[nodiscard]] column first(std::size_t count) const {
@@ -158,11 +167,11 @@ column_builder<T> collect(Range& items) {
     } else if constexpr (std::is_same_v<column_builder<T>, buffer<T>>) {
       built.resize(count);
       T* next = built.data();
-      for (auto&& item : items) std::construct_at(next++, static_cast<T>(item));
+      for (auto&& item : items) std::construct_at(next++, fitted<T>(item));
       return built;
     }
   }
-  for (auto&& item : items) built.push_back(static_cast<view_t<T>>(item));
+  for (auto&& item : items) built.push_back(fitted<view_t<T>>(item));
   return built;
 }
 
@@ -176,4 +185,4 @@ column<T> to_column(Range&& items) {
   }
 }
 
-}  // namespace labelfuse::detail
+}  // namespace labelfuse::detail::inline LABELFUSE_BUILD

@@ -17,7 +17,7 @@
 #include "labelfuse/detail/message.hpp"
 #include "labelfuse/key_traits.hpp"
 
-namespace labelfuse::detail {
+namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
 // Keywords, what a generated header relies on, and the likelier of the names that the compiler and
 // the C library have taken.
@@ -107,4 +107,4 @@ inline std::string cpp_string(std::string_view bytes) {
   return source + '"';
 }
 
-}  // namespace labelfuse::detail
+}  // namespace labelfuse::detail::inline LABELFUSE_BUILD

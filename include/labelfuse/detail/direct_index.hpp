@@ -14,7 +14,7 @@
 #include "labelfuse/detail/pipeline.hpp"
 #include "labelfuse/detail/slots.hpp"
 
-namespace labelfuse::detail {
+namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
 class direct_index {
  public:
@@ -121,4 +121,4 @@ class direct_index {
   std::uint64_t width_ = 0;
 };
 
-}  // namespace labelfuse::detail
+}  // namespace labelfuse::detail::inline LABELFUSE_BUILD

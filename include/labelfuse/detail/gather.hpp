@@ -19,7 +19,7 @@
 #include "labelfuse/detail/pipeline.hpp"
 #include "labelfuse/detail/slots.hpp"
 
-namespace labelfuse::detail {
+namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
 // Calls take(i, value) for each rows[i], with `fallback` for no_row. Rows are random, so each
 // value is asked for well before it is read.
@@ -84,8 +84,9 @@ packed_strings pack_text(std::size_t count, threads use, const Item& item) {
 }
 
 // As pack_text, but it finds each string only once: the rows are random.
-inline packed_strings gather_text(text_span values, std::string_view fallback,
-                                  std::span<const row_t> rows, threads use) {
+template <std::same_as<text_span> Strings>
+packed_strings gather_text(Strings values, std::string_view fallback, std::span<const row_t> rows,
+                           threads use) {
   packed_strings gathered;
   gathered.offsets.resize(rows.size() + 1);
   std::uint32_t* offsets = gathered.offsets.data();
@@ -146,4 +147,4 @@ column<T> take_rows(const column<T>& values, std::span<const row_t> rows, thread
   return rows.empty() ? column<T>() : gather<T>(values.span(), values[0], rows, use);
 }
 
-}  // namespace labelfuse::detail
+}  // namespace labelfuse::detail::inline LABELFUSE_BUILD

@@ -10,7 +10,7 @@
 #include "labelfuse/detail/bytes.hpp"
 #include "labelfuse/detail/platform.hpp"
 
-namespace labelfuse::detail {
+namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
 // Odd constants with no pattern: the fractions of the golden ratio and of the roots of 3, 5 and 7.
 inline constexpr std::uint64_t golden = 0x9E3779B97F4A7C15ULL;
@@ -69,4 +69,4 @@ LABELFUSE_INLINE constexpr std::uint64_t hash_bytes(const char* at, std::size_t 
   return fold(state + size, golden);
 }
 
-}  // namespace labelfuse::detail
+}  // namespace labelfuse::detail::inline LABELFUSE_BUILD

@@ -6,8 +6,8 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <ctime>
 #include <iterator>
-#include <random>
 #include <span>
 #include <string_view>
 #include <type_traits>
@@ -19,18 +19,23 @@
 #include "labelfuse/detail/text_span.hpp"
 #include "labelfuse/key_traits.hpp"
 
-namespace labelfuse::detail {
+namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
-// Differs between runs, so that no fixed set of keys collides. No result depends on it.
+// Differs between runs, so that no fixed set of keys collides. No result depends on it. It comes
+// from the clock and from where the system put the program, which is as hard to foresee as this
+// needs, and spares every user <random>.
 inline std::uint64_t process_seed() {
   static const std::uint64_t seed = [] {
-    std::random_device entropy;
-    return hash_word(std::uint64_t{entropy()} << 32U | entropy(), static_seed);
+    const std::time_t now = std::time(nullptr);
+    return hash_fields(
+        static_seed, static_cast<std::int64_t>(now), static_cast<std::int64_t>(std::clock()),
+        reinterpret_cast<std::uintptr_t>(&now), reinterpret_cast<std::uintptr_t>(&static_seed));
   }();
   return seed;
 }
 
-// Its loops work on local copies of the members, which their stores cannot alias.
+// Each loop first copies the members that it needs into locals. The compiler must assume that a
+// write to the slots could change a member, and would otherwise load them all again on each turn.
 template <class K>
 class hashed_index {
  public:
@@ -70,8 +75,10 @@ class hashed_index {
  private:
   static constexpr std::size_t ring = 2 * lead;
 
-  // A count says where a key goes. If the search did, each store would hold up the next search,
-  // which in a small table is often of the same bucket.
+  // A small table has few buckets, so one key often goes into the same bucket as the key before it.
+  // To find the free slot by searching the bucket, the processor would have to wait until that
+  // earlier write is done. So the used slots of each bucket are counted, and the count says where
+  // the key goes. The search only checks, off the critical path, that no used slot has its tag.
   void fill_small(std::vector<repeat>& repeats) {
     const span_t<K> keys = keys_;
     const slot_layout layout = layout_;
@@ -206,4 +213,4 @@ class hashed_index {
   std::uint64_t seed_ = 0;
 };
 
-}  // namespace labelfuse::detail
+}  // namespace labelfuse::detail::inline LABELFUSE_BUILD

@@ -16,7 +16,7 @@
 #include "labelfuse/detail/hashed_index.hpp"
 #include "labelfuse/detail/parallel.hpp"
 
-namespace labelfuse::detail {
+namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
 // Queries in one pass over a table: enough to pay for bringing its pages into the TLB.
 inline constexpr std::size_t batch_rows = std::size_t{1} << 17U;
@@ -123,4 +123,4 @@ struct distinct_rows {
   std::vector<row_t> values;
 };
 
-}  // namespace labelfuse::detail
+}  // namespace labelfuse::detail::inline LABELFUSE_BUILD

@@ -12,7 +12,7 @@
 
 #include "labelfuse/detail/utf8.hpp"
 
-namespace labelfuse::detail {
+namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
 // The shortest text that reads back as the same number, in any locale.
 template <class Number>
@@ -99,4 +99,4 @@ std::string describe_key(const Key& key) {
   }
 }
 
-}  // namespace labelfuse::detail
+}  // namespace labelfuse::detail::inline LABELFUSE_BUILD

@@ -3,14 +3,14 @@
 #include <algorithm>
 #include <atomic>
 #include <cstddef>
-#include <functional>
-#include <future>
+#include <exception>
 #include <thread>
 #include <vector>
 
+#include "labelfuse/detail/platform.hpp"
 #include "labelfuse/options.hpp"
 
-namespace labelfuse::detail {
+namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
 // Below this many rows each, starting a thread costs more than it saves.
 inline constexpr std::size_t rows_per_thread = std::size_t{1} << 15U;
@@ -25,17 +25,65 @@ inline std::size_t part_count(std::size_t rows, threads use) {
   return std::min(8 * thread_count(use), rows / rows_per_thread);
 }
 
+// Threads that all run one job, as the calling thread does too. The job is a plain function and its
+// argument, so that std::thread is instantiated once. A template, so that a program that starts no
+// thread does not compile it at all.
+template <class Thread = std::thread>
+class crew {
+ public:
+  using job = void (*)(const void*);
+
+  explicit crew(std::size_t others) : members_(others) {}
+  crew(const crew&) = delete;
+  crew& operator=(const crew&) = delete;
+  ~crew() { wait(); }
+
+  // Throws what the job threw on any of them.
+  void run(job work, const void* argument) {
+    for (member& each : members_) each.thread = Thread([=, &each] { each.run(work, argument); });
+    work(argument);
+    wait();
+    for (const member& each : members_) {
+      if (each.problem) std::rethrow_exception(each.problem);
+    }
+  }
+
+ private:
+  struct member {
+    void run(job work, const void* argument) {
+#ifdef LABELFUSE_EXCEPTIONS
+      try {
+        work(argument);
+      } catch (...) {
+        problem = std::current_exception();
+      }
+#else
+      work(argument);
+#endif
+    }
+
+    Thread thread;
+    std::exception_ptr problem;
+  };
+
+  void wait() {
+    for (member& each : members_) {
+      if (each.thread.joinable()) each.thread.join();
+    }
+  }
+
+  std::vector<member> members_;
+};
+
 // Calls work(0), work(1), ..., each on the next thread that is free.
-inline void run_parts(std::size_t parts, threads use,
-                      const std::function<void(std::size_t)>& work) {
+template <class Work>
+void run_parts(std::size_t parts, threads use, const Work& work) {
   std::atomic<std::size_t> next = 0;
   const auto take_parts = [&] {
     for (std::size_t part = next++; part < parts; part = next++) work(part);
   };
-  std::vector<std::future<void>> others(parts < 2 ? 0 : std::min(parts, thread_count(use)) - 1);
-  for (auto& other : others) other = std::async(std::launch::async, take_parts);
-  take_parts();
-  for (auto& other : others) other.get();
+  crew<>(parts < 2 ? 0 : std::min(parts, thread_count(use)) - 1)
+      .run([](const void* job) { (*static_cast<decltype(&take_parts)>(job))(); }, &take_parts);
 }
 
 // Calls work(begin, end) on consecutive parts of [0, rows).
@@ -50,4 +98,4 @@ void for_parts(std::size_t rows, threads use, const Work& work) {
             [&](std::size_t part) { work(rows * part / parts, rows * (part + 1) / parts); });
 }
 
-}  // namespace labelfuse::detail
+}  // namespace labelfuse::detail::inline LABELFUSE_BUILD

@@ -16,7 +16,7 @@
 #include "labelfuse/detail/hash.hpp"
 #include "labelfuse/detail/slots.hpp"
 
-namespace labelfuse::detail {
+namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
 // Method 0 takes the length and four bytes from each end. Where those do not tell the keys apart,
 // a later method hashes them whole.
@@ -139,4 +139,4 @@ struct perfect_builder {
   }
 };
 
-}  // namespace labelfuse::detail
+}  // namespace labelfuse::detail::inline LABELFUSE_BUILD

@@ -9,7 +9,7 @@
 
 #include "labelfuse/detail/platform.hpp"
 
-namespace labelfuse::detail {
+namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
 // How many items each stage is ahead of the next: enough to cover a read from main memory.
 inline constexpr std::size_t lead = 32;
@@ -47,4 +47,4 @@ LABELFUSE_INLINE Iterator nth(const Iterator& first, std::size_t i) {
   return first + static_cast<std::iter_difference_t<Iterator>>(i);
 }
 
-}  // namespace labelfuse::detail
+}  // namespace labelfuse::detail::inline LABELFUSE_BUILD

@@ -3,6 +3,7 @@
 // Everything that depends on the compiler or the processor. LABELFUSE_PORTABLE turns it all off;
 // results are the same either way.
 
+#include <cstddef>
 #include <cstdint>
 
 #if defined(__GNUC__)
@@ -22,16 +23,56 @@
 #include <emmintrin.h>
 #endif
 
-#if defined(__linux__) && !defined(LABELFUSE_PORTABLE)
+#if defined(__linux__) && defined(__GNUC__) && !defined(LABELFUSE_PORTABLE)
 #define LABELFUSE_HUGE_PAGES
-#include <sys/mman.h>
 #endif
 
 #if defined(__SIZEOF_INT128__) && !defined(LABELFUSE_PORTABLE)
 #define LABELFUSE_INT128
 #endif
 
-namespace labelfuse::detail {
+#if defined(__cpp_exceptions) || defined(_CPPUNWIND)
+#define LABELFUSE_EXCEPTIONS
+#endif
+
+#if defined(__FAST_MATH__) || defined(__ASSOCIATIVE_MATH__) || defined(__RECIPROCAL_MATH__) || \
+    defined(__NO_SIGNED_ZEROS__) || (defined(__FINITE_MATH_ONLY__) && __FINITE_MATH_ONLY__)
+#define LABELFUSE_FAST_MATH
+#endif
+
+// A linker keeps one copy of each inline function, from whichever file it meets first. So that
+// -fno-exceptions or -ffast-math in one file cannot change what another does, our functions get
+// other symbols under those flags: all of `detail` by the inline namespace LABELFUSE_BUILD, and
+// each public function by LABELFUSE_API. Public types keep their names, so such files can still
+// share them.
+#if defined(LABELFUSE_EXCEPTIONS) && !defined(LABELFUSE_FAST_MATH)
+#define LABELFUSE_BUILD standard
+#define LABELFUSE_API
+#else
+#if defined(LABELFUSE_EXCEPTIONS)
+#define LABELFUSE_BUILD fast_math
+#define LABELFUSE_BUILD_TAG "fast_math"
+#elif defined(LABELFUSE_FAST_MATH)
+#define LABELFUSE_BUILD fast_math_no_exceptions
+#define LABELFUSE_BUILD_TAG "fast_math_no_exceptions"
+#else
+#define LABELFUSE_BUILD no_exceptions
+#define LABELFUSE_BUILD_TAG "no_exceptions"
+#endif
+#if defined(__GNUC__) && !defined(_MSC_VER)
+#define LABELFUSE_API [[gnu::abi_tag(LABELFUSE_BUILD_TAG)]]
+#else
+#define LABELFUSE_API
+#endif
+#endif
+
+namespace labelfuse::detail::inline LABELFUSE_BUILD {
+
+#ifdef LABELFUSE_HUGE_PAGES
+// The C library's madvise. Its own header would bring every user hundreds of macros.
+int advise_memory(void* address, std::size_t bytes, int advice) noexcept __asm__("madvise");
+inline constexpr int use_huge_pages = 14;  // MADV_HUGEPAGE
+#endif
 
 LABELFUSE_INLINE void prefetch([[maybe_unused]] const void* address) {
 #if defined(__GNUC__) && !defined(LABELFUSE_PORTABLE)
@@ -45,4 +86,4 @@ LABELFUSE_INLINE void prefetch_after(const void* address) {
   prefetch(reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(address) + 1024));
 }
 
-}  // namespace labelfuse::detail
+}  // namespace labelfuse::detail::inline LABELFUSE_BUILD

@@ -15,7 +15,7 @@
 #include "labelfuse/detail/platform.hpp"
 #include "labelfuse/key_traits.hpp"
 
-namespace labelfuse::detail {
+namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
 using row_t = std::uint32_t;
 inline constexpr row_t no_row = ~row_t{0};
@@ -116,4 +116,4 @@ LABELFUSE_INLINE constexpr row_t find_row(const std::uint32_t* slots, const slot
   return find_row_in_full<K>(slots, layout, keys, key, hash);
 }
 
-}  // namespace labelfuse::detail
+}  // namespace labelfuse::detail::inline LABELFUSE_BUILD

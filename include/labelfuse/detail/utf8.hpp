@@ -4,7 +4,9 @@
 #include <string>
 #include <string_view>
 
-namespace labelfuse::detail {
+#include "labelfuse/detail/platform.hpp"
+
+namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
 struct character {
   char32_t code = 0;
@@ -48,4 +50,4 @@ inline std::string to_utf8(char16_t unit) {
   return {static_cast<char>(0xE0U | code >> 12U), tail(code >> 6U), tail(code)};
 }
 
-}  // namespace labelfuse::detail
+}  // namespace labelfuse::detail::inline LABELFUSE_BUILD

@@ -1,8 +1,14 @@
 #pragma once
 
+// What the functions on models return.
+
 #include <cstddef>
+#include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
+
+#include "labelfuse/dynamic/any_encoder.hpp"
 
 namespace labelfuse {
 
@@ -28,6 +34,84 @@ struct optimize_report {
   std::vector<rewrite_record> applied;
   /// What still could not be done at the end.
   std::vector<rewrite_record> declined;
+};
+
+/// One annotation of a model.
+struct annotation_info {
+  std::string column;
+  std::string kind;
+  data_type item_type = data_type::string;
+  std::size_t size = 0;
+};
+
+/// An input or output of a model, as it is declared.
+struct tensor_info {
+  std::string name;
+  /// As `type_name` gives it, or "other".
+  std::string type;
+  /// -1 for an extent that is left open; nothing if no shape is declared.
+  std::optional<std::vector<std::int64_t>> shape;
+  std::vector<annotation_info> annotations;
+};
+
+/// One table of a model.
+struct table_info {
+  /// What chooses it in `find_encoder`.
+  std::string name;
+  /// As ONNX Runtime reads it; nothing if it cannot be read, and then `problem` says why.
+  std::optional<any_encoder> table;
+  std::string problem;
+};
+
+struct model_summary {
+  std::vector<tensor_info> inputs;
+  std::vector<tensor_info> outputs;
+  std::vector<table_info> tables;
+};
+
+struct select_report {
+  std::vector<std::string> outputs;  ///< the full names of those that were kept
+  std::vector<std::string> dropped_inputs;
+  std::size_t dropped_nodes = 0;
+  /// Where ONNX Runtime may now merge nodes that a dropped reader kept apart, and give other bits.
+  std::vector<std::string> warnings{};
+};
+
+struct recode_report {
+  /// An encoder gives the new codes, rather than nodes that were added after the column.
+  bool folded = false;
+  /// Every code that the column can hold is known to fit the new type.
+  bool checked = false;
+};
+
+struct rename_report {
+  struct change {
+    std::string from;
+    std::string to;
+  };
+  struct kept_name {
+    std::string name;
+    std::string reason;
+  };
+
+  std::vector<change> renamed;
+  /// Outputs whose column name could not be restored.
+  std::vector<kept_name> kept;
+  /// Outputs that only copy an input; they are gone if `drop_echoes` was set.
+  std::vector<std::string> echoes;
+};
+
+enum class severity : std::uint8_t {
+  error,    ///< ONNX Runtime refuses the model
+  warning,  ///< it runs, but perhaps not as it was meant to
+};
+
+struct finding {
+  labelfuse::severity severity = labelfuse::severity::error;
+  /// The node's name, or without one its output's; empty if no one node is at fault.
+  std::string node;
+  std::string problem;
+  std::string mend;
 };
 
 }  // namespace labelfuse

@@ -24,11 +24,13 @@ inline constexpr std::size_t max_model_bytes = std::numeric_limits<std::int32_t>
 
 /// Writes a model that has no external data, or whose data files are already beside `path`.
 /// On any failure it throws `error`, and a file that was there is still whole.
-inline void save_model(const onnx::ModelProto& model, const std::filesystem::path& path) {
+LABELFUSE_API inline void save_model(const onnx::ModelProto& model,
+                                     const std::filesystem::path& path) {
   if (const std::size_t bytes = model.ByteSizeLong(); bytes > max_model_bytes) {
     detail::fail(errc::limit_exceeded,
                  {detail::show_path(path), ": a model of ", bytes,
-                  " bytes is past protobuf's limit of 2 GB; split the table"});
+                  " bytes is past protobuf's limit of 2 GB"},
+                 {"split the table"});
   }
   detail::write_file(path, [&](std::ostream& out) {
     google::protobuf::io::OstreamOutputStream blocks(&out, detail::block_bytes);
@@ -37,26 +39,36 @@ inline void save_model(const onnx::ModelProto& model, const std::filesystem::pat
   });
 }
 
+/// Writes text, such as a generated header, as safely as `save_model` writes a model.
+LABELFUSE_API inline void save_text(std::string_view text, const std::filesystem::path& path) {
+  detail::write_file(path, [&](std::ostream& out) { out << text; });
+}
+
 /// A model that was read from a file. It knows where its external data is, and never reads it.
 class model_file {
  public:
   /// Throws `error` if the file cannot be read, is not a whole ONNX model, is past
   /// `max_model_bytes`, or has external data outside its folder. Threads share the work on
   /// large tables.
-  explicit model_file(std::filesystem::path path, threads use = {})
+  LABELFUSE_API explicit model_file(std::filesystem::path path, threads use = {})
       : path_(std::move(path)), arena_(make_arena()), model_(onnx::ModelProto().New(arena_.get())) {
     parse(use);
     for (const auto& entry : detail::external_locations(*model_).fields) {
-      detail::data_file(path_, entry.first);
+      std::error_code absent;
+      if (!std::filesystem::is_regular_file(detail::data_file(path_, entry.first), absent))
+        missing_.push_back(entry.first);
     }
   }
 
   [[nodiscard]] onnx::ModelProto& proto() { return *model_; }
   [[nodiscard]] const onnx::ModelProto& proto() const { return *model_; }
 
+  /// The locations of the external data that was not beside the model when it was read.
+  [[nodiscard]] const std::vector<std::string>& missing_data() const { return missing_; }
+
   /// Writes the model as `save_model` does; `path` may be the file that it came from. In another
   /// folder its external data files are copied too, under new names if theirs are taken.
-  void save(const std::filesystem::path& path) {
+  LABELFUSE_API void save(const std::filesystem::path& path) {
     detail::carry_external_data(*model_, path_, path);
     path_ = path;
     save_model(*model_, path);
@@ -70,16 +82,16 @@ class model_file {
     return std::make_unique<google::protobuf::Arena>(options);
   }
 
-  void parse(threads use) {
+  LABELFUSE_API void parse(threads use) {
     std::ifstream in = detail::open_to_read(path_);
     std::error_code no_size;
     const std::uintmax_t bytes = std::filesystem::file_size(path_, no_size);
     if (!no_size && bytes > max_model_bytes) {
-      refuse(errc::limit_exceeded,
-             "is past protobuf's limit of 2 GB; export it with external data");
+      refuse(errc::limit_exceeded, "is past protobuf's limit of 2 GB",
+             "export it with external data");
     }
     if (in.peek() == std::ifstream::traits_type::eof()) {
-      refuse(errc::invalid_model, "is empty; export or copy the model again");
+      refuse(errc::invalid_model, "is empty", "export or copy the model again");
     }
     google::protobuf::io::IstreamInputStream blocks(&in, detail::block_bytes);
     const bool parsed = use.count == 1 || no_size
@@ -87,24 +99,25 @@ class model_file {
                             : detail::threaded_parser(in, use).parse(*model_, bytes);
     if (!parsed) {
       refuse(errc::invalid_model,
-             "is truncated, is not an ONNX model, or nests subgraphs far too deeply; export or "
-             "copy it again");
+             "is truncated, is not an ONNX model, or nests subgraphs far too deeply",
+             "export or copy it again");
     }
     // A file that was cut between two fields still parses. The opsets follow the graph.
     if (!model_->has_graph() || (model_->ir_version() >= 3 && model_->opset_import().empty())) {
       refuse(errc::invalid_model,
-             "has no graph or no opsets, so it is truncated or is not an ONNX model; export or "
-             "copy it again");
+             "has no graph or no opsets, so it is truncated or is not an ONNX model",
+             "export or copy it again");
     }
   }
 
-  [[noreturn]] void refuse(errc code, const char* cause) const {
-    detail::fail(code, {detail::show_path(path_), ": the file ", cause});
+  [[noreturn]] LABELFUSE_API void refuse(errc code, const char* cause, const char* mend) const {
+    detail::fail(code, {detail::show_path(path_), ": the file ", cause}, {mend});
   }
 
   std::filesystem::path path_;
   std::unique_ptr<google::protobuf::Arena> arena_;
   onnx::ModelProto* model_;
+  std::vector<std::string> missing_;
 };
 
 }  // namespace labelfuse

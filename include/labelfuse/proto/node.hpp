@@ -5,8 +5,8 @@
 #include <string>
 #include <string_view>
 
-#include "labelfuse/proto/any_encoder.hpp"
-#include "labelfuse/proto/detail/cast.hpp"
+#include "labelfuse/dynamic/any_encoder.hpp"
+#include "labelfuse/proto/detail/kernels.hpp"
 #include "labelfuse/proto/detail/read_table.hpp"
 #include "labelfuse/proto/detail/write_table.hpp"
 
@@ -17,8 +17,8 @@ namespace labelfuse {
 /// A CategoryMapper, and a LabelEncoder under opset 1, run either way: `input` says which, or
 /// else the one default that the node sets. Throws `error` if the node is anything else, is
 /// defective, or has no known direction.
-inline any_encoder read_encoder(const onnx::NodeProto& node, std::int64_t ml_opset,
-                                data_type input = data_type::unknown) {
+LABELFUSE_API inline any_encoder read_encoder(const onnx::NodeProto& node, std::int64_t ml_opset,
+                                              data_type input = data_type::unknown) {
   if (!detail::is_lookup(node)) {
     detail::fail(errc::invalid_argument, {detail::describe(node), " is not an encoder"});
   }
@@ -31,28 +31,7 @@ inline any_encoder read_encoder(const onnx::NodeProto& node, std::int64_t ml_ops
   return detail::to_any_encoder(*entries);
 }
 
-namespace detail {
-
-inline void check_kernel(data_type key, data_type value, std::int64_t ml_opset) {
-  if (ml_opset < 1 || ml_opset > newest_ml_opset) {
-    fail(errc::unsupported, {"there is no ML opset ", ml_opset, "; choose 1 to ", newest_ml_opset});
-  }
-  if (!has_kernel(key, value, ml_opset)) {
-    fail(errc::unsupported, {"ONNX Runtime has no kernel from ", type_name(key), " to ",
-                             type_name(value), " under ML opset ", ml_opset,
-                             has_kernel(key, value, 4)
-                                 ? concat({"; choose ML opset ", has_kernel(key, value, 2) ? 2 : 4})
-                                 : "; choose other types"});
-  }
-}
-
-inline void check_writable(const lookup_table& entries, std::int64_t ml_opset) {
-  check_kernel(entries.keys().type, entries.outcomes().type, ml_opset);
-  if (ml_opset < 4 && entries.has_nan_key()) {
-    fail(errc::unsupported,
-         {"a NaN key never matches under ML opset ", ml_opset, "; choose ML opset 4"});
-  }
-}
+namespace detail::inline LABELFUSE_BUILD {
 
 inline void check_end_names(std::string_view input, std::string_view output) {
   if (input.empty() || output.empty() || input == output) {
@@ -72,15 +51,6 @@ inline onnx::ModelProto empty_model(std::int64_t ml_opset) {
   return model;
 }
 
-// The lowest opset that holds the values as they are, since more runtimes load it.
-inline std::int64_t lowest_ml_opset(const lookup_table& entries) {
-  const data_type key = entries.keys().type;
-  const data_type value = entries.outcomes().type;
-  const bool needs_4 = key == data_type::float64 || value == data_type::float64 ||
-                       (has_kernel(key, value, 4) && !has_kernel(key, value, 2));
-  return needs_4 || entries.has_nan_key() ? 4 : 2;
-}
-
 // One encoder, between Casts for the types that have no kernel.
 inline void append_lookup(onnx::GraphProto& graph, lookup_table entries, std::int64_t ml_opset,
                           std::string input, const std::string& output) {
@@ -92,7 +62,7 @@ inline void append_lookup(onnx::GraphProto& graph, lookup_table entries, std::in
   const auto cast = [&](const std::string& from, const std::string& to, data_type type) {
     set_int(append_node(graph, "Cast", {from}, to), "to", static_cast<int>(type));
   };
-  const any_column& keys = entries.keys();
+  const raw_column& keys = entries.keys();
   if (!keys.is_text() && !is_float(keys.type) && keys.type != data_type::int64) {
     entries = {{data_type::int64, keys.words}, entries.outcomes(), entries.rules()};
     cast(input, fresh(output + ".keys"), data_type::int64);
@@ -109,12 +79,12 @@ inline void append_lookup(onnx::GraphProto& graph, lookup_table entries, std::in
   if (found != output) cast(found, output, value);
 }
 
-}  // namespace detail
+}  // namespace detail::inline LABELFUSE_BUILD
 
 /// A LabelEncoder node, or under ML opset 1 a CategoryMapper.
 /// Throws `error` unless ONNX Runtime runs these types, and any NaN key, under `ml_opset`.
-inline onnx::NodeProto make_node(const any_encoder& source, std::string_view input,
-                                 std::string_view output, std::int64_t ml_opset) {
+LABELFUSE_API inline onnx::NodeProto make_node(const any_encoder& source, std::string_view input,
+                                               std::string_view output, std::int64_t ml_opset) {
   detail::check_writable(detail::table_of(source), ml_opset);
   onnx::NodeProto node;
   node.add_input(std::string(input));
@@ -131,7 +101,8 @@ struct model_options {
 
 /// A whole model from a vector of keys to a vector of values. Number types that have no kernel,
 /// such as `int`, get a Cast. Throws `error` if even so ONNX Runtime could not run it.
-inline onnx::ModelProto make_model(const any_encoder& source, const model_options& options = {}) {
+LABELFUSE_API inline onnx::ModelProto make_model(const any_encoder& source,
+                                                 const model_options& options = {}) {
   detail::check_end_names(options.input, options.output);
   const detail::lookup_table& entries = detail::table_of(source);
   const std::int64_t ml_opset =

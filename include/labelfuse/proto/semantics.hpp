@@ -1,15 +1,5 @@
 #pragma once
 
-#include <cstdint>
+// This needs no ONNX, so it is part of the core.
 
-namespace labelfuse {
-
-/// Whom to follow where ONNX's specification and ONNX Runtime disagree: on repeated keys in
-/// LabelEncoder 4, on NaN and signed zero in LabelEncoder 2, and on a CategoryMapper's direction.
-enum class semantics : std::uint8_t {
-  both,     ///< decline any rewrite whose result depends on it
-  runtime,  ///< as ONNX Runtime does
-  spec,     ///< as the specification says
-};
-
-}  // namespace labelfuse
+#include "labelfuse/dynamic/semantics.hpp"

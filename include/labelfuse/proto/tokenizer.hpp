@@ -15,12 +15,12 @@ struct tokenizer_options {
   std::string output = "codes";
 };
 
-namespace detail {
+namespace detail::inline LABELFUSE_BUILD {
 
 inline onnx::ModelProto tokenizer_model(const any_encoder& codes, bool markers,
                                         const tokenizer_options& names) {
   check_end_names(names.input, names.output);
-  constexpr std::string_view contrib_domain = "com.microsoft";
+
   const std::int64_t ml_opset = lowest_ml_opset(table_of(codes));
   onnx::ModelProto model = empty_model(ml_opset);
   set_opset(*model.mutable_opset_import(), contrib_domain, 1);
@@ -45,15 +45,15 @@ inline onnx::ModelProto tokenizer_model(const any_encoder& codes, bool markers,
   return model;
 }
 
-}  // namespace detail
+}  // namespace detail::inline LABELFUSE_BUILD
 
 /// A model from texts, shaped `[rows, 1]`, to their character codes, padded to the longest row.
 /// With the default options it gives ML.NET's codes. It uses ONNX Runtime's own Tokenizer operator.
 /// Throws `error` as the character builders do.
 template <code_type V = std::uint16_t>
   requires tensor_element<V>
-onnx::ModelProto make_character_tokenizer(const character_options<V>& coding = {},
-                                          const tokenizer_options& options = {}) {
+LABELFUSE_API onnx::ModelProto make_character_tokenizer(const character_options<V>& coding = {},
+                                                        const tokenizer_options& options = {}) {
   return detail::tokenizer_model(options.alphabet.empty()
                                      ? make_mlnet_character_encoder(coding)
                                      : make_character_encoder(options.alphabet, coding),

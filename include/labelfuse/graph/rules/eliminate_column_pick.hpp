@@ -8,30 +8,31 @@
 #include <optional>
 #include <vector>
 
-#include "labelfuse/graph/detail/rule.hpp"
+#include "labelfuse/graph/detail/fuse/rule.hpp"
 
-namespace labelfuse::detail {
+namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
 // Makes `pick` take the one position `index` from `source`.
-inline void pick_from(rule_context& graph, node& pick, const selection& chosen, value& source,
+inline void pick_from(rule_context& run, node& pick, const selection& chosen, value& source,
                       std::int64_t index) {
   scope& home = *pick.home;
-  value& position = graph.add_constant(home, &pick, "column", one_item(index),
-                                       chosen.drops_axis ? dims{} : dims{1});
-  if (pick.op != "Slice") {
-    graph.set_inputs(pick, {&source, &position});
+  value& position = add_constant(run.graph, home, &pick, "column", one_item(index),
+                                 chosen.drops_axis ? dims{} : dims{1});
+  if (pick.op != opcode::slice) {
+    run.graph.set_inputs(pick, {&source, &position});
     return;
   }
-  onnx::NodeProto gather = editor::operation("Gather");
-  set_int(gather, "axis", static_cast<std::int64_t>(chosen.axis));
-  graph.add_node(home, &pick, std::move(gather), {&source, &position}, pick.out());
-  graph.erase(pick);
+  add_operation(run.graph, home, &pick,
+                axis_operation(opcode::gather, static_cast<std::int64_t>(chosen.axis)),
+                {&source, &position}, pick.out());
+  run.graph.erase(pick);
 }
 
 // The inputs of `concat` that make up the selection exactly.
 inline attempt<std::vector<value*>> whole_parts(const node& concat, const selection& chosen) {
   // Many picks of many parts each would make the model much larger.
-  const std::size_t most = concat.out().sole_reader() != nullptr ? concat.inputs.size() : horizon;
+  const std::size_t most =
+      concat.out().sole_reader() != nullptr ? concat.inputs.size() : most_parts_repeated;
   std::vector<value*> parts;
   for (const interval& run : chosen.runs) {
     for (std::int64_t position = run.begin; position < run.end;) {
@@ -52,7 +53,7 @@ inline attempt<std::vector<value*>> whole_parts(const node& concat, const select
 // Each rewrite goes down one level, so for many picks from a deep nest they would be quadratic.
 inline bool is_deeply_nested(const node& concat, std::int64_t position) {
   const node* level = &concat;
-  for (std::size_t depth = 0; depth < horizon; ++depth) {
+  for (std::size_t depth = 0; depth < most_nested_concats; ++depth) {
     const std::optional<std::size_t> part =
         level != nullptr ? part_at(*level, position) : std::nullopt;
     if (!part) return false;
@@ -62,43 +63,46 @@ inline bool is_deeply_nested(const node& concat, std::int64_t position) {
   return true;
 }
 
-inline bool pick_from_concat(rule_context& graph, node& pick, const selection& chosen,
+inline bool pick_from_concat(rule_context& run, node& pick, const selection& chosen,
                              const node& concat) {
   const attempt<std::vector<value*>> parts = whole_parts(concat, chosen);
   const std::int64_t first = chosen.runs[0].begin;
   const std::optional<std::size_t> holder = part_at(concat, first);
   const auto axis = static_cast<std::int64_t>(chosen.axis);
+  // Its part's maker would meet the pick's readers, across a Squeeze too.
+  if (parts && parts->size() == 1 && !may_take_over(*parts->front(), pick.out()))
+    return run.declined({&concat, &pick},
+                        refuse({"two nodes would meet that ONNX Runtime may merge"}));
   if (!parts) {
-    if (chosen.count() > 1 || !holder) return graph.declined({&concat, &pick}, parts.why());
+    if (chosen.count() > 1 || !holder) return run.declined({&concat, &pick}, parts.why());
     if (is_deeply_nested(concat, first))
-      return graph.declined({&concat, &pick}, refuse({"its column is too many Concats deep"}));
-    pick_from(graph, pick, chosen, *concat.inputs[*holder],
-              first - part_span(concat, *holder).begin);
+      return run.declined({&concat, &pick}, refuse({"its column is too many Concats deep"}));
+    pick_from(run, pick, chosen, *concat.inputs[*holder], first - part_span(concat, *holder).begin);
   } else if (chosen.drops_axis) {
-    graph.add_squeeze(pick, *parts->front(), axis, pick.out());
-    graph.erase(pick);
+    add_with_axis(run.graph, pick, operation(opcode::squeeze), *parts->front(), axis, pick.out());
+    run.graph.erase(pick);
   } else if (parts->size() == 1) {
-    if (would_join_casts(pick, *parts->front())) {
-      return graph.declined({&concat, &pick},
-                            refuse({"two Casts could meet, and ONNX Runtime may then skip one"}));
-    }
-    graph.bypass(pick, *parts->front());
+    run.graph.bypass(pick, *parts->front());
   } else {
-    onnx::NodeProto narrower = editor::operation("Concat");
-    set_int(narrower, "axis", axis);
-    graph.add_node(*pick.home, &pick, std::move(narrower), *parts, pick.out());
-    graph.erase(pick);
+    add_operation(run.graph, *pick.home, &pick, axis_operation(opcode::concat, axis), *parts,
+                  pick.out());
+    run.graph.erase(pick);
   }
-  return graph.applied({&concat, &pick});
+  return run.applied({&concat, &pick});
 }
 
-inline bool eliminate_column_pick(rule_context& graph, node& pick) {
+inline bool eliminate_column_pick(rule_context& run, node& pick) {
   const node* source = local_producer(before_identities(pick.in(), pick.home), pick.home);
   if (source == nullptr) return false;
   const std::optional<selection> chosen = selection_of(pick);
-  if (!chosen) return false;
-  if (source->op == "Concat") {
-    return concat_axis(*source) == chosen->axis && pick_from_concat(graph, pick, *chosen, *source);
+  const editor& graph = run.graph;
+  if (!chosen || pick.in().known.type == data_type::unknown ||
+      !graph.opsets.can_add_constant(*pick.home) ||
+      !graph.opsets.can_write(*pick.home, opcode::concat) ||
+      (chosen->drops_axis && !can_add_with_axis(graph, *pick.home, opcode::squeeze)))
+    return false;
+  if (source->op == opcode::concat) {
+    return concat_axis(*source) == chosen->axis && pick_from_concat(run, pick, *chosen, *source);
   }
   const std::optional<selection> earlier =
       chosen->count() == 1 ? selection_of(*source) : std::nullopt;
@@ -106,12 +110,12 @@ inline bool eliminate_column_pick(rule_context& graph, node& pick) {
   std::int64_t offset = chosen->runs[0].begin;
   for (const auto [begin, end] : earlier->runs) {
     if (offset < end - begin) {
-      pick_from(graph, pick, *chosen, source->in(), begin + offset);
-      return graph.applied({source, &pick});
+      pick_from(run, pick, *chosen, source->in(), begin + offset);
+      return run.applied({source, &pick});
     }
     offset -= end - begin;
   }
   return false;
 }
 
-}  // namespace labelfuse::detail
+}  // namespace labelfuse::detail::inline LABELFUSE_BUILD

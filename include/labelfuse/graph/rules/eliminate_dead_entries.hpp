@@ -8,53 +8,53 @@
 #include <utility>
 #include <vector>
 
-#include "labelfuse/graph/detail/rule.hpp"
+#include "labelfuse/graph/detail/fuse/rule.hpp"
 
-namespace labelfuse::detail {
+namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
 // The integers that a node tells apart, if it treats all others alike.
 inline const google::protobuf::RepeatedField<std::int64_t>* known_codes(const node& reader) {
   const bool one_hot =
-      reader.op == "ml.OneHotEncoder" && int_attribute(*reader.proto, "zeros", 1) != 0;
-  if (!one_hot && reader.op != "TfIdfVectorizer") return nullptr;
+      reader.op == opcode::one_hot && int_attribute(*reader.proto, "zeros", 1) != 0;
+  if (!one_hot && reader.op != opcode::tf_idf) return nullptr;
   const auto& codes = attribute_of(*reader.proto, one_hot ? "cats_int64s" : "pool_int64s").ints();
   return codes.empty() ? nullptr : &codes;
 }
 
 // The outcomes after `read`, if its node is element-wise or only moves them.
-inline attempt<any_column> outcomes_after(const rule_context& graph, const use& read,
-                                          const any_column& outcomes) {
+inline attempt<raw_column> outcomes_after(const rule_context& run, const use& read,
+                                          const raw_column& outcomes) {
   const node& reader = *read.reader;
-  if (read.slot == 0 && (reader.op == "Identity" || only_moves_elements(reader))) return outcomes;
-  const builtin_rule* rule = graph.step_rule(reader);
+  if (read.slot == 0 && (reader.op == opcode::identity || reader.is(family::move))) return outcomes;
+  const builtin_rule* rule = run.step_rule(reader);
   if (rule == nullptr) return {};
-  std::vector<const any_column*> tables(reader.inputs.size());
+  std::vector<const raw_column*> tables(reader.inputs.size());
   for (std::size_t slot = 0; slot < tables.size(); ++slot) {
-    if (slot != read.slot && constant_of(reader.inputs[slot]) == nullptr) return {};
+    if (slot != read.slot && !constant_size(reader.inputs[slot])) return {};
   }
   tables[read.slot] = &outcomes;
-  step function(graph, reader, std::move(tables));
+  step function(run.graph, reader, std::move(tables));
   return rule_context::evaluate(*rule, function);
 }
 
 // Marks the rows that some reader tells from the default. Bytes, so that threads share none.
-inline std::vector<std::uint8_t> live_rows(const rule_context& graph, const node& encoder) {
+inline std::vector<std::uint8_t> live_rows(const rule_context& run, const node& encoder) {
   const std::size_t fallback = encoder.table->size();
   std::vector<std::uint8_t> live(fallback);
-  const auto mark = [&](const any_column& seen) {
-    for_parts(fallback, graph.workers, [&](std::size_t begin, std::size_t end) {
+  const auto mark = [&](const raw_column& seen) {
+    for_parts(fallback, run.graph.workers, [&](std::size_t begin, std::size_t end) {
       for (std::size_t row = begin; row < end; ++row) {
         if (!same_item(seen, row, seen, fallback)) live[row] = 1;
       }
     });
   };
-  std::vector<std::pair<const value*, any_column>> pending{
+  std::vector<std::pair<const value*, raw_column>> pending{
       {&encoder.out(), encoder.table->outcomes()}};
   for (std::size_t followed = 0; !pending.empty();) {
     const auto [tensor, outcomes] = std::move(pending.back());
     pending.pop_back();
     followed += tensor->uses.size();
-    if (tensor->pinned() || tensor->uses.empty() || followed > horizon / 4) {
+    if (tensor->pinned() || tensor->uses.empty() || followed > most_readers_evaluated) {
       mark(outcomes);
       continue;
     }
@@ -63,7 +63,7 @@ inline std::vector<std::uint8_t> live_rows(const rule_context& graph, const node
           codes != nullptr && is_integer(outcomes.type)) {
         const buffer<row_t> rows = key_finder(column_of(*codes)).locate(outcomes);
         mark(make_words(data_type::int64, rows.size(), [&](std::size_t row) { return rows[row]; }));
-      } else if (const attempt<any_column> next = outcomes_after(graph, read, outcomes)) {
+      } else if (const attempt<raw_column> next = outcomes_after(run, read, outcomes)) {
         pending.emplace_back(&read.reader->out(), *next);
       } else {
         mark(outcomes);
@@ -73,12 +73,13 @@ inline std::vector<std::uint8_t> live_rows(const rule_context& graph, const node
   return live;
 }
 
-inline bool eliminate_dead_entries(rule_context& graph, node& encoder) {
+inline bool eliminate_dead_entries(rule_context& run, node& encoder) {
   // An encoder of a constant may be someone's annotation, whose keys are the data.
   if (!encoder.table || encoder.table->size() <= 1 || encoder.in().tensor != nullptr) return false;
   const lookup_table table = *encoder.table;
-  if (!graph.can_store(*encoder.home, table.keys().type, table.outcomes().type)) return false;
-  std::vector<std::uint8_t> live = live_rows(graph, encoder);
+  if (!run.graph.opsets.can_store(*encoder.home, table.keys().type, table.outcomes().type))
+    return false;
+  std::vector<std::uint8_t> live = live_rows(run, encoder);
   if (std::ranges::find(live, 0) == live.end()) return false;
   // Runtimes differ in which of a key's entries counts, so they live or die together.
   const std::vector<repeat>& repeats = table.finder().repeats();
@@ -90,8 +91,8 @@ inline bool eliminate_dead_entries(rule_context& graph, node& encoder) {
     if (live[row] != 0) rows.push_back(row);
   }
   if (rows.size() == live.size()) return false;
-  graph.store(encoder, table.only(std::move(rows), graph.workers));
-  return graph.applied({&encoder});
+  run.graph.set_table(encoder, table.only(std::move(rows), run.graph.workers));
+  return run.applied({&encoder});
 }
 
-}  // namespace labelfuse::detail
+}  // namespace labelfuse::detail::inline LABELFUSE_BUILD

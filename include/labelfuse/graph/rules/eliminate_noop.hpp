@@ -1,65 +1,73 @@
 #pragma once
 
-// Nodes that provably return their input.
+// Nodes that provably return their input. The first two rules need only the public `rewriter`, so
+// they are also examples for rules of your own.
 
 #include <algorithm>
-#include <cstddef>
+#include <cstdint>
 #include <optional>
+#include <string>
 
-#include "labelfuse/graph/detail/rule.hpp"
+#include "labelfuse/graph/detail/fuse/rule.hpp"
+#include "labelfuse/graph/rewriter.hpp"
 
-namespace labelfuse::detail {
+namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
-inline bool eliminate(rule_context& graph, node& noop) {
-  if (!graph.can_remove(noop, noop.in()) || would_join_casts(noop, noop.in())) return false;
-  graph.bypass(noop, noop.in());
-  return graph.applied({&noop});
+inline void drop_if_safe(rewriter& at) {
+  const std::string input = at.node().input(0);
+  if (at.can_replace(input)) at.replace(input);
 }
 
-inline bool eliminate_noop_cast(rule_context& graph, node& cast) {
-  const data_type type = cast.in().known.type;
-  return type != data_type::unknown && type == cast_target(cast) && eliminate(graph, cast);
+inline void eliminate_noop_cast(rewriter& at) {
+  const onnx::NodeProto& cast = at.node();
+  if (at.type_of(cast.input(0)) == at.type_of(cast.output(0))) drop_if_safe(at);
 }
 
-inline bool keeps_shape(const node& move) {
-  if (move.op == "Concat") return move.inputs.size() == 1;
-  const maybe_dims& from = move.in().known.shape;
+inline bool keeps_shape(const rewriter& at) {
+  const onnx::NodeProto& move = at.node();
+  if (move.op_type() == "Concat") return move.input_size() == 1;
+  const maybe_dims from = at.shape_of(move.input(0));
   if (!from) return false;
-  if (move.op == "Transpose") {
+  if (move.op_type() == "Transpose") {
     const dims order = permutation_of(move, from->size());
     return order.size() == from->size() && std::ranges::is_sorted(order);
   }
-  if (move.op == "Flatten") {
-    const std::int64_t axis = int_attribute(*move.proto, "axis", 1);
+  if (move.op_type() == "Flatten") {
+    const std::int64_t axis = int_attribute(move, "axis", 1);
     return from->size() == 2 && (axis == 1 || axis == -1);
   }
-  if (move.op == "Reshape") {
-    // The element count fixes one open extent; any other must be copied by a 0.
-    const maybe_dims target = integers_of(move, 1, "shape");
-    if (!target || target->size() != from->size() || std::ranges::count(*target, -1) > 1)
-      return false;
-    const bool zero_copies = int_attribute(*move.proto, "allowzero", 0) == 0;
-    return std::ranges::equal(*target, *from, [&](std::int64_t wanted, std::int64_t dim) {
-      return wanted == -1 || wanted == dim || (wanted == 0 && zero_copies);
-    });
-  }
-  const std::optional<selection> chosen = selection_of(move);
-  return chosen && !chosen->drops_axis && chosen->runs.size() == 1 && chosen->runs[0].begin == 0 &&
-         chosen->runs[0].end == (*from)[chosen->axis];
+  const std::optional<any_column> given =
+      move.input_size() == 2 && !move.input(1).empty() ? at.items_of(move.input(1)) : std::nullopt;
+  if (!given || given->type() != data_type::int64) return false;
+  // The element count fixes one open extent; any other must be copied by a 0.
+  const auto target = given->as<std::int64_t>();
+  const bool zero_copies = int_attribute(move, "allowzero", 0) == 0;
+  return std::ranges::count(target, -1) <= 1 &&
+         std::ranges::equal(target, *from, [&](std::int64_t wanted, std::int64_t dim) {
+           return wanted == -1 || wanted == dim || (wanted == 0 && zero_copies);
+         });
 }
 
-inline bool eliminate_noop_shape(rule_context& graph, node& move) {
-  return keeps_shape(move) && eliminate(graph, move);
+inline void eliminate_noop_shape(rewriter& at) {
+  if (keeps_shape(at)) drop_if_safe(at);
+}
+
+inline bool eliminate_whole_pick(rule_context& run, node& pick) {
+  const std::optional<selection> chosen = selection_of(pick);
+  const maybe_dims& from = pick.in().known.shape;
+  return chosen && from && !chosen->drops_axis && chosen->runs.size() == 1 &&
+         chosen->runs[0].begin == 0 && chosen->runs[0].end == (*from)[chosen->axis] &&
+         through_rewriter<drop_if_safe>(run, pick);
 }
 
 // Only after a table: the rest of the model is not ours to tidy. A name that ends in a digit may be
-// one of ML.NET's counters, which `restore_names` resolves by this very node.
-inline bool eliminate_identity(rule_context& graph, node& copy) {
+// one of ML.NET's counters, which `rename --restore` resolves by this very node.
+inline bool eliminate_identity(rule_context& run, node& copy) {
   const char last = copy.out().name.back();
   if (copy.out().output_count > 0 && last >= '0' && last <= '9') return false;
   const node* maker = local_producer(copy.in(), copy.home);
-  if (maker != nullptr && maker->op == "Cast") maker = local_producer(maker->in(), copy.home);
-  return maker != nullptr && maker->is_lookup() && eliminate(graph, copy);
+  if (maker != nullptr && maker->op == opcode::cast) maker = local_producer(maker->in(), copy.home);
+  return maker != nullptr && maker->is(family::lookup) && through_rewriter<drop_if_safe>(run, copy);
 }
 
-}  // namespace labelfuse::detail
+}  // namespace labelfuse::detail::inline LABELFUSE_BUILD

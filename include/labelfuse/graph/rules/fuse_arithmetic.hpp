@@ -7,19 +7,26 @@
 #include <limits>
 #include <type_traits>
 
-#include "labelfuse/graph/detail/step.hpp"
+#include "labelfuse/graph/detail/fuse/step.hpp"
 
-namespace labelfuse::detail {
+namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
-// `op` is the operator's first letter.
 template <class T>
-T calculate(char op, T a, T b) {
-  if (op == 'D') return static_cast<T>(a / b);
+T calculate(opcode op, T a, T b) {
+  // Unsigned, where an overflow wraps.
   using wide = std::conditional_t<std::is_floating_point_v<T>, T, std::uint64_t>;
   const auto left = static_cast<wide>(a);
   const auto right = static_cast<wide>(b);
-  if (op == 'A') return static_cast<T>(left + right);
-  return static_cast<T>(op == 'S' ? left - right : left * right);
+  switch (op) {
+    case opcode::add:
+      return static_cast<T>(left + right);
+    case opcode::sub:
+      return static_cast<T>(left - right);
+    case opcode::mul:
+      return static_cast<T>(left * right);
+    default:
+      return static_cast<T>(a / b);
+  }
 }
 
 template <class T>
@@ -30,25 +37,25 @@ bool division_fails(T a, T b) {
   return std::is_integral_v<T> && b == 0;
 }
 
-inline attempt<any_column> fuse_arithmetic(step& sum) {
+inline attempt<raw_column> fuse_arithmetic(step& sum) {
   const attempt<operand_pair> operands = operands_of(sum);
   if (!operands) return operands.why();
-  const any_column& left = operands->left;
-  const any_column& right = operands->right;
+  const raw_column& left = operands->left;
+  const raw_column& right = operands->right;
   if (!is_integer(left.type) && !is_float(left.type)) return {};
-  const char op = sum.at().op[0];
-  return with_number_type(left.type, [&]<class T>(T /*type*/) -> attempt<any_column> {
+  const opcode op = sum.at().op;
+  return with_number_type(left.type, [&]<class T>(T /*type*/) -> attempt<raw_column> {
     buffer<word> results(sum.rows());
     for (std::size_t row = 0; row < sum.rows(); ++row) {
       const T a = from_word<T>(left.words[row]);
       const T b = from_word<T>(right.words[row]);
-      if (op == 'D' && division_fails(a, b)) {
+      if (op == opcode::div && division_fails(a, b)) {
         return refuse({"dividing ", left.show(row), " by ", right.show(row), " fails at run time"});
       }
       results[row] = to_word(calculate(op, a, b));
     }
-    return any_column(left.type, std::move(results));
+    return raw_column(left.type, std::move(results));
   });
 }
 
-}  // namespace labelfuse::detail
+}  // namespace labelfuse::detail::inline LABELFUSE_BUILD

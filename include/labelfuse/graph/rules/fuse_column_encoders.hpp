@@ -9,29 +9,29 @@
 #include <optional>
 #include <vector>
 
-#include "labelfuse/graph/detail/one_hot.hpp"
-#include "labelfuse/graph/detail/rule.hpp"
+#include "labelfuse/graph/detail/fuse/one_hot.hpp"
+#include "labelfuse/graph/detail/fuse/rule.hpp"
 
-namespace labelfuse::detail {
+namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
 struct one_hot_column {
   node* encoder = nullptr;
   node* one_hot = nullptr;
-  any_column keys;
+  raw_column keys;
   std::vector<row_t> key_rows;  // of each category; no_row if no key gives it
 };
 
-inline attempt<one_hot_column> one_hot_column_after(const rule_context& graph, const node& pick) {
+inline attempt<one_hot_column> one_hot_column_after(const rule_context& run, const node& pick) {
   node* encoder = pick.out().sole_reader();
   node* one_hot = encoder != nullptr && encoder->table ? encoder->out().sole_reader() : nullptr;
-  if (one_hot == nullptr || one_hot->op != "ml.OneHotEncoder" || !encoder->table->keys().is_text())
+  if (one_hot == nullptr || one_hot->op != opcode::one_hot || !encoder->table->keys().is_text())
     return {};
   const attempt<lookup_table> categories = categories_of(*one_hot);
-  const any_column keys = encoder->table->without_repeats(on_repeat::keep_first).keys();
-  const attempt<any_column> codes = graph.look_up(*encoder->table, keys);
+  const raw_column keys = encoder->table->without_repeats(on_repeat::keep_first).keys();
+  const attempt<raw_column> codes = run.graph.look_up(*encoder->table, keys);
   if (!categories || !codes) return {};
-  const attempt<any_column> positions =
-      graph.look_up(*categories, join(*codes, encoder->table->fallback()));
+  const attempt<raw_column> positions =
+      run.graph.look_up(*categories, join(*codes, encoder->table->fallback()));
   if (!positions || positions->words[keys.size()] >= 0) return {};
   std::vector<row_t> key_rows(category_count(*one_hot), no_row);
   for (row_t row = 0; row < keys.size(); ++row) {
@@ -43,17 +43,18 @@ inline attempt<one_hot_column> one_hot_column_after(const rule_context& graph, c
   return one_hot_column{.encoder = encoder, .one_hot = one_hot, .keys = keys, .key_rows = key_rows};
 }
 
-inline bool fuse_column_encoders(rule_context& graph, node& pick) {
+inline bool fuse_column_encoders(rule_context& run, node& pick) {
   value& source = pick.in();
   const std::optional<selection> first = selection_of(pick);
   // From the first column only, and only if every column is looked up once anyway.
-  if (!first || first->runs[0].begin != 0 || source.uses.size() < 2 || pick.home->opset == 0 ||
-      !source.known.shape ||
+  if (!first || first->runs[0].begin != 0 || source.uses.size() < 2 ||
+      !run.graph.opsets.can_write(*pick.home, opcode::split) ||
+      !run.graph.opsets.can_write(*pick.home, opcode::label_encoder) || !source.known.shape ||
       std::cmp_not_equal((*source.known.shape)[first->axis], source.uses.size())) {
     return false;
   }
   std::vector<one_hot_column> columns(source.uses.size());
-  any_builder all_keys(data_type::string);
+  raw_builder all_keys(data_type::string);
   for (const use& read : source.uses) {
     const std::optional<selection> chosen = selection_of(*read.reader);
     if (!chosen || chosen->axis != first->axis || chosen->count() != 1 || chosen->drops_axis ||
@@ -61,12 +62,12 @@ inline bool fuse_column_encoders(rule_context& graph, node& pick) {
       return false;
     }
     one_hot_column& column = columns[static_cast<std::size_t>(chosen->runs[0].begin)];
-    const attempt<one_hot_column> found = one_hot_column_after(graph, *read.reader);
+    const attempt<one_hot_column> found = one_hot_column_after(run, *read.reader);
     if (!found || column.encoder != nullptr) return false;
     column = *found;
   }
   for (const one_hot_column& column : columns) all_keys.append(column.keys);
-  const any_column keys = all_keys.finish();
+  const raw_column keys = all_keys.finish();
   const lookup_table numbers =
       lookup_table(keys, join(count_from(0, keys.size()), one_item(word{-1})),
                    rules_under(pick.home->ml_opset))
@@ -76,24 +77,24 @@ inline bool fuse_column_encoders(rule_context& graph, node& pick) {
   scope& home = *pick.home;
   const node* maker = local_producer(source, &home);
   node& next = maker != nullptr ? **std::next(maker->position) : *home.nodes.front();
-  value& numbered = graph.add_value(home, "numbered");
-  graph.add_lookup(home, &next, source, numbers, numbered);
+  value& numbered = run.graph.add_value(home, "numbered");
+  add_lookup(run.graph, home, &next, source, numbers, numbered);
   std::vector<value*> parts(columns.size());
-  for (value*& part : parts) part = &graph.add_value(home, "column");
-  graph.add_split(next, numbered, first->axis, parts);
+  for (value*& part : parts) part = &run.graph.add_value(home, "column");
+  add_split(run.graph, next, numbered, first->axis, parts);
   std::vector<const node*> nodes;
   for (std::size_t at = 0; at < columns.size(); ++at) {
     const one_hot_column& column = columns[at];
-    const any_column own = numbers.outcomes().pick(numbers.locate(column.keys, semantics::runtime));
+    const raw_column own = numbers.outcomes().pick(numbers.locate(column.keys, semantics::runtime));
     nodes.push_back(column.encoder);
     replace_categories(
-        graph, *column.one_hot, *parts[at],
+        run.graph, *column.one_hot, *parts[at],
         make_words(data_type::int64, column.key_rows.size(), [&](std::size_t category) {
           const row_t row = column.key_rows[category];
           return row != no_row ? own.words[row] : -2 - static_cast<word>(category);
         }));
   }
-  return graph.applied(nodes);
+  return run.applied(nodes);
 }
 
-}  // namespace labelfuse::detail
+}  // namespace labelfuse::detail::inline LABELFUSE_BUILD

@@ -4,18 +4,20 @@
 
 #include <vector>
 
-#include "labelfuse/graph/detail/rule.hpp"
+#include "labelfuse/graph/detail/fuse/rule.hpp"
 
-namespace labelfuse::detail {
+namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
 inline bool joins_alike(const node& inner, const node& outer) {
-  if (inner.op != "Concat" || outer.op != "Concat" || inner.out().sole_reader() != &outer)
+  if (inner.op != opcode::concat || outer.op != opcode::concat ||
+      inner.out().sole_reader() != &outer)
     return false;
   return int_attribute(*inner.proto, "axis", 1) == int_attribute(*outer.proto, "axis", 1) ||
          (concat_axis(inner) && concat_axis(inner) == concat_axis(outer));
 }
 
-inline bool fuse_concats(rule_context& graph, node& outer) {
+inline bool fuse_concats(rule_context& run, node& outer) {
+  if (outer.out().known.type == data_type::unknown) return false;  // it may be float16
   // Only from the outermost, or a deep nest would be copied once for each level.
   const node* reader = outer.out().sole_reader();
   if (reader != nullptr && joins_alike(outer, *reader)) return false;
@@ -36,8 +38,8 @@ inline bool fuse_concats(rule_context& graph, node& outer) {
     }
   }
   if (merged.size() == 1) return false;
-  graph.set_inputs(outer, parts);
-  return graph.applied(merged);
+  run.graph.set_inputs(outer, parts);
+  return run.applied(merged);
 }
 
-}  // namespace labelfuse::detail
+}  // namespace labelfuse::detail::inline LABELFUSE_BUILD

@@ -2,14 +2,14 @@
 
 // An encoder after a table looks up the table's outcomes.
 
-#include "labelfuse/graph/detail/step.hpp"
+#include "labelfuse/graph/detail/fuse/step.hpp"
 
-namespace labelfuse::detail {
+namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
-inline attempt<any_column> fuse_encoders(step& encoder) {
+inline attempt<raw_column> fuse_encoders(step& encoder) {
   const attempt<lookup_table>& table = encoder.at().table;
   if (!table) return table.why();
   return encoder.graph().look_up(*table, *encoder.table(0));
 }
 
-}  // namespace labelfuse::detail
+}  // namespace labelfuse::detail::inline LABELFUSE_BUILD

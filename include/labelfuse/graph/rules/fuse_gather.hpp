@@ -6,19 +6,19 @@
 #include <cstdint>
 #include <vector>
 
-#include "labelfuse/graph/detail/step.hpp"
+#include "labelfuse/graph/detail/fuse/step.hpp"
 
-namespace labelfuse::detail {
+namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
-inline attempt<any_column> fuse_gather(step& gather) {
+inline attempt<raw_column> fuse_gather(step& gather) {
   if (gather.arity() != 2 || gather.table(0) != nullptr) return {};
   const node& at = gather.at();
-  const any_column& data = *constant_of(at.inputs[0]);
-  const any_column& indices = *gather.table(1);
+  const raw_column& data = *constant_of(at.inputs[0]);
+  const raw_column& indices = *gather.table(1);
   const auto& extents = at.in().tensor->dims();
   const auto count = static_cast<std::int64_t>(data.size());
   if (extents.empty() || extents[0] != count || !is_integer(indices.type)) return {};
-  if (at.op == "Gather") {
+  if (at.op == opcode::gather) {
     if (extents.size() != 1 || !to_axis(int_attribute(*at.proto, "axis", 0), 1)) return {};
   } else {
     // Each index is a list of one position, in whose place comes a row of the data.
@@ -38,4 +38,4 @@ inline attempt<any_column> fuse_gather(step& gather) {
   return data.pick(rows);
 }
 
-}  // namespace labelfuse::detail
+}  // namespace labelfuse::detail::inline LABELFUSE_BUILD

@@ -9,21 +9,21 @@
 #include <cstddef>
 #include <vector>
 
-#include "labelfuse/graph/detail/chain.hpp"
-#include "labelfuse/graph/detail/one_hot.hpp"
-#include "labelfuse/graph/detail/rule.hpp"
+#include "labelfuse/graph/detail/fuse/chain.hpp"
+#include "labelfuse/graph/detail/fuse/one_hot.hpp"
+#include "labelfuse/graph/detail/fuse/rule.hpp"
 
-namespace labelfuse::detail {
+namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
 struct imputation {
   value* source = nullptr;
-  any_column missing;  // distinct
-  any_column fill;
+  raw_column missing;  // distinct
+  raw_column fill;
 };
 
 // A constant of one element that broadcasts into `source` without changing its shape.
-inline const any_column* single_item(value* constant, const value& source) {
-  const any_column* items = constant_of(constant);
+inline const raw_column* single_item(value* constant, const value& source) {
+  const raw_column* items = constant_of(constant);
   if (items == nullptr || items->size() != 1) return nullptr;
   const std::size_t rank = source.known.shape ? source.known.shape->size() : 0;
   return std::cmp_less_equal(constant->tensor->dims_size(), rank) ? items : nullptr;
@@ -38,29 +38,29 @@ inline attempt<lookup_table> condition_table(const node& where, value& source) {
     return test->table;
   }
   const node* equal = local_producer(where.in(), home);
-  if (equal == nullptr || equal->op != "Equal" || equal->input(1) == nullptr) return {};
+  if (equal == nullptr || equal->op != opcode::equal || equal->input(1) == nullptr) return {};
   for (const std::size_t slot : {0U, 1U}) {
-    const any_column* key = single_item(equal->inputs[1 - slot], source);
+    const raw_column* key = single_item(equal->inputs[1 - slot], source);
     if (key == nullptr || &before_identities(*equal->inputs[slot], home) != origin) continue;
     return lookup_table(*key, column_of(std::array{true, false}), key_rules::version2);
   }
   return {};
 }
 
-inline attempt<imputation> imputation_of(const rule_context& graph, const node& where) {
+inline attempt<imputation> imputation_of(const rule_context& run, const node& where) {
   if (where.inputs.size() != 3 || where.inputs[1] == nullptr || where.inputs[2] == nullptr)
     return {};
-  const bool fills_if_true = constant_of(where.inputs[1]) != nullptr;
+  const bool fills_if_true = constant_size(where.inputs[1]).has_value();
   value& source = *where.inputs[fills_if_true ? 2 : 1];
   value* fill = where.inputs[fills_if_true ? 1 : 2];
   const attempt<lookup_table> test =
-      constant_of(fill) != nullptr ? condition_table(where, source) : refusal{};
+      constant_size(fill).has_value() ? condition_table(where, source) : refusal{};
   if (!test || test->outcomes().type != data_type::boolean) return {};
   if (single_item(fill, source) == nullptr) return refuse({"its fill value could be broadcast"});
   if ((test->fallback().words[0] != 0) == fills_if_true)
     return refuse({"it fills every unknown key"});
-  const any_column keys = test->without_repeats(on_repeat::keep_first).keys();
-  const attempt<any_column> results = graph.look_up(*test, keys);
+  const raw_column keys = test->without_repeats(on_repeat::keep_first).keys();
+  const attempt<raw_column> results = run.graph.look_up(*test, keys);
   if (!results || keys.type != constant_of(fill)->type) return results.why();
   std::vector<row_t> rows;
   for (row_t row = 0; row < keys.size(); ++row) {
@@ -73,16 +73,16 @@ inline attempt<imputation> imputation_of(const rule_context& graph, const node& 
   return imputation{.source = &source, .missing = keys.pick(rows), .fill = *constant_of(fill)};
 }
 
-inline attempt<lookup_table> with_imputation(const rule_context& graph, const node& reader,
+inline attempt<lookup_table> with_imputation(const rule_context& run, const node& reader,
                                              const imputation& imputed) {
   const attempt<lookup_table> table =
-      reader.op == "ml.OneHotEncoder" ? categories_of(reader) : reader.table;
+      reader.op == opcode::one_hot ? categories_of(reader) : reader.table;
   if (!table) return refuse({describe(*reader.proto), " reads the filled tensor too"});
   if (table->keys().type != imputed.fill.type)
     return refuse({describe(*reader.proto), " converts the filled tensor first"});
-  const attempt<any_column> answer = graph.look_up(*table, imputed.fill);
+  const attempt<raw_column> answer = run.graph.look_up(*table, imputed.fill);
   if (!answer) return answer.why();
-  if (!graph.can_store(*reader.home, table->keys().type, answer->type)) {
+  if (!run.graph.opsets.can_store(*reader.home, table->keys().type, answer->type)) {
     return refuse({"the table of ", describe(*reader.proto), " has no kernel"});
   }
   const buffer<row_t> replaced = key_finder(imputed.missing).locate(table->keys());
@@ -91,50 +91,50 @@ inline attempt<lookup_table> with_imputation(const rule_context& graph, const no
     if (replaced[row] == no_row) rows.push_back(row);
   }
   const lookup_table kept = table->only(rows);
-  const any_column answers = answer->pick(std::vector<row_t>(imputed.missing.size()));
+  const raw_column answers = answer->pick(std::vector<row_t>(imputed.missing.size()));
   return lookup_table(join(imputed.missing, kept.keys()), join(answers, kept.outcomes()),
                       table->rules());
 }
 
 // The one-hot encoder then takes positions, from an encoder before it.
-inline void number_categories(rule_context& graph, node& one_hot, const lookup_table& positions) {
-  value& position = graph.add_value(*one_hot.home, "category");
-  graph.add_lookup(*one_hot.home, &one_hot, one_hot.in(), positions, position);
-  replace_categories(graph, one_hot, position, count_from(0, category_count(one_hot)));
+inline void number_categories(rule_context& run, node& one_hot, const lookup_table& positions) {
+  value& position = run.graph.add_value(*one_hot.home, "category");
+  add_lookup(run.graph, *one_hot.home, &one_hot, one_hot.in(), positions, position);
+  replace_categories(run.graph, one_hot, position, count_from(0, category_count(one_hot)));
 }
 
-inline bool fuse_imputer(rule_context& graph, node& where) {
-  const attempt<imputation> imputed = imputation_of(graph, where);
-  if (!imputed) return graph.declined({&where}, imputed.why());
+inline bool fuse_imputer(rule_context& run, node& where) {
+  const attempt<imputation> imputed = imputation_of(run, where);
+  if (!imputed) return run.declined({&where}, imputed.why());
   const value* filled = &where.out();
-  for (std::size_t hop = 0; hop < horizon; ++hop) {
+  for (std::size_t hop = 0; hop < most_nodes_looked_past; ++hop) {
     const node* next = filled->sole_reader();
     if (next == nullptr || filled->uses[0].slot != 0 ||
-        (next->op != "Identity" && !only_moves_elements(*next)))
+        (next->op != opcode::identity && !next->is(family::move)))
       break;
     filled = &next->out();
   }
   if (filled->pinned() || filled->uses.empty()) {
-    return graph.declined(
-        {&where}, refuse({"the filled tensor ", quote(filled->name), " is needed as it is"}));
+    return run.declined({&where},
+                        refuse({"the filled tensor ", quote(filled->name), " is needed as it is"}));
   }
   std::vector<std::pair<node*, lookup_table>> readers;
   for (const use& read : filled->uses) {
-    const attempt<lookup_table> table = with_imputation(graph, *read.reader, *imputed);
-    if (!table || read.slot != 0) return graph.declined({&where}, table.why());
+    const attempt<lookup_table> table = with_imputation(run, *read.reader, *imputed);
+    if (!table || read.slot != 0) return run.declined({&where}, table.why());
     readers.emplace_back(read.reader, *table);
   }
   std::vector<const node*> nodes{&where};
   for (const auto& [reader, table] : readers) {
     nodes.push_back(reader);
-    if (reader->is_lookup()) {
-      graph.store(*reader, table);
+    if (reader->is(family::lookup)) {
+      run.graph.set_table(*reader, table);
     } else {
-      number_categories(graph, *reader, table);
+      number_categories(run, *reader, table);
     }
   }
-  graph.bypass(where, *imputed->source);
-  return graph.applied(nodes);
+  run.graph.bypass(where, *imputed->source);
+  return run.applied(nodes);
 }
 
-}  // namespace labelfuse::detail
+}  // namespace labelfuse::detail::inline LABELFUSE_BUILD

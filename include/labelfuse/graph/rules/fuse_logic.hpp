@@ -7,9 +7,9 @@
 #include <string_view>
 #include <vector>
 
-#include "labelfuse/graph/detail/step.hpp"
+#include "labelfuse/graph/detail/fuse/step.hpp"
 
-namespace labelfuse::detail {
+namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
 inline std::partial_ordering compare_row(const operand_pair& operands, std::size_t row) {
   const auto& [left, right] = operands;
@@ -20,20 +20,22 @@ inline std::partial_ordering compare_row(const operand_pair& operands, std::size
   return from_word<std::uint64_t>(left.words[row]) <=> from_word<std::uint64_t>(right.words[row]);
 }
 
-inline attempt<any_column> evaluate_predicate(const step& predicate) {
+inline attempt<raw_column> evaluate_predicate(const step& predicate) {
   const attempt<operand_pair> operands = operands_of(predicate);
   if (!operands) return operands.why();
-  const std::string_view op = predicate.at().op;
-  if (op == "And" || op == "Or") {
+  const opcode op = predicate.at().op;
+  if (op == opcode::logical_and || op == opcode::logical_or) {
     if (operands->left.type != data_type::boolean) return {};
-    const word needed = op == "And" ? 2 : 1;
+    const word needed = op == opcode::logical_and ? 2 : 1;
     return make_words(data_type::boolean, predicate.rows(), [&](std::size_t row) {
       return operands->left.words[row] + operands->right.words[row] >= needed;
     });
   }
-  const bool if_less = op.starts_with("Less") || op == "Xor";
-  const bool if_equal = op.ends_with("Equal");
-  const bool if_greater = op.starts_with("Greater") || op == "Xor";
+  const bool if_less = is_any_of(op, {opcode::less, opcode::less_or_equal, opcode::logical_xor});
+  const bool if_equal =
+      is_any_of(op, {opcode::equal, opcode::less_or_equal, opcode::greater_or_equal});
+  const bool if_greater =
+      is_any_of(op, {opcode::greater, opcode::greater_or_equal, opcode::logical_xor});
   return make_words(data_type::boolean, predicate.rows(), [&](std::size_t row) {
     const std::partial_ordering order = compare_row(*operands, row);
     return (if_less && std::is_lt(order)) || (if_equal && std::is_eq(order)) ||
@@ -41,16 +43,16 @@ inline attempt<any_column> evaluate_predicate(const step& predicate) {
   });
 }
 
-inline attempt<any_column> evaluate_where(const step& where) {
+inline attempt<raw_column> evaluate_where(const step& where) {
   const attempt<operand_pair> choices = operands_of(where, 1);
   if (!choices) return choices.why();
-  const attempt<any_column> condition = where.operand(0);
+  const attempt<raw_column> condition = where.operand(0);
   if (!condition || condition->type != data_type::boolean) return condition.why();
   std::vector<row_t> rows(where.rows());
   for (row_t row = 0; row < rows.size(); ++row) {
     rows[row] = condition->words[row] != 0 ? row : row + static_cast<row_t>(rows.size());
   }
-  any_column chosen = join(choices->left, choices->right).pick(rows);
+  raw_column chosen = join(choices->left, choices->right).pick(rows);
   const word negative_zero = chosen.type == data_type::float32 ? to_word(-0.0F) : to_word(-0.0);
   if (is_float(chosen.type) && std::ranges::count(chosen.words.span(), negative_zero) > 0) {
     return refuse({"ONNX Runtime's Where may lose the sign of -0"});
@@ -58,12 +60,12 @@ inline attempt<any_column> evaluate_where(const step& where) {
   return chosen;
 }
 
-inline attempt<any_column> fuse_logic(step& logic) {
-  if (logic.at().op == "Where") return evaluate_where(logic);
-  if (logic.at().op != "Not") return evaluate_predicate(logic);
+inline attempt<raw_column> fuse_logic(step& logic) {
+  if (logic.at().op == opcode::where) return evaluate_where(logic);
+  if (logic.at().op != opcode::logical_not) return evaluate_predicate(logic);
   if (logic.arity() != 1 || logic.table(0)->type != data_type::boolean) return {};
   return make_words(data_type::boolean, logic.rows(),
                     [&](std::size_t row) { return logic.table(0)->words[row] == 0; });
 }
 
-}  // namespace labelfuse::detail
+}  // namespace labelfuse::detail::inline LABELFUSE_BUILD

@@ -5,9 +5,9 @@
 #include <cstddef>
 #include <type_traits>
 
-#include "labelfuse/graph/detail/step.hpp"
+#include "labelfuse/graph/detail/fuse/step.hpp"
 
-namespace labelfuse::detail {
+namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
 // Of an attribute with one number, or one for each feature, the number for this table.
 template <class List>
@@ -26,7 +26,7 @@ attempt<typename List::value_type> feature_number(const step& at, const List& nu
   return number(*feature);
 }
 
-inline attempt<any_column> evaluate_scaler(const step& scaler, const any_column& input) {
+inline attempt<raw_column> evaluate_scaler(const step& scaler, const raw_column& input) {
   const auto& offsets = attribute_of(*scaler.at().proto, "offset").floats();
   const auto& scales = attribute_of(*scaler.at().proto, "scale").floats();
   if (offsets.size() != scales.size() || input.is_text()) return {};
@@ -43,7 +43,7 @@ inline attempt<any_column> evaluate_scaler(const step& scaler, const any_column&
 }
 
 template <class T, class List>
-attempt<any_column> impute(const step& imputer, const any_column& input, T missing,
+attempt<raw_column> impute(const step& imputer, const raw_column& input, T missing,
                            const List& fills) {
   const attempt<T> fill = feature_number(imputer, fills);
   if (!fill) return fill.why();
@@ -53,7 +53,7 @@ attempt<any_column> impute(const step& imputer, const any_column& input, T missi
   });
 }
 
-inline attempt<any_column> evaluate_binarizer(const step& binarizer, const any_column& input) {
+inline attempt<raw_column> evaluate_binarizer(const step& binarizer, const raw_column& input) {
   for (const word bits : input.words.span()) {
     if (is_nan(input.type, bits)) return refuse({"a NaN fails it at run time"});
   }
@@ -63,19 +63,19 @@ inline attempt<any_column> evaluate_binarizer(const step& binarizer, const any_c
   });
 }
 
-inline attempt<any_column> fuse_preprocessing(step& next) {
+inline attempt<raw_column> fuse_preprocessing(step& next) {
   if (next.arity() != 1) return {};
   const onnx::NodeProto& proto = *next.at().proto;
-  const any_column& input = *next.table(0);
-  if (next.at().op == "ml.Scaler") return evaluate_scaler(next, input);
-  if (next.at().op == "ml.Imputer" && input.type == data_type::int64) {
+  const raw_column& input = *next.table(0);
+  if (next.at().op == opcode::scaler) return evaluate_scaler(next, input);
+  if (next.at().op == opcode::imputer && input.type == data_type::int64) {
     return impute(next, input, attribute_of(proto, "replaced_value_int64").i(),
                   attribute_of(proto, "imputed_value_int64s").ints());
   }
   if (input.type != data_type::float32) return {};
-  if (next.at().op == "ml.Binarizer") return evaluate_binarizer(next, input);
+  if (next.at().op == opcode::binarizer) return evaluate_binarizer(next, input);
   return impute(next, input, attribute_of(proto, "replaced_value_float").f(),
                 attribute_of(proto, "imputed_value_floats").floats());
 }
 
-}  // namespace labelfuse::detail
+}  // namespace labelfuse::detail::inline LABELFUSE_BUILD

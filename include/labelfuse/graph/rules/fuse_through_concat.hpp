@@ -6,10 +6,10 @@
 #include <optional>
 #include <vector>
 
-#include "labelfuse/graph/detail/chain.hpp"
-#include "labelfuse/graph/detail/rule.hpp"
+#include "labelfuse/graph/detail/fuse/chain.hpp"
+#include "labelfuse/graph/detail/fuse/rule.hpp"
 
-namespace labelfuse::detail {
+namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
 // The chains that fill a Concat, with `next` applied and stored in one type.
 struct stepped_parts {
@@ -17,7 +17,7 @@ struct stepped_parts {
   data_type type = data_type::unknown;
 };
 
-inline attempt<stepped_parts> step_parts(rule_context& graph, const node& concat, const use& read,
+inline attempt<stepped_parts> step_parts(rule_context& run, const node& concat, const use& read,
                                          const builtin_rule& rule) {
   stepped_parts parts;
   for (value* input : concat.inputs) {
@@ -32,21 +32,21 @@ inline attempt<stepped_parts> step_parts(rule_context& graph, const node& concat
   const std::optional<std::size_t> axis = concat_axis(concat);
   for (std::size_t at = 0; at < parts.chains.size(); ++at) {
     lookup_table& table = parts.chains[at].table;
-    std::vector<const any_column*> tables(read.reader->inputs.size());
+    std::vector<const raw_column*> tables(read.reader->inputs.size());
     tables[read.slot] = &table.outcomes();
     std::optional<column_range> range;
     if (axis && at < concat.part_ends.size())
       range = {.axis = *axis, .span = part_span(concat, at)};
-    step function(graph, *read.reader, std::move(tables), range);
-    const attempt<any_column> outcomes = rule_context::evaluate(rule, function);
+    step function(run.graph, *read.reader, std::move(tables), range);
+    const attempt<raw_column> outcomes = rule_context::evaluate(rule, function);
     if (!outcomes || function.drops_last_axis) return outcomes.why();
     if (outcomes->is_text() && !table.outcomes().is_text()) {
       return refuse({"the Concat would have to copy strings"});
     }
-    const attempt<any_column> stored =
-        graph.storable(table.keys().type, *outcomes, read.reader->out());
+    const attempt<raw_column> stored =
+        storable(run.graph, table.keys().type, *outcomes, read.reader->out());
     if (!stored) return stored.why();
-    const bool recast = stored->type != outcomes->type && read.reader->op == "Cast" &&
+    const bool recast = stored->type != outcomes->type && read.reader->op == opcode::cast &&
                         parts.chains[at].dropped.empty();
     if (recast || (at > 0 && stored->type != parts.chains[0].table.outcomes().type)) {
       return refuse({"ONNX Runtime has no kernel from ", type_name(table.keys().type), " to ",
@@ -58,21 +58,21 @@ inline attempt<stepped_parts> step_parts(rule_context& graph, const node& concat
   return parts;
 }
 
-inline bool fuse_through_concat(rule_context& graph, node& concat) {
+inline bool fuse_through_concat(rule_context& run, node& concat) {
   const value* joined = &concat.out();
   std::vector<node*> copies;
-  while (joined->sole_reader() != nullptr && joined->sole_reader()->op == "Identity" &&
-         copies.size() < horizon) {
+  while (joined->sole_reader() != nullptr && joined->sole_reader()->op == opcode::identity &&
+         copies.size() < most_nodes_looked_past) {
     joined = &copies.emplace_back(joined->sole_reader())->out();
   }
   node* next = joined->sole_reader();
-  const builtin_rule* rule = next != nullptr ? graph.step_rule(*next) : nullptr;
+  const builtin_rule* rule = next != nullptr ? run.step_rule(*next) : nullptr;
   if (rule == nullptr) return false;
   for (value* input : next->inputs) {
-    if (input != joined && constant_of(input) == nullptr) return false;
+    if (input != joined && !constant_size(input)) return false;
   }
-  const attempt<stepped_parts> parts = step_parts(graph, concat, joined->uses[0], *rule);
-  if (!parts) return graph.declined({&concat, next}, parts.why());
+  const attempt<stepped_parts> parts = step_parts(run, concat, joined->uses[0], *rule);
+  if (!parts) return run.declined({&concat, next}, parts.why());
 
   scope& home = *concat.home;
   const data_type stored = parts->chains[0].table.outcomes().type;
@@ -81,17 +81,18 @@ inline bool fuse_through_concat(rule_context& graph, node& concat) {
   editor::move_before(concat, *next);
   for (const chain& part : parts->chains) {
     nodes.push_back(part.head);
-    write_chain(graph, part, stored, concat,
-                *inputs.emplace_back(&graph.add_value(home, "looked_up")));
+    write_chain(run.graph, part, stored, concat,
+                *inputs.emplace_back(&run.graph.add_value(home, "looked_up")));
   }
-  graph.set_inputs(concat, inputs);
+  run.graph.set_inputs(concat, inputs);
   value& result = next->out();
-  graph.set_output(concat, stored == parts->type ? result : graph.add_value(home, "looked_up"));
-  if (stored != parts->type) graph.add_cast(home, next, concat.out(), parts->type, result);
+  run.graph.set_output(concat,
+                       stored == parts->type ? result : run.graph.add_value(home, "looked_up"));
+  if (stored != parts->type) add_cast(run.graph, home, next, concat.out(), parts->type, result);
   copies.push_back(next);
-  for (node* absorbed : copies) graph.erase(*absorbed);
+  for (node* absorbed : copies) run.graph.erase(*absorbed);
   nodes.push_back(next);
-  return graph.applied(nodes);
+  return run.applied(nodes);
 }
 
-}  // namespace labelfuse::detail
+}  // namespace labelfuse::detail::inline LABELFUSE_BUILD

@@ -11,7 +11,7 @@
 
 #include "labelfuse/error.hpp"
 
-namespace labelfuse::detail {
+namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
 namespace fs = std::filesystem;
 
@@ -44,15 +44,15 @@ inline void replace_file(const fs::path& path, const std::function<void(const fs
   const fs::path target = fs::exists(old) ? fs::canonical(path, problem) : path;
   const fs::path temporary =
       target.parent_path() / concat({".labelfuse-", std::random_device{}(), ".tmp"});
-  try {
-    fill(temporary);
-    if (fs::exists(old)) fs::permissions(temporary, old.permissions(), problem);
-    fs::rename(temporary, target, problem);
-    if (problem) fail_io(path, "written", problem);
-  } catch (...) {
-    fs::remove(temporary, problem);
-    throw;
-  }
+  const auto remove = [](const fs::path* file) {
+    std::error_code gone;
+    fs::remove(*file, gone);
+  };
+  const std::unique_ptr<const fs::path, decltype(remove)> leftover(&temporary);
+  fill(temporary);
+  if (fs::exists(old)) fs::permissions(temporary, old.permissions(), problem);
+  fs::rename(temporary, target, problem);
+  if (problem) fail_io(path, "written", problem);
 }
 
 inline void write_file(const fs::path& path, const std::function<void(std::ostream&)>& write) {
@@ -65,4 +65,4 @@ inline void write_file(const fs::path& path, const std::function<void(std::ostre
   });
 }
 
-}  // namespace labelfuse::detail
+}  // namespace labelfuse::detail::inline LABELFUSE_BUILD

@@ -14,7 +14,7 @@
 #include "labelfuse/proto/detail/atomic_file.hpp"
 #include "labelfuse/proto/detail/tensor.hpp"
 
-namespace labelfuse::detail {
+namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
 // The location fields of all the external tensors of a model.
 class external_locations {
@@ -88,7 +88,8 @@ inline fs::path data_file(const fs::path& model, const std::string& location) {
       leads_out(real_path(folder / location).lexically_relative(folder))) {
     fail(errc::invalid_model,
          {show_path(model), ": the external data ", quote(location),
-          " is outside the model's folder; put the file beside the model and export it again"});
+          " is outside the model's folder"},
+         {"put the file beside the model and export it again"});
   }
   return folder / location;
 }
@@ -109,8 +110,8 @@ inline std::string copy_data_file(const fs::path& from, const fs::path& to,
   const fs::path source = data_file(from, location);
   std::error_code problem;
   if (!fs::is_regular_file(source, problem)) {
-    fail(errc::io_error, {show_path(from), ": its external data ", quote(location),
-                          " is missing; put that file beside the model"});
+    fail(errc::io_error, {show_path(from), ": its external data ", quote(location), " is missing"},
+         {"put that file beside the model"});
   }
   for (int suffix = 0;; ++suffix) {
     std::string name = suffix == 0 ? location : concat({location, ".", suffix});
@@ -134,8 +135,8 @@ inline void carry_external_data(onnx::ModelProto& model, const fs::path& from, c
   std::map<std::string, std::string> moved;
   for (const auto& [location, fields] : found.fields) {
     if (real_path(data_file(from, location)) == real_path(to)) {
-      fail(errc::invalid_argument,
-           {show_path(to), " holds the model's weights; choose another name"});
+      fail(errc::invalid_argument, {show_path(to), " holds the model's weights"},
+           {"choose another name"});
     }
     if (!fs::is_directory(folder_of(to), ignored)) {
       fail_io(to, "written", std::make_error_code(std::errc::no_such_file_or_directory));
@@ -148,4 +149,4 @@ inline void carry_external_data(onnx::ModelProto& model, const fs::path& from, c
   }
 }
 
-}  // namespace labelfuse::detail
+}  // namespace labelfuse::detail::inline LABELFUSE_BUILD

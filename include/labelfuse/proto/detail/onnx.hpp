@@ -14,7 +14,7 @@
 #include "labelfuse/detail/message.hpp"
 #include "labelfuse/proto/data_type.hpp"
 
-namespace labelfuse::detail {
+namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
 template <class Message>
 using repeated = google::protobuf::RepeatedPtrField<Message>;
@@ -22,7 +22,7 @@ using attribute = onnx::AttributeProto;
 using opset_list = repeated<onnx::OperatorSetIdProto>;
 
 inline constexpr std::string_view ml_domain = "ai.onnx.ml";
-inline constexpr std::int64_t newest_ml_opset = 5;
+inline constexpr std::string_view contrib_domain = "com.microsoft";
 
 inline bool same_domain(std::string_view a, std::string_view b) {
   const auto is_default = [](std::string_view name) { return name.empty() || name == "ai.onnx"; };
@@ -124,4 +124,4 @@ inline void declare_tensor(onnx::ValueInfoProto& info, std::string_view name, da
   }
 }
 
-}  // namespace labelfuse::detail
+}  // namespace labelfuse::detail::inline LABELFUSE_BUILD

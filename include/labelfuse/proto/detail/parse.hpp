@@ -20,7 +20,7 @@
 #include "labelfuse/detail/parallel.hpp"
 #include "labelfuse/proto/detail/onnx.hpp"
 
-namespace labelfuse::detail {
+namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
 namespace wire = google::protobuf::io;
 
@@ -200,4 +200,4 @@ class threaded_parser {
   std::atomic<bool> failed_ = false;
 };
 
-}  // namespace labelfuse::detail
+}  // namespace labelfuse::detail::inline LABELFUSE_BUILD

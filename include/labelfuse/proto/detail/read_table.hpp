@@ -3,6 +3,7 @@
 // From a LabelEncoder or CategoryMapper node to its table.
 
 #include <array>
+#include <cassert>
 #include <cstddef>
 #include <cstdint>
 #include <initializer_list>
@@ -10,12 +11,13 @@
 #include <string_view>
 #include <utility>
 
+#include "labelfuse/dynamic/detail/lookup_table.hpp"
 #include "labelfuse/error.hpp"
-#include "labelfuse/proto/detail/lookup_table.hpp"
+#include "labelfuse/proto/detail/kernels.hpp"
 #include "labelfuse/proto/detail/onnx.hpp"
 #include "labelfuse/proto/detail/tensor.hpp"
 
-namespace labelfuse::detail {
+namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
 inline bool is_lookup(const onnx::NodeProto& node) {
   return node.domain() == ml_domain &&
@@ -29,7 +31,7 @@ inline bool is_two_way(const onnx::NodeProto& node, std::int64_t ml_opset) {
 
 [[noreturn]] inline void defective(const onnx::NodeProto& node,
                                    std::initializer_list<piece> cause) {
-  fail(errc::invalid_model, {describe(node), " ", concat(cause), "; export the model again"});
+  fail(errc::invalid_model, {describe(node), " ", concat(cause)}, {"export the model again"});
 }
 
 // The type that an attribute such as keys_int64s or values_tensor holds.
@@ -50,10 +52,11 @@ inline data_type side_type(const onnx::NodeProto& node, std::string_view side) {
 }
 
 // Precondition: `tail`, which follows the items, is empty or of their type.
-inline any_column read_list(const onnx::NodeProto& node, const attribute& list,
-                            const any_column& tail = {}, threads use = {}) {
+inline raw_column read_list(const onnx::NodeProto& node, const attribute& list,
+                            const raw_column& tail = {}, threads use = {}) {
+  assert(tail.size() == 0 || tail.type == list_type(list));
   if (list.name().ends_with("_tensor")) {
-    const attempt<any_column> items = read_tensor(list.t());
+    const attempt<raw_column> items = read_tensor(list.t());
     if (items.declined()) defective(node, {"has a ", list.name(), " that ", items.why().reason});
     if (!items) defective(node, {"has a ", list.name(), " of a type that no encoder takes"});
     return tail.size() == 0 ? *items : join(*items, tail);
@@ -120,9 +123,9 @@ inline const attribute& only_list(const onnx::NodeProto& node, std::string_view 
   return *only;
 }
 
-inline any_column read_fallback(const onnx::NodeProto& node, data_type type) {
+inline raw_column read_fallback(const onnx::NodeProto& node, data_type type) {
   if (const attribute* given = find_attribute(node, "default_tensor")) {
-    any_column fallback = read_list(node, *given);
+    raw_column fallback = read_list(node, *given);
     if (fallback.type != type || fallback.size() != 1 || given->t().dims_size() != 1) {
       defective(node, {"has a default_tensor that is not one ", type_name(type), " of shape [1]"});
     }
@@ -157,15 +160,15 @@ inline data_type key_type_by_spec(const onnx::NodeProto& node) {
 
 inline attempt<lookup_table> read_two_way(const onnx::NodeProto& node, data_type input) {
   const bool mapper = node.op_type() == "CategoryMapper";
-  const any_column names =
+  const raw_column names =
       column_of(attribute_of(node, mapper ? "cats_strings" : "classes_strings").strings());
-  const any_column numbers =
+  const raw_column numbers =
       mapper ? column_of(attribute_of(node, "cats_int64s").ints()) : count_from(0, names.size());
   check_counts(node, names.size(), numbers.size());
   if (input != data_type::string && input != data_type::int64) {
     return refuse({"its direction depends on the type of its input, which is ", type_name(input)});
   }
-  const any_column& values = input == data_type::string ? numbers : names;
+  const raw_column& values = input == data_type::string ? numbers : names;
   return lookup_table(input == data_type::string ? names : numbers,
                       join(values, read_fallback(node, values.type)), key_rules::version2)
       .without_repeats(on_repeat::keep_last);
@@ -175,6 +178,7 @@ inline attempt<lookup_table> read_two_way(const onnx::NodeProto& node, data_type
 // Precondition: is_lookup(node).
 inline attempt<lookup_table> read_table(const onnx::NodeProto& node, std::int64_t ml_opset,
                                         data_type input, threads use = {}) {
+  assert(is_lookup(node));
   if (ml_opset > newest_ml_opset)
     return refuse({"ML opset ", ml_opset, " is newer than labelfuse"});
   for (const attribute& given : node.attribute()) {
@@ -184,14 +188,14 @@ inline attempt<lookup_table> read_table(const onnx::NodeProto& node, std::int64_
   }
   check_attribute_names(node, ml_opset);
   if (is_two_way(node, ml_opset)) return read_two_way(node, input);
-  const any_column keys = read_list(node, only_list(node, "keys_"), {}, use);
+  const raw_column keys = read_list(node, only_list(node, "keys_"), {}, use);
   const attribute& values = only_list(node, "values_");
   const data_type type = list_type(values);
   // Reading values of an unknown type fails, and names the right attribute.
-  const any_column fallback = type == data_type::unknown ? any_column() : read_fallback(node, type);
-  const any_column outcomes = read_list(node, values, fallback, use);
+  const raw_column fallback = type == data_type::unknown ? raw_column() : read_fallback(node, type);
+  const raw_column outcomes = read_list(node, values, fallback, use);
   check_counts(node, keys.size(), outcomes.size() - 1);
   return lookup_table(keys, outcomes, rules_under(ml_opset));
 }
 
-}  // namespace labelfuse::detail
+}  // namespace labelfuse::detail::inline LABELFUSE_BUILD

@@ -12,11 +12,11 @@
 #include <utility>
 #include <vector>
 
-#include "labelfuse/proto/detail/any_column.hpp"
-#include "labelfuse/proto/detail/attempt.hpp"
+#include "labelfuse/dynamic/detail/attempt.hpp"
+#include "labelfuse/dynamic/detail/raw_column.hpp"
 #include "labelfuse/proto/detail/onnx.hpp"
 
-namespace labelfuse::detail {
+namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
 static_assert(std::endian::native == std::endian::little, "raw_data is read as it lies");
 
@@ -63,7 +63,7 @@ inline attempt<std::size_t> element_count(const onnx::TensorProto& tensor) {
   return static_cast<std::size_t>(held);
 }
 
-inline attempt<any_column> read_tensor(const onnx::TensorProto& tensor) {
+inline attempt<raw_column> read_tensor(const onnx::TensorProto& tensor) {
   const attempt<std::size_t> count = element_count(tensor);
   if (!count) return count.why();
   check_entry_count(*count);
@@ -99,7 +99,7 @@ inline void assign_strings(repeated<std::string>& field, text_span items) {
   field.DeleteSubrange(count, field.size() - count);
 }
 
-inline void write_tensor(onnx::TensorProto& tensor, const any_column& items,
+inline void write_tensor(onnx::TensorProto& tensor, const raw_column& items,
                          const std::vector<std::int64_t>& dims) {
   tensor.Clear();
   tensor.set_data_type(static_cast<int>(items.type));
@@ -117,4 +117,4 @@ inline void write_tensor(onnx::TensorProto& tensor, const any_column& items,
   }
 }
 
-}  // namespace labelfuse::detail
+}  // namespace labelfuse::detail::inline LABELFUSE_BUILD

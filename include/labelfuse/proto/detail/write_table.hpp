@@ -9,15 +9,15 @@
 #include <string>
 #include <string_view>
 
-#include "labelfuse/proto/detail/lookup_table.hpp"
+#include "labelfuse/dynamic/detail/lookup_table.hpp"
 #include "labelfuse/proto/detail/onnx.hpp"
 #include "labelfuse/proto/detail/tensor.hpp"
 
-namespace labelfuse::detail {
+namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
 // Lists wherever the type has them: ONNX Runtime cannot load every string tensor attribute.
 // `side` is "keys", "values" or "cats". Returns the attribute's name.
-inline std::string write_list(onnx::NodeProto& node, std::string_view side, const any_column& items,
+inline std::string write_list(onnx::NodeProto& node, std::string_view side, const raw_column& items,
                               bool as_tensor = false) {
   if (as_tensor || !has_list_form(items.type)) {
     attribute& list = put_attribute(node, concat({side, "_tensor"}), attribute::TENSOR);
@@ -41,7 +41,7 @@ inline std::string write_list(onnx::NodeProto& node, std::string_view side, cons
   return name;
 }
 
-inline std::string write_fallback(onnx::NodeProto& node, const any_column& fallback) {
+inline std::string write_fallback(onnx::NodeProto& node, const raw_column& fallback) {
   if (!has_list_form(fallback.type)) return write_list(node, "default", fallback);
   std::string name = concat({"default_", type_name(fallback.type)});
   if (fallback.is_text()) {
@@ -57,7 +57,7 @@ inline std::string write_fallback(onnx::NodeProto& node, const any_column& fallb
 // An empty list does not load under every opset, so an empty table gets an entry that does nothing.
 inline lookup_table with_an_entry(const lookup_table& table) {
   if (table.size() > 0) return table;
-  const any_column key = table.keys().is_text()
+  const raw_column key = table.keys().is_text()
                              ? one_item(std::string_view())
                              : make_words(table.keys().type, 1, [](std::size_t) { return 0; });
   return {key, join(table.outcomes(), table.outcomes()), table.rules()};
@@ -79,4 +79,4 @@ inline void write_table(onnx::NodeProto& node, const lookup_table& given, std::i
   });
 }
 
-}  // namespace labelfuse::detail
+}  // namespace labelfuse::detail::inline LABELFUSE_BUILD

@@ -1,0 +1,197 @@
+#pragma once
+
+#include <algorithm>
+#include <concepts>
+#include <cstddef>
+#include <optional>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "labelfuse/codegen.hpp"
+#include "labelfuse/dynamic/any_column.hpp"
+#include "labelfuse/dynamic/detail/lookup_table.hpp"
+#include "labelfuse/encoder.hpp"
+
+namespace labelfuse {
+
+/// An encoder whose two types are known at run time, as they are when it comes from a model.
+/// Like `encoder`, it is immutable, cheap to copy and safe to share between threads.
+class any_encoder {
+ public:
+  /// A copy of a static or a run-time encoder.
+  template <table Table>
+    requires tensor_element<typename Table::key_type> && tensor_element<typename Table::value_type>
+  LABELFUSE_API any_encoder(const Table& typed)
+      : any_encoder(detail::from_parts{}, {detail::column_of(typed.keys()),
+                                           detail::join(detail::column_of(typed.values()),
+                                                        detail::one_item(typed.fallback())),
+                                           detail::key_rules::version4}) {}
+
+  /// From two columns. Under `unchecked`, as under `keep_first`, later repeats are dropped. Throws
+  /// `error` on unequal sizes, a repeated key under `reject`, or a fallback that is no such value.
+  LABELFUSE_API any_encoder(const any_column& keys, const any_column& values,
+                            const any_value& fallback, on_repeat policy = on_repeat::reject)
+      : any_encoder(detail::from_parts{}, checked(keys, values, fallback, policy)) {}
+
+  /// Moving copies, so an encoder that was moved from is still whole.
+  any_encoder(const any_encoder&) = default;
+  any_encoder& operator=(const any_encoder&) = default;
+  ~any_encoder() = default;
+
+  [[nodiscard]] data_type key_type() const { return values_.keys().type; }
+  [[nodiscard]] data_type value_type() const { return values_.outcomes().type; }
+  [[nodiscard]] std::size_t size() const { return values_.size(); }
+  /// The keys, in their given order.
+  [[nodiscard]] any_column keys() const { return detail::to_any_column(values_.keys()); }
+  /// The values, in the order of `keys()`.
+  [[nodiscard]] any_column values() const { return detail::to_any_column(values_.values()); }
+  [[nodiscard]] any_value fallback() const { return outcome(size()); }
+
+  // In these four, a number of any type may be looked up among numbers, and is unknown if the key
+  // type cannot hold it. A string among numbers, or the reverse, throws `error`.
+
+  /// The value of `key`, or the fallback.
+  LABELFUSE_API any_value operator()(const any_value& key) const { return outcome(row_of(key)); }
+
+  /// The value of `key`, or nothing if it is unknown.
+  LABELFUSE_API [[nodiscard]] std::optional<any_value> find(const any_value& key) const {
+    const detail::row_t row = row_of(key);
+    return row != detail::no_row ? std::optional(outcome(row)) : std::nullopt;
+  }
+
+  LABELFUSE_API [[nodiscard]] bool contains(const any_value& key) const {
+    return row_of(key) != detail::no_row;
+  }
+
+  /// The value of each input, much faster than one at a time.
+  LABELFUSE_API [[nodiscard]] any_column apply(const any_column& inputs, threads use = {}) const {
+    check_kind(inputs.type());
+    const detail::raw_column& queries = detail::raw_of(inputs);
+    if (queries.type == key_type()) {
+      return detail::to_any_column(
+          values_.outcomes().pick(values_.finder().locate(queries, use), use));
+    }
+    std::vector<detail::row_t> rows(queries.size());
+    for (std::size_t at = 0; at < rows.size(); ++at)
+      rows[at] = row_of(queries.type, queries.words[at]);
+    return detail::to_any_column(values_.outcomes().pick(rows, use));
+  }
+
+  /// The typed encoder. A model holds every integer type as int64, so K and V may be any type of
+  /// the table's own kind: string, float or integer. Throws `error` on another kind, or if a key or
+  /// value does not fit.
+  template <tensor_element K, tensor_element V>
+  LABELFUSE_API [[nodiscard]] encoder<K, V> as() const {
+    constexpr data_type key = detail::type_of<K>();
+    constexpr data_type value = detail::type_of<V>();
+    if (!detail::is_same_kind(key_type(), key) || !detail::is_same_kind(value_type(), value)) {
+      detail::fail(errc::invalid_argument,
+                   {"the table maps ", type_name(key_type()), " to ", type_name(value_type()),
+                    ", not ", type_name(key), " to ", type_name(value)});
+    }
+    const auto outcomes = detail::to_any_column(values_.outcomes()).template as<V>();
+    return detail::access::make<encoder<K, V>>(
+        std::make_shared<const detail::key_set<detail::stored_t<K>>>(keys().template as<K>()),
+        outcomes.first(size()), outcomes[size()]);
+  }
+
+  /// The same types, the same entries in any order, and the same fallback.
+  LABELFUSE_API friend bool operator==(const any_encoder& a, const any_encoder& b) {
+    if (a.key_type() != b.key_type() || a.size() != b.size() || a.fallback() != b.fallback())
+      return false;
+    const auto rows = b.values_.finder().locate(a.values_.keys());
+    return std::find(rows.begin(), rows.end(), detail::no_row) == rows.end() &&
+           detail::to_any_column(b.values_.outcomes().pick(rows)) == a.values();
+  }
+
+ private:
+  friend detail::access;
+
+  // as_run also builds the index, after which nothing in the table changes.
+  LABELFUSE_API any_encoder(detail::from_parts /*tag*/, const detail::lookup_table& entries)
+      : values_(entries.as_run()) {
+    static_cast<void>(values_.finder());
+  }
+
+  LABELFUSE_API static detail::lookup_table checked(const any_column& keys,
+                                                    const any_column& values,
+                                                    const any_value& fallback, on_repeat policy) {
+    detail::check_sizes(keys.size(), values.size());
+    const any_column last = detail::to_any_column(detail::raw_of(fallback)).to(values.type());
+    const detail::lookup_table entries(detail::raw_of(keys),
+                                       join(detail::raw_of(values), detail::raw_of(last)),
+                                       detail::key_rules::version4);
+    if (policy == on_repeat::reject && !entries.finder().repeats().empty()) {
+      const auto [row, first_row] = entries.finder().repeats().front();
+      detail::fail_on_repeat(' ' + entries.keys().show(row), first_row, row);
+    }
+    return entries.without_repeats(policy);
+  }
+
+  LABELFUSE_API void check_kind(data_type given) const {
+    if ((given == data_type::string) == (key_type() == data_type::string)) return;
+    detail::fail(errc::invalid_argument,
+                 {"the keys are ", type_name(key_type()), ", not ", type_name(given)});
+  }
+
+  LABELFUSE_API [[nodiscard]] detail::row_t row_of(data_type type, detail::word number) const {
+    const auto key = type == key_type() ? number : detail::fit_word(type, number, key_type());
+    return key ? values_.finder().find(key_type(), *key) : detail::no_row;
+  }
+
+  LABELFUSE_API [[nodiscard]] detail::row_t row_of(const any_value& key) const {
+    check_kind(key.type_);
+    return key.type_ == data_type::string ? values_.finder().find(key.text_)
+                                          : row_of(key.type_, key.bits_);
+  }
+
+  [[nodiscard]] any_value outcome(std::size_t row) const {
+    return detail::to_any_column(values_.outcomes())[std::min(row, size())];
+  }
+
+  detail::lookup_table values_;
+};
+
+namespace detail::inline LABELFUSE_BUILD {
+
+inline const lookup_table& table_of(const any_encoder& source) { return access::values(source); }
+
+inline any_encoder to_any_encoder(const lookup_table& table) {
+  return access::make<any_encoder>(table);
+}
+
+}  // namespace detail::inline LABELFUSE_BUILD
+
+/// `compose` for run-time types. Throws `error` if a key type is not the value type before it.
+template <std::convertible_to<any_encoder>... Steps>
+LABELFUSE_API any_encoder compose(const std::same_as<any_encoder> auto& first,
+                                  const Steps&... steps) {
+  detail::lookup_table fused = detail::table_of(first);
+  for (const any_encoder& step : std::initializer_list<any_encoder>{steps...}) {
+    const auto outcomes = detail::table_of(step).look_up(fused.outcomes(), semantics::runtime);
+    if (!outcomes) {
+      detail::fail(errc::invalid_argument,
+                   {"an encoder cannot be composed: ", outcomes.why().reason});
+    }
+    fused = fused.with_outcomes(*outcomes);
+  }
+  return detail::to_any_encoder(fused);
+}
+
+/// `generate_header` for run-time types.
+LABELFUSE_API std::string generate_header(const std::same_as<any_encoder> auto& source,
+                                          std::string_view name) {
+  const detail::lookup_table& entries = detail::table_of(source);
+  detail::header_writer header(name);
+  detail::with_typed_column(entries.keys(), [&]<class K>(std::type_identity<K>, const auto& keys) {
+    header.keys<K>(keys.span());
+  });
+  detail::with_typed_column(
+      entries.outcomes(), [&]<class V>(std::type_identity<V>, const auto& all) {
+        header.values<V>(all.span().first(entries.size()), all[entries.size()]);
+      });
+  return header.source();
+}
+
+}  // namespace labelfuse

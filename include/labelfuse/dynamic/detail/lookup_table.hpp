@@ -1,0 +1,193 @@
+#pragma once
+
+// A table as a node holds it, repeats and all, and what a lookup in it means.
+
+#include <cassert>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <unordered_map>
+#include <utility>
+#include <vector>
+
+#include "labelfuse/detail/key_index.hpp"
+#include "labelfuse/dynamic/detail/attempt.hpp"
+#include "labelfuse/dynamic/detail/raw_column.hpp"
+#include "labelfuse/dynamic/semantics.hpp"
+
+namespace labelfuse::detail::inline LABELFUSE_BUILD {
+
+// Finds the first row of a key. Floats match as in the core, unless `by_bits`.
+class key_finder {
+ public:
+  explicit key_finder(const raw_column& keys, bool by_bits = false)
+      : by_bits_(by_bits), keys_(comparable(keys)) {
+    if (keys_.is_text()) {
+      strings_ = key_index<std::string>(keys_.strings.span());
+    } else {
+      words_ = key_index<word>(keys_.words.span());
+    }
+  }
+
+  [[nodiscard]] const std::vector<repeat>& repeats() const {
+    return keys_.is_text() ? strings_.repeats() : words_.repeats();
+  }
+
+  [[nodiscard]] row_t find(std::string_view key) const { return strings_.find(key); }
+  [[nodiscard]] row_t find(data_type type, word key) const {
+    return words_.find(by_bits_ || !is_float(type) ? key
+                                                   : to_word(canonical_bits(to_double(type, key))));
+  }
+
+  [[nodiscard]] buffer<row_t> locate(const raw_column& queries, threads use = {}) const {
+    if (keys_.is_text()) return strings_.locate_all(queries.strings.span(), use);
+    return words_.locate_all(comparable(queries).words.span(), use);
+  }
+
+ private:
+  [[nodiscard]] raw_column comparable(const raw_column& items) const {
+    if (by_bits_ || !is_float(items.type)) return items;
+    return make_words(data_type::int64, items.size(), [&](std::size_t row) {
+      return canonical_bits(to_double(items.type, items.words[row]));
+    });
+  }
+
+  bool by_bits_;
+  raw_column keys_;
+  key_index<word> words_;
+  key_index<std::string> strings_;
+};
+
+// The rules by which keys match. LabelEncoder 1 and CategoryMapper are read into version 2.
+enum class key_rules : std::uint8_t { version2, version4 };
+
+class lookup_table {
+ public:
+  lookup_table() = default;
+
+  // `outcomes` is each key's value and then the fallback: a step acts on all of them alike.
+  lookup_table(const raw_column& keys, const raw_column& outcomes, key_rules rules)
+      : keys_(keys), outcomes_(outcomes), rules_(rules) {}
+
+  [[nodiscard]] std::size_t size() const { return keys_.size(); }
+  [[nodiscard]] const raw_column& keys() const { return keys_; }
+  [[nodiscard]] const raw_column& outcomes() const { return outcomes_; }
+  [[nodiscard]] raw_column values() const { return outcomes_.first(size()); }
+  [[nodiscard]] raw_column fallback() const { return outcomes_.at(size()); }
+  [[nodiscard]] key_rules rules() const { return rules_; }
+
+  // Built on first use, and not thread-safe until then.
+  [[nodiscard]] const key_finder& finder() const {
+    if (!finder_) finder_ = std::make_shared<const key_finder>(keys_);
+    return *finder_;
+  }
+
+  [[nodiscard]] lookup_table with_outcomes(const raw_column& outcomes) const {
+    lookup_table changed = *this;
+    changed.outcomes_ = outcomes;
+    return changed;
+  }
+
+  [[nodiscard]] lookup_table only(std::vector<row_t> rows, threads use = {}) const {
+    const raw_column keys = keys_.pick(rows, use);
+    rows.push_back(no_row);
+    return {keys, outcomes_.pick(rows, use), rules_};
+  }
+
+  // The first key that is listed again with another value, or null.
+  [[nodiscard]] const repeat* conflicting_repeat() const {
+    for (const repeat& each : finder().repeats()) {
+      if (!same_item(outcomes_, each.row, outcomes_, each.first_row)) return &each;
+    }
+    return nullptr;
+  }
+
+  [[nodiscard]] lookup_table without_repeats(on_repeat policy) const {
+    if (finder().repeats().empty()) return *this;
+    distinct_rows kept(size(), finder().repeats(), policy);
+    kept.values.push_back(no_row);
+    return {keys_.pick(kept.keys), outcomes_.pick(kept.values), rules_};
+  }
+
+  // The row of each query, or no_row. Precondition: the queries have the key type.
+  [[nodiscard]] buffer<row_t> locate(const raw_column& queries, semantics follow,
+                                     threads use = {}) const {
+    assert(queries.type == keys_.type);
+    if (follow == semantics::spec && has_version2_floats()) {
+      return key_finder(keys_, /*by_bits=*/true).locate(queries, use);
+    }
+    buffer<row_t> rows = finder().locate(queries, use);
+    if (has_version2_floats()) {
+      for (std::size_t i = 0; i < rows.size(); ++i) {
+        if (is_nan(queries.type, queries.words[i])) rows[i] = no_row;
+      }
+    } else if (follow == semantics::spec && has_version4_repeats()) {
+      std::unordered_map<row_t, row_t> last_row;
+      for (const auto [row, first_row] : finder().repeats()) last_row[first_row] = row;
+      for (row_t& row : rows) {
+        if (const auto last = last_row.find(row); last != last_row.end()) row = last->second;
+      }
+    }
+    return rows;
+  }
+
+  [[nodiscard]] attempt<raw_column> look_up(const raw_column& queries, semantics follow,
+                                            threads use = {}) const {
+    if (queries.type != keys_.type) {
+      return refuse(
+          {"its keys are ", type_name(keys_.type), " but its input is ", type_name(queries.type)});
+    }
+    raw_column found = outcomes_.pick(locate(queries, follow, use), use);
+    if (follow != semantics::both || !(has_version2_floats() || has_version4_repeats())) {
+      return found;
+    }
+    const raw_column by_spec = outcomes_.pick(locate(queries, semantics::spec, use), use);
+    const std::size_t at = first_difference(found, by_spec);
+    if (at == found.size()) return found;
+    return refuse(
+        {"the ", has_version2_floats() ? "float" : "repeated", " key ", queries.show(at), " gives ",
+         found.show(at), " in ONNX Runtime but ", by_spec.show(at), " by the spec"},
+        {"choose one with --semantics runtime or --semantics spec"});
+  }
+
+  [[nodiscard]] bool has_version2_floats() const {
+    return rules_ == key_rules::version2 && is_float(keys_.type);
+  }
+  [[nodiscard]] bool has_version4_repeats() const {
+    return rules_ == key_rules::version4 && !finder().repeats().empty();
+  }
+
+  [[nodiscard]] bool has_nan_key() const {
+    for (std::size_t row = 0; is_float(keys_.type) && row < size(); ++row) {
+      if (is_nan(keys_.type, keys_.words[row])) return true;
+    }
+    return false;
+  }
+
+  // What ONNX Runtime computes, as a table with distinct keys that match as in the core.
+  [[nodiscard]] lookup_table as_run() const {
+    lookup_table run = without_repeats(on_repeat::keep_first);
+    if (has_version2_floats()) {
+      std::vector<row_t> rows;
+      for (row_t row = 0; row < run.size(); ++row) {
+        if (!is_nan(keys_.type, run.keys_.words[row])) rows.push_back(row);
+      }
+      run = run.only(std::move(rows));
+    }
+    run.rules_ = key_rules::version4;
+    return run;
+  }
+
+ private:
+  raw_column keys_;
+  raw_column outcomes_;
+  key_rules rules_ = key_rules::version4;
+  mutable std::shared_ptr<const key_finder> finder_;
+};
+
+inline key_rules rules_under(std::int64_t ml_opset) {
+  return ml_opset >= 4 ? key_rules::version4 : key_rules::version2;
+}
+
+}  // namespace labelfuse::detail::inline LABELFUSE_BUILD

@@ -1,0 +1,91 @@
+#pragma once
+
+// Goes over a model, and collects its defects.
+
+#include <string>
+#include <vector>
+
+#include "labelfuse/graph/detail/check/encoder_checks.hpp"
+#include "labelfuse/graph/detail/ir/inference.hpp"
+#include "labelfuse/graph/detail/outputs/columns.hpp"
+#include "labelfuse/graph/report.hpp"
+
+namespace labelfuse::detail::inline LABELFUSE_BUILD {
+
+class checker {
+ public:
+  explicit checker(const onnx::ModelProto& model) {
+    unless_defective({}, [&] {
+      model_index index(model);
+      infer_facts(index);
+      const std::vector<node*> nodes = index.all_nodes();
+      for (node* each : nodes) {
+        if (is_lookup(*each->proto))
+          unless_defective(each->label, [&] { each->table = read_node_table(*each); });
+      }
+      for (const node* each : nodes) check_encoder(*each);
+      for (const value& each : index.values()) check_tensor(each);
+      const column_map columns(index);
+      for (const carrier& each : columns.orphans) {
+        add(severity::warning, *each.holder,
+            refuse({"annotates ", quote(each.column), ", which is not an output"},
+                   {"remove the annotation, or rename an output"}));
+      }
+    });
+  }
+
+  std::vector<finding> findings;
+
+ private:
+  // A defect that the action meets becomes a finding. Any other error is passed on.
+  template <class Action>
+  void unless_defective(const std::string& label, const Action& action) {
+    recover_from(action, [&](const error& problem) {
+      if (problem.code() != errc::invalid_model)
+        fail(problem.code(), {problem.cause()}, {problem.mend()});
+      findings.push_back({severity::error, label, problem.cause(), problem.mend()});
+    });
+  }
+
+  void add(severity level, const node& at, const refusal& fault) {
+    if (!fault.reason.empty())
+      findings.push_back({level, at.label, describe(*at.proto) + ' ' + fault.reason, fault.mend});
+  }
+
+  void check_encoder(const node& encoder) {
+    if (encoder.table.declined()) {
+      add(severity::warning, encoder,
+          refuse({"was not checked, because ", encoder.table.why().reason},
+                 {"try it in a runtime"}));
+    }
+    if (!encoder.table) return;
+    for (const auto check : {missing_kernel, wrong_input_type, empty_lists})
+      add(severity::error, encoder, check(encoder));
+    if (is_carrier_name(encoder.proto->name())) return;
+    for (const auto check :
+         {disputed_key, dead_nan_key, ignored_default, uncastable_default, wrongly_fused}) {
+      add(severity::warning, encoder, check(encoder));
+    }
+  }
+
+  void check_tensor(const value& tensor) {
+    const std::string label = tensor.producer != nullptr ? tensor.producer->label : std::string();
+    const auto defect = [&](const std::string& cause) {
+      findings.push_back({severity::error, label,
+                          concat({"the tensor ", quote(tensor.name), " ", cause}),
+                          "export the model again"});
+    };
+    if (tensor.tensor != nullptr &&
+        (tensor.producer == nullptr || tensor.producer->op == opcode::constant)) {
+      if (const auto count = element_count(*tensor.tensor); count.declined())
+        defect(count.why().reason);
+    }
+    if (tensor.declared_type != data_type::unknown && tensor.known.type != data_type::unknown &&
+        tensor.known.type != tensor.declared_type) {
+      defect(concat({"is declared ", type_name(tensor.declared_type), " but is ",
+                     type_name(tensor.known.type)}));
+    }
+  }
+};
+
+}  // namespace labelfuse::detail::inline LABELFUSE_BUILD

@@ -1,0 +1,134 @@
+#pragma once
+
+// What can be wrong with an encoder whose table is readable. Each check gives a problem and its
+// mend, or nothing.
+
+#include <cstddef>
+#include <cstdlib>
+#include <string>
+#include <vector>
+
+#include "labelfuse/dynamic/detail/cast.hpp"
+#include "labelfuse/graph/detail/edit/runtime_fusion.hpp"
+#include "labelfuse/proto/detail/read_table.hpp"
+
+namespace labelfuse::detail::inline LABELFUSE_BUILD {
+
+inline refusal missing_kernel(const node& encoder) {
+  const data_type key = encoder.table->keys().type;
+  const data_type outcome = encoder.table->outcomes().type;
+  if (has_kernel(key, outcome, encoder.home->ml_opset)) return {};
+  return refuse({"maps ", type_name(key), " to ", type_name(outcome),
+                 ", for which ONNX Runtime has no kernel"},
+                {"use string, int64 or float, with a Cast around it"});
+}
+
+inline refusal wrong_input_type(const node& encoder) {
+  const data_type key = encoder.table->keys().type;
+  const data_type input = encoder.in().known.type;
+  if (input == data_type::unknown || input == key) return {};
+  return refuse({"has ", type_name(key), " keys but its input is ", type_name(input)},
+                {"put a Cast before it"});
+}
+
+inline refusal empty_lists(const node& encoder) {
+  if (encoder.table->size() > 0 || encoder.table->rules() != key_rules::version4 ||
+      (find_attribute(*encoder.proto, "keys_tensor") != nullptr &&
+       find_attribute(*encoder.proto, "values_tensor") != nullptr)) {
+    return {};
+  }
+  return {"has empty lists, which ONNX Runtime refuses under this opset", "give it an entry"};
+}
+
+inline refusal disputed_key(const node& encoder) {
+  const lookup_table& table = *encoder.table;
+  if (!table.has_version2_floats() && !table.has_version4_repeats()) return {};
+  const raw_column keys =
+      table.has_nan_key() && table.has_version2_floats() ? table.as_run().keys() : table.keys();
+  const attempt<raw_column> found = table.look_up(keys, semantics::both);
+  if (found) return {};
+
+  return refuse({"is ambiguous: ", found.why().reason}, {"keep one entry for that key"});
+}
+
+inline refusal dead_nan_key(const node& encoder) {
+  if (!encoder.table->has_version2_floats() || !encoder.table->has_nan_key()) return {};
+  return {"has a NaN key, which never matches in ONNX Runtime under this opset",
+          "use ML opset 4, or an Imputer before it"};
+}
+
+// Exporters fill in all three scalar defaults, so only one that seems meant counts.
+inline refusal ignored_default(const node& encoder) {
+  const onnx::NodeProto& proto = *encoder.proto;
+  const data_type type = encoder.table->outcomes().type;
+  const raw_column effective = encoder.table->fallback();
+  const bool has_own = find_attribute(proto, "default_tensor") != nullptr ||
+                       find_attribute(proto, concat({"default_", type_name(type)})) != nullptr;
+  for (const data_type other : {data_type::string, data_type::int64, data_type::float32}) {
+    const std::string name = concat({"default_", type_name(other)});
+    const attribute* given = find_attribute(proto, name);
+    if (given == nullptr || (other != type && has_own)) continue;
+    onnx::NodeProto alone;
+    const raw_column standard = read_fallback(alone, other);
+    *alone.add_attribute() = *given;
+    const raw_column meant = read_fallback(alone, other);
+    if (same_item(meant, 0, standard, 0) || meant.text_at(0) == effective.text_at(0)) continue;
+    return refuse({"has ", name, " ", meant.show(0), ", which is ignored: unknown keys give ",
+                   effective.show(0)},
+                  {has_own ? "remove it, or change " : "set ",
+                   has_own || !has_list_form(type) ? "default_tensor"
+                                                   : concat({"default_", type_name(type)})});
+  }
+  return {};
+}
+
+// The nodes that read a tensor's elements, past those that only copy them.
+inline std::vector<const node*> readers_past_copies(const value& start) {
+  std::vector<const node*> readers;
+  std::vector<const value*> pending{&start};
+  for (std::size_t passed = 0; !pending.empty();) {
+    const value* tensor = pending.back();
+    pending.pop_back();
+    for (const auto [reader, slot] : tensor->uses) {
+      const bool copies = is_any_of(reader->op, {opcode::identity, opcode::concat}) ||
+                          (slot == 0 && reader->is(family::move));
+      if (copies && passed++ < most_nodes_looked_past) {
+        pending.push_back(&reader->out());
+      } else {
+        readers.push_back(reader);
+      }
+    }
+  }
+  return readers;
+}
+
+inline refusal uncastable_default(const node& encoder) {
+  const raw_column fallback = encoder.table->fallback();
+  const std::string text = fallback.text_at(0);
+  for (const node* cast : readers_past_copies(encoder.out())) {
+    const data_type to = cast->op == opcode::cast ? cast_target(*cast) : data_type::unknown;
+    if (to == data_type::unknown || to == data_type::string) continue;
+    // ONNX Runtime reads as much of a string as is a number, and fails only on none.
+    char* end = nullptr;
+    static_cast<void>(is_float(to) ? std::strtod(text.c_str(), &end)
+                                   : static_cast<double>(std::strtoll(text.c_str(), &end, 10)));
+    if (fallback.is_text() ? end != text.c_str() : static_cast<bool>(cast_column(fallback, to)))
+      continue;
+    return refuse({"gives ", fallback.show(0), " for unknown keys, which ", describe(*cast->proto),
+                   " cannot turn into ", type_name(to)},
+                  {"set a default that it can"});
+  }
+  return {};
+}
+
+inline refusal wrongly_fused(const node& encoder) {
+  const node* next = wrongly_fused_reader(encoder);
+  if (next == nullptr) return {};
+  const bool repeats = next->table->conflicting_repeat() != nullptr;
+  return refuse({"feeds ", describe(*next->proto),
+                 ", and ONNX Runtime's own fusion gets that pair wrong because of ",
+                 repeats ? "a repeated key" : "default_tensor"},
+                {"fuse them first with labelfuse optimize", repeats ? " --semantics runtime" : ""});
+}
+
+}  // namespace labelfuse::detail::inline LABELFUSE_BUILD

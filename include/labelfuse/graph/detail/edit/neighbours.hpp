@@ -1,0 +1,181 @@
+#pragma once
+
+// ONNX Runtime merges some neighbouring nodes, and the merged form can give other bits: it skips
+// the first of two Casts, turns (1 / x) * y into y / x, and so on. That list is open, so this file
+// goes by the opposite one: the pairs that are known to be safe, from the table of operators. An
+// edit may bring two nodes together, or take away the reader that kept them apart, only if they are
+// on it.
+
+#include <algorithm>
+#include <cstddef>
+#include <vector>
+
+#include "labelfuse/dynamic/detail/cast.hpp"
+#include "labelfuse/graph/detail/ir/graph.hpp"
+
+namespace labelfuse::detail::inline LABELFUSE_BUILD {
+
+inline bool is_constant_equal_to(value* operand, word number) {
+  if (constant_size(operand) != 1) return false;
+  const raw_column& items = *constant_of(operand);
+  return !items.is_text() && fit_word(items.type, items.words[0], data_type::int64) == number;
+}
+
+// The input that a node gives back unchanged if the runtime finds that it does nothing, or null.
+inline const value* passed_on_by(const node& step) {
+  if (step.op == opcode::opaque) return nullptr;
+  if (facts_of(step.op).merges == merging::vanishes ||
+      (step.op == opcode::concat && step.inputs.size() == 1) ||
+      (step.op == opcode::cast && cast_target(step) != data_type::unknown &&
+       cast_target(step) == step.in().known.type)) {
+    return &step.in();
+  }
+  if (!step.is(family::arithmetic)) return nullptr;
+  const word neutral = is_any_of(step.op, {opcode::add, opcode::sub}) ? 0 : 1;
+  if (is_constant_equal_to(step.input(1), neutral)) return &step.in();
+  const bool commutes = is_any_of(step.op, {opcode::add, opcode::mul});
+  return commutes && is_constant_equal_to(step.inputs[0], neutral) ? step.input(1) : nullptr;
+}
+
+// The tensor that this one is, once the nodes that may vanish are gone.
+inline const value& source_of(const value& tensor) {
+  const value* source = &tensor;
+  for (std::size_t hop = 0; hop < most_nodes_looked_past && source->producer != nullptr; ++hop) {
+    const value* earlier = passed_on_by(*source->producer);
+    if (earlier == nullptr) break;
+    source = earlier;
+  }
+  return *source;
+}
+
+// What reads a tensor, once the nodes that may vanish are gone.
+class final_readers {
+ public:
+  // As if `leaving` did not read it.
+  explicit final_readers(const value& tensor, const node* leaving = nullptr) : leaving_(leaving) {
+    add(tensor);
+  }
+
+  std::vector<const node*> nodes;
+  bool is_output = false;   // of the model
+  bool has_unseen = false;  // it leaves a branch or a function, or has too many readers to examine
+
+ private:
+  void add(const value& tensor) {
+    const bool in_main = tensor.home->parent == nullptr && tensor.home->function == nullptr;
+    if (tensor.output_count > 0) (in_main ? is_output : has_unseen) = true;
+    for (const use& read : tensor.uses) {
+      if (read.reader == leaving_) continue;
+      if (++examined_ > most_readers_examined) {
+        has_unseen = true;
+        return;
+      }
+      if (passed_on_by(*read.reader) != &tensor) {
+        nodes.push_back(read.reader);
+        continue;
+      }
+      for (const value* output : read.reader->outputs) {
+        if (output != nullptr) add(*output);
+      }
+    }
+  }
+
+  const node* leaving_;
+  std::size_t examined_ = 0;
+};
+
+// A function's input is whatever its caller gives.
+inline merging merging_of(const value& source) {
+  if (source.producer != nullptr) return facts_of(source.producer->op).merges;
+  return source.is_input && source.home->function != nullptr ? merging::unknown : merging::inert;
+}
+
+// Whether a node may be a Cast, or hold one, by the time that the runtime looks for pairs of them.
+inline bool may_be_cast(const node* step) {
+  return is_any_of(step->op, {opcode::cast, opcode::cast_like, opcode::opaque}) ||
+         !step->bodies.empty();
+}
+
+inline bool feeds_cast(const value& tensor) {
+  const final_readers readers(tensor);
+  return readers.has_unseen || std::ranges::any_of(readers.nodes, may_be_cast);
+}
+
+// Whether the runtime may skip a Cast to `first` for a Cast to `second` after it.
+inline bool may_skip_cast(data_type first, data_type second) {
+  if (first == data_type::string || first == data_type::boolean) return false;
+  if (first == data_type::unknown || second == data_type::unknown) return true;
+  if (second == data_type::string) return is_float(first);
+  return second == data_type::boolean || width_of(second) < width_of(first);
+}
+
+inline bool are_safe_casts(const node& first, const node& second) {
+  const data_type from = first.in().known.type;
+  const data_type middle = cast_target(first);
+  const data_type to = cast_target(second);
+  const bool only_wraps = is_integer(from) && is_integer(middle) && is_integer(to);
+  return only_wraps || !may_skip_cast(middle, to);
+}
+
+inline bool are_safe_neighbours(const value& source, const node& reader) {
+  const merging before = merging_of(source);
+  const merging after = facts_of(reader.op).merges;
+  if (before == merging::inert || after == merging::inert) return true;
+  if (before != merging::plain || after != merging::plain) return false;
+  const node& maker = *source.producer;
+  if (maker.op == opcode::cast && reader.op == opcode::cast) return are_safe_casts(maker, reader);
+  return maker.op != opcode::div || reader.op != opcode::mul;
+}
+
+inline bool are_safe_neighbours(const value& source, const final_readers& readers) {
+  return merging_of(source) == merging::inert ||
+         (!readers.has_unseen && std::ranges::all_of(readers.nodes, [&](const node* each) {
+           return are_safe_neighbours(source, *each);
+         }));
+}
+
+// Whether the readers of `old` may read `equal` instead. A type that is not known may be float16,
+// which the runtime rounds or not by what surrounds each node.
+inline bool may_take_over(const value& equal, const value& old) {
+  const value& source = source_of(equal);
+  return equal.known.type != data_type::unknown &&
+         (merging_of(source) == merging::inert || are_safe_neighbours(source, final_readers(old)));
+}
+
+// Whether the runtime could merge the maker of a tensor with a reader, if `leaving` were gone. It
+// merges nothing across a tensor that it needs anyway, for an output or for an inert node.
+inline bool is_exposed(const value& tensor, const node* leaving = nullptr) {
+  const value& source = source_of(tensor);
+  if (merging_of(source) == merging::inert) return false;
+  const final_readers readers(tensor, leaving);
+  const auto holds = [](const node* each) { return facts_of(each->op).merges == merging::inert; };
+  return !readers.is_output && std::ranges::none_of(readers.nodes, holds) &&
+         !are_safe_neighbours(source, readers);
+}
+
+// `items` after a Cast node, if they reach any later Cast alike whether or not it is skipped.
+inline attempt<raw_column> evaluate_cast(const node& cast, const raw_column& items) {
+  attempt<raw_column> results = cast_column(items, cast_target(cast));
+  if (!results || results->type == items.type) return results;
+  const refusal skipped{"ONNX Runtime may skip it for a Cast after it, which could change a value"};
+  const final_readers readers(cast.out());
+  const auto hides_cast = [](const node* each) {
+    return may_be_cast(each) && each->op != opcode::cast;
+  };
+  if ((readers.has_unseen || std::ranges::any_of(readers.nodes, hides_cast)) && !items.is_text() &&
+      may_skip_cast(results->type, data_type::unknown) && !recast_exactly(items, results->type)) {
+    return skipped;
+  }
+  for (const node* next : readers.nodes) {
+    if (next->op != opcode::cast || !may_skip_cast(results->type, cast_target(*next))) continue;
+    // A Cast to float16 is not evaluated, but rounds alike from any type that holds the numbers.
+    if (cast_target(*next) == data_type::unknown && recast_exactly(items, results->type)) continue;
+    const attempt<raw_column> stepwise = cast_column(*results, cast_target(*next));
+    const attempt<raw_column> direct = evaluate_cast(*next, items);
+    if (!stepwise || !direct || first_difference(*stepwise, *direct) != items.size())
+      return skipped;
+  }
+  return results;
+}
+
+}  // namespace labelfuse::detail::inline LABELFUSE_BUILD

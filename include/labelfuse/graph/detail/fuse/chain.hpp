@@ -1,0 +1,84 @@
+#pragma once
+
+// The written form of a table: an encoder, any steps that only move its elements, at most one Cast.
+
+#include <algorithm>
+#include <cstddef>
+#include <vector>
+
+#include "labelfuse/graph/detail/edit/new_nodes.hpp"
+
+namespace labelfuse::detail::inline LABELFUSE_BUILD {
+
+struct chain {
+  node* head = nullptr;
+  std::vector<node*> moves;    // they stay; a GatherND among them stands for a Squeeze
+  std::vector<node*> dropped;  // they are part of `table`
+  lookup_table table;
+  bool exclusive = true;  // nothing outside reads a tensor of it, but for one read of the last
+};
+
+// The chain that ends in `end`, if it is the output of one. Looks back past moves only if asked.
+inline attempt<chain> chain_ending_in(value& end, const scope* home, bool past_moves) {
+  chain found;
+  const value* tensor = &end;
+  for (std::size_t hop = 0; hop < most_nodes_looked_past; ++hop) {
+    node* maker = local_producer(*tensor, home);
+    if (maker == nullptr) break;
+    found.exclusive = found.exclusive && tensor->sole_reader() != nullptr;
+    if (maker->table) {
+      attempt<raw_column> outcomes = maker->table->outcomes();
+      for (auto step = found.dropped.rbegin(); outcomes && step != found.dropped.rend(); ++step) {
+        if ((*step)->op == opcode::cast) outcomes = evaluate_cast(**step, *outcomes);
+      }
+      if (!outcomes) break;
+      found.head = maker;
+      found.table = maker->table->with_outcomes(*outcomes);
+      std::ranges::reverse(found.moves);
+      return found;
+    }
+    if (past_moves && maker->is(family::move)) {
+      found.moves.push_back(maker);
+    } else if (maker->op == opcode::identity || maker->op == opcode::cast) {
+      found.dropped.push_back(maker);
+    } else {
+      break;
+    }
+    tensor = &maker->in();
+  }
+  return {};
+}
+
+// Writes a chain just before `next` so that it gives `end`, of type `type`. `fused.table` holds
+// storable outcomes. A tensor whose type may change gets a new name, which no value_info describes.
+inline void write_chain(editor& graph, const chain& fused, data_type type, node& next, value& end) {
+  scope& home = *fused.head->home;
+  const bool cast = fused.table.outcomes().type != type;
+  std::size_t left = fused.moves.size() + (cast ? 1 : 0);
+  const auto next_output = [&]() -> value& {
+    return left-- == 0 ? end : graph.add_value(home, "looked_up");
+  };
+
+  value* current = &next_output();
+  graph.set_table(*fused.head, fused.table);
+  editor::move_before(*fused.head, next);
+  graph.set_output(*fused.head, *current);
+  for (node* move : fused.moves) {
+    value& output = next_output();
+    if (move->is(family::move)) {
+      if (move != &next) editor::move_before(*move, next);
+      graph.set_input(*move, 0, current);
+      graph.set_output(*move, output);
+    } else {
+      add_with_axis(graph, next, operation(opcode::squeeze), *current, -1, output);
+    }
+    current = &output;
+  }
+  if (cast) add_cast(graph, home, &next, *current, type, end);
+  for (node* move : fused.moves) {
+    if (!move->is(family::move)) graph.erase(*move);
+  }
+  for (node* absorbed : fused.dropped) graph.erase(*absorbed);
+}
+
+}  // namespace labelfuse::detail::inline LABELFUSE_BUILD

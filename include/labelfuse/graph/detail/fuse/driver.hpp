@@ -1,0 +1,110 @@
+#pragma once
+
+// Tries the rules on every node, until none applies.
+
+#include <algorithm>
+#include <cstddef>
+#include <set>
+#include <string>
+#include <tuple>
+#include <utility>
+#include <vector>
+
+#include "labelfuse/graph/detail/fuse/fusion.hpp"
+#include "labelfuse/graph/optimize_options.hpp"
+
+namespace labelfuse::detail::inline LABELFUSE_BUILD {
+
+inline std::vector<std::string> names_of_rules(const std::vector<builtin_rule>& rules) {
+  std::vector<std::string> names;
+  for (const builtin_rule& each : rules) {
+    if (std::ranges::find(names, each.name) == names.end()) names.emplace_back(each.name);
+  }
+  return names;
+}
+
+class driver {
+ public:
+  driver(onnx::ModelProto& model, std::vector<builtin_rule> rules, const optimize_options& options)
+      : run_(model, options.semantics, options.threads), extra_(options.extra_rules) {
+    const std::vector<std::string> known = names_of_rules(rules);
+    for (const std::string& name : options.disabled_rules) {
+      std::erase_if(rules, [&](const builtin_rule& each) { return each.name == name; });
+      if (std::erase_if(extra_, [&](const rule& each) { return each.name == name; }) == 0 &&
+          std::ranges::find(known, name) == known.end()) {
+        fail(errc::not_found, {"there is no rule ", quote(name)},
+             {"choose from ", quote_all(known)});
+      }
+    }
+    run_.rules = std::move(rules);
+  }
+
+  // The work list finds nearly everything. A rule may look further than its neighbours, so the end
+  // is a sweep that changes nothing: a second run then changes nothing either.
+  optimize_report run() {
+    run_.report.before = measure();
+    while (sweep()) infer_facts(graph().index);
+    run_.report.after = measure();
+    std::ranges::reverse(run_.report.declined);
+    return std::move(run_.report);
+  }
+
+  editor& graph() { return run_.graph; }
+
+  // The encoder whose table has taken this node in, or else the node itself.
+  [[nodiscard]] const node& holder_of(const node& absorbed) const {
+    const node* holder = &absorbed;
+    while (run_.fused_into.contains(holder)) holder = run_.fused_into.at(holder);
+    return *holder;
+  }
+
+ private:
+  // Last node first: each table in a chain then meets one table, not all those after it.
+  bool sweep() {
+    run_.report.declined.clear();
+    tried_.clear();
+    const std::vector<node*> nodes = graph().index.all_nodes();
+    std::for_each(nodes.rbegin(), nodes.rend(), [&](node* each) { graph().work.add(*each); });
+    bool changed = false;
+    while (node* next = graph().work.next()) {
+      if (!rewrite(*next)) continue;
+      graph().settle();
+      changed = true;
+    }
+    return changed;
+  }
+
+  bool rewrite(node& next) {
+    if (next.is(family::lookup) && fuse_from(run_, next)) return true;
+    for (const builtin_rule& each : run_.rules) {
+      run_.current_rule = each.name;
+      if (each.rewrite != nullptr && each.ops.contains(next.op) && next.outputs.size() == 1 &&
+          each.rewrite(run_, next))
+        return true;
+    }
+    if (is_carrier_name(next.proto->name())) return false;
+    return std::ranges::any_of(extra_, [&](const rule& each) {
+      // What a rule added and did not use has woken the node's makers. They are no new match.
+      if (!tried_.emplace(&each, &next, run_.report.applied.size()).second) return false;
+      run_.current_rule = each.name;
+      return apply_to(run_, next, each.apply);
+    });
+  }
+
+  model_size measure() {
+    model_size size;
+    for (const node* each : graph().index.all_nodes()) {
+      ++size.nodes;
+      if (is_lookup(*each->proto) && !is_carrier_name(each->proto->name())) ++size.encoders;
+      if (each->table) size.entries += std::max<std::size_t>(each->table->size(), 1);
+    }
+    return size;
+  }
+
+  rule_context run_;
+  std::vector<rule> extra_;
+  // Each user's rule and node, with how many rewrites had been made when they met in this sweep.
+  std::set<std::tuple<const rule*, const node*, std::size_t>> tried_;
+};
+
+}  // namespace labelfuse::detail::inline LABELFUSE_BUILD

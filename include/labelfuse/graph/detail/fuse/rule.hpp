@@ -1,0 +1,112 @@
+#pragma once
+
+// What a rule is, and what it may ask of the run that it is part of.
+
+#include <algorithm>
+#include <bitset>
+#include <cstddef>
+#include <initializer_list>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <utility>
+#include <vector>
+
+#include "labelfuse/graph/detail/fuse/step.hpp"
+#include "labelfuse/graph/report.hpp"
+
+namespace labelfuse::detail::inline LABELFUSE_BUILD {
+
+// The operators that a rule is tried on.
+class operator_set {
+ public:
+  operator_set(std::initializer_list<opcode> codes = {}) {
+    for (const opcode code : codes) members_.set(static_cast<std::size_t>(code));
+  }
+  operator_set(family wanted, std::initializer_list<opcode> others = {}) : operator_set(others) {
+    for (const operator_facts& row : operator_table) {
+      if (row.family == wanted) members_.set(static_cast<std::size_t>(row.code));
+    }
+  }
+
+  [[nodiscard]] bool contains(opcode code) const {
+    return members_[static_cast<std::size_t>(code)];
+  }
+
+ private:
+  std::bitset<operator_table.size()> members_;
+};
+
+class rule_context;
+
+// A rewrite checks everything before it changes anything, and returns whether it changed the graph.
+using rewrite_function = bool (*)(rule_context&, node&);
+using step_function = attempt<raw_column> (*)(step&);
+
+// It has at most one of the two functions.
+struct builtin_rule {
+  std::string_view name;
+  operator_set ops{};
+  rewrite_function rewrite = nullptr;
+  step_function evaluate = nullptr;
+};
+
+class rule_context {
+ public:
+  rule_context(onnx::ModelProto& model, semantics follow, threads use) : graph(model, follow, use) {
+    graph.read_tables();
+  }
+
+  [[nodiscard]] bool enabled(std::string_view name) const {
+    return std::ranges::find(rules, name, &builtin_rule::name) != rules.end();
+  }
+
+  // The enabled rule that can absorb this node into a table, if any.
+  [[nodiscard]] const builtin_rule* step_rule(const node& candidate) const {
+    if (candidate.outputs.size() != 1) return nullptr;
+    const auto found = std::ranges::find_if(rules, [&](const builtin_rule& rule) {
+      return rule.evaluate != nullptr && rule.ops.contains(candidate.op);
+    });
+    return found != rules.end() ? &*found : nullptr;
+  }
+
+  static attempt<raw_column> evaluate(const builtin_rule& rule, step& next) {
+    attempt<raw_column> outcomes = rule.evaluate(next);
+    for (std::size_t slot = 0; !floats_are_exact && outcomes && slot < next.arity(); ++slot) {
+      if (next.at().is(family::lookup) || next.table(slot) == nullptr) continue;
+      if (is_float(next.table(slot)->type) || is_float(outcomes->type))
+        return refuse({"labelfuse was compiled with -ffast-math"});
+    }
+    return outcomes;
+  }
+
+  // These record a result under the current rule's name or another, and return what a rewrite does.
+  bool applied(const std::vector<const node*>& nodes, std::string_view rule = {}) {
+    report.applied.push_back(record(rule, nodes, {}));
+    return true;
+  }
+  bool declined(const std::vector<const node*>& nodes, const refusal& why,
+                std::string_view rule = {}) {
+    if (!why.reason.empty()) report.declined.push_back(record(rule, nodes, why.text()));
+    return false;
+  }
+
+  editor graph;
+  std::vector<builtin_rule> rules;
+  std::string_view current_rule;
+  optimize_report report;
+  // For each node that a table took in, the encoder that holds that table.
+  std::unordered_map<const node*, const node*> fused_into;
+
+ private:
+  [[nodiscard]] rewrite_record record(std::string_view rule, const std::vector<const node*>& nodes,
+                                      std::string reason) const {
+    rewrite_record made{.rule = std::string(rule.empty() ? current_rule : rule),
+                        .nodes = {},
+                        .reason = std::move(reason)};
+    for (const node* each : nodes) made.nodes.push_back(each->label);
+    return made;
+  }
+};
+
+}  // namespace labelfuse::detail::inline LABELFUSE_BUILD

@@ -1,0 +1,117 @@
+#pragma once
+
+// A step is a node seen as a function of one table's outcomes. Each rule that can absorb a node
+// into a table says only how to compute that function; fusion.hpp does the rest.
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "labelfuse/graph/detail/edit/new_nodes.hpp"
+#include "labelfuse/graph/detail/ir/selection.hpp"
+
+namespace labelfuse::detail::inline LABELFUSE_BUILD {
+
+// With -ffast-math in the user's build, our arithmetic is no longer the runtime's.
+#ifdef LABELFUSE_FAST_MATH
+inline constexpr bool floats_are_exact = false;
+#else
+inline constexpr bool floats_are_exact = true;
+#endif
+
+// The part of a Concat's output that one table fills.
+struct column_range {
+  std::size_t axis;
+  std::optional<interval> span;
+};
+
+class step {
+ public:
+  // `tables[slot]` holds the outcomes of each input that is looked up, all in the same rows; the
+  // other inputs are constants.
+  step(const editor& graph, const node& evaluated, std::vector<const raw_column*> tables,
+       std::optional<column_range> part = {})
+      : graph_(&graph), node_(&evaluated), tables_(std::move(tables)), part_(part) {
+    for (std::size_t slot = 0; slot < tables_.size(); ++slot) {
+      if (tables_[slot] == nullptr) continue;
+      rows_ = tables_[slot]->size();
+      if (!shape_) shape_ = evaluated.inputs[slot]->known.shape;
+    }
+  }
+
+  [[nodiscard]] const editor& graph() const { return *graph_; }
+  [[nodiscard]] const node& at() const { return *node_; }
+  [[nodiscard]] std::size_t rows() const { return rows_; }
+  [[nodiscard]] std::size_t arity() const { return tables_.size(); }
+  // Empty if the rank is not known.
+  [[nodiscard]] dims shape() const { return shape_.value_or(dims{}); }
+  [[nodiscard]] const raw_column* table(std::size_t slot) const { return tables_[slot]; }
+
+  // An input with one item for each row, a constant being repeated.
+  [[nodiscard]] attempt<raw_column> operand(std::size_t slot) const {
+    if (tables_[slot] != nullptr) return *tables_[slot];
+    const raw_column* items = constant_of(node_->inputs[slot]);
+    const auto& extents = node_->inputs[slot]->tensor->dims();
+    const auto rank = static_cast<std::size_t>(extents.size());
+    const std::size_t own_rank = shape_ ? shape_->size() : 0;
+    if (rank > 0 && !shape_) return refuse({"the rank of the looked-up tensor is not known"});
+    if (rank > own_rank) return refuse({"its constant would add an axis"});
+    std::size_t item = 0;
+    if (items->size() != 1) {
+      const auto along = std::ranges::find(extents, static_cast<std::int64_t>(items->size()));
+      if (along == extents.end()) return refuse({"its constant differs along several axes"});
+      const attempt<std::size_t> shared = column_item(
+          own_rank - static_cast<std::size_t>(extents.end() - along), items->size(),
+          [&](std::size_t a, std::size_t b) { return same_item(*items, a, *items, b); });
+      if (!shared) return shared.why();
+      item = *shared;
+    }
+    return items->pick(std::vector<row_t>(rows_, static_cast<row_t>(item)));
+  }
+
+  // Of `count` items, one for each position on `axis`, the one that all this table's positions get.
+  template <class Same>
+  [[nodiscard]] attempt<std::size_t> column_item(std::size_t axis, std::size_t count,
+                                                 const Same& same) const {
+    if (!shape_ || axis >= shape_->size() || std::cmp_not_equal((*shape_)[axis], count)) {
+      return refuse({"its constant would be broadcast"});
+    }
+    interval span{.begin = 0, .end = static_cast<std::int64_t>(count)};
+    if (part_ && part_->axis == axis && part_->span) span = *part_->span;
+    const auto first = static_cast<std::size_t>(span.begin);
+    for (std::size_t other = first + 1; std::cmp_less(other, span.end); ++other) {
+      if (!same(first, other))
+        return refuse({"one table fills columns that get different constants"});
+    }
+    return first;
+  }
+
+  // Set by a step whose output lacks the last axis of its input, which has extent 1.
+  bool drops_last_axis = false;
+
+ private:
+  const editor* graph_;
+  const node* node_;
+  std::vector<const raw_column*> tables_;
+  std::optional<column_range> part_;
+  std::optional<dims> shape_;
+  std::size_t rows_ = 0;
+};
+
+// Both operands of a binary step.
+struct operand_pair {
+  raw_column left;
+  raw_column right;
+};
+
+inline attempt<operand_pair> operands_of(const step& binary, std::size_t first = 0) {
+  if (binary.arity() != first + 2) return {};
+  const attempt<raw_column> left = binary.operand(first);
+  const attempt<raw_column> right = binary.operand(first + 1);
+  if (!left || !right) return left ? right.why() : left.why();
+  if (left->type != right->type) return refuse({"its inputs differ in type"});
+  return operand_pair{.left = *left, .right = *right};
+}
+
+}  // namespace labelfuse::detail::inline LABELFUSE_BUILD

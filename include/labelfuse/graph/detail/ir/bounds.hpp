@@ -1,0 +1,25 @@
+#pragma once
+
+// How far a match may look. Each bound keeps the work for one node constant, so that a whole run is
+// linear in the graph. Past one, a rewrite is only missed.
+
+#include <cstddef>
+
+#include "labelfuse/detail/platform.hpp"
+
+namespace labelfuse::detail::inline LABELFUSE_BUILD {
+
+// Nodes in a row that only pass a tensor on, such as Identities and Reshapes.
+inline constexpr std::size_t most_nodes_looked_past = 32;
+// Readers of one tensor that are examined.
+inline constexpr std::size_t most_readers_examined = 32;
+// Steps that the fusion walk takes past the last point at which it could write a table.
+inline constexpr std::size_t most_unsettled_steps = 32;
+// Readers, near and far, on which a table's outcomes are tried in search of dead entries.
+inline constexpr std::size_t most_readers_evaluated = 8;
+// Concats within Concats that a column is followed through.
+inline constexpr std::size_t most_nested_concats = 32;
+// Inputs of a shared Concat that one pick may list again in a Concat of its own.
+inline constexpr std::size_t most_parts_repeated = 32;
+
+}  // namespace labelfuse::detail::inline LABELFUSE_BUILD

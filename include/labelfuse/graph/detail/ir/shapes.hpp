@@ -1,0 +1,221 @@
+#pragma once
+
+// The shape of a node's first output from those of its inputs, where that is certain.
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string_view>
+#include <utility>
+
+#include "labelfuse/graph/detail/ir/graph.hpp"
+#include "labelfuse/graph/detail/ir/selection.hpp"
+
+namespace labelfuse::detail::inline LABELFUSE_BUILD {
+
+using maybe_dims = std::optional<dims>;
+
+// Past these a shape counts as unknown, so that no sum overflows and no copy is long.
+inline constexpr std::size_t max_rank = 32;
+inline constexpr std::int64_t max_extent = std::int64_t{1} << 31U;
+
+inline maybe_dims bounded(maybe_dims shape) {
+  if (!shape || shape->size() > max_rank) return {};
+  for (std::int64_t& dim : *shape) {
+    if (dim <= 0 || dim > max_extent) dim = open_dim;
+  }
+  return shape;
+}
+
+inline maybe_dims declared_shape(const onnx::ValueInfoProto& info) {
+  if (!info.type().tensor_type().has_shape()) return {};
+  dims shape;
+  for (const auto& dim : info.type().tensor_type().shape().dim()) shape.push_back(dim.dim_value());
+  return bounded(shape);
+}
+
+inline std::int64_t product(std::span<const std::int64_t> extents) {
+  std::int64_t total = 1;
+  for (const std::int64_t dim : extents) {
+    if (dim <= 0 || dim > max_extent || total > max_extent) return open_dim;
+    total *= dim;
+  }
+  return total;
+}
+
+inline maybe_dims broadcast_shape(const node& step) {
+  dims result;
+  for (const value* input : step.inputs) {
+    if (input == nullptr || !input->known.shape) return {};
+    const dims& shape = *input->known.shape;
+    if (shape.size() > result.size())
+      result.insert(result.begin(), shape.size() - result.size(), 1);
+    for (std::size_t back = 1; back <= shape.size(); ++back) {
+      std::int64_t& merged = result[result.size() - back];
+      const std::int64_t dim = shape[shape.size() - back];
+      if (merged == 1 || dim > 1) merged = dim;
+    }
+  }
+  return result;
+}
+
+inline maybe_dims concat_shape(node& concat) {
+  concat.part_ends.clear();
+  maybe_dims result;
+  for (const value* part : concat.inputs) {
+    if (part == nullptr) return {};
+    if (!result) result = part->known.shape;
+  }
+  if (!result) return {};
+  const auto axis = to_axis(int_attribute(*concat.proto, "axis", 1), result->size());
+  if (!axis) return {};
+  std::int64_t end = 0;
+  for (const value* part : concat.inputs) {
+    const maybe_dims& shape = part->known.shape;
+    if (shape && shape->size() != result->size()) return {};
+    end =
+        end == open_dim || !shape || (*shape)[*axis] == open_dim ? open_dim : end + (*shape)[*axis];
+    if (end != open_dim) concat.part_ends.push_back(end);
+  }
+  (*result)[*axis] = end;
+  return result;
+}
+
+inline maybe_dims reshape_shape(const node& reshape) {
+  maybe_dims target = integers_of(reshape, 1, "shape");
+  const maybe_dims& from = reshape.in().known.shape;
+  const bool zero_copies = int_attribute(*reshape.proto, "allowzero", 0) == 0;
+  for (std::size_t axis = 0; target && axis < target->size(); ++axis) {
+    if ((*target)[axis] == 0 && zero_copies && from && axis < from->size())
+      (*target)[axis] = (*from)[axis];
+  }
+  return target;
+}
+
+inline maybe_dims squeeze_shape(const node& squeeze, dims shape) {
+  const maybe_dims axes = integers_of(squeeze, 1, "axes");
+  if (!axes || axes->empty() || axes->size() > max_rank) return {};
+  const bool inserts = squeeze.op == opcode::unsqueeze;
+  const std::size_t rank = shape.size() + (inserts ? axes->size() : 0);
+  std::vector<bool> chosen(rank);
+  for (const std::int64_t given : *axes) {
+    const auto axis = to_axis(given, rank);
+    if (!axis || chosen[*axis]) return {};
+    chosen[*axis] = true;
+  }
+  dims result;
+  std::size_t next = 0;
+  for (std::size_t axis = 0; axis < rank; ++axis) {
+    if (!chosen[axis]) {
+      result.push_back(shape[next++]);
+    } else if (inserts) {
+      result.push_back(1);
+    } else {
+      ++next;
+    }
+  }
+  return result;
+}
+
+inline dims permutation_of(const onnx::NodeProto& transpose, std::size_t rank) {
+  const auto& given = attribute_of(transpose, "perm").ints();
+  dims order(given.begin(), given.end());
+  for (std::size_t axis = rank; given.empty() && axis-- > 0;)
+    order.push_back(static_cast<std::int64_t>(axis));
+  return order;
+}
+
+inline maybe_dims transpose_shape(const node& transpose, const dims& shape) {
+  dims result = permutation_of(*transpose.proto, shape.size());
+  for (std::int64_t& dim : result) {
+    if (dim < 0 || std::cmp_greater_equal(dim, shape.size())) return {};
+    dim = shape[static_cast<std::size_t>(dim)];
+  }
+  return result;
+}
+
+inline maybe_dims flatten_shape(const node& flatten, const dims& shape) {
+  const std::int64_t given = int_attribute(*flatten.proto, "axis", 1);
+  const auto axis = to_axis(given, shape.size() + (given >= 0 ? 1 : 0));
+  if (!axis) return {};
+  return dims{product(std::span(shape).first(*axis)), product(std::span(shape).subspan(*axis))};
+}
+
+inline maybe_dims gather_shape(const node& gather, dims data) {
+  const value* indices = gather.input(1);
+  if (indices == nullptr || !indices->known.shape) return {};
+  dims result = *indices->known.shape;
+  if (gather.op == opcode::gather) {
+    const auto axis = to_axis(int_attribute(*gather.proto, "axis", 0), data.size());
+    if (!axis) return {};
+    data.insert(data.erase(data.begin() + static_cast<std::ptrdiff_t>(*axis)), result.begin(),
+                result.end());
+    return data;
+  }
+  if (result.empty() || result.back() == open_dim || std::cmp_greater(result.back(), data.size()) ||
+      int_attribute(*gather.proto, "batch_dims", 0) != 0) {
+    return {};
+  }
+  const std::int64_t depth = result.back();
+  result.insert(result.erase(result.end() - 1), data.begin() + depth, data.end());
+  return result;
+}
+
+// Only for equal parts, so that it holds for every output.
+inline maybe_dims split_shape(const node& split, dims shape) {
+  const auto axis = to_axis(int_attribute(*split.proto, "axis", 0), shape.size());
+  if (!axis) return {};
+  const auto parts = static_cast<std::int64_t>(split.outputs.size());
+  const bool equal = split.input(1) == nullptr &&
+                     find_attribute(*split.proto, "split") == nullptr && shape[*axis] > 0 &&
+                     shape[*axis] % parts == 0;
+  shape[*axis] = equal ? shape[*axis] / parts : open_dim;
+  return shape;
+}
+
+inline maybe_dims selection_shape(const node& pick, dims shape) {
+  const std::optional<selection> chosen = selection_of(pick);
+  if (!chosen) return {};
+  shape[chosen->axis] = chosen->count();
+  return shape;
+}
+
+inline maybe_dims output_shape(node& step) {
+  maybe_dims shape = step.in().known.shape;
+  switch (facts_of(step.op).shape) {
+    case shape_rule::unknown:
+      return {};
+    case shape_rule::same:
+      return shape;
+    case shape_rule::broadcast:
+      return broadcast_shape(step);
+    case shape_rule::own:
+      break;
+  }
+  if (step.op == opcode::concat) return concat_shape(step);
+  if (step.op == opcode::reshape) return reshape_shape(step);
+  if (!shape) return step.op == opcode::flatten ? maybe_dims({open_dim, open_dim}) : shape;
+  switch (step.op) {
+    case opcode::squeeze:
+    case opcode::unsqueeze:
+      return squeeze_shape(step, *shape);
+    case opcode::split:
+      return split_shape(step, *shape);
+    case opcode::transpose:
+      return transpose_shape(step, *shape);
+    case opcode::flatten:
+      return flatten_shape(step, *shape);
+    case opcode::gather:
+    case opcode::gather_nd:
+      return gather_shape(step, *shape);
+    case opcode::one_hot:
+      shape->push_back(static_cast<std::int64_t>(category_count(step)));
+      return shape;
+    default:
+      return selection_shape(step, *shape);
+  }
+}
+
+}  // namespace labelfuse::detail::inline LABELFUSE_BUILD

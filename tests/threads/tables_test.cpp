@@ -1,0 +1,35 @@
+// Tables that are large enough for threads to share the work, and to meet while an index is built.
+
+#include <doctest/doctest.h>
+
+#include <numeric>
+#include <string>
+#include <vector>
+
+#include "labelfuse/dynamic.hpp"
+#include "threads/together.hpp"
+
+namespace threads_test {
+namespace {
+
+using namespace labelfuse;
+
+TEST_CASE("threads race to a first lookup, and share out large ones") {
+  std::vector<std::int64_t> codes(70'000);
+  std::iota(codes.begin(), codes.end(), 0);
+  std::vector<std::string> words;
+  words.reserve(codes.size());
+  for (std::int64_t& code : codes) words.push_back(std::to_string(code *= 7919));
+  const encoder<std::string, std::int64_t> forward(words, codes, -1, on_repeat::unchecked);
+  const encoder<std::int64_t, std::string> back(codes, words, "?", on_repeat::unchecked);
+  const any_encoder dynamic = forward;
+  CHECK(support::holds_on_four_threads([&] {
+    std::vector<std::int64_t> found(words.size());
+    forward.apply(words, found, threads{2});
+    return found == codes && compose(threads{2}, forward, back)("7919") == "7919" &&
+           dynamic.apply(words, threads{2}) == codes;
+  }));
+}
+
+}  // namespace
+}  // namespace threads_test

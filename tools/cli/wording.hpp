@@ -1,0 +1,14 @@
+#pragma once
+
+// The command words its messages as the library does. For tables and models it uses only the public
+// API, and CI checks that no other file reaches further.
+
+#include "labelfuse/error.hpp"
+
+namespace labelfuse::cli {
+
+using detail::character, detail::first_character, detail::is_utf8;
+using detail::concat, detail::counted, detail::fail, detail::piece;
+using detail::printable, detail::quote, detail::quote_all;
+
+}  // namespace labelfuse::cli
