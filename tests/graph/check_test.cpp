@@ -96,6 +96,35 @@ TEST_CASE("check finds each defect, and its errors are what ONNX Runtime refuses
     CHECK(found.severity == severity::error);
     CHECK(contains(found.problem, "but holds 1"));
   }
+  SUBCASE("a scalar for a list") {
+    attr scalar{"values_tensor", ints({1})};
+    scalar.proto.mutable_t()->clear_dims();
+    expect_finding(with({{"keys_floats", floats({1})}, scalar}), severity::error, "not a vector");
+  }
+  SUBCASE("a spare empty list, which the runtime passes over") {
+    CHECK(labelfuse::check(with({keys, values, {"values_strings", texts({})}}).model()).empty());
+  }
+  SUBCASE("a one-hot of int32") {
+    graph.output(
+        graph.op("ml.OneHotEncoder", {graph.input("n", int32)}, {{"cats_int64s", ints({1})}}),
+        float32);
+    expect_finding(graph, severity::error, "no kernel");
+  }
+  SUBCASE("a one-hot that counts from 1, after codes from 0") {
+    const std::string codes = graph.encoder("x", floats({5, 6}), ints({0, 1, -1}));
+    graph.output(graph.op("ml.OneHotEncoder", {codes}, {{"cats_int64s", ints({1, 2})}}), float32);
+    expect_finding(graph, severity::warning, "does not know the code 0");
+  }
+  SUBCASE("keys that a bool is never written as") {
+    const raw_column words = texts({"False", "True"});
+    graph_builder uncast = graph;
+    uncast.output(uncast.encoder(uncast.input("b", boolean), words, ints({0, 1, -1})), int64);
+    CHECK(labelfuse::check(uncast.model()).at(0).mend.starts_with("make its keys int64"));
+    graph.output(
+        graph.encoder(graph.cast(graph.input("b", boolean), string), words, ints({0, 1, -1})),
+        int64);
+    expect_finding(graph, severity::warning, "2 keys that no Cast from bool gives");
+  }
   SUBCASE("a cycle") {
     graph.output(graph.op("Neg", {"y"}, {}, "y"), float32);
     expect_finding(graph, severity::error, "cycle");

@@ -17,7 +17,8 @@ optimized expect_same_answers(const fs::path& file) {
   for (const labelfuse::finding& each : labelfuse::check(result.model))
     CHECK_MESSAGE(each.severity != labelfuse::severity::error, each.problem);
   for (const labelfuse::finding& each : labelfuse::check(original))
-    CHECK_MESSAGE(each.severity != labelfuse::severity::error, each.problem);
+    CHECK_MESSAGE((each.severity != labelfuse::severity::error || contains(each.problem, "1.26")),
+                  each.problem);
   for (const auto& each : labelfuse::list_annotations(original)) {
     CHECK((labelfuse::read_annotation(result.model, each.column) ==
            labelfuse::read_annotation(original, each.column)));

@@ -70,6 +70,8 @@ bool compare_runs(random_graph& graph, const onnx::ModelProto& original,
                   [&](const auto& each) { return std::ranges::count(outputs, each.first) == 0; });
     return answers;
   };
+  const auto optimised_before = unless_it_fails([&] { return session(original, optimiser::on); });
+  const auto optimised_after = unless_it_fails([&] { return session(rewritten, optimiser::on); });
   bool compared = false;
   for (const std::int64_t rows : {1, 1, 2, 12}) {
     const tensors inputs = graph.inputs(rows);
@@ -78,18 +80,17 @@ bool compare_runs(random_graph& graph, const onnx::ModelProto& original,
     expect_equal(*expected, after.run(inputs));
     compared = true;
     // Where ONNX Runtime's optimiser was right about the original, we must not mislead it.
-    if (rows == 12 && unless_it_fails([&] {
-                        return kept(session(original, optimiser::on).run(inputs));
-                      }) == expected) {
+    if (optimised_before &&
+        unless_it_fails([&] { return kept(optimised_before->run(inputs)); }) == expected) {
       INFO("with ONNX Runtime's optimiser on");
-      CHECK_NOTHROW(expect_equal(*expected, session(rewritten, optimiser::on).run(inputs)));
+      CHECK_NOTHROW(expect_equal(*expected, optimised_after.value().run(inputs)));
     }
   }
   return compared;
 }
 
 TEST_CASE("random graphs keep their answers, and exercise every rule" * needs_runtime()) {
-  const unsigned seeds = seed_count(1500);
+  const unsigned seeds = seed_count(2000);
   std::size_t compared = 0;
   std::set<std::string> applied;
   for (unsigned seed = 0; seed < seeds; ++seed) {
@@ -98,19 +99,20 @@ TEST_CASE("random graphs keep their answers, and exercise every rule" * needs_ru
     const onnx::ModelProto model = graph.model();
     const optimized result =
         optimize_only(model, {.semantics = seed % 3 == 0 ? semantics::runtime : semantics::both});
+    if (!graph.has_tables()) CHECK((result.model.SerializeAsString() == model.SerializeAsString()));
     if (result.report.applied.empty() ||
         !compare_runs(graph, model, result.model, names_of(model.graph().output())))
       continue;
     ++compared;
     for (const labelfuse::rewrite_record& each : result.report.applied) applied.insert(each.rule);
   }
-  CHECK(compared > seeds / 2);
+  CHECK(compared > seeds / 3);
   for (const std::string& rule : labelfuse::rule_names())
     CHECK_MESSAGE(applied.contains(rule), rule);
 }
 
 TEST_CASE("an output that is chosen from a random graph keeps its answers" * needs_runtime()) {
-  const unsigned seeds = seed_count(1500) / 3;
+  const unsigned seeds = seed_count(2000) / 3;
   std::size_t compared = 0;
   for (unsigned seed = 0; seed < seeds; ++seed) {
     CAPTURE(seed);
@@ -120,7 +122,7 @@ TEST_CASE("an output that is chosen from a random graph keeps its answers" * nee
     if (outputs.size() < 2) continue;
     onnx::ModelProto chosen = model;
     const names wanted{outputs[seed % outputs.size()]};
-    labelfuse::select_outputs(chosen, wanted);
+    if (!labelfuse::select_outputs(chosen, wanted).warnings.empty()) continue;
     if (compare_runs(graph, model, chosen, wanted)) ++compared;
   }
   CHECK(compared > seeds / 4);

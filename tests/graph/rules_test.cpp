@@ -186,12 +186,13 @@ TEST_CASE("fuse_shared_source") {
 TEST_CASE("eliminate_column_pick and fuse_concats") {
   graph_builder graph;
   const std::string nested =
-      graph.concat({graph.input("a", float32), graph.input("b", float32, shape{-1, 2})});
+      graph.concat({graph.encoder(graph.input("a", float32), floats({1}), floats({2, 3})),
+                    graph.input("b", float32, shape{-1, 2})});
   const std::string all = graph.concat({nested, graph.input("c", float32)}, -1);
   const auto ops_until = [&](const std::string& end) {
     return optimize_checked(graph.ending_in(graph.op("Neg", {end}), float32)).ops();
   };
-  SUBCASE("nested") { CHECK(ops_until(all) == "Concat Neg"); }
+  SUBCASE("nested") { CHECK(ops_until(all) == "LabelEncoder Concat Neg"); }
   SUBCASE("a column") { CHECK(ops_until(graph.pick(all, 3)) == "Neg"); }
   SUBCASE("a wide input") {
     CHECK(ops_until(graph.op("Slice", {all, graph.list({1}), graph.list({-1}), graph.list({1})})) ==
@@ -205,11 +206,12 @@ TEST_CASE("eliminate_column_pick and fuse_concats") {
           "Squeeze Neg");
   }
   SUBCASE("another axis") {
-    CHECK(ops_until(graph.op("Gather", {all, graph.list({0})})) == "Concat Gather Neg");
+    CHECK(ops_until(graph.op("Gather", {all, graph.list({0})})) ==
+          "LabelEncoder Concat Gather Neg");
   }
   SUBCASE("an unknown width") {
     const std::string open = graph.concat({graph.input("d", float32, shape{-1, -1}), all});
-    CHECK(ops_until(graph.pick(open, 1)) == "Concat ArrayFeatureExtractor Neg");
+    CHECK(ops_until(graph.pick(open, 1)) == "LabelEncoder Concat ArrayFeatureExtractor Neg");
   }
 }
 

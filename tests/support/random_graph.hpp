@@ -22,7 +22,10 @@ class random_graph : random_values {
  public:
   explicit random_graph(unsigned seed)
       : random_values(seed), graph_(one_of<std::int64_t>({1, 2, 2, 2, 4, 4})) {
-    graph_.opset = one_of<std::int64_t>({12, 16, 19});
+    // Under an old opset many operators do not load, so those graphs are few, and short.
+    graph_.opset =
+        one_in(8) ? one_of<std::int64_t>({0, 1, 5, 6, 8, 10}) : one_of<std::int64_t>({12, 16, 19});
+    has_tables_ = !one_in(10);
     for (std::size_t at = below(2); at < 2; ++at) {
       const entry input{"x" + std::to_string(at),
                         one_of<data_type>({string, string, int64, float32, int32}),
@@ -31,7 +34,8 @@ class random_graph : random_values {
       inputs_.push_back(input);
       pool_.push_back(input);
     }
-    for (std::size_t steps = 3 + below(10); steps > 0; --steps) grow();
+    for (std::size_t steps = graph_.opset < 10 ? 2 + below(3) : 3 + below(10); steps > 0; --steps)
+      grow();
     for (std::size_t at = inputs_.size(); at < pool_.size(); ++at) {
       const entry& each = pool_[at];
       if (!is_read(each.name) || one_in(15)) {
@@ -43,9 +47,12 @@ class random_graph : random_values {
     }
   }
 
+  [[nodiscard]] bool has_tables() const { return has_tables_; }
+
   [[nodiscard]] onnx::ModelProto model() const {
     onnx::ModelProto whole = graph_.model();
     whole.MergeFrom(functions_);
+    if (graph_.opset == 0) whole.mutable_opset_import()->DeleteSubrange(0, 1);
     return whole;
   }
 
@@ -91,18 +98,21 @@ class random_graph : random_values {
     const entry from = one_in(5) ? one_of(pool_) : pool_.back();
     using maker = void (random_graph::*)(const entry&);
     const auto make = one_of<maker>(
-        {&random_graph::look_up, &random_graph::look_up, &random_graph::look_up,
-         &random_graph::cast, &random_graph::cast, &random_graph::move, &random_graph::binary,
-         &random_graph::binary, &random_graph::where, &random_graph::impute,
-         &random_graph::preprocess, &random_graph::gather, &random_graph::concat,
-         &random_graph::concat, &random_graph::pick, &random_graph::one_hot, &random_graph::branch,
-         &random_graph::encode_columns});
+        {&random_graph::look_up,   &random_graph::look_up,    &random_graph::look_up,
+         &random_graph::cast,      &random_graph::cast,       &random_graph::move,
+         &random_graph::binary,    &random_graph::binary,     &random_graph::where,
+         &random_graph::impute,    &random_graph::preprocess, &random_graph::gather,
+         &random_graph::concat,    &random_graph::concat,     &random_graph::pick,
+         &random_graph::one_hot,   &random_graph::branch,     &random_graph::encode_columns,
+         &random_graph::cast_like, &random_graph::in_float16, &random_graph::multiply,
+         &random_graph::expand});
     (this->*(pool_.size() == inputs_.size() && one_in(2) ? &random_graph::look_up : make))(from);
   }
 
   void look_up(const entry& from) {
     const data_type type = value_type_for(from.type, graph_.ml_opset);
-    if (type != unknown) add(encoder(graph_, from.name, from.type, type), type, from.dims);
+    if (type != unknown && has_tables_)
+      add(encoder(graph_, from.name, from.type, type), type, from.dims);
   }
 
   data_type cast_type() {
@@ -114,6 +124,48 @@ class random_graph : random_values {
     const data_type to = cast_type();
     add(graph_.cast(from.name, to), to, from.dims);
   }
+
+  void cast_like(const entry& from) {
+    const data_type to = cast_type();
+    if (graph_.opset >= 15)
+      add(graph_.op("CastLike", {from.name, graph_.constant(items(to, 1))}), to, from.dims);
+  }
+
+  // The runtime rounds float16 or not by what surrounds each node.
+  void in_float16(const entry& from) {
+    if (from.type != float32 || !is_matrix(from)) return;
+    std::string half = graph_.op("Cast", {from.name}, {{"to", onnx::TensorProto::FLOAT16}});
+    for (std::size_t steps = 1 + below(3); steps > 0; --steps) {
+      const std::size_t kind = below(3);
+      if (kind == 0) half = graph_.op("Mul", {half, half});
+      if (kind == 1) half = graph_.op("Reshape", {half, graph_.list({-1, width(from)})});
+      if (kind == 2)
+        half = graph_.op("Slice", {graph_.concat({graph_.concat({half, half}), half}),
+                                   graph_.list({0}), graph_.list({width(from)}), graph_.list({1})});
+    }
+    same(from, graph_.cast(half, float32));
+  }
+
+  // What the runtime merges with a Mul or a MatMul, with something between them.
+  void multiply(const entry& from) {
+    if (from.type != float32 || !is_matrix(from)) return;
+    const entry scaled =
+        same(from, one_in(2) ? graph_.op("Div", {graph_.constant(floats({1})), from.name})
+                             : graph_.op("Mul", {from.name, graph_.constant(floats({0.3F}))}));
+    one_in(2) ? move(scaled) : concat(scaled);
+    const entry between = pool_.back();
+    if (!is_matrix(between) || between.type != float32) return;
+    if (one_in(2)) {
+      const entry other = partner(between, float32);
+      add(graph_.op("Mul", {between.name, other.name}), float32, other.dims);
+      return;
+    }
+    const raw_column weights = items(float32, static_cast<std::size_t>(width(between)));
+    add(graph_.op("MatMul", {between.name, graph_.constant(weights, {width(between), 1})}), float32,
+        {-1, 1});
+  }
+
+  void expand(const entry& from) { same(from, graph_.op("Expand", {from.name, graph_.list({1})})); }
 
   std::string with_axes(const char* op, const entry& from, std::int64_t axis) {
     return graph_.opset < 13 ? graph_.op(op, {from.name}, {{"axes", ints({axis})}})
@@ -141,8 +193,8 @@ class random_graph : random_values {
     for (std::size_t tries = 0; tries < 3; ++tries) {
       entry other = one_of(pool_);
       if (other.type == type && other.dims == from.dims && one_in(2)) return other;
-      if (other.dims == from.dims && labelfuse::has_kernel(other.type, type, graph_.ml_opset) &&
-          one_in(3)) {
+      if (has_tables_ && other.dims == from.dims &&
+          labelfuse::has_kernel(other.type, type, graph_.ml_opset) && one_in(3)) {
         return add(encoder(graph_, other.name, other.type, type), type, from.dims);
       }
     }
@@ -196,7 +248,7 @@ class random_graph : random_values {
   }
 
   void impute(const entry& from) {
-    if (!labelfuse::has_kernel(from.type, int64, graph_.ml_opset)) return;
+    if (!has_tables_ || !labelfuse::has_kernel(from.type, int64, graph_.ml_opset)) return;
     const std::string flag = one_in(4)
                                  ? encoder(graph_, from.name, from.type, int64)
                                  : graph_.encoder(from.name, items(from.type, 1), ints({1, 0}));
@@ -247,7 +299,8 @@ class random_graph : random_values {
     for (std::size_t tries = 0; tries < 3; ++tries) {
       entry other = one_of(one_in(2) ? inputs_ : pool_);
       if (!is_matrix(other)) continue;
-      if (labelfuse::has_kernel(other.type, from.type, graph_.ml_opset) && !one_in(4)) {
+      if (has_tables_ && labelfuse::has_kernel(other.type, from.type, graph_.ml_opset) &&
+          !one_in(4)) {
         other = add(encoder(graph_, other.name, other.type, from.type), from.type, other.dims);
       }
       if (other.type != from.type) continue;
@@ -282,7 +335,7 @@ class random_graph : random_values {
   }
 
   void one_hot(const entry& from) {
-    if (from.type != string && from.type != int64) return;
+    if (!has_tables_ || (from.type != string && from.type != int64)) return;
     shape dims = from.dims;
     dims.push_back(3);
     add(graph_.op("ml.OneHotEncoder", {from.name},
@@ -292,7 +345,7 @@ class random_graph : random_values {
   }
 
   void encode_columns(const entry& from) {
-    if (!is_matrix(from) || from.type != string) return;
+    if (!has_tables_ || !is_matrix(from) || from.type != string) return;
     for (std::int64_t column = 0; column < width(from); ++column) {
       const std::string codes = graph_.encoder(graph_.pick(from.name, column), items(string, 3),
                                                ints({0, 1, between(1, 3), between(-4, 0)}));
@@ -303,13 +356,14 @@ class random_graph : random_values {
   // Encoders and Casts, in a branch or in a function.
   void branch(const entry& from) {
     const std::string name = "inner" + std::to_string(pool_.size()) + "_";
-    const bool called = one_in(2);
+    const bool called =
+        one_in(2) && graph_.opset >= 10;  // the runtime crashes on an invalid function
     graph_builder body(graph_.ml_opset, name);
     body.opset = graph_.opset;
     entry current{body.op("Identity", {called ? "in" : from.name}), from.type, from.dims};
     for (std::size_t steps = below(3); steps > 0; --steps) {
       const data_type type = value_type_for(current.type, graph_.ml_opset);
-      if (type != unknown && !one_in(3)) {
+      if (has_tables_ && type != unknown && !one_in(3)) {
         current = {encoder(body, current.name, current.type, type), type, from.dims};
       } else {
         const data_type to = cast_type();
@@ -326,6 +380,7 @@ class random_graph : random_values {
                             {{"then_branch", body.graph}, {"else_branch", body.graph}}));
   }
 
+  bool has_tables_ = true;
   onnx::ModelProto functions_;
   graph_builder graph_;
   std::vector<entry> inputs_;

@@ -26,6 +26,9 @@ class annotating : public command {
   int run() override {
     if (!remove_ && names_.empty()) throw CLI::RequiredError("--names or --remove");
     std::size_t count = 0;
+    std::string odd;
+    if (names_ == "-" && input == "-")
+      throw CLI::ValidationError("--names", "only one file can be standard input");
     if (remove_) {
       if (!remove_annotation(load(), column_, kind_)) {
         fail(errc::not_found, {"the column ", quote(column_), " has no ", quote(kind_)});
@@ -36,8 +39,11 @@ class annotating : public command {
           .column = column_, .kind = kind_, .items = split_lines(text)};
       count = note.items.size();
       write_annotation(load(), note);
+      for (std::size_t at = 0; at < count && odd.empty(); ++at)
+        odd = odd_text_notice(note.items[at], at + 1);
     }
     save();
+    if (!odd.empty()) notice({shown_path(names_), ": ", odd});
     if (json) {
       print_json({{"column", json_text(column_)}, {"kind", json_text(kind_)}, {"size", count}});
     } else {

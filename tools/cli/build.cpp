@@ -61,9 +61,8 @@ class building : public command {
     const table_file read = read_table_file(read_text(input, encoding_), format_);
     status.stage("writing");
     model_ = make_model(read.table, names_);
-    save_model(model_, output);
-    status.finish();
-    for (const std::string& each : read.notices) notice({printable(input), ": ", each});
+    save(model_, output);
+    for (const std::string& each : read.notices) notice({shown_path(input), ": ", each});
     print_table_summary(read.table, json);
     return 0;
   }

@@ -41,7 +41,7 @@ class checking : public command {
                       {"node", json_text(each.node)},
                       {"problem", each.problem},
                       {"mend", each.mend}});
-      if (!json) print({printable(input), ": ", level, ": ", each.problem, "; ", each.mend});
+      if (!json) print({shown_path(input), ": ", level, ": ", each.problem, "; ", each.mend});
     }
     if (json) {
       print_json({{"errors", errors}, {"warnings", findings.size() - errors}, {"findings", list}});

@@ -21,9 +21,7 @@ class generating : public command {
     refuse_to_overwrite_input();
     const any_encoder fused = find_fused_encoder(load(), node);
     const std::string header = generate_header(fused, name_);
-    status.stage("writing");
-    save_text(header, output);
-    status.finish();
+    save(header, output);
     print_table_summary(fused, json);
     return 0;
   }

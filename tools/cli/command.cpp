@@ -1,5 +1,9 @@
 #include "command.hpp"
 
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <iostream>
 #include <map>
 #include <new>
 
@@ -12,11 +16,24 @@
 
 namespace labelfuse::cli {
 
+namespace {
+
+// By "-", or by another name such as /dev/stdout.
+bool is_standard_output(const std::string& path) {
+  struct stat named{};
+  struct stat open{};
+  return path == "-" || (path != "/dev/null" && stat(path.c_str(), &named) == 0 &&
+                         fstat(STDOUT_FILENO, &open) == 0 && named.st_dev == open.st_dev &&
+                         named.st_ino == open.st_ino);
+}
+
+}  // namespace
+
 command::command(CLI::App& program, const std::string& name, const std::string& summary)
     : options(program.add_subcommand(name, summary)) {}
 
 int command::execute() {
-  const std::string place = printable(input) + ": ";
+  const std::string place = shown_path(input) + ": ";
   std::string message;
   try {
     return run();
@@ -50,7 +67,7 @@ void command::offers_json() { options->add_flag("--json", json, "Write the resul
 
 void command::refuse_to_overwrite_input() const {
   std::error_code absent;
-  if (std::filesystem::equivalent(input, output, absent)) {
+  if (input != "-" && output != "-" && std::filesystem::equivalent(input, output, absent)) {
     fail(errc::invalid_argument, {"the output would replace the input"}, {"give -o another name"});
   }
 }
@@ -61,14 +78,38 @@ onnx::ModelProto& command::load(threads use) {
   if (use.count != 1) mallopt(M_TOP_PAD, 64 << 20);
 #endif
   status.stage("reading");
-  file_ = std::make_unique<model_file>(input, use);
+  file_ = input == "-" ? std::make_unique<model_file>(std::cin, shown_path(input))
+                       : std::make_unique<model_file>(input, use);
   status.stage("working");
   return file_->proto();
 }
 
 void command::save() {
+  write_to(
+      output, [&](std::ostream& out) { save_model(file_->proto(), out); },
+      [&] { file_->save(output); });
+}
+
+void command::save(const onnx::ModelProto& model, const std::string& path) {
+  write_to(
+      path, [&](std::ostream& out) { save_model(model, out); }, [&] { save_model(model, path); });
+}
+
+void command::save(std::string_view text, const std::string& path) {
+  write_to(path, [&](std::ostream& out) { out << text; }, [&] { save_text(text, path); });
+}
+
+void command::write_to(const std::string& path, const std::function<void(std::ostream&)>& to_stream,
+                       const std::function<void()>& to_file) {
   status.stage("writing");
-  file_->save(output);
+  if (is_standard_output(path)) {
+    to_stream(std::cout);
+    if (!std::cout.flush()) fail(errc::io_error, {"standard output cannot be written"});
+    // The report must not end up in what was written.
+    std::cout.rdbuf(std::cerr.rdbuf());
+  } else {
+    to_file();
+  }
   status.finish();
 }
 

@@ -2,6 +2,7 @@
 
 #include <CLI/CLI.hpp>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <string>
 #include <utility>
@@ -27,8 +28,10 @@ class command {
  protected:
   virtual int run() = 0;
 
-  void takes_input(const std::string& name = "IN", const std::string& help = "The ONNX model");
-  void takes_output(const std::string& help = "Where to write the model; may be IN");
+  void takes_input(const std::string& name = "IN",
+                   const std::string& help = "The ONNX model, or - for standard input");
+  void takes_output(
+      const std::string& help = "Where to write the model; may be IN, or - for standard output");
   void takes_node();
   void offers_json();
 
@@ -36,7 +39,10 @@ class command {
   void refuse_to_overwrite_input() const;
   onnx::ModelProto& load(threads use = {});
   [[nodiscard]] const model_file& file() const { return *file_; }
+  // A path of "-" is standard output, after which results go to standard error.
   void save();
+  void save(const onnx::ModelProto& model, const std::string& path);
+  void save(std::string_view text, const std::string& path);
 
   CLI::App* options;
   std::string input;
@@ -46,6 +52,9 @@ class command {
   progress status;
 
  private:
+  void write_to(const std::string& path, const std::function<void(std::ostream&)>& to_stream,
+                const std::function<void()>& to_file);
+
   std::unique_ptr<model_file> file_;
 };
 

@@ -3,6 +3,7 @@
 #include <exception>
 #include <iostream>
 #include <memory>
+#include <numeric>
 #include <span>
 #include <string>
 #include <utility>
@@ -40,6 +41,31 @@ std::vector<std::string> shield_arguments(CLI::App& program, int argc, char** ar
   return arguments;
 }
 
+// How many letters must be added, removed or changed to turn one word into the other.
+std::size_t edit_distance(std::string_view from, std::string_view to) {
+  std::vector<std::size_t> costs(to.size() + 1);
+  std::iota(costs.begin(), costs.end(), 0);
+  for (const char letter : from) {
+    std::size_t diagonal = costs[0]++;
+    for (std::size_t at = 1; at < costs.size(); ++at) {
+      const std::size_t changed = diagonal + (letter == to[at - 1] ? 0 : 1);
+      diagonal = std::exchange(costs[at], std::min({changed, costs[at] + 1, costs[at - 1] + 1}));
+    }
+  }
+  return costs.back();
+}
+
+void refuse_unknown_command(CLI::App& program, const std::string& given) {
+  const std::vector<CLI::App*> known = program.get_subcommands({});
+  const std::string word = CLI::detail::to_lower(given);
+  const std::string& nearest = std::ranges::min(known, {}, [&](const CLI::App* each) {
+                                 return edit_distance(word, each->get_name());
+                               })->get_name();
+  if (given.starts_with('-') || given == nearest) return;
+  throw CLI::ValidationError(
+      concat({"there is no command ", quote(given), "; the nearest is ", nearest}));
+}
+
 int run_program(int argc, char** argv) {
   CLI::App program("Fuses, builds and edits the LabelEncoders of ONNX models.", "labelfuse");
   program.set_version_flag("--version", "labelfuse " LABELFUSE_VERSION_TEXT);
@@ -52,6 +78,7 @@ int run_program(int argc, char** argv) {
     commands.push_back(make(program));
   }
   try {
+    if (argc > 1) refuse_unknown_command(program, argv[1]);
     program.parse(shield_arguments(program, argc, argv));
     for (const auto& each : commands) {
       if (each->chosen()) return each->execute();

@@ -74,10 +74,31 @@ class optimizing : public command {
       }
     }
     if (!report.declined.empty()) print({"declined:"});
-    print_some(report.declined, explain_ ? report.declined.size() : 10, "--explain",
-               [](const rewrite_record& each) {
-                 print({"  ", each.rule, ": ", quote_all(each.nodes), ": ", each.reason});
-               });
+    const std::vector<std::string> lines = decline_lines(report.declined);
+    print_some(lines, explain_ ? lines.size() : 10, "--explain",
+               [](const std::string& line) { print({"  ", line}); });
+  }
+
+  // One line for each reason, with how often it was met and where.
+  [[nodiscard]] std::vector<std::string> decline_lines(
+      const std::vector<rewrite_record>& declined) const {
+    std::map<std::pair<std::string, std::string>, std::size_t> places;
+    std::vector<std::pair<rewrite_record, std::size_t>> groups;
+    for (const rewrite_record& each : declined) {
+      const auto [place, is_new] = places.try_emplace({each.rule, each.reason}, groups.size());
+      if (is_new) groups.push_back({{.rule = each.rule, .nodes = {}, .reason = each.reason}, 0});
+      auto& [group, count] = groups[place->second];
+      group.nodes.insert(group.nodes.end(), each.nodes.begin(), each.nodes.end());
+      ++count;
+    }
+    std::vector<std::string> lines;
+    lines.reserve(groups.size());
+    for (const auto& [group, count] : groups) {
+      lines.push_back(
+          concat({group.rule, count > 1 ? concat({" x ", count}) : "", ": ",
+                  quote_all(group.nodes, explain_ ? group.nodes.size() : 4), ": ", group.reason}));
+    }
+    return lines;
   }
 
   optimize_options chosen_;

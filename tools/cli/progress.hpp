@@ -5,6 +5,7 @@
 #include <atomic>
 #include <chrono>
 #include <condition_variable>
+#include <csignal>
 #include <cstdio>
 #include <mutex>
 #include <thread>
@@ -17,7 +18,13 @@ class progress {
   void stage(const char* name) {
     stage_ = name;
     if (!ticker_.joinable() && isatty(STDERR_FILENO) != 0) {
+      // It inherits this mask, so that Ctrl-C goes to the thread that may have a file to remove.
+      sigset_t all;
+      sigset_t before;
+      sigfillset(&all);
+      pthread_sigmask(SIG_BLOCK, &all, &before);
       ticker_ = std::jthread([this](const std::stop_token& stop) { tick(stop); });
+      pthread_sigmask(SIG_SETMASK, &before, nullptr);
     }
   }
 

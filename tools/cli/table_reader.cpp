@@ -30,7 +30,7 @@ class column_reader {
 
   void add(std::string_view cell, std::size_t line) {
     if (type_ == data_type::string) {
-      if (notice.empty()) note_odd_text(cell, line);
+      if (notice.empty()) notice = odd_text_notice(cell, line);
       items_.push_back(cell);
       return;
     }
@@ -66,14 +66,6 @@ class column_reader {
     std::size_t line = 0;  // where it is first seen
     bool is_decimal = false;
   };
-
-  void note_odd_text(std::string_view cell, std::size_t line) {
-    if (!cell.empty() && trim(cell).size() == cell.size() &&
-        cell.find('\0') == std::string_view::npos)
-      return;
-    notice = concat({"line ", line, ": ", quote(cell),
-                     " is empty, or has a NUL or spaces at an end; it is taken as written"});
-  }
 
   void note_mark(std::string_view digits, std::size_t at, std::size_t line) {
     mark& seen = marks_[digits[at] == ',' ? 1 : 0];
@@ -132,6 +124,21 @@ void check_width(const csv_row& row, const csv_layout& layout) {
   }
 }
 
+std::string ignored_columns(const csv_layout& layout) {
+  std::vector<std::string> ignored;
+  for (std::size_t at = 0; at < layout.width; ++at) {
+    if (at != layout.key && at != layout.value)
+      ignored.push_back(layout.header.empty() ? std::to_string(at + 1) : layout.header[at]);
+  }
+  if (ignored.empty()) return {};
+  return concat(
+      {ignored.size() == 1 ? "the column " : "the columns ", quote_all(ignored, 5),
+       ignored.size() == 1 ? " is" : " are", " ignored",
+       layout.value
+           ? ""
+           : ", and the values are row numbers; to take them from a column, give --value"});
+}
+
 read_rows read_csv(std::string_view text, const table_format& format) {
   const csv_layout layout = find_layout(text, format);
   column_reader keys(format.key_type, layout.separator, format);
@@ -152,6 +159,7 @@ read_rows read_csv(std::string_view text, const table_format& format) {
   rows.keys = keys.finish();
   if (layout.value) rows.values = values.finish();
   rows.notices = {keys.notice, values.notice};
+  rows.notices.push_back(ignored_columns(layout));
   if (layout.header_is_guessed) {
     rows.notices.push_back(concat(
         {"line ", layout.header_line, " is taken as the header, and the keys are its column ",

@@ -1,4 +1,5 @@
 #include "text_file.hpp"
+#include "cells.hpp"
 
 #include <iconv.h>
 
@@ -7,6 +8,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <fstream>
+#include <iostream>
 #include <sstream>
 #include <system_error>
 #include <utility>
@@ -30,6 +32,8 @@ std::string decode_text(std::string bytes, const std::string& encoding) {
     std::size_t unread = bytes.size();
     std::size_t room = text.size();
     iconv(converter, &from, &unread, &to, &room);
+    // Some encodings hold a letter back, in case an accent follows it.
+    iconv(converter, nullptr, nullptr, &to, &room);
     iconv_close(converter);
     text.resize(text.size() - room);
     if (unread > 0) {
@@ -45,11 +49,13 @@ std::string decode_text(std::string bytes, const std::string& encoding) {
 
 std::string read_text(const std::string& path, const std::string& encoding) {
   constexpr std::uintmax_t limit = std::uintmax_t{1} << 31U;
-  std::ifstream in(path, std::ios::binary);
+  std::ifstream file;
+  if (path != "-") file.open(path, std::ios::binary);
+  std::istream& in = path != "-" ? file : std::cin;
   try {
     std::error_code no_size;
     const int cause = in ? EISDIR : errno;
-    if (!in || std::filesystem::is_directory(path, no_size))
+    if (!in || (path != "-" && std::filesystem::is_directory(path, no_size)))
       fail(errc::io_error, {"cannot be read: ", std::generic_category().message(cause)});
     if (std::filesystem::file_size(path, no_size) >= limit && !no_size) {
       fail(errc::limit_exceeded, {"the file is past the limit of 2 GB, which no model could hold"},
@@ -59,10 +65,20 @@ std::string read_text(const std::string& path, const std::string& encoding) {
     bytes.exceptions(std::ios::badbit);
     bytes << in.rdbuf();
     if (in.peek() != std::ifstream::traits_type::eof()) throw std::bad_alloc();
-    return decode_text(std::move(bytes).str(), encoding);
+    std::string text = decode_text(std::move(bytes).str(), encoding);
+    if (text.empty()) fail(errc::io_error, {"the file is empty"}, {"save it again"});
+    return text;
   } catch (const error& problem) {
-    fail(errc::io_error, {printable(path), ": ", problem.cause()}, {problem.mend()});
+    fail(errc::io_error, {shown_path(path), ": ", problem.cause()}, {problem.mend()});
   }
+}
+
+std::string odd_text_notice(std::string_view text, std::size_t line) {
+  if (!text.empty() && trim(text).size() == text.size() &&
+      text.find('\0') == std::string_view::npos)
+    return {};
+  return concat({"line ", line, ": ", quote(text),
+                 " is empty, or has a NUL or spaces at an end; it is taken as written"});
 }
 
 std::vector<std::string_view> split_lines(std::string_view text) {

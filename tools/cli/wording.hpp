@@ -3,6 +3,8 @@
 // The command words its messages as the library does. For tables and models it uses only the public
 // API, and CI checks that no other file reaches further.
 
+#include <string>
+
 #include "labelfuse/error.hpp"
 
 namespace labelfuse::cli {
@@ -10,5 +12,9 @@ namespace labelfuse::cli {
 using detail::character, detail::first_character, detail::is_utf8;
 using detail::concat, detail::counted, detail::fail, detail::piece;
 using detail::printable, detail::quote, detail::quote_all;
+
+inline std::string shown_path(const std::string& path) {
+  return path == "-" ? "standard input" : printable(path);
+}
 
 }  // namespace labelfuse::cli

@@ -137,7 +137,8 @@ class hashed_index {
     }
   }
 
-  // The row of the first slot with each query's tag. Only no_row is certain.
+  // Guesses each query's row from its tag, without comparing keys. no_row means that the key is
+  // absent; `confirm` checks any other. Between the two stages, rows[i] holds the bucket's offset.
   template <class Iterator>
   void guess(Iterator queries, std::span<row_t> rows) const {
     const slot_layout layout = layout_;
@@ -176,7 +177,8 @@ class hashed_index {
       if (!std::is_arithmetic_v<K> && rows[i] == no_row) return;
       const bool right =
           key_traits<K>::equal(keys[guessed(i)], static_cast<reference_t<K>>(*nth(queries, i)));
-      // One test for both, so that unknown numbers are not mispredicted.
+      // Search again only if there was a guess and it was wrong. A right guess makes the mask all
+      // ones, which is no_row, so hits and certain misses take the same, predictable, branch.
       if ((rows[i] | (0U - static_cast<row_t>(right))) != no_row) [[unlikely]] {
         rows[i] = find_again(static_cast<reference_t<K>>(*nth(queries, i)));
       }

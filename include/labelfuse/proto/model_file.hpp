@@ -22,21 +22,37 @@ namespace labelfuse {
 /// Protobuf's limit on one message. Weights in external files do not count.
 inline constexpr std::size_t max_model_bytes = std::numeric_limits<std::int32_t>::max();
 
+namespace detail::inline LABELFUSE_BUILD {
+
+inline void check_model_size(const onnx::ModelProto& model, const fs::path& path) {
+  if (const std::size_t bytes = model.ByteSizeLong(); bytes > max_model_bytes) {
+    fail(errc::limit_exceeded,
+         {show_path(path), ": a model of ", bytes, " bytes is past protobuf's limit of 2 GB"},
+         {"split the table"});
+  }
+}
+
+// Precondition: check_model_size has just measured it.
+inline void write_model(const onnx::ModelProto& model, std::ostream& out) {
+  google::protobuf::io::OstreamOutputStream blocks(&out, block_bytes);
+  google::protobuf::io::CodedOutputStream coded(&blocks);
+  model.SerializeWithCachedSizes(&coded);
+}
+
+}  // namespace detail::inline LABELFUSE_BUILD
+
 /// Writes a model that has no external data, or whose data files are already beside `path`.
 /// On any failure it throws `error`, and a file that was there is still whole.
 LABELFUSE_API inline void save_model(const onnx::ModelProto& model,
                                      const std::filesystem::path& path) {
-  if (const std::size_t bytes = model.ByteSizeLong(); bytes > max_model_bytes) {
-    detail::fail(errc::limit_exceeded,
-                 {detail::show_path(path), ": a model of ", bytes,
-                  " bytes is past protobuf's limit of 2 GB"},
-                 {"split the table"});
-  }
-  detail::write_file(path, [&](std::ostream& out) {
-    google::protobuf::io::OstreamOutputStream blocks(&out, detail::block_bytes);
-    google::protobuf::io::CodedOutputStream coded(&blocks);
-    model.SerializeWithCachedSizes(&coded);
-  });
+  detail::check_model_size(model, path);
+  detail::write_file(path, [&](std::ostream& out) { detail::write_model(model, out); });
+}
+
+/// The same to a stream, whose state tells whether that worked.
+LABELFUSE_API inline void save_model(const onnx::ModelProto& model, std::ostream& out) {
+  detail::check_model_size(model, "the stream");
+  detail::write_model(model, out);
 }
 
 /// Writes text, such as a generated header, as safely as `save_model` writes a model.
@@ -52,12 +68,23 @@ class model_file {
   /// large tables.
   LABELFUSE_API explicit model_file(std::filesystem::path path, threads use = {})
       : path_(std::move(path)), arena_(make_arena()), model_(onnx::ModelProto().New(arena_.get())) {
-    parse(use);
-    for (const auto& entry : detail::external_locations(*model_).fields) {
+    std::ifstream in = detail::open_to_read(path_);
+    parse(in, use);
+    for (const std::string& location : detail::external_locations(*model_)) {
       std::error_code absent;
-      if (!std::filesystem::is_regular_file(detail::data_file(path_, entry.first), absent))
-        missing_.push_back(entry.first);
+      if (!std::filesystem::is_regular_file(detail::data_file(path_, location), absent))
+        missing_.push_back(location);
     }
+  }
+
+  /// Reads a stream to its end. Messages call it `name`. Its external data is not looked for, and
+  /// keeps its locations when the model is saved.
+  LABELFUSE_API explicit model_file(std::istream& in, const std::string& name = "the stream")
+      : path_(name),
+        has_folder_(false),
+        arena_(make_arena()),
+        model_(onnx::ModelProto().New(arena_.get())) {
+    parse(in, {});
   }
 
   [[nodiscard]] onnx::ModelProto& proto() { return *model_; }
@@ -67,10 +94,13 @@ class model_file {
   [[nodiscard]] const std::vector<std::string>& missing_data() const { return missing_; }
 
   /// Writes the model as `save_model` does; `path` may be the file that it came from. In another
-  /// folder its external data files are copied too, under new names if theirs are taken.
+  /// folder its external data files are copied too, under new names if theirs are taken; beside a
+  /// device or a pipe they are not.
   LABELFUSE_API void save(const std::filesystem::path& path) {
-    detail::carry_external_data(*model_, path_, path);
-    path_ = path;
+    if (has_folder_ && !detail::destination(path).is_stream) {
+      detail::carry_external_data(*model_, path_, path);
+      path_ = path;
+    }
     save_model(*model_, path);
   }
 
@@ -82,10 +112,9 @@ class model_file {
     return std::make_unique<google::protobuf::Arena>(options);
   }
 
-  LABELFUSE_API void parse(threads use) {
-    std::ifstream in = detail::open_to_read(path_);
+  LABELFUSE_API void parse(std::istream& in, threads use) {
     std::error_code no_size;
-    const std::uintmax_t bytes = std::filesystem::file_size(path_, no_size);
+    const std::uintmax_t bytes = std::filesystem::file_size(has_folder_ ? path_ : "", no_size);
     if (!no_size && bytes > max_model_bytes) {
       refuse(errc::limit_exceeded, "is past protobuf's limit of 2 GB",
              "export it with external data");
@@ -115,6 +144,7 @@ class model_file {
   }
 
   std::filesystem::path path_;
+  bool has_folder_ = true;
   std::unique_ptr<google::protobuf::Arena> arena_;
   onnx::ModelProto* model_;
   std::vector<std::string> missing_;

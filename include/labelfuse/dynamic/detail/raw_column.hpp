@@ -29,6 +29,14 @@ struct raw_column {
   [[nodiscard]] bool is_text() const { return type == data_type::string; }
   [[nodiscard]] std::size_t size() const { return is_text() ? strings.size() : words.size(); }
 
+  // About what it takes in a model's file.
+  [[nodiscard]] std::size_t bytes() const {
+    const std::size_t count = size();
+    if (!is_text() || count == 0) return 4 * count;
+    return (2 * count) + static_cast<std::size_t>(strings[count - 1].data() - strings[0].data()) +
+           strings[count - 1].size();
+  }
+
   // Numbers in their shortest exact form.
   [[nodiscard]] std::string text_at(std::size_t row) const {
     return is_text() ? std::string(strings[row]) : word_text(type, words[row]);

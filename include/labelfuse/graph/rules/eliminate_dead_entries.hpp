@@ -23,7 +23,7 @@ inline const google::protobuf::RepeatedField<std::int64_t>* known_codes(const no
 
 // The outcomes after `read`, if its node is element-wise or only moves them.
 inline attempt<raw_column> outcomes_after(const rule_context& run, const use& read,
-                                          const raw_column& outcomes) {
+                                          const raw_column& outcomes, const growth_limit& limit) {
   const node& reader = *read.reader;
   if (read.slot == 0 && (reader.op == opcode::identity || reader.is(family::move))) return outcomes;
   const builtin_rule* rule = run.step_rule(reader);
@@ -33,7 +33,7 @@ inline attempt<raw_column> outcomes_after(const rule_context& run, const use& re
     if (slot != read.slot && !constant_size(reader.inputs[slot])) return {};
   }
   tables[read.slot] = &outcomes;
-  step function(run.graph, reader, std::move(tables));
+  step function(run.graph, reader, std::move(tables), limit);
   return rule_context::evaluate(*rule, function);
 }
 
@@ -63,7 +63,8 @@ inline std::vector<std::uint8_t> live_rows(const rule_context& run, const node& 
           codes != nullptr && is_integer(outcomes.type)) {
         const buffer<row_t> rows = key_finder(column_of(*codes)).locate(outcomes);
         mark(make_words(data_type::int64, rows.size(), [&](std::size_t row) { return rows[row]; }));
-      } else if (const attempt<raw_column> next = outcomes_after(run, read, outcomes)) {
+      } else if (const attempt<raw_column> next =
+                     outcomes_after(run, read, outcomes, growth_limit(*encoder.table))) {
         pending.emplace_back(&read.reader->out(), *next);
       } else {
         mark(outcomes);

@@ -29,7 +29,7 @@ inline bool fuse_concats(rule_context& run, node& outer) {
     pending.pop_back();
     if (part == nullptr) return false;
     const node* inner = local_producer(*part, outer.home);
-    if (inner != nullptr && part->sole_reader() != nullptr &&
+    if (inner != nullptr && part->sole_reader() != nullptr && run.on_table_paths.contains(*inner) &&
         joins_alike(*inner, *part->sole_reader())) {
       merged.push_back(inner);
       pending.insert(pending.end(), inner->inputs.rbegin(), inner->inputs.rend());

@@ -9,11 +9,11 @@ namespace labelfuse::detail::inline LABELFUSE_BUILD {
 inline bool fuse_constant_lookup(rule_context& run, node& encoder) {
   // A spare encoder that only an output reads may be someone's annotation.
   if (!encoder.table || encoder.out().pinned() || encoder.out().unused()) return false;
-  const raw_column* keys = constant_of(&encoder.in());
+  const std::optional<std::size_t> count = constant_size(&encoder.in());
   // Many long strings would make the model larger.
-  if (keys == nullptr || (keys->size() > 1 && encoder.table->outcomes().is_text())) return false;
+  if (!count || (*count > 1 && encoder.table->outcomes().is_text())) return false;
   if (!run.graph.opsets.can_add_constant(*encoder.home)) return false;
-  const attempt<raw_column> found = run.graph.look_up(*encoder.table, *keys);
+  const attempt<raw_column> found = run.graph.look_up(*encoder.table, *constant_of(&encoder.in()));
   if (!found) return run.declined({&encoder}, found.why());
   const auto& extents = encoder.in().tensor->dims();
   run.graph.bypass(encoder, add_constant(run.graph, *encoder.home, &encoder, "looked_up", *found,

@@ -13,10 +13,10 @@ namespace labelfuse::detail::inline LABELFUSE_BUILD {
 inline attempt<raw_column> fuse_gather(step& gather) {
   if (gather.arity() != 2 || gather.table(0) != nullptr) return {};
   const node& at = gather.at();
-  const raw_column& data = *constant_of(at.inputs[0]);
+
   const raw_column& indices = *gather.table(1);
   const auto& extents = at.in().tensor->dims();
-  const auto count = static_cast<std::int64_t>(data.size());
+  const auto count = static_cast<std::int64_t>(constant_size(at.inputs[0]).value_or(0));
   if (extents.empty() || extents[0] != count || !is_integer(indices.type)) return {};
   if (at.op == opcode::gather) {
     if (extents.size() != 1 || !to_axis(int_attribute(*at.proto, "axis", 0), 1)) return {};
@@ -35,7 +35,10 @@ inline attempt<raw_column> fuse_gather(step& gather) {
     }
     rows.push_back(static_cast<row_t>(index < 0 ? index + count : index));
   }
-  return data.pick(rows);
+  if (at.in().known.type == data_type::string)
+    return gather.growth.pick(*constant_of(at.inputs[0]), rows);
+  // Only these, because the constant may be far longer than the table.
+  return read_numbers(*at.in().tensor, rows.size(), [&](std::size_t row) { return rows[row]; });
 }
 
 }  // namespace labelfuse::detail::inline LABELFUSE_BUILD

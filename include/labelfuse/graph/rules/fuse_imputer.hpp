@@ -23,10 +23,9 @@ struct imputation {
 
 // A constant of one element that broadcasts into `source` without changing its shape.
 inline const raw_column* single_item(value* constant, const value& source) {
-  const raw_column* items = constant_of(constant);
-  if (items == nullptr || items->size() != 1) return nullptr;
+  if (constant_size(constant) != 1) return nullptr;
   const std::size_t rank = source.known.shape ? source.known.shape->size() : 0;
-  return std::cmp_less_equal(constant->tensor->dims_size(), rank) ? items : nullptr;
+  return std::cmp_less_equal(constant->tensor->dims_size(), rank) ? constant_of(constant) : nullptr;
 }
 
 // The condition as a table of `source`: an encoder of it, or a test for one value.
@@ -91,8 +90,11 @@ inline attempt<lookup_table> with_imputation(const rule_context& run, const node
     if (replaced[row] == no_row) rows.push_back(row);
   }
   const lookup_table kept = table->only(rows);
-  const raw_column answers = answer->pick(std::vector<row_t>(imputed.missing.size()));
-  return lookup_table(join(imputed.missing, kept.keys()), join(answers, kept.outcomes()),
+  const attempt<raw_column> answers =
+      growth_limit({imputed.missing, table->outcomes(), table->rules()})
+          .pick(*answer, std::vector<row_t>(imputed.missing.size()));
+  if (!answers) return answers.why();
+  return lookup_table(join(imputed.missing, kept.keys()), join(*answers, kept.outcomes()),
                       table->rules());
 }
 

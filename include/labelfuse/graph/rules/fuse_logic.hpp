@@ -43,6 +43,11 @@ inline attempt<raw_column> evaluate_predicate(const step& predicate) {
   });
 }
 
+inline bool has_negative_zero(const raw_column& items) {
+  const word negative_zero = items.type == data_type::float32 ? to_word(-0.0F) : to_word(-0.0);
+  return is_float(items.type) && std::ranges::count(items.words.span(), negative_zero) > 0;
+}
+
 inline attempt<raw_column> evaluate_where(const step& where) {
   const attempt<operand_pair> choices = operands_of(where, 1);
   if (!choices) return choices.why();
@@ -53,8 +58,7 @@ inline attempt<raw_column> evaluate_where(const step& where) {
     rows[row] = condition->words[row] != 0 ? row : row + static_cast<row_t>(rows.size());
   }
   raw_column chosen = join(choices->left, choices->right).pick(rows);
-  const word negative_zero = chosen.type == data_type::float32 ? to_word(-0.0F) : to_word(-0.0);
-  if (is_float(chosen.type) && std::ranges::count(chosen.words.span(), negative_zero) > 0) {
+  if (has_negative_zero(chosen)) {
     return refuse({"ONNX Runtime's Where may lose the sign of -0"});
   }
   return chosen;

@@ -37,7 +37,8 @@ inline attempt<stepped_parts> step_parts(rule_context& run, const node& concat, 
     std::optional<column_range> range;
     if (axis && at < concat.part_ends.size())
       range = {.axis = *axis, .span = part_span(concat, at)};
-    step function(run.graph, *read.reader, std::move(tables), range);
+    step function(run.graph, *read.reader, std::move(tables),
+                  growth_limit(table, parts.chains.size()), range);
     const attempt<raw_column> outcomes = rule_context::evaluate(rule, function);
     if (!outcomes || function.drops_last_axis) return outcomes.why();
     if (outcomes->is_text() && !table.outcomes().is_text()) {

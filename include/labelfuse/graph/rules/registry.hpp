@@ -8,6 +8,7 @@
 #include "labelfuse/graph/rules/eliminate_dead_entries.hpp"
 #include "labelfuse/graph/rules/eliminate_noop.hpp"
 #include "labelfuse/graph/rules/fuse_arithmetic.hpp"
+#include "labelfuse/graph/rules/fuse_cases.hpp"
 #include "labelfuse/graph/rules/fuse_cast.hpp"
 #include "labelfuse/graph/rules/fuse_column_encoders.hpp"
 #include "labelfuse/graph/rules/fuse_concats.hpp"
@@ -38,7 +39,7 @@ inline std::vector<builtin_rule> builtin_rules() {
       absorb("fuse_preprocessing", family::preprocessing, fuse_preprocessing),
       absorb("fuse_gather", {opcode::gather, opcode::gather_nd}, fuse_gather),
       {.name = across_shapes},
-      {.name = shared_source},
+      rewrite(shared_source, {opcode::where}, fuse_cases),
       rewrite("fuse_constant_lookup", family::lookup, fuse_constant_lookup),
       rewrite("fuse_string_cast", family::lookup, fuse_string_cast),
       rewrite("fuse_imputer", {opcode::where}, fuse_imputer),

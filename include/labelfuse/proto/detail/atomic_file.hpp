@@ -5,11 +5,11 @@
 #include <fstream>
 #include <functional>
 #include <ostream>
-#include <random>
 #include <string>
 #include <system_error>
 
 #include "labelfuse/error.hpp"
+#include "labelfuse/proto/detail/temporary_file.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
@@ -32,37 +32,44 @@ inline std::ifstream open_to_read(const fs::path& path) {
   return in;
 }
 
-// Has `fill` make a file beside `path`, which then takes its place in one step.
-inline void replace_file(const fs::path& path, const std::function<void(const fs::path&)>& fill) {
-  std::error_code problem;
-  const fs::file_status old = fs::status(path, problem);
-  // A device or a pipe is written to, not replaced.
-  if (fs::exists(old) && !fs::is_regular_file(old)) {
-    fill(path);
-    return;
+// Where a chain of links ends, whether or not anything is there. It stops at an open descriptor, as
+// in /dev/stdout, because the file behind that is the shell's to truncate or append to.
+struct destination {
+  explicit destination(const fs::path& path) : target(path) {
+    std::error_code problem;
+    for (int hop = 0; hop < 40; ++hop) {
+      const std::string folder =
+          fs::weakly_canonical(target.parent_path(), problem).generic_string();
+      is_stream = folder == "/dev/fd" || (folder.starts_with("/proc/") && folder.ends_with("/fd"));
+      if (is_stream || !fs::is_symlink(target, problem)) break;
+      target = target.parent_path() / fs::read_symlink(target, problem);
+    }
+    const fs::file_status found = fs::status(target, problem);
+    if (problem == std::errc::too_many_symbolic_link_levels) fail_io(path, "written", problem);
+    is_stream = is_stream || (fs::exists(found) && !fs::is_regular_file(found));
   }
-  const fs::path target = fs::exists(old) ? fs::canonical(path, problem) : path;
-  const fs::path temporary =
-      target.parent_path() / concat({".labelfuse-", std::random_device{}(), ".tmp"});
-  const auto remove = [](const fs::path* file) {
-    std::error_code gone;
-    fs::remove(*file, gone);
-  };
-  const std::unique_ptr<const fs::path, decltype(remove)> leftover(&temporary);
-  fill(temporary);
-  if (fs::exists(old)) fs::permissions(temporary, old.permissions(), problem);
-  fs::rename(temporary, target, problem);
-  if (problem) fail_io(path, "written", problem);
-}
 
-inline void write_file(const fs::path& path, const std::function<void(std::ostream&)>& write) {
-  replace_file(path, [&](const fs::path& temporary) {
-    std::ofstream out(temporary, std::ios::binary);
+  fs::path target;
+  bool is_stream = false;  // a device, a pipe or a descriptor, which is written to and not replaced
+};
+
+// Writes a file beside `path`, which then takes its place in one step. A new file gets the
+// rights of `original`, if it is the copy of one.
+inline void write_file(const fs::path& path, const std::function<void(std::ostream&)>& write,
+                       const fs::path& original = {}) {
+  const auto fill = [&](const fs::path& file) {
+    std::ofstream out(file, std::ios::binary | std::ios::app);
     if (!out) fail_io(path, "written");
     write(out);
     out.close();
     if (!out) fail_io(path, "written");
-  });
+  };
+  const destination to(path);
+  if (to.is_stream) return fill(to.target);
+  temporary_file temporary(to.target);
+  if (const std::error_code problem = temporary.create(original)) fail_io(path, "written", problem);
+  fill(temporary.path());
+  if (const std::error_code problem = temporary.replace_target()) fail_io(path, "written", problem);
 }
 
 }  // namespace labelfuse::detail::inline LABELFUSE_BUILD

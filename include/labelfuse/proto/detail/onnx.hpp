@@ -92,6 +92,21 @@ void erase_where(repeated<Message>& messages, const Drop& drop) {
   messages.DeleteSubrange(kept, messages.size() - kept);
 }
 
+// Whether a function has default attributes, declared tensors, or fields that this ONNX does not
+// know, as those two are to ONNX 1.12. A template, so that it compiles where they are missing.
+template <class Function>
+bool has_newer_fields(const Function& function) {
+  bool found = !function.unknown_fields().empty();
+  if constexpr (requires { function.attribute_proto(); })
+    found = found || !function.attribute_proto().empty();
+  if constexpr (requires { function.value_info(); })
+    found = found || !function.value_info().empty();
+  return found;
+}
+
+// ONNX lets any node have attributes of this form, and no runtime reads them.
+inline bool is_internal(const attribute& given) { return given.name().starts_with("__"); }
+
 // A node without a name goes by its first output.
 inline std::string node_label(const onnx::NodeProto& node) {
   return node.name().empty() && node.output_size() > 0 ? node.output(0) : node.name();

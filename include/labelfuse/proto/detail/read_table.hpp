@@ -2,6 +2,7 @@
 
 // From a LabelEncoder or CategoryMapper node to its table.
 
+#include <algorithm>
 #include <array>
 #include <cassert>
 #include <cstddef>
@@ -43,12 +44,18 @@ inline data_type list_type(const attribute& list) {
   return name.ends_with("_tensor") ? to_data_type(list.t().data_type()) : data_type::unknown;
 }
 
+inline bool is_empty_list(const attribute& list) {
+  return !list.has_t() && list.strings().empty() && list.ints().empty() && list.floats().empty();
+}
+
 // `side` is "keys_" or "values_".
 inline data_type side_type(const onnx::NodeProto& node, std::string_view side) {
+  data_type type = data_type::unknown;
   for (const attribute& list : node.attribute()) {
-    if (list.name().starts_with(side)) return list_type(list);
+    if (list.name().starts_with(side) && (type == data_type::unknown || !is_empty_list(list)))
+      type = list_type(list);
   }
-  return data_type::unknown;
+  return type;
 }
 
 // Precondition: `tail`, which follows the items, is empty or of their type.
@@ -77,7 +84,7 @@ inline void check_attribute_type(const onnx::NodeProto& node, const attribute& g
        {"floats", attribute::FLOATS},
        {"tensor", attribute::TENSOR}}};
   for (const auto& [ending, type] : endings) {
-    if (!given.name().ends_with(ending) || given.type() == type || !given.has_type()) continue;
+    if (!given.name().ends_with(ending) || given.type() == type) continue;
     defective(node, {"has ", given.name(), " as an attribute of type ",
                      attribute::AttributeType_Name(given.type()), ", not ",
                      attribute::AttributeType_Name(type)});
@@ -92,6 +99,7 @@ inline void check_attribute_names(const onnx::NodeProto& node, std::int64_t ml_o
   constexpr std::string_view tensors = " keys_tensor values_tensor default_tensor ";
   const bool mapper = node.op_type() == "CategoryMapper";
   for (const attribute& given : node.attribute()) {
+    if (is_internal(given)) continue;
     const std::string name = ' ' + given.name() + ' ';
     const auto among = [&](std::string_view names) {
       return given.name().find(' ') == std::string::npos &&
@@ -111,15 +119,21 @@ inline void check_attribute_names(const onnx::NodeProto& node, std::int64_t ml_o
   }
 }
 
-inline const attribute& only_list(const onnx::NodeProto& node, std::string_view side) {
+// From ML opset 4, ONNX Runtime goes through the lists in this order, and passes over empty ones
+// until it has found the one that counts.
+inline const attribute& only_list(const onnx::NodeProto& node, std::string_view side,
+                                  std::int64_t ml_opset) {
   const attribute* only = nullptr;
-  for (const attribute& list : node.attribute()) {
-    if (!list.name().starts_with(side)) continue;
-    if (only != nullptr) defective(node, {"has both ", only->name(), " and ", list.name()});
-    only = &list;
+  for (const char* form : {"tensor", "strings", "int64s", "floats"}) {
+    const attribute* list = find_attribute(node, concat({side, form}));
+    if (list == nullptr) continue;
+    if (only != nullptr && (ml_opset < 4 || !is_empty_list(*only)))
+      defective(node, {"has both ", only->name(), " and ", list->name()});
+    only = list;
   }
   if (only == nullptr) defective(node, {"has no ", side.substr(0, side.size() - 1)});
-  if (only->t().dims_size() > 1) defective(node, {"has a ", only->name(), " that is not a vector"});
+  if (only->has_t() && only->t().dims_size() != 1)
+    defective(node, {"has a ", only->name(), " that is not a vector"});
   return *only;
 }
 
@@ -160,6 +174,10 @@ inline data_type key_type_by_spec(const onnx::NodeProto& node) {
 
 inline attempt<lookup_table> read_two_way(const onnx::NodeProto& node, data_type input) {
   const bool mapper = node.op_type() == "CategoryMapper";
+  for (const char* needed :
+       {mapper ? "cats_strings" : "classes_strings", mapper ? "cats_int64s" : "classes_strings"}) {
+    if (find_attribute(node, needed) == nullptr) defective(node, {"has no ", needed});
+  }
   const raw_column names =
       column_of(attribute_of(node, mapper ? "cats_strings" : "classes_strings").strings());
   const raw_column numbers =
@@ -172,6 +190,18 @@ inline attempt<lookup_table> read_two_way(const onnx::NodeProto& node, data_type
   return lookup_table(input == data_type::string ? names : numbers,
                       join(values, read_fallback(node, values.type)), key_rules::version2)
       .without_repeats(on_repeat::keep_last);
+}
+
+// The length of the longest list, for a node whose table cannot be read.
+inline std::size_t listed_entries(const onnx::NodeProto& node) {
+  std::size_t most = 0;
+  for (const attribute& list : node.attribute()) {
+    const std::int64_t in_tensor = list.t().dims_size() == 1 ? list.t().dims(0) : 0;
+    most = std::max(most,
+                    static_cast<std::size_t>(std::max<std::int64_t>(
+                        {list.strings_size(), list.ints_size(), list.floats_size(), in_tensor})));
+  }
+  return most;
 }
 
 // Throws if the node is defective; refuses if it is sound but its table cannot be known.
@@ -188,8 +218,8 @@ inline attempt<lookup_table> read_table(const onnx::NodeProto& node, std::int64_
   }
   check_attribute_names(node, ml_opset);
   if (is_two_way(node, ml_opset)) return read_two_way(node, input);
-  const raw_column keys = read_list(node, only_list(node, "keys_"), {}, use);
-  const attribute& values = only_list(node, "values_");
+  const raw_column keys = read_list(node, only_list(node, "keys_", ml_opset), {}, use);
+  const attribute& values = only_list(node, "values_", ml_opset);
   const data_type type = list_type(values);
   // Reading values of an unknown type fails, and names the right attribute.
   const raw_column fallback = type == data_type::unknown ? raw_column() : read_fallback(node, type);

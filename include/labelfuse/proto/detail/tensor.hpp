@@ -63,21 +63,30 @@ inline attempt<std::size_t> element_count(const onnx::TensorProto& tensor) {
   return static_cast<std::size_t>(held);
 }
 
+// The elements at position(0), position(1), ... Precondition: the tensor holds numbers there.
+template <class Position>
+raw_column read_numbers(const onnx::TensorProto& tensor, std::size_t count,
+                        const Position& position) {
+  const data_type type = to_data_type(tensor.data_type());
+  return with_number_type(type, [&]<class T>(T /*type*/) {
+    return make_words(type, count, [&](std::size_t row) {
+      const std::size_t at = position(row);
+      if (!tensor.has_raw_data())
+        return static_cast<T>(typed_field<T>(tensor)[static_cast<int>(at)]);
+      std::conditional_t<std::is_same_v<T, bool>, unsigned char, T> number{};
+      std::memcpy(&number, tensor.raw_data().data() + (at * sizeof number), sizeof number);
+      return static_cast<T>(number);
+    });
+  });
+}
+
 inline attempt<raw_column> read_tensor(const onnx::TensorProto& tensor) {
   const attempt<std::size_t> count = element_count(tensor);
   if (!count) return count.why();
   check_entry_count(*count);
   const data_type type = to_data_type(tensor.data_type());
   if (type == data_type::string) return column_of(tensor.string_data());
-  return with_number_type(type, [&]<class T>(T /*type*/) {
-    return make_words(type, *count, [&](std::size_t row) {
-      if (!tensor.has_raw_data())
-        return static_cast<T>(typed_field<T>(tensor)[static_cast<int>(row)]);
-      std::conditional_t<std::is_same_v<T, bool>, unsigned char, T> number{};
-      std::memcpy(&number, tensor.raw_data().data() + (row * sizeof number), sizeof number);
-      return static_cast<T>(number);
-    });
-  });
+  return read_numbers(tensor, *count, [](std::size_t row) { return row; });
 }
 
 // Makes `field` equal to `items`. Strings that it already holds in this order stay where they are,

@@ -75,7 +75,7 @@ inline void write_table(onnx::NodeProto& node, const lookup_table& given, std::i
                            write_list(node, mapper ? "cats" : "values", table.values()),
                            write_fallback(node, table.fallback())};
   erase_where(*node.mutable_attribute(), [&](const attribute& old, std::size_t /*at*/) {
-    return std::ranges::find(written, old.name()) == written.end();
+    return !is_internal(old) && std::ranges::find(written, old.name()) == written.end();
   });
 }
 

@@ -23,7 +23,8 @@ class checker {
         if (is_lookup(*each->proto))
           unless_defective(each->label, [&] { each->table = read_node_table(*each); });
       }
-      for (const node* each : nodes) check_encoder(*each);
+      for (node* each : nodes)
+        each->op == opcode::one_hot ? check_one_hot(*each) : check_encoder(*each);
       for (const value& each : index.values()) check_tensor(each);
       const column_map columns(index);
       for (const carrier& each : columns.orphans) {
@@ -52,6 +53,17 @@ class checker {
       findings.push_back({level, at.label, describe(*at.proto) + ' ' + fault.reason, fault.mend});
   }
 
+  void check_one_hot(node& one_hot) {
+    one_hot.table = categories_of(one_hot);
+    if (!one_hot.table)
+      return add(severity::error, one_hot, {one_hot.table.why().reason, "export the model again"});
+    const refusal no_kernel = one_hot_kernel(one_hot);
+    if (!no_kernel.reason.empty()) return add(severity::error, one_hot, no_kernel);
+    for (const auto check :
+         {one_hot_never_matches, repeated_category, keys_never_given, codes_miss})
+      add(severity::warning, one_hot, check(one_hot));
+  }
+
   void check_encoder(const node& encoder) {
     if (encoder.table.declined()) {
       add(severity::warning, encoder,
@@ -59,11 +71,11 @@ class checker {
                  {"try it in a runtime"}));
     }
     if (!encoder.table) return;
-    for (const auto check : {missing_kernel, wrong_input_type, empty_lists})
+    for (const auto check : {missing_kernel, wrong_input_type, empty_lists, lone_string_tensor})
       add(severity::error, encoder, check(encoder));
     if (is_carrier_name(encoder.proto->name())) return;
-    for (const auto check :
-         {disputed_key, dead_nan_key, ignored_default, uncastable_default, wrongly_fused}) {
+    for (const auto check : {disputed_key, dead_nan_key, ignored_default, uncastable_default,
+                             wrongly_fused, keys_never_given, codes_miss}) {
       add(severity::warning, encoder, check(encoder));
     }
   }

@@ -9,10 +9,23 @@
 #include <vector>
 
 #include "labelfuse/dynamic/detail/cast.hpp"
+#include "labelfuse/graph/detail/check/key_checks.hpp"
 #include "labelfuse/graph/detail/edit/runtime_fusion.hpp"
 #include "labelfuse/proto/detail/read_table.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
+
+inline refusal lone_string_tensor(const node& encoder) {
+  for (const attribute& given : encoder.proto->attribute()) {
+    if (given.t().data_type() != onnx::TensorProto::STRING || given.t().dims_size() != 1 ||
+        given.t().dims(0) != 1)
+      continue;
+    return refuse({"has a ", printable(given.name()),
+                   " of one string, which ONNX Runtime 1.26 cannot load at its default level"},
+                  {"write it as a list, or as default_string"});
+  }
+  return {};
+}
 
 inline refusal missing_kernel(const node& encoder) {
   const data_type key = encoder.table->keys().type;
@@ -27,8 +40,13 @@ inline refusal wrong_input_type(const node& encoder) {
   const data_type key = encoder.table->keys().type;
   const data_type input = encoder.in().known.type;
   if (input == data_type::unknown || input == key) return {};
+  const bool cast_helps =
+      encoder.table->size() == 0 ||
+      count_unreachable(encoder.table->keys(), input).count < encoder.table->size();
   return refuse({"has ", type_name(key), " keys but its input is ", type_name(input)},
-                {"put a Cast before it"});
+                {cast_helps ? "put a Cast before it"
+                            : "make its keys int64, with 0 and 1 for false and true, and put a "
+                              "Cast to int64 before it"});
 }
 
 inline refusal empty_lists(const node& encoder) {

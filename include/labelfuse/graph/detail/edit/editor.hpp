@@ -25,6 +25,7 @@
 #include "labelfuse/graph/detail/edit/verifier.hpp"
 #include "labelfuse/graph/detail/edit/work_list.hpp"
 #include "labelfuse/graph/detail/ir/inference.hpp"
+#include "labelfuse/graph/detail/ir/loops.hpp"
 #include "labelfuse/proto/detail/write_table.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
@@ -39,7 +40,8 @@ class editor {
 
   [[nodiscard]] scope& main() { return index.main(); }
 
-  // Reads the table of every encoder but the annotations. Throws if one is defective.
+  // Reads each encoder's table, except in the nodes named mlnet.* that carry ML.NET's annotations.
+  // Throws if one is defective.
   void read_tables() {
     opsets.can_raise_ml = true;
     std::vector<const lookup_table*> large;
@@ -58,6 +60,10 @@ class editor {
     encoder.table = read_node_table(encoder, workers);
     if (encoder.table && !opsets.reads_tables_alike(*encoder.home))
       encoder.table = refuse({"its function and the model import different versions of it"});
+    if (encoder.table && encoder.op == opcode::opaque)
+      encoder.table =
+          refuse({"it is in a function with fields that labelfuse does not read, or decides the "
+                  "shape of a Loop's empty result"});
   }
 
   [[nodiscard]] attempt<raw_column> look_up(const lookup_table& table,
@@ -88,7 +94,8 @@ class editor {
     return added;
   }
 
-  // Precondition: `home` is no function, and is the main graph before IR version 4.
+  // Precondition: `home` is no function. Below IR version 4 it must be the main graph, because each
+  // initializer must then be an input too.
   value& add_initializer(scope& home, const std::string& base, const raw_column& items,
                          const dims& shape) {
     assert(opsets.has_initializers(home) || &home == &main());
@@ -139,7 +146,8 @@ class editor {
     assert(opsets.can_store(*encoder.home, table.keys().type, table.outcomes().type) ||
            (encoder.table && encoder.table->keys().type == table.keys().type &&
             encoder.table->outcomes().type == table.outcomes().type));
-    // Otherwise repeats stay, so that every runtime goes on reading them its own way.
+    // By the spec the last of repeated keys counts. If that was not chosen, repeats stay, so that
+    // each runtime resolves them as it did before.
     if (follow == semantics::spec && table.has_version4_repeats())
       table = table.without_repeats(on_repeat::keep_last);
     encoder.table = std::move(table);
@@ -169,9 +177,9 @@ class editor {
   }
 
   void remove(value& tensor) {
-    if (!std::exchange(tensor.removed, true)) index.take_name(tensor);
+    if (!std::exchange(tensor.removed, true)) index.drop_name(tensor);
     tensor.producer = nullptr;
-    reshaped_.insert(tensor.home);
+    edited_scopes_.insert(tensor.home);
   }
 
   // Has `settle` remove a tensor, and its maker, if nothing reads it by then.
@@ -180,7 +188,8 @@ class editor {
     touch(tensor);
   }
 
-  // Whether `bypass` removes the node; otherwise a name must stay, and an Identity gives it.
+  // Whether `bypass` leaves no node in this one's place. If the output's name must be kept and
+  // `equal` cannot take it over, an Identity is added to give it.
   [[nodiscard]] bool can_remove(const node& step, const value& equal) const {
     return !step.out().pinned() || can_hand_over_name(step, equal);
   }
@@ -219,15 +228,21 @@ class editor {
       wanted.insert(name);
     }
     assert(wanted.size() == changes.size());
+    for (const value* tensor : index.trained) {
+      if (renamed.contains(tensor) || wanted.contains(tensor->name))
+        fail(errc::unsupported,
+             {"the model's training_info names the tensor ", quote(tensor->name)},
+             {"export the model without it"});
+    }
     for (value& other : index.values()) {
       if (other.removed || renamed.contains(&other) || !wanted.contains(other.name)) continue;
       if (&other.home->root() != &main()) continue;
       std::string aside = fresh_name(other.name);
       while (wanted.contains(aside)) aside = fresh_name(other.name);
-      index.take_name(other);
+      index.drop_name(other);
       index.give_name(other, aside);
     }
-    for (const auto& change : changes) index.take_name(*change.first);
+    for (const auto& change : changes) index.drop_name(*change.first);
     for (const auto& [tensor, name] : changes) index.give_name(*tensor, name);
   }
 
@@ -242,7 +257,7 @@ class editor {
     --old.output_count;
     if (tensor != nullptr) ++tensor->output_count;
     release(old);
-    reshaped_.insert(&main());
+    edited_scopes_.insert(&main());
   }
 
   // The same for each output that is `old`.
@@ -306,11 +321,17 @@ class editor {
     // Only now is it known whether a table needs ML opset 2.
     if (std::ranges::any_of(nodes, [&](const node* each) { return !fits_its_opset(*each); }))
       raise_ml_opset();
-    for (node* each : nodes) write_node(*each, !reshaped_.empty() && shield(*each));
+    for (node* each : nodes) write_node(*each, !edited_scopes_.empty() && shield(*each));
     edit_spread(index, near_edit_).run();
+    // A Loop of no trips takes the shape of its result from these, so they stay as declared.
+    for (const node* each : loop_ancestors(index)) {
+      for (const value* output : each->outputs) {
+        if (output != nullptr) near_edit_.erase(*output);
+      }
+    }
     // Innermost first: deleting a node deletes the messages of its bodies.
     for (auto level = index.scopes().rbegin(); level != index.scopes().rend(); ++level) {
-      if (reshaped_.contains(&*level)) commit_order(*level, messages_.nodes(*level));
+      if (edited_scopes_.contains(&*level)) commit_order(*level, messages_.nodes(*level));
       if (level->graph == nullptr) continue;
       drop_doubtful_shapes(*level, messages_.graph(*level), near_edit_);
       commit_lists(*level, messages_.graph(*level));
@@ -364,8 +385,8 @@ class editor {
            index.definitions(step.out().name) == 1;
   }
 
-  // Whether a node that is no longer read may go. It stays if it is what keeps the runtime from
-  // merging two other nodes.
+  // Whether a node that is no longer read may go. It stays if it refuses unknown categories, or is
+  // what keeps the runtime from merging two other nodes.
   [[nodiscard]] static bool can_drop(const node& unread) {
     const auto is_unread = [](const value* output) {
       return output == nullptr || output->unused();
@@ -373,7 +394,7 @@ class editor {
     const auto needs_it = [&](const value* input) {
       return input != nullptr && is_exposed(*input, &unread);
     };
-    return unread.op != opcode::opaque && unread.bodies.empty() &&
+    return unread.op != opcode::opaque && unread.bodies.empty() && !refuses_unknown(unread) &&
            std::ranges::all_of(unread.outputs, is_unread) &&
            std::ranges::none_of(unread.inputs, needs_it);
   }
@@ -409,7 +430,7 @@ class editor {
   }
 
   void touch(node& changed) {
-    reshaped_.insert(changed.home);
+    edited_scopes_.insert(changed.home);
     work.add(changed);
   }
 
@@ -422,9 +443,9 @@ class editor {
   std::unordered_map<std::string, std::size_t> suffixes_;  // the last that each base name was given
   std::vector<value*> released_;
   std::vector<node*> stale_;  // their outputs' types and shapes are to be derived again
-  std::unordered_set<const scope*> reshaped_;
-  id_set<value> near_edit_;
-  id_set<node> new_tables_;
+  std::unordered_set<const scope*> edited_scopes_;  // the commit rewrites their lists of nodes
+  id_set<value> near_edit_;  // their declared shapes are dropped unless confirmed
+  id_set<node> new_tables_;  // the commit writes their tables
 };
 
 }  // namespace labelfuse::detail::inline LABELFUSE_BUILD

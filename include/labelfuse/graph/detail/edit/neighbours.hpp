@@ -1,10 +1,10 @@
 #pragma once
 
 // ONNX Runtime merges some neighbouring nodes, and the merged form can give other bits: it skips
-// the first of two Casts, turns (1 / x) * y into y / x, and so on. That list is open, so this file
-// goes by the opposite one: the pairs that are known to be safe, from the table of operators. An
-// edit may bring two nodes together, or take away the reader that kept them apart, only if they are
-// on it.
+// the first of two Casts, turns (1 / x) * y into y / x, and so on. We cannot list every such merge,
+// so the table of operators lists what is known to be safe; see `merging` there. An edit may make
+// two nodes neighbours, or take away another reader that prevented their merging, only if they are
+// safe.
 
 #include <algorithm>
 #include <cstddef>
@@ -134,8 +134,8 @@ inline bool are_safe_neighbours(const value& source, const final_readers& reader
          }));
 }
 
-// Whether the readers of `old` may read `equal` instead. A type that is not known may be float16,
-// which the runtime rounds or not by what surrounds each node.
+// Whether the readers of `old` may read `equal` instead. Never if its type is not known: it may be
+// float16, and whether the runtime rounds a float16 result depends on the neighbouring nodes.
 inline bool may_take_over(const value& equal, const value& old) {
   const value& source = source_of(equal);
   return equal.known.type != data_type::unknown &&
@@ -153,7 +153,8 @@ inline bool is_exposed(const value& tensor, const node* leaving = nullptr) {
          !are_safe_neighbours(source, readers);
 }
 
-// `items` after a Cast node, if they reach any later Cast alike whether or not it is skipped.
+// Applies a Cast node to `items`. The runtime may skip it when another Cast follows, so this
+// refuses if skipping it could change what that later Cast gives.
 inline attempt<raw_column> evaluate_cast(const node& cast, const raw_column& items) {
   attempt<raw_column> results = cast_column(items, cast_target(cast));
   if (!results || results->type == items.type) return results;

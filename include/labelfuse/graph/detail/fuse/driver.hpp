@@ -45,7 +45,13 @@ class driver {
     run_.report.before = measure();
     while (sweep()) infer_facts(graph().index);
     run_.report.after = measure();
-    std::ranges::reverse(run_.report.declined);
+    // A sweep goes from the last node to the first, and may meet a node twice.
+    std::vector<rewrite_record>& declined = run_.report.declined;
+    std::ranges::reverse(declined);
+    std::set<std::tuple<std::string, std::vector<std::string>, std::string>> seen;
+    std::erase_if(declined, [&](const rewrite_record& each) {
+      return !seen.emplace(each.rule, each.nodes, each.reason).second;
+    });
     return std::move(run_.report);
   }
 
@@ -63,6 +69,7 @@ class driver {
   bool sweep() {
     run_.report.declined.clear();
     tried_.clear();
+    run_.on_table_paths = nodes_on_table_paths(graph().index);
     const std::vector<node*> nodes = graph().index.all_nodes();
     std::for_each(nodes.rbegin(), nodes.rend(), [&](node* each) { graph().work.add(*each); });
     bool changed = false;
@@ -78,7 +85,8 @@ class driver {
     if (next.is(family::lookup) && fuse_from(run_, next)) return true;
     for (const builtin_rule& each : run_.rules) {
       run_.current_rule = each.name;
-      if (each.rewrite != nullptr && each.ops.contains(next.op) && next.outputs.size() == 1 &&
+      if (each.rewrite != nullptr && each.ops.contains(next.op) &&
+          (is_table(next) || run_.on_table_paths.contains(next)) && next.outputs.size() == 1 &&
           each.rewrite(run_, next))
         return true;
     }
@@ -95,8 +103,10 @@ class driver {
     model_size size;
     for (const node* each : graph().index.all_nodes()) {
       ++size.nodes;
-      if (is_lookup(*each->proto) && !is_carrier_name(each->proto->name())) ++size.encoders;
-      if (each->table) size.entries += std::max<std::size_t>(each->table->size(), 1);
+      if (!is_lookup(*each->proto) || is_carrier_name(each->proto->name())) continue;
+      ++size.encoders;
+      size.entries += each->table ? std::max<std::size_t>(each->table->size(), 1)
+                                  : listed_entries(*each->proto);
     }
     return size;
   }

@@ -2,9 +2,11 @@
 
 // The one idea: an element-wise function of a looked-up tensor and constants is itself a table.
 //
-// From an encoder, walk forward and evaluate each step on the table's outcomes. Whenever just one
-// tensor of the walk is still needed, everything so far is one table. The last such point that can
-// be written and is cheaper replaces the walk, so types on the way need no kernel.
+// A table's outcomes are its values and then its default. From an encoder, the walk applies each
+// following node to those outcomes. Whenever only one tensor of the walk still has readers to
+// visit, the nodes so far equal one table. Of those tables that can be stored, the one that saves
+// most replaces its nodes. Only that one needs a kernel in ONNX Runtime, so the types on the way
+// are free.
 
 #include <algorithm>
 #include <cstddef>
@@ -18,7 +20,7 @@
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
-// These two act within the walk, and have no function of their own.
+// The names of two rules that act within the walk.
 inline constexpr std::string_view across_shapes = "fuse_across_shapes";
 inline constexpr std::string_view shared_source = "fuse_shared_source";
 
@@ -31,7 +33,8 @@ class fusion {
         live_{{&head.out(), head.table->outcomes(), head.out().uses.size()}} {}
 
   bool walk() {
-    // Identities are free, so that any number of them is crossed.
+    // An Identity that alone reads the only live tensor does not count as a step, so any number of
+    // those is crossed. `take` counts the others.
     while (unsettled_ < most_unsettled_steps && advance()) {
       const taken& last = path_.back();
       if (last.step->op != opcode::identity) ++unsettled_;
@@ -46,24 +49,28 @@ class fusion {
   struct tensor {
     value* of;
     raw_column outcomes;
-    std::size_t unread;
+    std::size_t unread;  // how many of its readers the walk has not taken
   };
   struct taken {
     node* step;
     std::string_view rule;
-    bool evaluated;  // not a move or an Identity
-    bool stays;      // something of it is left in the graph
-    std::vector<node*> siblings;
+    bool evaluated;  // false for an Identity, or a Reshape or other node of family::move
+    bool stays;      // it is such a move, or a GatherND that becomes a Squeeze
+    std::vector<node*> siblings;  // other encoders of the same input, which it merges in
   };
 
-  // A Cast or Squeeze counts half, so that any other step is worth turning into one.
-  static std::size_t cost(const taken& each) {
+  // What fusing a step saves: 2 for most, and 1 more for each table that it merges in. A Cast, or a
+  // step that leaves a Squeeze behind, saves 1, and the Cast that a result may need costs 1. So it
+  // pays to replace an Add by a Cast, but not a Cast by a Cast.
+  static std::size_t saving(const taken& each) {
     if (!each.evaluated) return 0;
     return (each.step->op == opcode::cast || each.stays ? 1 : 2) + each.siblings.size();
   }
 
   [[nodiscard]] bool is_taken(const node* candidate) const {
-    // Only a step since the last settled point can read a live tensor.
+    // A live tensor was made since the best table last improved, and so was any reader of it that
+    // is taken. Those steps are bounded; the factor leaves room for Identities, which may not
+    // count.
     const auto recent =
         static_cast<std::ptrdiff_t>(std::min(path_.size(), 4 * most_unsettled_steps));
     return std::any_of(path_.end() - recent, path_.end(),
@@ -129,7 +136,8 @@ class fusion {
       const auto found = std::ranges::find(live, input, &tensor::of);
       tables.push_back(found != live.end() ? &found->outcomes : nullptr);
     }
-    step function(run_->graph, next, std::move(tables));
+    step function(run_->graph, next, std::move(tables),
+                  growth_limit(keys.with_outcomes(head_->table->outcomes())));
     const attempt<raw_column> outcomes = rule_context::evaluate(rule, function);
     if (!outcomes) return refused(next, rule.name, outcomes.why());
     if (function.drops_last_axis && (live.size() > 1 || live[0].unread > 1)) return false;
@@ -164,8 +172,11 @@ class fusion {
       if (found[row] == no_row) added.push_back(row);
     }
     const raw_column all_keys = join(keys.keys(), sibling.keys().pick(added));
+    if (refusal why = growth_limit(*head_->table).check(sibling, all_keys); !why.reason.empty())
+      return why;
     const attempt<raw_column> values = run_->graph.look_up(sibling, all_keys);
     if (!values) return values.why();
+    // The walk did not know the new keys, so they get its default, which is what no_row picks.
     std::vector<row_t> old_rows(all_keys.size() + 1, no_row);
     std::iota(old_rows.begin(), old_rows.begin() + static_cast<std::ptrdiff_t>(keys.size()),
               row_t{0});
@@ -183,10 +194,11 @@ class fusion {
     live_.push_back({.of = &output,
                      .outcomes = outcomes,
                      .unread = std::max<std::size_t>(output.uses.size(), 1)});
-    saved_ += cost(next);
+    saved_ += saving(next);
     path_.push_back(std::move(next));
   }
 
+  // One tensor is live, so the walk so far is one table. Keeps it if it is the best yet.
   void settle() {
     const raw_column& outcomes = live_[0].outcomes;
     const attempt<raw_column> stored =
@@ -261,13 +273,13 @@ class fusion {
 
   rule_context* run_;
   node* head_;
-  lookup_table keys_;  // its outcomes are not used
-  std::vector<tensor> live_;
+  lookup_table keys_;         // its outcomes are not used
+  std::vector<tensor> live_;  // those that still have readers to visit
   std::vector<taken> path_;
-  bool moved_ = false;
+  bool moved_ = false;  // the shape may have changed, so no sibling can be merged any more
   bool transposed_numbers_ = false;
   std::size_t saved_ = 0;
-  std::size_t unsettled_ = 0;
+  std::size_t unsettled_ = 0;  // steps since the best table last improved
 
   lookup_table best_;
   data_type best_type_ = data_type::unknown;

@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "labelfuse/graph/detail/fuse/step.hpp"
+#include "labelfuse/graph/detail/fuse/table_paths.hpp"
 #include "labelfuse/graph/report.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
@@ -54,6 +55,7 @@ struct builtin_rule {
 class rule_context {
  public:
   rule_context(onnx::ModelProto& model, semantics follow, threads use) : graph(model, follow, use) {
+    freeze_loop_ancestors(graph.index);
     graph.read_tables();
   }
 
@@ -92,6 +94,7 @@ class rule_context {
   }
 
   editor graph;
+  id_set<node> on_table_paths;  // as the current sweep began
   std::vector<builtin_rule> rules;
   std::string_view current_rule;
   optimize_report report;

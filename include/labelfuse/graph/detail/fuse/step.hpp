@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "labelfuse/graph/detail/edit/new_nodes.hpp"
+#include "labelfuse/graph/detail/fuse/growth.hpp"
 #include "labelfuse/graph/detail/ir/selection.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
@@ -31,8 +32,8 @@ class step {
   // `tables[slot]` holds the outcomes of each input that is looked up, all in the same rows; the
   // other inputs are constants.
   step(const editor& graph, const node& evaluated, std::vector<const raw_column*> tables,
-       std::optional<column_range> part = {})
-      : graph_(&graph), node_(&evaluated), tables_(std::move(tables)), part_(part) {
+       const growth_limit& limit, std::optional<column_range> part = {})
+      : growth(limit), graph_(&graph), node_(&evaluated), tables_(std::move(tables)), part_(part) {
     for (std::size_t slot = 0; slot < tables_.size(); ++slot) {
       if (tables_[slot] == nullptr) continue;
       rows_ = tables_[slot]->size();
@@ -51,23 +52,25 @@ class step {
   // An input with one item for each row, a constant being repeated.
   [[nodiscard]] attempt<raw_column> operand(std::size_t slot) const {
     if (tables_[slot] != nullptr) return *tables_[slot];
-    const raw_column* items = constant_of(node_->inputs[slot]);
+    const std::size_t count = constant_size(node_->inputs[slot]).value_or(0);
     const auto& extents = node_->inputs[slot]->tensor->dims();
     const auto rank = static_cast<std::size_t>(extents.size());
     const std::size_t own_rank = shape_ ? shape_->size() : 0;
     if (rank > 0 && !shape_) return refuse({"the rank of the looked-up tensor is not known"});
     if (rank > own_rank) return refuse({"its constant would add an axis"});
+    // Read only once its shape is known to fit, because it may be a matrix of weights.
+    const auto items = [&]() -> const raw_column& { return *constant_of(node_->inputs[slot]); };
     std::size_t item = 0;
-    if (items->size() != 1) {
-      const auto along = std::ranges::find(extents, static_cast<std::int64_t>(items->size()));
+    if (count != 1) {
+      const auto along = std::ranges::find(extents, static_cast<std::int64_t>(count));
       if (along == extents.end()) return refuse({"its constant differs along several axes"});
       const attempt<std::size_t> shared = column_item(
-          own_rank - static_cast<std::size_t>(extents.end() - along), items->size(),
-          [&](std::size_t a, std::size_t b) { return same_item(*items, a, *items, b); });
+          own_rank - static_cast<std::size_t>(extents.end() - along), count,
+          [&](std::size_t a, std::size_t b) { return same_item(items(), a, items(), b); });
       if (!shared) return shared.why();
       item = *shared;
     }
-    return items->pick(std::vector<row_t>(rows_, static_cast<row_t>(item)));
+    return growth.pick(items(), std::vector<row_t>(rows_, static_cast<row_t>(item)));
   }
 
   // Of `count` items, one for each position on `axis`, the one that all this table's positions get.
@@ -89,6 +92,7 @@ class step {
 
   // Set by a step whose output lacks the last axis of its input, which has extent 1.
   bool drops_last_axis = false;
+  growth_limit growth;
 
  private:
   const editor* graph_;

@@ -209,6 +209,13 @@ inline std::size_t category_count(const node& one_hot) {
                attribute_of(*one_hot.proto, "cats_int64s").ints_size()));
 }
 
+// These fail the run on a category that they do not know, which a rewrite must not make pass.
+inline bool refuses_unknown(const node& reader) {
+  if (reader.op == opcode::one_hot) return int_attribute(*reader.proto, "zeros", 1) == 0;
+  return is_any_of(reader.op, {opcode::gather, opcode::gather_nd}) && reader.input(1) != nullptr &&
+         reader.inputs[1]->tensor == nullptr;
+}
+
 inline data_type cast_target(const node& cast) {
   return to_data_type(int_attribute(*cast.proto, "to", 0));
 }

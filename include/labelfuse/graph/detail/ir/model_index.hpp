@@ -21,8 +21,8 @@ namespace labelfuse::detail::inline LABELFUSE_BUILD {
 // Protobuf's default recursion limit, with which runtimes parse, allows no more.
 inline constexpr std::size_t max_subgraph_depth = 32;
 
-// A node is opaque if it carries an annotation, lacks its first input or output, has an attribute
-// that a function's caller supplies, or is of an unknown domain or too old a form.
+// A node is opaque if it carries one of ML.NET's annotations, lacks its first input or output, has
+// an attribute that a function's caller supplies, or is of an unknown domain or too old a form.
 inline opcode opcode_of(const onnx::NodeProto& proto, const scope& home) {
   const opcode code = find_opcode(proto.domain(), proto.op_type());
   const bool has_input = proto.input_size() > 0 && !proto.input(0).empty();
@@ -53,6 +53,7 @@ class model_index {
     const std::int64_t ml_opset = opset_of(model.opset_import(), ml_domain);
     main.ml_opset = ml_opset != 0 ? ml_opset : 4;
     index_graph(main, 0);
+    for (const auto& training : model.training_info()) index_training(training);
     for (int place = 0; place < model.functions_size(); ++place) index_function(place);
     for (node& each : nodes_) {
       if (local_function* called = callee_of(each)) called->calls.push_back(&each);
@@ -115,7 +116,8 @@ class model_index {
     return tensor.home->names.emplace(name, &tensor).second;
   }
 
-  void take_name(value& tensor) {
+  // Frees the name for another tensor.
+  void drop_name(value& tensor) {
     if (tensor.home != &main()) --inner_names_[tensor.name];
     tensor.home->names.erase(tensor.name);
   }
@@ -130,6 +132,8 @@ class model_index {
     added.op = opcode_of(proto, home);
     return added;
   }
+
+  std::vector<value*> trained;  // the tensors that the model's training_info names
 
  private:
   [[noreturn]] static void malformed(std::initializer_list<piece> cause) {
@@ -160,7 +164,8 @@ class model_index {
     for (const auto& tensor : graph.initializer()) {
       value& defined = *home.initializers.emplace_back(&define_initializer(tensor));
       defined.declared_type = to_data_type(tensor.data_type());
-      // From IR version 4 the caller may feed another value.
+      // From IR version 4, an initializer that is also an input is only a default, which the caller
+      // may override. In a subgraph it always is.
       const bool fixed = model_->ir_version() < 4 && home.parent == nullptr;
       if (!defined.is_input || fixed) defined.tensor = &tensor;
     }
@@ -196,7 +201,13 @@ class model_index {
     for (const std::string& name : function.input()) {
       body.inputs.emplace_back(&define(body, name))->is_input = true;
     }
+    const std::size_t first_node = nodes_.size();
     index_nodes(body, 0);
+    // We do not read a function's default attributes, value_info or unknown fields. They may hold a
+    // graph that reads its tensors, or declare their types, so all of its nodes are left alone.
+    if (has_newer_fields(function)) {
+      for (std::size_t id = first_node; id < nodes_.size(); ++id) nodes_[id].op = opcode::opaque;
+    }
     for (const std::string& name : function.output()) add_output(body, name);
   }
 
@@ -240,17 +251,6 @@ class model_index {
     sort_nodes(home);
   }
 
-  // A Loop that runs zero times takes its results' shapes from what its body declares. If that is
-  // not on the body's outputs, no tensor of the body may go.
-  static bool leans_on_value_info(const onnx::GraphProto& body) {
-    const auto has_shape = [](const onnx::ValueInfoProto& info) {
-      return info.type().tensor_type().has_shape();
-    };
-    const int carried = std::clamp(body.input_size() - 1, 0, body.output_size());
-    return std::ranges::any_of(body.value_info(), has_shape) &&
-           !std::all_of(body.output().begin() + carried, body.output().end(), has_shape);
-  }
-
   void index_body(node& owner, const onnx::GraphProto& graph, std::size_t depth) {
     scope& body = *owner.bodies.emplace_back(&scopes_.emplace_back());
     body.graph = &graph;
@@ -259,8 +259,37 @@ class model_index {
     body.opset = owner.home->opset;
     body.ml_opset = owner.home->ml_opset;
     index_graph(body, depth + 1);
-    if (owner.proto->op_type() != "Loop" || !leans_on_value_info(graph)) return;
-    for (node* each : body.nodes) each->op = opcode::opaque;
+  }
+
+  // Training reads the main graph's tensors by name, and overwrites initializers.
+  void index_training(const onnx::TrainingInfoProto& training) {
+    const auto hold = [&](const std::string& name) {
+      value* tensor = main().find(name);
+      if (tensor == nullptr) return;
+      ++tensor->capture_count;
+      tensor->tensor = nullptr;
+      trained.push_back(tensor);
+    };
+    for (const auto* bindings : {&training.initialization_binding(), &training.update_binding()}) {
+      for (const auto& binding : *bindings) {
+        hold(binding.key());
+        hold(binding.value());
+      }
+    }
+    for_each_name_read(training.initialization(), hold);
+    for_each_name_read(training.algorithm(), hold);
+  }
+
+  template <class Take>
+  static void for_each_name_read(const onnx::GraphProto& graph, const Take& take) {
+    for (const auto& output : graph.output()) take(output.name());
+    for (const onnx::NodeProto& each : graph.node()) {
+      for (const std::string& name : each.input()) take(name);
+      for (const attribute& held : each.attribute()) {
+        if (held.has_g()) for_each_name_read(held.g(), take);
+        for (const onnx::GraphProto& inner : held.graphs()) for_each_name_read(inner, take);
+      }
+    }
   }
 
   const onnx::ModelProto* model_;

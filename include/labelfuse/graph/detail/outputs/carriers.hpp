@@ -18,7 +18,8 @@
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
 inline raw_column carried_items(const carrier& found) {
-  return read_list(*found.holder->proto, only_list(*found.holder->proto, "keys_"));
+  return read_list(*found.holder->proto,
+                   only_list(*found.holder->proto, "keys_", found.holder->home->ml_opset));
 }
 
 // By the output that it belongs to, or else by the name that it is stored under.

@@ -102,6 +102,7 @@ inline kept_part keep_outputs(editor& graph, const std::vector<const output_colu
     for (const carrier& each : output->carriers)
       needed.insert(each.holder->outputs.begin(), each.holder->outputs.end());
   }
+
   separation apart(graph);
   std::vector<std::size_t> dropped_outputs;
   for (std::size_t at = 0; at < main.outputs.size(); ++at) {
@@ -109,6 +110,7 @@ inline kept_part keep_outputs(editor& graph, const std::vector<const output_colu
     dropped_outputs.push_back(at);
     apart.watch(*main.outputs[at]);
   }
+  needed.insert(graph.index.trained.begin(), graph.index.trained.end());
   std::vector<node*> doomed;
   for (node* each : std::vector(main.nodes.rbegin(), main.nodes.rend())) {
     const bool stays = std::ranges::any_of(each->outputs, [&](const value* output) {

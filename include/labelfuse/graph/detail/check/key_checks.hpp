@@ -1,0 +1,105 @@
+#pragma once
+
+// Whether a table's keys fit what reaches it, for encoders and one-hot encoders. Each check gives a
+// problem and its mend, or nothing.
+
+#include <algorithm>
+#include <cstddef>
+#include <optional>
+#include <vector>
+
+#include "labelfuse/graph/detail/edit/neighbours.hpp"
+#include "labelfuse/graph/detail/ir/categories.hpp"
+
+namespace labelfuse::detail::inline LABELFUSE_BUILD {
+
+struct unreachable_keys {
+  std::size_t count = 0;
+  std::size_t first = 0;
+};
+
+// The keys that no Cast from an integer or a bool gives. A bool is written "0" or "1".
+inline unreachable_keys count_unreachable(const raw_column& keys, data_type from) {
+  unreachable_keys found;
+  if (!is_integer(from) && from != data_type::boolean) return found;
+  for (std::size_t row = keys.size(); row-- > 0;) {
+    const std::optional<word> back = keys.is_text() ? parse_number(from, keys.strings[row])
+                                                    : cast_word(keys.type, keys.words[row], from);
+    const bool reached =
+        back &&
+        (keys.is_text() ? word_text(from, *back) == keys.strings[row]
+                        : cast_word(from, *back, keys.type) == keys.words[row] ||
+                              (is_float(keys.type) && to_double(keys.type, keys.words[row]) == 0));
+    if (!reached) found = {.count = found.count + 1, .first = row};
+  }
+  return found;
+}
+
+inline refusal keys_never_given(const node& table) {
+  const node* cast = source_of(table.in()).producer;
+  if (cast == nullptr || cast->op != opcode::cast || cast_target(*cast) != table.table->keys().type)
+    return {};
+  const data_type from = cast->in().known.type;
+  const unreachable_keys dead = count_unreachable(table.table->keys(), from);
+  if (dead.count == 0) return {};
+  return refuse({"has ", counted(dead.count, "key"), " that no Cast from ", type_name(from),
+                 " gives, such as ", table.table->keys().show(dead.first)},
+                {from == data_type::boolean ? "write false and true as 0 and 1"
+                                            : "write each key as the Cast would, or remove it"});
+}
+
+// Values that the next table lacks are common, and so are keys that nothing leads to. Both at once
+// look like two ways of counting.
+inline refusal codes_miss(const node& next) {
+  std::vector<const node*> casts;
+  const node* maker = source_of(next.in()).producer;
+  for (; maker != nullptr && maker->op == opcode::cast && casts.size() < most_nodes_looked_past;
+       maker = source_of(maker->in()).producer)
+    casts.push_back(maker);
+  if (maker == nullptr || !maker->table || !maker->is(family::lookup) ||
+      maker->in().tensor != nullptr)
+    return {};
+  attempt<raw_column> codes = maker->table->outcomes();
+  for (auto cast = casts.rbegin(); codes && cast != casts.rend(); ++cast)
+    codes = cast_column(*codes, cast_target(**cast));
+  if (!codes || codes->type != next.table->keys().type) return {};
+  const buffer<row_t> rows = next.table->locate(*codes, semantics::runtime);
+  const buffer<row_t> reached = key_finder(*codes).locate(next.table->keys());
+  const auto idle = static_cast<std::size_t>(std::ranges::find(reached, no_row) - reached.begin());
+  for (std::size_t row = 0; idle < reached.size() && row < maker->table->size(); ++row) {
+    if (rows[row] != no_row || same_item(*codes, row, *codes, maker->table->size())) continue;
+    return refuse({"does not know the code ", codes->show(row), " that ", describe(*maker->proto),
+                   " gives for ", maker->table->keys().show(row), ", and never gets its own key ",
+                   next.table->keys().show(idle)},
+                  {"make the two count from the same number"});
+  }
+  return {};
+}
+
+inline refusal one_hot_kernel(const node& one_hot) {
+  const data_type input = one_hot.in().known.type;
+  if (input == data_type::unknown || input == data_type::string || input == data_type::int64 ||
+      is_float(input))
+    return {};
+  return refuse({"has an input of ", type_name(input), ", for which ONNX Runtime has no kernel"},
+                {one_hot.table->keys().is_text()
+                     ? "make its categories int64, and put a Cast to int64 before it"
+                     : "put a Cast to int64 before it"});
+}
+
+inline refusal one_hot_never_matches(const node& one_hot) {
+  const data_type input = one_hot.in().known.type;
+  if (input == data_type::unknown ||
+      (input == data_type::string) == one_hot.table->keys().is_text())
+    return {};
+  return refuse({"has ", type_name(one_hot.table->keys().type), " categories but its input is ",
+                 type_name(input), ", so none ever matches"},
+                {"give the categories the input's type"});
+}
+
+inline refusal repeated_category(const node& one_hot) {
+  if (one_hot.table->size() == category_count(one_hot)) return {};
+  return {"lists a category twice, so only the last of its columns is ever set", "list each once"};
+}
+
+}  // namespace labelfuse::detail::inline LABELFUSE_BUILD
