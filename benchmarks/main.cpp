@@ -4,13 +4,19 @@
 #include <fstream>
 #include <iostream>
 
+#include "labelfuse/proto/model_file.hpp"
 #include "race.hpp"
-#include "support/runtime.hpp"
+#include "support/sample_inputs.hpp"
 
 namespace {
 
-// The peers of the file-to-file benchmark, which need processes of their own.
+// What needs a process of its own: a run whose memory is measured, and the file-to-file peers.
 bool run_as_peer(const std::vector<std::string>& arguments) {
+  if (arguments.size() == 4 && arguments[0] == "--run") {
+    const support::tensors inputs = support::sample_inputs(labelfuse::model_file(arguments[2]).proto(), std::stoll(arguments[3]), 0, 1);
+    support::session(std::filesystem::path(arguments[1]), support::optimiser::on).prepare(inputs)();
+    return true;
+  }
   if (arguments.size() != 3 || (arguments[0] != "--onnxruntime" && arguments[0] != "--protobuf"))
     return false;
   if (arguments[0] == "--onnxruntime") {

@@ -21,20 +21,38 @@ using namespace support;
 using labelfuse::detail::concat;
 using enum data_type;
 
+// Of a process that loads the model and runs it once, in megabytes.
+double peak_memory(const fs::path& file, const fs::path& original, std::int64_t rows) {
+  const fs::path peak = fs::path(LABELFUSE_SCRATCH) / "peak";
+  const std::string command = concat({"env time -f %M -o '", peak.string(), "' '", fs::read_symlink("/proc/self/exe").string(),
+                                      "' --run '", file.string(), "' '", original.string(), "' ", rows});
+  require(std::system(command.c_str()) == 0, command);
+  double kilobytes = 0;
+  std::ifstream(peak) >> kilobytes;
+  return kilobytes / 1024;
+}
+
+bool has_one_hot(const onnx::ModelProto& model) {
+  return std::ranges::any_of(model.graph().node(), [](const auto& each) { return each.op_type() == "OneHotEncoder"; });
+}
+
 // Default optimisation level, one thread, and inputs from each column's own keys.
-void latency(benchmark::State& state, const fs::path& file, std::int64_t rows) {
+void latency(benchmark::State& state, const fs::path& file, std::int64_t rows, bool allow_rounding) {
   const fs::path fused_file = fs::path(LABELFUSE_SCRATCH) / "latency.onnx";
   labelfuse::model_file model(file);
   const tensors inputs = sample_inputs(model.proto(), rows, 0, 1);
-  labelfuse::optimize(model.proto());
+  const bool is_wide = rows > 1 && has_one_hot(model.proto());
+  labelfuse::optimize(model.proto(), {.allow_rounding = allow_rounding});
   model.save(fused_file);
-  require(session(file).run(inputs) == session(fused_file).run(inputs),
-          file.string() + " changed its answers");
+  const tensors before = session(file).run(inputs);
+  const tensors after = session(fused_file).run(inputs);
+  require(allow_rounding || before == after, file.string() + " changed its answers");
+  if (allow_rounding && rows > 1) state.counters["error"] = largest_difference(before, after);
   const std::size_t runs = rows == 1 ? 50 : 1;
   // Two sessions of one model differ by a few percent with where their memory lies, so each
   // contender takes turns with several.
   const auto with = [&](const fs::path& path) {
-    std::vector<std::function<void()>> calls(5);
+    std::vector<std::function<void()>> calls(is_wide ? 3 : 5);
     for (auto& call : calls) call = session(path, optimiser::on).prepare(inputs);
     return [calls, runs, turn = std::size_t{0}](stopwatch& watch) mutable {
       const auto& call = calls[turn++ % calls.size()];
@@ -50,6 +68,9 @@ void latency(benchmark::State& state, const fs::path& file, std::int64_t rows) {
   } catch (const std::exception&) {
     state.SkipWithError("ONNX Runtime cannot load it at the default level");
   }
+  if (!is_wide) return;
+  state.counters["MB:optimised"] = peak_memory(fused_file, file, rows);
+  state.counters["MB:original"] = peak_memory(file, file, rows);
 }
 
 void kernel(benchmark::State& state, std::size_t size) {
@@ -184,9 +205,9 @@ onnx::ModelProto wide_concat(std::size_t nodes) {
   return graph.ending_in(graph.cast(graph.concat(columns), float32), float32);
 }
 
-void scaling(benchmark::State& state, onnx::ModelProto (*make)(std::size_t)) {
+void scaling(benchmark::State& state, onnx::ModelProto (*make)(std::size_t), unsigned size = 10'000) {
   std::vector<contender> sizes;
-  for (const auto& [name, nodes] : {std::pair{"small", 10'000U}, {"tenfold", 100'000U}}) {
+  for (const auto& [name, nodes] : {std::pair{"small", size}, {"tenfold", 10 * size}}) {
     labelfuse::save_model(make(nodes), fs::path(LABELFUSE_SCRATCH) / concat({name, ".onnx"}));
     sizes.push_back(any_result(process(
         state, name, concat({"'" LABELFUSE_COMMAND "' optimize ", name, ".onnx -o ours.onnx"}),
@@ -195,12 +216,39 @@ void scaling(benchmark::State& state, onnx::ModelProto (*make)(std::size_t)) {
   race(state, 1, sizes, 500'000'000);
 }
 
+void add_latency(const fs::path& file) {
+  labelfuse::model_file model(file);
+  const bool batches = takes_batches(model.proto());
+  const bool rounds = std::ranges::any_of(labelfuse::optimize(model.proto(), {.allow_rounding = true}).applied, &labelfuse::rewrite_record::rounds);
+  for (const bool allow_rounding : {false, true}) {
+    for (const std::int64_t rows : {1, 10'000}) {
+      if ((rows > 1 && !batches) || (allow_rounding && !rounds)) continue;
+      add(concat({allow_rounding ? "rounding/" : "latency/", labelfuse::detail::printable(file.stem().string()), "/", rows}),
+          rows == 1 ? 100 : 15, [=](auto& state) { latency(state, file, rows, allow_rounding); });
+    }
+  }
+}
+
+// Ten one-hots into a tree that tests a hundred categories of each.
+onnx::ModelProto wide_one_hots(std::size_t categories) {
+  graph_builder graph;
+  names words(categories / 10);
+  for (std::size_t at = 0; at < words.size(); ++at) words[at] = word(at);
+  names columns;
+  while (columns.size() < 10) columns.push_back(graph.op("ml.OneHotEncoder", {graph.input(concat({"x", columns.size()}), string)}, {{"cats_strings", texts(words)}, {"zeros", 0}}));
+  const std::string matrix = graph.op("Reshape", {graph.concat(columns, -1), graph.list({-1, static_cast<std::int64_t>(categories)})});
+  std::vector<split> splits;
+  for (std::size_t at = 0; at < 1000; ++at) splits.push_back({static_cast<std::int64_t>(at * categories / 1000), "BRANCH_LEQ", 0.5F});
+  return graph.ending_in(graph.stumps(matrix, splits), float32);
+}
+
 }  // namespace
 
 void add_model_benchmarks(const std::vector<std::string>& folders) {
   add("scaling/chain", 5, [](auto& state) { scaling(state, long_chain); });
   add("scaling/wide_concat", 5, [](auto& state) { scaling(state, wide_concat); });
-  add("scaling/build", 3, build_from_csv);
+  add("scaling/one_hots", 5, [](auto& state) { scaling(state, wide_one_hots, 20'000); });
+ add("scaling/build", 3, build_from_csv);
   add("threads_command/strings/10000000", 9,
       [](auto& state) { command_threads(state, 10'000'000); });
   if (!has_runtime) return;
@@ -208,13 +256,7 @@ void add_model_benchmarks(const std::vector<std::string>& folders) {
   add("kernel/strings/1000", 7, [](auto& state) { kernel(state, 1000); });
   add("kernel/strings/1000000", 7, [](auto& state) { kernel(state, 1'000'000); });
   for (const std::string& folder : folders) {
-    for (const fs::path& file : models_in(folder)) {
-      for (const std::int64_t rows : {1, 10'000}) {
-        if (rows > 1 && !takes_batches(labelfuse::model_file(file).proto())) continue;
-        add(concat({"latency/", labelfuse::detail::printable(file.stem().string()), "/", rows}),
-            rows == 1 ? 200 : 50, [=](auto& state) { latency(state, file, rows); });
-      }
-    }
+    for (const fs::path& file : models_in(folder)) add_latency(file);
   }
 }
 

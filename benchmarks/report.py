@@ -34,6 +34,8 @@ def read_races(path: Path) -> list[Race]:
         memory = {
             key: round(value) for key, value in run.items() if key.startswith(("MB:", "bytes:"))
         }
+        if "error" in run:
+            memory["largest difference"] = float(f"{run['error']:.0e}")
         races.append(
             Race(run["name"].split("/iterations")[0], first, round(times[first], 2), ratios, memory)
         )

@@ -46,13 +46,14 @@ add_test(NAME release1.names COMMAND release1_names ${PROJECT_SOURCE_DIR}/exampl
 labelfuse_test_program(onnx
   codegen/kernels_test.cpp
   graph/check_test.cpp graph/corpus_test.cpp graph/optimize_test.cpp graph/outputs_test.cpp
-  graph/promise_test.cpp graph/random_test.cpp graph/rules_test.cpp proto/model_file_test.cpp proto/node_test.cpp)
+  graph/promise_test.cpp graph/random_test.cpp graph/rows_test.cpp graph/rules_test.cpp
+  proto/model_file_test.cpp proto/node_test.cpp)
 add_dependencies(onnx_tests kernel_tables)
 target_include_directories(onnx_tests PRIVATE ${tables})
 target_link_libraries(onnx_tests PRIVATE labelfuse_support)
 target_compile_definitions(onnx_tests PRIVATE LABELFUSE_KERNEL_TABLES="${tables}"
   LABELFUSE_DEMO_MODEL="${PROJECT_SOURCE_DIR}/examples/models/demo.onnx")
-set(groups codegen proto check corpus optimize outputs promise random rules)
+set(groups codegen proto check corpus optimize outputs promise random rows rules)
 
 if(LABELFUSE_BUILD_CLI)
   find_package(nlohmann_json CONFIG REQUIRED)

@@ -28,8 +28,11 @@ optimized expect_same_answers(const fs::path& file) {
     const session after(result.model, level);
     for (unsigned seed = 0; seed < 20; ++seed) {
       const tensors inputs =
-          sample_inputs(seed < 2 ? original : result.model, 50, seed % 2 == 0 ? 0 : 0.3, seed);
-      expect_equal(before.run(inputs), after.run(inputs));
+          sample_inputs(seed < 2 || seed % 2 == 0 ? original : result.model, 50, seed % 2 == 0 ? 0 : 0.3, seed);
+      const std::optional<tensors> expected = unless_it_fails([&] { return before.run(inputs); });
+      // A one-hot may refuse unknown keys, and must go on refusing them.
+      CHECK((expected || seed % 2 == 1));
+      expected ? expect_equal(*expected, after.run(inputs)) : [&] { CHECK_THROWS(after.run(inputs)); }();
     }
   }
   return result;
@@ -63,13 +66,32 @@ TEST_CASE("every corpus model keeps its answers and slot names, in few enough no
 }
 
 TEST_CASE("pipelines that skl2onnx exports afresh lose over half their nodes" *
-          doctest::skip(!has_runtime || std::getenv("LABELFUSE_PIPELINES") == nullptr)) {
-  const char* folder = std::getenv("LABELFUSE_PIPELINES");
-  const std::vector<fs::path> files = models_in(folder != nullptr ? folder : "");
+          needs_pipelines()) {
+ const std::vector<fs::path> files = models_in(pipelines());
   REQUIRE(!files.empty());
   for (const fs::path& file : files) {
     const optimized result = expect_same_answers(file);
     CHECK(2 * result.report.after.nodes < result.report.before.nodes);
+  }
+}
+
+TEST_CASE("models from public repositories keep their answers" * needs_corpus()) {
+  for (const fs::path& file : models_in(corpus() / "public")) {
+    if (unless_it_fails([&] { return session(file); })) expect_same_answers(file);
+  }
+}
+
+TEST_CASE("fresh exports of one-hot pipelines keep their answers" * needs_pipelines()) {
+  REQUIRE(!models_in(pipelines() / "one_hot").empty());
+  for (const fs::path& file : models_in(pipelines() / "one_hot")) {
+    INFO(file.string());
+    const optimized result = expect_same_answers(file);
+    CHECK(result.model.ByteSizeLong() < (2 * fs::file_size(file)) + 20'000);
+    const onnx::ModelProto original = load(file);
+    const optimized rounded = optimize_only(original, {.allow_rounding = true});
+    const tensors inputs = sample_inputs(original, 200, 0, 1);
+    CHECK(largest_difference(session(original).run(inputs), session(rounded.model).run(inputs)) < 1e-5);
+    if (file.stem().string().starts_with("wide_")) CHECK(!rounded.report.applied.empty());
   }
 }
 

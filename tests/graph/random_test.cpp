@@ -6,6 +6,7 @@
 
 #include "support/expect.hpp"
 #include "support/random_graph.hpp"
+#include "support/random_pipeline.hpp"
 
 namespace random_test {
 namespace {
@@ -17,15 +18,6 @@ using labelfuse::semantics;
 unsigned seed_count(unsigned usual) {
   const char* wanted = std::getenv("LABELFUSE_SEEDS");
   return wanted != nullptr ? static_cast<unsigned>(std::stoul(wanted)) : usual;
-}
-
-template <class Action>
-auto unless_it_fails(const Action& action) -> std::optional<decltype(action())> {
-  try {
-    return action();
-  } catch (const std::exception&) {
-    return {};
-  }
 }
 
 TEST_CASE("random chains keep their answers" * needs_runtime()) {
@@ -89,10 +81,38 @@ bool compare_runs(random_graph& graph, const onnx::ModelProto& original,
   return compared;
 }
 
-TEST_CASE("random graphs keep their answers, and exercise every rule" * needs_runtime()) {
+// Returns the rules that applied. A refusal of unknown keys is an answer here.
+std::set<std::string> compare_pipelines(unsigned seeds) {
+  // The weights are under 1.5, and a row adds up at most 1,500 of them.
+  constexpr double rounding_bound = 2e-4;
+  std::set<std::string> applied;
+  for (unsigned seed = 0; seed < seeds; ++seed) {
+    CAPTURE(seed);
+    random_pipeline pipeline(seed);
+    const onnx::ModelProto model = pipeline.model();
+    const optimized result = optimize_only(model, {.allow_rounding = seed % 2 == 0});
+    for (const labelfuse::rewrite_record& each : result.report.applied) applied.insert(each.rule);
+    const bool rounds = std::ranges::any_of(result.report.applied, &labelfuse::rewrite_record::rounds);
+    CHECK((!rounds || seed % 2 == 0));
+    const session before(model);
+    const session after(result.model, seed % 3 == 0 ? optimiser::on : optimiser::off);
+    for (const std::int64_t rows : {1, 1, 2, 30, 30}) {
+      const tensors inputs = pipeline.inputs(rows);
+      const auto expected = unless_it_fails([&] { return before.run(inputs); });
+      const auto actual = unless_it_fails([&] { return after.run(inputs); });
+      CHECK(actual.has_value() == expected.has_value());
+      if (!expected || !actual) continue;
+      if (rounds) CHECK(largest_difference(*expected, *actual) < rounding_bound);
+      if (!rounds) expect_equal(*expected, *actual);
+    }
+  }
+  return applied;
+}
+
+TEST_CASE("random graphs and pipelines keep their answers, and exercise every rule" * needs_runtime()) {
   const unsigned seeds = seed_count(2000);
   std::size_t compared = 0;
-  std::set<std::string> applied;
+ std::set<std::string> applied = compare_pipelines(seeds / 4);
   for (unsigned seed = 0; seed < seeds; ++seed) {
     CAPTURE(seed);
     random_graph graph(seed);

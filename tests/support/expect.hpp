@@ -33,6 +33,22 @@ inline fs::path corpus() {
 }
 inline auto needs_corpus() { return doctest::skip(!has_runtime || corpus().empty()); }
 
+// What the scripts in examples/models export.
+inline fs::path pipelines() {
+  const char* folder = std::getenv("LABELFUSE_PIPELINES");
+  return folder != nullptr ? folder : "";
+}
+inline auto needs_pipelines() { return doctest::skip(!has_runtime || pipelines().empty()); }
+
+template <class Action>
+auto unless_it_fails(const Action& action) -> std::optional<decltype(action())> {
+  try {
+    return action();
+  } catch (const std::exception&) {
+    return {};
+  }
+}
+
 inline onnx::ModelProto load(const fs::path& file) { return labelfuse::model_file(file).proto(); }
 inline onnx::ModelProto corpus_model(const std::string& name) {
   return load(corpus() / (name + ".onnx"));

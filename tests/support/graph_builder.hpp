@@ -2,6 +2,7 @@
 
 // Made-up graphs, a line for each node.
 
+#include <map>
 #include <cstdint>
 #include <initializer_list>
 #include <optional>
@@ -60,6 +61,13 @@ struct attr {
     proto.set_name(name);
     proto.set_type(type);
   }
+};
+
+struct split {
+  std::int64_t feature;
+  std::string mode;
+  float threshold;
+  bool missing_is_true = false;
 };
 
 class graph_builder {
@@ -131,6 +139,33 @@ class graph_builder {
   }
   std::string pick(const std::string& from, std::int64_t column) {
     return op("ml.ArrayFeatureExtractor", {from, list({column})});
+  }
+
+  // A tree of one split for each. Each leaf has a weight of its own.
+  std::string stumps(const std::string& matrix, const std::vector<split>& splits) {
+    std::map<std::string, shape> lists;
+    names modes;
+    std::vector<float> thresholds;
+    std::vector<float> weights;
+    const auto extend = [&](const char* name, const shape& numbers) { lists[name].insert(lists[name].end(), numbers.begin(), numbers.end()); };
+    for (std::int64_t tree = 0; const split& each : splits) {
+      extend("nodes_treeids", {tree, tree, tree});
+      extend("nodes_nodeids", {0, 1, 2});
+      extend("nodes_featureids", {each.feature, 0, 0});
+      extend("nodes_truenodeids", {1, 0, 0});
+      extend("nodes_falsenodeids", {2, 0, 0});
+      extend("nodes_missing_value_tracks_true", {each.missing_is_true ? 1 : 0, 0, 0});
+      extend("target_treeids", {tree, tree});
+      extend("target_nodeids", {1, 2});
+      extend("target_ids", {0, 0});
+      modes.insert(modes.end(), {each.mode, "LEAF", "LEAF"});
+      thresholds.insert(thresholds.end(), {each.threshold, 0, 0});
+      const auto number = static_cast<float>(++tree);
+      weights.insert(weights.end(), {number, 1 / (number + 1)});
+    }
+    std::vector<attr> attributes{{"n_targets", 1}, {"nodes_modes", texts(modes)}, {"nodes_values", floats(thresholds)}, {"target_weights", floats(weights)}};
+    for (const auto& [name, numbers] : lists) attributes.emplace_back(name.c_str(), ints(numbers));
+    return op("ml.TreeEnsembleRegressor", {matrix}, attributes);
   }
 
   onnx::NodeProto& last() { return *graph.mutable_node(graph.node_size() - 1); }

@@ -1,5 +1,7 @@
 #include "support/runtime.hpp"
 
+#include <sstream>
+#include <algorithm>
 #include <bit>
 #include <cmath>
 #include <cstddef>
@@ -40,6 +42,21 @@ std::string tensor::text() const {
   std::string all;
   for (std::size_t at = 0; at < items.size(); ++at) all += (at == 0 ? "" : " ") + items.text_at(at);
   return all;
+}
+
+double largest_difference(const tensors& before, const tensors& after) {
+  double largest = 0;
+  for (const auto& [name, old] : before) {
+    if (!old.items.is_text() && !detail::is_float(old.items.type)) continue;
+    std::istringstream was(old.text());
+    std::istringstream is(after.at(name).text());
+    for (std::string a, b; was >> a && is >> b;) {
+      const double size = std::max(1.0, std::abs(std::strtod(a.c_str(), nullptr)));
+      const double difference = std::abs(std::strtod(a.c_str(), nullptr) - std::strtod(b.c_str(), nullptr)) / size;
+      if (a != b && !(a.ends_with("nan") && b.ends_with("nan"))) largest = std::max(largest, std::isnan(difference) ? 1 : difference);
+    }
+  }
+  return largest;
 }
 
 #ifdef LABELFUSE_HAVE_RUNTIME

@@ -35,6 +35,9 @@ struct tensor {
 
 using tensors = std::map<std::string, tensor>;
 
+// The largest difference between two runs' floats, those in maps too, beside 1 or the float itself.
+double largest_difference(const tensors& before, const tensors& after);
+
 template <class T>
 tensor vector_of(const std::vector<T>& items) {
   return {{static_cast<std::int64_t>(items.size())}, labelfuse::detail::column_of(items)};

@@ -30,7 +30,7 @@ LABELFUSE_API inline any_encoder find_fused_encoder(onnx::ModelProto& model,
   const onnx::NodeProto* wanted =
       name.empty() ? nullptr : detail::encoder_list(model).find(name).proto;
   detail::driver fusing(model, detail::builtin_rules(),
-                        {.disabled_rules = {"eliminate_dead_entries", "fuse_column_encoders"}});
+                        {.disabled_rules = {"eliminate_dead_entries", "fuse_column_encoders", "fuse_into_trees", "fuse_into_weights", "narrow_matrix"}});
   const std::vector<detail::node*> nodes = fusing.graph().index.all_nodes();
   const auto chosen = std::ranges::find(nodes, wanted, &detail::node::proto);
   fusing.run();

@@ -26,6 +26,8 @@ struct rewrite_record {
   std::vector<std::string> nodes;
   /// Why it was declined; empty if it was made.
   std::string reason;
+  /// It can change the last bits of an answer, which only `allow_rounding` permits.
+  bool rounds = false;
 };
 
 struct optimize_report {

@@ -13,12 +13,11 @@
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
 // The integers that a node tells apart, if it treats all others alike.
-inline const google::protobuf::RepeatedField<std::int64_t>* known_codes(const node& reader) {
+inline raw_column known_codes(const node& reader) {
   const bool one_hot =
       reader.op == opcode::one_hot && int_attribute(*reader.proto, "zeros", 1) != 0;
-  if (!one_hot && reader.op != opcode::tf_idf) return nullptr;
-  const auto& codes = attribute_of(*reader.proto, one_hot ? "cats_int64s" : "pool_int64s").ints();
-  return codes.empty() ? nullptr : &codes;
+  if (!one_hot && reader.op != opcode::tf_idf) return {};
+ return items_of(*reader.proto, one_hot ? "cats_int64s" : "pool_int64s");
 }
 
 // The outcomes after `read`, if its node is element-wise or only moves them.
@@ -59,9 +58,8 @@ inline std::vector<std::uint8_t> live_rows(const rule_context& run, const node& 
       continue;
     }
     for (const use& read : tensor->uses) {
-      if (const auto* codes = known_codes(*read.reader);
-          codes != nullptr && is_integer(outcomes.type)) {
-        const buffer<row_t> rows = key_finder(column_of(*codes)).locate(outcomes);
+      if (const raw_column codes = known_codes(*read.reader); codes.type == data_type::int64 && codes.size() > 0 && is_integer(outcomes.type)) {
+        const buffer<row_t> rows = key_finder(codes).locate(outcomes);
         mark(make_words(data_type::int64, rows.size(), [&](std::size_t row) { return rows[row]; }));
       } else if (const attempt<raw_column> next =
                      outcomes_after(run, read, outcomes, growth_limit(*encoder.table))) {

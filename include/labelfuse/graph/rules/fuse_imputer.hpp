@@ -98,13 +98,6 @@ inline attempt<lookup_table> with_imputation(const rule_context& run, const node
                       table->rules());
 }
 
-// The one-hot encoder then takes positions, from an encoder before it.
-inline void number_categories(rule_context& run, node& one_hot, const lookup_table& positions) {
-  value& position = run.graph.add_value(*one_hot.home, "category");
-  add_lookup(run.graph, *one_hot.home, &one_hot, one_hot.in(), positions, position);
-  replace_categories(run.graph, one_hot, position, count_from(0, category_count(one_hot)));
-}
-
 inline bool fuse_imputer(rule_context& run, node& where) {
   const attempt<imputation> imputed = imputation_of(run, where);
   if (!imputed) return run.declined({&where}, imputed.why());
@@ -132,7 +125,7 @@ inline bool fuse_imputer(rule_context& run, node& where) {
     if (reader->is(family::lookup)) {
       run.graph.set_table(*reader, table);
     } else {
-      number_categories(run, *reader, table);
+      number_categories(run.graph, *reader, table);
     }
   }
   run.graph.bypass(where, *imputed->source);

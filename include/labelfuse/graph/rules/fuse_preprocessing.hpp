@@ -9,47 +9,36 @@
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
-// Of an attribute with one number, or one for each feature, the number for this table.
-template <class List>
-attempt<typename List::value_type> feature_number(const step& at, const List& numbers) {
-  const auto number = [&](std::size_t feature) { return numbers[static_cast<int>(feature)]; };
-  if (numbers.empty()) return {};
-  if (numbers.size() == 1) return number(0);
+// Of an attribute with one number, or one for each feature, the number for each outcome.
+inline attempt<raw_column> feature_numbers(const step& at, std::string_view name, data_type type) {
+  const raw_column numbers = items_of(*at.at().proto, name);
   const std::size_t rank = at.shape().size();
-  if (rank == 0 || rank > 2) {
-    return refuse({"its input is not known to be a vector or a matrix"});
-  }
-  const attempt<std::size_t> feature = at.column_item(
-      rank - 1, static_cast<std::size_t>(numbers.size()),
-      [&](std::size_t a, std::size_t b) { return to_word(number(a)) == to_word(number(b)); });
-  if (!feature) return feature.why();
-  return number(*feature);
+  if (numbers.type != type || numbers.size() == 0) return {};
+  if (numbers.size() > 1 && (rank == 0 || rank > 2)) return refuse({"its input is not known to be a vector or a matrix"});
+  return at.by_position(rank - 1, numbers.size(), [&] { return numbers; });
 }
 
 inline attempt<raw_column> evaluate_scaler(const step& scaler, const raw_column& input) {
-  const auto& offsets = attribute_of(*scaler.at().proto, "offset").floats();
-  const auto& scales = attribute_of(*scaler.at().proto, "scale").floats();
-  if (offsets.size() != scales.size() || input.is_text()) return {};
-  const attempt<float> offset = feature_number(scaler, offsets);
-  const attempt<float> scale = feature_number(scaler, scales);
-  if (!offset || !scale) return offset ? scale.why() : offset.why();
+  const onnx::NodeProto& proto = *scaler.at().proto;
+  if (item_count(attribute_of(proto, "offset")) != item_count(attribute_of(proto, "scale")) || input.is_text()) return {};
+  const attempt<raw_column> offsets = feature_numbers(scaler, "offset", data_type::float32);
+  const attempt<raw_column> scales = feature_numbers(scaler, "scale", data_type::float32);
+  if (!offsets || !scales) return offsets ? scales.why() : offsets.why();
   return with_number_type(input.type, [&]<class T>(T /*type*/) {
     using real = std::conditional_t<std::is_same_v<T, double>, double, float>;
     return make_words(data_type::float32, input.size(), [&](std::size_t row) {
-      return static_cast<float>((static_cast<real>(from_word<T>(input.words[row])) - *offset) *
-                                *scale);
+      const auto number = static_cast<real>(from_word<T>(input.words[row]));
+      return static_cast<float>((number - from_word<float>(offsets->words[row])) * from_word<float>(scales->words[row]));
     });
   });
 }
 
-template <class T, class List>
-attempt<raw_column> impute(const step& imputer, const raw_column& input, T missing,
-                           const List& fills) {
-  const attempt<T> fill = feature_number(imputer, fills);
-  if (!fill) return fill.why();
+template <class T>
+attempt<raw_column> impute(const step& imputer, const raw_column& input, T missing, std::string_view fills_name) {
+  const attempt<raw_column> fills = feature_numbers(imputer, fills_name, input.type);
+  if (!fills) return fills.why();
   return make_words(input.type, input.size(), [&](std::size_t row) {
-    const T number = from_word<T>(input.words[row]);
-    return key_traits<T>::equal(number, missing) ? *fill : number;
+    return (key_traits<T>::equal(from_word<T>(input.words[row]), missing) ? *fills : input).words[row];
   });
 }
 
@@ -70,12 +59,12 @@ inline attempt<raw_column> fuse_preprocessing(step& next) {
   if (next.at().op == opcode::scaler) return evaluate_scaler(next, input);
   if (next.at().op == opcode::imputer && input.type == data_type::int64) {
     return impute(next, input, attribute_of(proto, "replaced_value_int64").i(),
-                  attribute_of(proto, "imputed_value_int64s").ints());
+                  "imputed_value_int64s");
   }
   if (input.type != data_type::float32) return {};
   if (next.at().op == opcode::binarizer) return evaluate_binarizer(next, input);
   return impute(next, input, attribute_of(proto, "replaced_value_float").f(),
-                attribute_of(proto, "imputed_value_floats").floats());
+                "imputed_value_floats");
 }
 
 }  // namespace labelfuse::detail::inline LABELFUSE_BUILD

@@ -3,6 +3,9 @@
 #include <string_view>
 #include <vector>
 
+#include "labelfuse/graph/rules/fuse_token_counts.hpp"
+#include "labelfuse/graph/rules/fuse_rows.hpp"
+#include "labelfuse/graph/rules/fuse_into_keys.hpp"
 #include "labelfuse/graph/detail/fuse/fusion.hpp"
 #include "labelfuse/graph/rules/eliminate_column_pick.hpp"
 #include "labelfuse/graph/rules/eliminate_dead_entries.hpp"
@@ -53,7 +56,12 @@ inline std::vector<builtin_rule> builtin_rules() {
       rewrite("fuse_through_concat", {opcode::concat}, fuse_through_concat),
       rewrite("fuse_concats", {opcode::concat}, fuse_concats),
       rewrite("fuse_column_encoders", family::pick, fuse_column_encoders),
+      rewrite("fuse_token_counts", {opcode::tf_idf}, fuse_token_counts),
+      rewrite("fuse_into_keys", {family::lookup, {opcode::one_hot}}, fuse_into_keys),
       rewrite("eliminate_dead_entries", family::lookup, eliminate_dead_entries),
+      {.name = into_trees, .whole_graph = fuse_rows},
+      {.name = into_weights, .whole_graph = fuse_rows},
+      {.name = narrow_matrix, .whole_graph = fuse_rows},
   };
 }
 

@@ -16,7 +16,7 @@
 #include "labelfuse/error.hpp"
 #include "labelfuse/proto/detail/kernels.hpp"
 #include "labelfuse/proto/detail/onnx.hpp"
-#include "labelfuse/proto/detail/tensor.hpp"
+#include "labelfuse/proto/detail/lists.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
@@ -45,7 +45,7 @@ inline data_type list_type(const attribute& list) {
 }
 
 inline bool is_empty_list(const attribute& list) {
-  return !list.has_t() && list.strings().empty() && list.ints().empty() && list.floats().empty();
+  return !list.has_t() && item_count(list) == 0;
 }
 
 // `side` is "keys_" or "values_".
@@ -56,21 +56,6 @@ inline data_type side_type(const onnx::NodeProto& node, std::string_view side) {
       type = list_type(list);
   }
   return type;
-}
-
-// Precondition: `tail`, which follows the items, is empty or of their type.
-inline raw_column read_list(const onnx::NodeProto& node, const attribute& list,
-                            const raw_column& tail = {}, threads use = {}) {
-  assert(tail.size() == 0 || tail.type == list_type(list));
-  if (list.name().ends_with("_tensor")) {
-    const attempt<raw_column> items = read_tensor(list.t());
-    if (items.declined()) defective(node, {"has a ", list.name(), " that ", items.why().reason});
-    if (!items) defective(node, {"has a ", list.name(), " of a type that no encoder takes"});
-    return tail.size() == 0 ? *items : join(*items, tail);
-  }
-  if (list.name().ends_with("_strings")) return column_of(list.strings(), tail, use);
-  if (list.name().ends_with("_int64s")) return column_of(list.ints(), tail, use);
-  return column_of(list.floats(), tail, use);
 }
 
 // Precondition: the name is one of an encoder's, which all end in their type.
@@ -89,6 +74,19 @@ inline void check_attribute_type(const onnx::NodeProto& node, const attribute& g
                      attribute::AttributeType_Name(given.type()), ", not ",
                      attribute::AttributeType_Name(type)});
   }
+}
+
+// Precondition: `tail`, which follows the items, is empty or of their type.
+inline raw_column read_list(const onnx::NodeProto& node, const attribute& list,
+                            const raw_column& tail = {}, threads use = {}) {
+  assert(tail.size() == 0 || tail.type == list_type(list));
+  if (list.name().ends_with("_tensor")) {
+    const attempt<std::size_t> count = element_count(list.t());
+    if (count.declined()) defective(node, {"has a ", list.name(), " that ", count.why().reason});
+    if (!count) defective(node, {"has a ", list.name(), " of a type that no encoder takes"});
+  }
+  check_attribute_type(node, list);
+  return items_of(list, tail, use);
 }
 
 inline void check_attribute_names(const onnx::NodeProto& node, std::int64_t ml_opset) {
@@ -179,9 +177,9 @@ inline attempt<lookup_table> read_two_way(const onnx::NodeProto& node, data_type
     if (find_attribute(node, needed) == nullptr) defective(node, {"has no ", needed});
   }
   const raw_column names =
-      column_of(attribute_of(node, mapper ? "cats_strings" : "classes_strings").strings());
+      items_of(node, mapper ? "cats_strings" : "classes_strings");
   const raw_column numbers =
-      mapper ? column_of(attribute_of(node, "cats_int64s").ints()) : count_from(0, names.size());
+      mapper ? items_of(node, "cats_int64s") : count_from(0, names.size());
   check_counts(node, names.size(), numbers.size());
   if (input != data_type::string && input != data_type::int64) {
     return refuse({"its direction depends on the type of its input, which is ", type_name(input)});
@@ -195,13 +193,8 @@ inline attempt<lookup_table> read_two_way(const onnx::NodeProto& node, data_type
 // The length of the longest list, for a node whose table cannot be read.
 inline std::size_t listed_entries(const onnx::NodeProto& node) {
   std::size_t most = 0;
-  for (const attribute& list : node.attribute()) {
-    const std::int64_t in_tensor = list.t().dims_size() == 1 ? list.t().dims(0) : 0;
-    most = std::max(most,
-                    static_cast<std::size_t>(std::max<std::int64_t>(
-                        {list.strings_size(), list.ints_size(), list.floats_size(), in_tensor})));
-  }
-  return most;
+  for (const attribute& list : node.attribute()) most = std::max(most, item_count(list));
+return most;
 }
 
 // Throws if the node is defective; refuses if it is sound but its table cannot be known.

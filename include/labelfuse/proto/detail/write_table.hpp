@@ -11,7 +11,7 @@
 
 #include "labelfuse/dynamic/detail/lookup_table.hpp"
 #include "labelfuse/proto/detail/onnx.hpp"
-#include "labelfuse/proto/detail/tensor.hpp"
+#include "labelfuse/proto/detail/lists.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
@@ -19,25 +19,12 @@ namespace labelfuse::detail::inline LABELFUSE_BUILD {
 // `side` is "keys", "values" or "cats". Returns the attribute's name.
 inline std::string write_list(onnx::NodeProto& node, std::string_view side, const raw_column& items,
                               bool as_tensor = false) {
-  if (as_tensor || !has_list_form(items.type)) {
-    attribute& list = put_attribute(node, concat({side, "_tensor"}), attribute::TENSOR);
-    write_tensor(*list.mutable_t(), items, {static_cast<std::int64_t>(items.size())});
-    return list.name();
-  }
-  std::string name = concat({side, "_", type_name(items.type), "s"});
-  if (items.is_text()) {
-    assign_strings(*put_attribute(node, name, attribute::STRINGS).mutable_strings(),
-                   items.strings.span());
-  } else if (items.type == data_type::int64) {
-    const auto numbers = items.words.span();
-    put_attribute(node, name, attribute::INTS)
-        .mutable_ints()
-        ->Assign(numbers.begin(), numbers.end());
-  } else {
-    auto& floats = *put_attribute(node, name, attribute::FLOATS).mutable_floats();
-    floats.Clear();
-    for (const word bits : items.words.span()) floats.Add(from_word<float>(bits));
-  }
+  const bool is_list = !as_tensor && has_list_form(items.type);
+  std::string name = is_list ? concat({side, "_", type_name(items.type), "s"}) : concat({side, "_tensor"});
+  attribute::AttributeType type = attribute::TENSOR;
+  if (is_list) type = items.is_text() ? attribute::STRINGS : attribute::INTS;
+  if (is_list && items.type == data_type::float32) type = attribute::FLOATS;
+  set_items(put_attribute(node, name, type), items);
   return name;
 }
 

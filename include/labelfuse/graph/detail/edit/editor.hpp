@@ -156,6 +156,12 @@ class editor {
     touch(encoder);
   }
 
+  // Precondition: the node has an attribute of this name, which can hold the items.
+  void set_list(node& changed, std::string_view name, const raw_column& items) {
+    set_items(put_attribute(messages_.of(changed), name, attribute_of(*changed.proto, name).type()), items);
+    touch(changed);
+  }
+
   void set_name(node& renamed, const std::string& name) { messages_.of(renamed).set_name(name); }
 
   static void move_before(node& moved, node& next) {

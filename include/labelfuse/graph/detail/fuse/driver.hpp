@@ -37,13 +37,15 @@ class driver {
       }
     }
     run_.rules = std::move(rules);
+ run_.allows_rounding = options.allow_rounding;
   }
 
   // The work list finds nearly everything. A rule may look further than its neighbours, so the end
   // is a sweep that changes nothing: a second run then changes nothing either.
   optimize_report run() {
     run_.report.before = measure();
-    while (sweep()) infer_facts(graph().index);
+    while (sweep() || rewrite_graphs()) infer_facts(graph().index);
+ if (run_.report.applied.empty() && run_.report.declined.empty()) explain_tables();
     run_.report.after = measure();
     // A sweep goes from the last node to the first, and may meet a node twice.
     std::vector<rewrite_record>& declined = run_.report.declined;
@@ -81,12 +83,31 @@ class driver {
     return changed;
   }
 
+  bool rewrite_graphs() {
+    const auto pass = std::ranges::find_if(run_.rules, [](const builtin_rule& each) { return each.whole_graph != nullptr; });
+    bool changed = false;
+    for (scope& level : graph().index.scopes()) changed = (pass != run_.rules.end() && pass->whole_graph(run_, level)) || changed;
+    return changed;
+  }
+
+  // Nothing was applied, and nothing was in reach. Says what each table leads to.
+  void explain_tables() {
+    const std::vector<node*> nodes = graph().index.all_nodes();
+    for (auto each = nodes.rbegin(); each != nodes.rend(); ++each) {
+      if (!is_table(**each)) continue;
+      const value* end = &(*each)->out();
+      for (std::size_t hop = 0; hop < most_nodes_looked_past && !end->uses.empty() && only_carries(*end->uses[0].reader); ++hop) end = &end->uses[0].reader->out();
+      const std::string next = end->uses.empty() ? "the outputs" : printable(end->uses[0].reader->proto->op_type(), 40);
+      run_.declined({*each}, refuse({"its values go on to ", next, ", and nothing on the way can be fused or made faster"}), (*each)->op == opcode::one_hot ? "narrow_matrix" : "fuse_encoders");
+    }
+  }
+
   bool rewrite(node& next) {
     if (next.is(family::lookup) && fuse_from(run_, next)) return true;
     for (const builtin_rule& each : run_.rules) {
       run_.current_rule = each.name;
       if (each.rewrite != nullptr && each.ops.contains(next.op) &&
-          (is_table(next) || run_.on_table_paths.contains(next)) && next.outputs.size() == 1 &&
+          (is_table(next) || next.op == opcode::tf_idf || run_.on_table_paths.contains(next)) && next.outputs.size() == 1 &&
           each.rewrite(run_, next))
         return true;
     }

@@ -2,6 +2,8 @@
 
 // Edits of a OneHotEncoder.
 
+#include <algorithm>
+#include <vector>
 #include <cstddef>
 #include <utility>
 
@@ -10,16 +12,34 @@
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
-// Replaces the node by one that finds these integer categories in `input`.
+// The categories in their order, if a one-hot can give these positions by itself.
+inline attempt<raw_column> as_categories(const lookup_table& positions, std::size_t width) {
+  std::vector<row_t> rows(width, no_row);
+  for (row_t row = 0; row < positions.size(); ++row) {
+    const word position = positions.outcomes().words[row];
+    if (position >= 0 && std::exchange(rows[static_cast<std::size_t>(position)], row) != no_row) return {};
+  }
+  if (positions.fallback().words[0] >= 0 || std::ranges::count(rows, no_row) > 0) return {};
+  return positions.keys().pick(rows);
+}
+
+// Replaces the node by one that finds these categories in `input`.
 inline void replace_categories(editor& graph, node& one_hot, value& input,
                                const raw_column& categories) {
   onnx::NodeProto numbered = *one_hot.proto;
   erase_where(*numbered.mutable_attribute(), [](const attribute& old, std::size_t /*at*/) {
-    return old.name() == "cats_strings";
+    return old.name().starts_with("cats_");
   });
   write_list(numbered, "cats", categories);
   add_operation(graph, *one_hot.home, &one_hot, std::move(numbered), {&input}, one_hot.out());
   graph.erase(one_hot);
+}
+
+// The one-hot encoder then takes positions, from an encoder before it.
+inline void number_categories(editor& graph, node& one_hot, const lookup_table& positions) {
+  value& position = graph.add_value(*one_hot.home, "category");
+  add_lookup(graph, *one_hot.home, &one_hot, one_hot.in(), positions, position);
+  replace_categories(graph, one_hot, position, count_from(0, category_count(one_hot)));
 }
 
 }  // namespace labelfuse::detail::inline LABELFUSE_BUILD

@@ -44,12 +44,14 @@ class rule_context;
 using rewrite_function = bool (*)(rule_context&, node&);
 using step_function = attempt<raw_column> (*)(step&);
 
-// It has at most one of the two functions.
+// It has at most one of the three functions.
 struct builtin_rule {
   std::string_view name;
   operator_set ops{};
   rewrite_function rewrite = nullptr;
   step_function evaluate = nullptr;
+  // Tried once no rule for a single node applies. Rules may share one.
+  bool (*whole_graph)(rule_context&, scope&) = nullptr;
 };
 
 class rule_context {
@@ -96,7 +98,8 @@ class rule_context {
   editor graph;
   id_set<node> on_table_paths;  // as the current sweep began
   std::vector<builtin_rule> rules;
-  std::string_view current_rule;
+  bool allows_rounding = false;
+ std::string_view current_rule;
   optimize_report report;
   // For each node that a table took in, the encoder that holds that table.
   std::unordered_map<const node*, const node*> fused_into;

@@ -3,6 +3,7 @@
 // A step is a node seen as a function of one table's outcomes. Each rule that can absorb a node
 // into a table says only how to compute that function; fusion.hpp does the rest.
 
+#include <span>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -58,38 +59,33 @@ class step {
     const std::size_t own_rank = shape_ ? shape_->size() : 0;
     if (rank > 0 && !shape_) return refuse({"the rank of the looked-up tensor is not known"});
     if (rank > own_rank) return refuse({"its constant would add an axis"});
+    const auto along = std::ranges::find(extents, static_cast<std::int64_t>(count));
+    if (count != 1 && along == extents.end()) return refuse({"its constant differs along several axes"});
     // Read only once its shape is known to fit, because it may be a matrix of weights.
-    const auto items = [&]() -> const raw_column& { return *constant_of(node_->inputs[slot]); };
-    std::size_t item = 0;
-    if (count != 1) {
-      const auto along = std::ranges::find(extents, static_cast<std::int64_t>(count));
-      if (along == extents.end()) return refuse({"its constant differs along several axes"});
-      const attempt<std::size_t> shared = column_item(
-          own_rank - static_cast<std::size_t>(extents.end() - along), count,
-          [&](std::size_t a, std::size_t b) { return same_item(items(), a, items(), b); });
-      if (!shared) return shared.why();
-      item = *shared;
-    }
-    return growth.pick(items(), std::vector<row_t>(rows_, static_cast<row_t>(item)));
+    return by_position(own_rank - static_cast<std::size_t>(extents.end() - along), count, [&] { return *constant_of(node_->inputs[slot]); });
   }
 
-  // Of `count` items, one for each position on `axis`, the one that all this table's positions get.
-  template <class Same>
-  [[nodiscard]] attempt<std::size_t> column_item(std::size_t axis, std::size_t count,
-                                                 const Same& same) const {
-    if (!shape_ || axis >= shape_->size() || std::cmp_not_equal((*shape_)[axis], count)) {
-      return refuse({"its constant would be broadcast"});
+  // For each row, its item of a list that has one item, or one for each position on `axis`.
+  template <class Read>
+  [[nodiscard]] attempt<raw_column> by_position(std::size_t axis, std::size_t count, const Read& read) const {
+    if (count == 1) return growth.pick(read(), std::vector<row_t>(rows_));
+    if (!shape_ || axis >= shape_->size() || std::cmp_not_equal((*shape_)[axis], count)) return refuse({"its constant would be broadcast"});
+    if (!columns.empty()) {
+      if (axis == 0 || std::cmp_not_equal(product(std::span(*shape_).subspan(1)), count)) return refuse({"its constant is not one for each column"});
+      return growth.pick(read(), columns);
     }
+    const raw_column items = read();
     interval span{.begin = 0, .end = static_cast<std::int64_t>(count)};
     if (part_ && part_->axis == axis && part_->span) span = *part_->span;
     const auto first = static_cast<std::size_t>(span.begin);
     for (std::size_t other = first + 1; std::cmp_less(other, span.end); ++other) {
-      if (!same(first, other))
-        return refuse({"one table fills columns that get different constants"});
+      if (!same_item(items, first, items, other)) return refuse({"one table fills columns that get different constants"});
     }
-    return first;
+    return growth.pick(items, std::vector<row_t>(rows_, static_cast<row_t>(first)));
   }
 
+  // Where the outcomes are those of a whole matrix: the column that each belongs to.
+  std::span<const row_t> columns;
   // Set by a step whose output lacks the last axis of its input, which has extent 1.
   bool drops_last_axis = false;
   growth_limit growth;

@@ -20,7 +20,7 @@
 #include "labelfuse/graph/detail/ir/bounds.hpp"
 #include "labelfuse/graph/detail/ir/operators.hpp"
 #include "labelfuse/proto/detail/onnx.hpp"
-#include "labelfuse/proto/detail/tensor.hpp"
+#include "labelfuse/proto/detail/lists.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
@@ -181,7 +181,8 @@ inline const raw_column* constant_of(value* tensor) {
 inline std::optional<dims> integers_of(const node& reader, std::size_t slot,
                                        std::string_view name) {
   if (const attribute* given = find_attribute(*reader.proto, name)) {
-    return dims(given->ints().begin(), given->ints().end());
+    const raw_column listed = items_of(*given);
+ return listed.type == data_type::int64 ? dims(listed.words.begin(), listed.words.end()) : dims();
   }
   const raw_column* numbers = constant_of(reader.input(slot));
   if (numbers == nullptr || !is_integer(numbers->type)) return {};
@@ -204,9 +205,7 @@ inline value& before_identities(value& tensor, const scope* home) {
 }
 
 inline std::size_t category_count(const node& one_hot) {
-  return static_cast<std::size_t>(
-      std::max(attribute_of(*one_hot.proto, "cats_strings").strings_size(),
-               attribute_of(*one_hot.proto, "cats_int64s").ints_size()));
+  return std::max(item_count(attribute_of(*one_hot.proto, "cats_strings")), item_count(attribute_of(*one_hot.proto, "cats_int64s")));
 }
 
 // These fail the run on a category that they do not know, which a rewrite must not make pass.

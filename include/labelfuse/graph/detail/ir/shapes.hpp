@@ -167,16 +167,61 @@ inline maybe_dims gather_shape(const node& gather, dims data) {
   return result;
 }
 
-// Only for equal parts, so that it holds for every output.
-inline maybe_dims split_shape(const node& split, dims shape) {
-  const auto axis = to_axis(int_attribute(*split.proto, "axis", 0), shape.size());
-  if (!axis) return {};
+// The extent of each output along the axis; empty if they are not known.
+inline dims split_sizes(const node& split, std::int64_t extent) {
   const auto parts = static_cast<std::int64_t>(split.outputs.size());
-  const bool equal = split.input(1) == nullptr &&
-                     find_attribute(*split.proto, "split") == nullptr && shape[*axis] > 0 &&
-                     shape[*axis] % parts == 0;
-  shape[*axis] = equal ? shape[*axis] / parts : open_dim;
+  if (split.input(1) == nullptr && find_attribute(*split.proto, "split") == nullptr)
+    return extent > 0 && extent % parts == 0 ? dims(split.outputs.size(), extent / parts) : dims();
+  const dims sizes = integers_of(split, 1, "split").value_or(dims());
+  return sizes.size() == split.outputs.size() ? sizes : dims();
+}
+
+inline std::vector<maybe_dims> split_shapes(const node& split) {
+  std::vector<maybe_dims> shapes(split.outputs.size());
+  const maybe_dims& whole = split.in().known.shape;
+  const auto axis = whole ? to_axis(int_attribute(*split.proto, "axis", 0), whole->size()) : std::nullopt;
+  if (!whole || !axis) return shapes;
+  const dims sizes = split_sizes(split, (*whole)[*axis]);
+  for (std::size_t at = 0; at < shapes.size(); ++at) shapes[at].emplace(*whole)[*axis] = sizes.empty() ? open_dim : sizes[at];
+  return shapes;
+}
+
+// The one axis that it sums along, if it has just one.
+inline std::optional<std::size_t> summed_axis(const node& sum, std::size_t rank) {
+  const maybe_dims axes = integers_of(sum, 1, "axes");
+  return axes && axes->size() == 1 ? to_axis(axes->front(), rank) : std::nullopt;
+}
+
+inline maybe_dims sum_shape(const node& sum, dims shape) {
+  const std::optional<std::size_t> axis = summed_axis(sum, shape.size());
+  if (!axis) return {};
+  shape[*axis] = 1;
+  if (int_attribute(*sum.proto, "keepdims", 1) == 0) shape.erase(shape.begin() + static_cast<std::ptrdiff_t>(*axis));
   return shape;
+}
+
+// It takes a vector for one row, and pads or cuts each input to its listed width.
+inline maybe_dims vectorizer_shape(const node& vectorizer) {
+  const maybe_dims& first = vectorizer.in().known.shape;
+  std::int64_t width = 0;
+  for (const std::int64_t each : integers_of(vectorizer, vectorizer.inputs.size(), "inputdimensions").value_or(dims())) {
+    if (each < 0 || each > max_extent) return {};
+    width += each;
+  }
+  if (!first || first->empty()) return dims{open_dim, width};
+  return dims{first->size() == 1 ? 1 : first->front(), width};
+}
+
+inline maybe_dims counts_shape(const node& tf_idf, const dims& tokens) {
+  const dims columns = integers_of(tf_idf, 1, "ngram_indexes").value_or(dims());
+  if (tokens.size() != 2 || columns.empty()) return {};
+  return dims{tokens[0], std::min(std::ranges::max(columns), max_extent) + 1};
+}
+
+// The elements in each row, which is one position on the first axis; open_dim if that is not known.
+inline std::int64_t row_width(const value& tensor) {
+  const maybe_dims& shape = tensor.known.shape;
+  return shape && !shape->empty() ? product(std::span(*shape).subspan(1)) : open_dim;
 }
 
 inline maybe_dims selection_shape(const node& pick, dims shape) {
@@ -199,14 +244,15 @@ inline maybe_dims output_shape(node& step) {
       break;
   }
   if (step.op == opcode::concat) return concat_shape(step);
-  if (step.op == opcode::reshape) return reshape_shape(step);
+  if (step.op == opcode::vectorizer) return vectorizer_shape(step);
+ if (step.op == opcode::reshape) return reshape_shape(step);
   if (!shape) return step.op == opcode::flatten ? maybe_dims({open_dim, open_dim}) : shape;
   switch (step.op) {
     case opcode::squeeze:
     case opcode::unsqueeze:
       return squeeze_shape(step, *shape);
-    case opcode::split:
-      return split_shape(step, *shape);
+    case opcode::reduce_sum: return sum_shape(step, *shape);
+ case opcode::tf_idf: return counts_shape(step, *shape);
     case opcode::transpose:
       return transpose_shape(step, *shape);
     case opcode::flatten:

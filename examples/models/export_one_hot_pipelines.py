@@ -1,0 +1,156 @@
+"""Exports pipelines that one-hot encode, with their libraries' default settings, on made-up data.
+
+The tests and the latency benchmark take the folder as a corpus. Only the number of trees and of
+training rounds is set, to keep the export quick. Names that end in `_tensor` have no ZipMap.
+"""
+
+import argparse
+import warnings
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from lightgbm import LGBMClassifier, LGBMRegressor
+from onnxmltools.convert.lightgbm.operator_converters.LightGbm import convert_lightgbm
+from onnxmltools.convert.xgboost.operator_converters.XGBoost import convert_xgboost
+from skl2onnx import to_onnx, update_registered_converter
+from skl2onnx.common.data_types import FloatTensorType, Int64TensorType, StringTensorType
+from skl2onnx.common.shape_calculator import (
+    calculate_linear_classifier_output_shapes,
+    calculate_linear_regressor_output_shapes,
+)
+from sklearn.base import BaseEstimator, is_classifier
+from sklearn.compose import make_column_transformer
+from sklearn.ensemble import GradientBoostingClassifier, RandomForestClassifier
+from sklearn.feature_selection import SelectKBest
+from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.neural_network import MLPClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, StandardScaler
+from xgboost import XGBClassifier
+
+ROWS = 6000
+NUMBERS = ["price", "weight"]
+# How many categories each column has.
+WIDE = [2500, 1200, 500, 200, 50, 8]
+MANY = [3 + (column * 7) % 23 for column in range(40)]
+SMALL = [2, 4, 6, 7, 9, 14, 16, 42]
+TINY = [2, 3, 3]
+
+
+@dataclass
+class Case:
+    categories: list[int]
+    steps: list[BaseEstimator]
+    encoder: BaseEstimator | None = None
+    inputs: str = "strings"  # a column each; or "integers", or "matrix" for one input of strings
+    classes: int = 2
+
+
+def cases() -> dict[str, Case]:
+    def boosted() -> list[BaseEstimator]:
+        return [GradientBoostingClassifier(n_estimators=50, random_state=0)]
+
+    def forest() -> list[BaseEstimator]:
+        return [RandomForestClassifier(n_estimators=20, max_depth=12, random_state=0)]
+
+    def logistic() -> list[BaseEstimator]:
+        return [LogisticRegression()]
+
+    lenient = OneHotEncoder(handle_unknown="ignore")
+    dense = OneHotEncoder(sparse_output=False)
+    return {
+        "wide_boosted": Case(WIDE, boosted()),
+        "wide_forest": Case(WIDE, forest()),
+        "wide_lightgbm": Case(WIDE, [LGBMClassifier(n_estimators=30, verbose=-1)]),
+        "wide_xgboost": Case(WIDE, [XGBClassifier(n_estimators=30)]),
+        "wide_logistic": Case(WIDE, logistic()),
+        "wide_logistic_tensor": Case(WIDE, logistic()),
+        "wide_network": Case(WIDE, [MLPClassifier((64,), max_iter=2, random_state=0)]),
+        "many_boosted": Case(MANY, boosted()),
+        "many_forest": Case(MANY, forest()),
+        "many_logistic": Case(MANY, logistic()),
+        "many_logistic_5_classes": Case(MANY, logistic(), classes=5),
+        "many_ignore_boosted": Case(MANY, boosted(), lenient),
+        "small_logistic": Case(SMALL, logistic()),
+        "small_logistic_tensor": Case(SMALL, logistic()),
+        "small_forest": Case(SMALL, forest()),
+        "tiny_forest": Case(TINY, forest()),
+        "drop_first_logistic": Case(SMALL, logistic(), OneHotEncoder(drop="first")),
+        "rare_logistic": Case(
+            SMALL, logistic(), OneHotEncoder(max_categories=6, handle_unknown="ignore")
+        ),
+        "selected_logistic": Case(MANY, [SelectKBest(k=30), *logistic()], lenient),
+        "scaled_ridge": Case(SMALL, [StandardScaler(), Ridge()], dense),
+        "ordinal_scaled_ridge": Case(SMALL, [StandardScaler(), Ridge()], OrdinalEncoder()),
+        "integers_lightgbm": Case(
+            MANY, [LGBMRegressor(n_estimators=30, verbose=-1)], inputs="integers"
+        ),
+        "matrix_boosted": Case(MANY, boosted(), inputs="matrix"),
+    }
+
+
+def make_data(case: Case) -> tuple[pd.DataFrame, pd.Series]:
+    """Every category occurs, the first ones most often, and each has an effect on the class."""
+    random = np.random.default_rng(7)
+    table = pd.DataFrame({name: random.normal(size=ROWS).astype(np.float32) for name in NUMBERS})
+    score = table["price"] + random.normal(size=ROWS)
+    for column, count in enumerate(case.categories):
+        codes = (random.random(ROWS) ** 2 * count).astype(np.int64)
+        codes[random.permutation(ROWS)[:count]] = np.arange(count)
+        score += random.normal(size=count)[codes]
+        words = pd.Series([f"kind {code}" for code in codes], dtype=object)
+        table[f"column{column}"] = codes if case.inputs == "integers" else words
+    return table, pd.qcut(score, case.classes, labels=False)
+
+
+def export(name: str, case: Case) -> bytes:
+    table, classes = make_data(case)
+    columns = [column for column in table if column not in NUMBERS]
+    encoder = case.encoder or OneHotEncoder()
+    if case.inputs == "matrix":
+        pipeline = make_pipeline(encoder, *case.steps).fit(table[columns].to_numpy(), classes)
+        inputs = [("X", StringTensorType([None, len(columns)]))]
+    else:
+        features = make_column_transformer((StandardScaler(), NUMBERS), (encoder, columns))
+        pipeline = make_pipeline(features, *case.steps).fit(table, classes)
+        category = Int64TensorType if case.inputs == "integers" else StringTensorType
+        inputs = [
+            (column, (FloatTensorType if column in NUMBERS else category)([None, 1]))
+            for column in table
+        ]
+    options = {"zipmap": False} if name.endswith("_tensor") else None
+    # onnxmltools writes ML opset 3 at most.
+    opsets = {"": 18, "ai.onnx.ml": 3} if "lightgbm" in name or "xgboost" in name else None
+    model = to_onnx(pipeline, initial_types=inputs, name=name, options=options, target_opset=opsets)
+    return bytes(model.SerializeToString())
+
+
+def register_boosters() -> None:
+    for booster, converter in (
+        (LGBMClassifier, convert_lightgbm),
+        (LGBMRegressor, convert_lightgbm),
+        (XGBClassifier, convert_xgboost),
+    ):
+        if is_classifier(booster()):
+            shapes = calculate_linear_classifier_output_shapes
+            options = {"nocl": [True, False], "zipmap": [True, False, "columns"]}
+        else:
+            shapes, options = calculate_linear_regressor_output_shapes, {"split": None}
+        update_registered_converter(booster, booster.__name__, shapes, converter, options=options)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    folder = parser.parse_args().folder
+    folder.mkdir(parents=True, exist_ok=True)
+    warnings.simplefilter("ignore")  # that training was cut short
+    register_boosters()
+    for name, case in cases().items():
+        (folder / f"{name}.onnx").write_bytes(export(name, case))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,236 @@
+#pragma once
+
+// New nodes that are only planned, so that several ways to compute a matrix can be costed, and the
+// model changes only for the best.
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <tuple>
+#include <unordered_map>
+#include <utility>
+#include <vector>
+
+#include "labelfuse/graph/detail/edit/new_nodes.hpp"
+#include "labelfuse/graph/detail/rows/cost.hpp"
+
+namespace labelfuse::detail::inline LABELFUSE_BUILD {
+
+// A tensor of a draft: one of the graph's, a new constant, or the output of a planned node.
+struct piece_of_matrix {
+  [[nodiscard]] std::int64_t width() const { return product(row); }
+
+  std::size_t id = 0;
+  data_type type = data_type::unknown;
+  dims row{};  // its shape without the first axis
+};
+
+class draft {
+ public:
+  using part = piece_of_matrix;
+
+  draft(editor& graph, scope& home) : graph_(&graph), home_(&home) {}
+
+  // What is planned from now on goes before this node. Precondition: it is not before the last.
+  void place_before(node& next) { next_ = &next; }
+
+  part existing(value& tensor) {
+    const auto [found, is_new] = ids_.try_emplace(&tensor, tensors_.size());
+    if (is_new) tensors_.push_back({.real = &tensor});
+    const dims shape = tensor.known.shape.value_or(dims{open_dim});
+    return {.id = found->second, .type = tensor.known.type, .row = dims(shape.begin() + 1, shape.end())};
+  }
+
+  part constant(const raw_column& items, const dims& shape) {
+    is_possible = is_possible && graph_->opsets.can_add_constant(*home_);
+    added_bytes += items.bytes();
+    tensors_.push_back({.items = items, .shape = shape});
+    return {.id = tensors_.size() - 1, .type = items.type};
+  }
+
+  // Constants of equal lists are shared, so that nodes which read them can be too.
+  part list(const dims& numbers) {
+    const auto found = lists_.find(numbers);
+    if (found != lists_.end()) return found->second;
+    return lists_[numbers] = constant(column_of(numbers), {static_cast<std::int64_t>(numbers.size())});
+  }
+
+  // The same node on the same inputs is planned once.
+  part add(const onnx::NodeProto& proto, const std::vector<part>& inputs, data_type type, const dims& row) {
+    planned added{.proto = proto, .inputs = {}, .next = next_};
+    for (const part& input : inputs) added.inputs.push_back(input.id);
+    const auto [found, is_new] = planned_ids_.try_emplace({proto.SerializeAsString(), added.inputs}, tensors_.size());
+    if (is_new) plan(std::move(added), inputs, row);
+    return {.id = found->second, .type = type, .row = row};
+  }
+
+  part look_up(const part& keys, const lookup_table& table) {
+    is_possible = is_possible && graph_->opsets.can_store(*home_, table.keys().type, table.outcomes().type);
+    added_bytes += table.keys().bytes() + table.outcomes().bytes();
+    const part found{.id = tensors_.size(), .type = table.outcomes().type, .row = keys.row};
+    plan({.proto = operation(opcode::label_encoder), .inputs = {keys.id}, .next = next_, .table = table}, {keys}, keys.row);
+    return found;
+  }
+
+  part reshape(const part& input, const dims& row) {
+    if (input.row == row) return input;
+    dims shape{-1};
+    shape.insert(shape.end(), row.begin(), row.end());
+    return add(operation(opcode::reshape), {input, list(shape)}, input.type, row);
+  }
+
+  part cast(const part& input, data_type to) { return input.type == to ? input : add(cast_operation(to), {input}, to, input.row); }
+
+  // The parts side by side, as a matrix or with this shape of a row. They are joined at the rank
+  // that most of them have, because each of the others needs a Reshape.
+  part join(const std::vector<part>& parts, std::optional<dims> row = {}) {
+    std::int64_t width = 0;
+    std::map<std::size_t, std::size_t> votes{{row ? std::max<std::size_t>(row->size(), 1) : 1, 1}};
+    for (const part& each : parts) {
+      width += each.width();
+      if (!each.row.empty()) ++votes[each.row.size()];
+    }
+    if (!row) row = dims{width};
+    if (parts.size() == 1) return reshape(parts[0], *row);
+    const std::size_t rank = std::ranges::max_element(votes, {}, [](const auto& vote) { return vote.second; })->first;
+    const auto flat = [&](std::int64_t columns) {
+      dims shape(rank, 1);
+      shape.back() = columns;
+      return shape;
+    };
+    std::vector<part> inputs;
+    inputs.reserve(parts.size());
+    for (const part& each : parts) inputs.push_back(reshape(each, flat(each.width())));
+    return reshape(add(axis_operation(opcode::concat, static_cast<std::int64_t>(rank)), inputs, parts[0].type, flat(width)), *row);
+  }
+
+  // Some columns of a tensor.
+  part pick(const part& whole, const std::vector<row_t>& columns) {
+    const auto count = static_cast<std::int64_t>(columns.size());
+    const bool is_run = std::ranges::adjacent_find(columns, [](row_t a, row_t b) { return b != a + 1; }) == columns.end();
+    if (is_run && count == whole.width()) return whole;
+    const part input = !whole.row.empty() && whole.row.back() == whole.width() ? whole : reshape(whole, {whole.width()});
+    dims row = input.row;
+    row.back() = count;
+    const auto axis = static_cast<std::int64_t>(row.size());
+    if (is_run && graph_->opsets.version(*home_) >= 10) {
+      return add(operation(opcode::slice), {input, list({columns[0]}), list({columns[0] + count}), list({axis})}, input.type, row);
+    }
+    return add(axis_operation(opcode::gather, axis), {input, list(dims(columns.begin(), columns.end()))}, input.type, row);
+  }
+
+  // Precondition: its rows have the shape [parts, width].
+  part add_up_parts(const part& input) {
+    onnx::NodeProto proto = operation(opcode::reduce_sum);
+    set_int(proto, "keepdims", 0);
+    std::vector<part> inputs{input};
+    if (graph_->opsets.version(*home_) < 13) {
+      put_attribute(proto, "axes", attribute::INTS).add_ints(1);
+    } else {
+      inputs.push_back(list({1}));
+    }
+    return add(proto, inputs, input.type, {input.row[1]});
+  }
+
+  // Has the node that is planned for `result` make `tensor`, in place of the node that does now.
+  void replace(value& tensor, const part& result) {
+    if (tensors_[result.id].real == &tensor) return;
+    const bool is_free = tensors_[result.id].real == nullptr && !nodes_.empty() && nodes_.back().output == result.id && nodes_.back().next == next_;
+    if (!is_free) plan({.proto = operation(opcode::identity), .inputs = {result.id}, .next = next_}, {result}, result.row);
+    tensors_[nodes_.back().output].real = &tensor;
+    replaced.push_back(tensor.producer);
+  }
+
+  void set_input(node& reader, std::size_t slot, const part& input) {
+    tensors_[input.id].is_read = true;
+    inputs_.push_back({&reader, slot, input.id});
+  }
+  void set_list(node& reader, std::string_view name, const raw_column& items) { lists_to_set_.push_back({&reader, std::string(name), items}); }
+
+  // Whether a planned node, or a reader that it changes, reads this tensor of the graph.
+  [[nodiscard]] bool reads(const value* tensor) const {
+    const auto found = ids_.find(tensor);
+    return found != ids_.end() && tensors_[found->second].is_read;
+  }
+
+  void apply() {
+    for (planned& each : nodes_) {
+      std::vector<value*> inputs;
+      inputs.reserve(each.inputs.size());
+      for (const std::size_t id : each.inputs) inputs.push_back(&realise(id, each.next));
+      value*& output = tensors_[each.output].real;
+      if (output == nullptr) output = &graph_->add_value(*home_, each.table ? "looked_up" : "columns");
+      if (each.table) {
+        add_lookup(*graph_, *home_, each.next, *inputs[0], *each.table, *output);
+      } else {
+        add_operation(*graph_, *home_, each.next, std::move(each.proto), inputs, *output);
+      }
+    }
+    for (const auto& [reader, slot, id] : inputs_) graph_->set_input(*reader, slot, &realise(id, reader));
+    for (const auto& [reader, name, items] : lists_to_set_) graph_->set_list(*reader, name, items);
+    for (node* old : replaced) graph_->erase(*old);
+    graph_->settle();
+  }
+
+  run_cost cost;
+  std::size_t added_bytes = 0;
+  bool is_possible = true;
+  std::vector<node*> replaced;
+
+ private:
+  struct tensor {
+    value* real = nullptr;
+    raw_column items{};  // of a constant
+    dims shape{};
+    bool is_read = false;
+  };
+  struct planned {
+    onnx::NodeProto proto;
+    std::vector<std::size_t> inputs;
+    node* next;
+    std::optional<lookup_table> table{};
+    std::size_t output = 0;
+  };
+
+  void plan(planned added, const std::vector<part>& inputs, const dims& row) {
+    const opcode op = find_opcode(added.proto.domain(), added.proto.op_type());
+    is_possible = is_possible && graph_->opsets.can_write(*home_, op);
+    for (const part& input : inputs) {
+      tensor& read = tensors_[input.id];
+      read.is_read = true;
+      // A Concat used to stand between this step and the maker of its input.
+      if (read.real != nullptr && facts_of(op).merges == merging::plain && merging_of(source_of(*read.real)) != merging::inert) is_possible = false;
+    }
+    const bool reads_constant = inputs.size() > 1 && tensors_[inputs[0].id].items.size() > 0;
+    const part& read = inputs[reads_constant ? 1 : 0];
+    cost += cost_of({.op = op, .inputs = inputs.size(), .width_in = read.width(), .width_out = product(row),
+                     .reads_strings = read.type == data_type::string, .reads_constant = reads_constant});
+    added_bytes += added.proto.ByteSizeLong();
+    added.output = tensors_.size();
+    tensors_.emplace_back();
+    nodes_.push_back(std::move(added));
+  }
+
+  value& realise(std::size_t id, node* next) {
+    tensor& wanted = tensors_[id];
+    if (wanted.real == nullptr) wanted.real = &add_constant(*graph_, *home_, next, "constant", wanted.items, wanted.shape);
+    return *wanted.real;
+  }
+
+  editor* graph_;
+  scope* home_;
+  node* next_ = nullptr;
+  std::vector<tensor> tensors_;
+  std::vector<planned> nodes_;
+  std::unordered_map<const value*, std::size_t> ids_;
+  std::map<dims, part> lists_;
+  std::map<std::pair<std::string, std::vector<std::size_t>>, std::size_t> planned_ids_;
+  std::vector<std::tuple<node*, std::size_t, std::size_t>> inputs_;
+  std::vector<std::tuple<node*, std::string, raw_column>> lists_to_set_;
+};
+
+}  // namespace labelfuse::detail

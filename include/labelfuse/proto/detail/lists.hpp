@@ -1,0 +1,51 @@
+#pragma once
+
+// The items of an attribute that holds a list or a tensor, and back.
+
+#include <algorithm>
+#include <cassert>
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+
+#include "labelfuse/proto/detail/tensor.hpp"
+
+namespace labelfuse::detail::inline LABELFUSE_BUILD {
+
+// The type is unknown if the attribute is absent, or is a tensor that cannot be read.
+inline raw_column items_of(const attribute& list, const raw_column& tail = {}, threads use = {}) {
+  switch (list.type()) {
+    case attribute::STRINGS: return column_of(list.strings(), tail, use);
+    case attribute::INTS: return column_of(list.ints(), tail, use);
+    case attribute::FLOATS: return column_of(list.floats(), tail, use);
+    default: break;
+  }
+  const attempt<raw_column> items = read_tensor(list.t());
+  if (!items) return {};
+  return tail.size() == 0 ? *items : join(*items, tail);
+}
+
+inline raw_column items_of(const onnx::NodeProto& node, std::string_view name) { return items_of(attribute_of(node, name)); }
+
+// Without reading them. A tensor counts only if it is a vector.
+inline std::size_t item_count(const attribute& list) {
+  const std::int64_t in_tensor = list.t().dims_size() == 1 ? list.t().dims(0) : 0;
+  return static_cast<std::size_t>(std::max<std::int64_t>({list.strings_size(), list.ints_size(), list.floats_size(), in_tensor}));
+}
+
+// A tensor stays a tensor, and a list a list. Precondition: a list has the items' type.
+inline void set_items(attribute& list, const raw_column& items) {
+  if (list.type() == attribute::TENSOR) {
+    write_tensor(*list.mutable_t(), items, {static_cast<std::int64_t>(items.size())});
+  } else if (items.is_text()) {
+    assign_strings(*list.mutable_strings(), items.strings.span());
+  } else if (items.type == data_type::int64) {
+    list.mutable_ints()->Assign(items.words.begin(), items.words.end());
+  } else {
+    assert(items.type == data_type::float32);
+    list.clear_floats();
+    for (const word bits : items.words) list.add_floats(from_word<float>(bits));
+  }
+}
+
+}  // namespace labelfuse::detail
