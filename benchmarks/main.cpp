@@ -13,7 +13,8 @@ namespace {
 // What needs a process of its own: a run whose memory is measured, and the file-to-file peers.
 bool run_as_peer(const std::vector<std::string>& arguments) {
   if (arguments.size() == 4 && arguments[0] == "--run") {
-    const support::tensors inputs = support::sample_inputs(labelfuse::model_file(arguments[2]).proto(), std::stoll(arguments[3]), 0, 1);
+    const support::tensors inputs = support::sample_inputs(
+        labelfuse::model_file(arguments[2]).proto(), std::stoll(arguments[3]), 0, 1);
     support::session(std::filesystem::path(arguments[1]), support::optimiser::on).prepare(inputs)();
     return true;
   }

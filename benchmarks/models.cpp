@@ -24,8 +24,9 @@ using enum data_type;
 // Of a process that loads the model and runs it once, in megabytes.
 double peak_memory(const fs::path& file, const fs::path& original, std::int64_t rows) {
   const fs::path peak = fs::path(LABELFUSE_SCRATCH) / "peak";
-  const std::string command = concat({"env time -f %M -o '", peak.string(), "' '", fs::read_symlink("/proc/self/exe").string(),
-                                      "' --run '", file.string(), "' '", original.string(), "' ", rows});
+  const std::string command = concat({"env time -f %M -o '", peak.string(), "' '",
+                                      fs::read_symlink("/proc/self/exe").string(), "' --run '",
+                                      file.string(), "' '", original.string(), "' ", rows});
   require(std::system(command.c_str()) == 0, command);
   double kilobytes = 0;
   std::ifstream(peak) >> kilobytes;
@@ -33,11 +34,13 @@ double peak_memory(const fs::path& file, const fs::path& original, std::int64_t 
 }
 
 bool has_one_hot(const onnx::ModelProto& model) {
-  return std::ranges::any_of(model.graph().node(), [](const auto& each) { return each.op_type() == "OneHotEncoder"; });
+  return std::ranges::any_of(model.graph().node(),
+                             [](const auto& each) { return each.op_type() == "OneHotEncoder"; });
 }
 
 // Default optimisation level, one thread, and inputs from each column's own keys.
-void latency(benchmark::State& state, const fs::path& file, std::int64_t rows, bool allow_rounding) {
+void latency(benchmark::State& state, const fs::path& file, std::int64_t rows,
+             bool allow_rounding) {
   const fs::path fused_file = fs::path(LABELFUSE_SCRATCH) / "latency.onnx";
   labelfuse::model_file model(file);
   const tensors inputs = sample_inputs(model.proto(), rows, 0, 1);
@@ -205,7 +208,8 @@ onnx::ModelProto wide_concat(std::size_t nodes) {
   return graph.ending_in(graph.cast(graph.concat(columns), float32), float32);
 }
 
-void scaling(benchmark::State& state, onnx::ModelProto (*make)(std::size_t), unsigned size = 10'000) {
+void scaling(benchmark::State& state, onnx::ModelProto (*make)(std::size_t),
+             unsigned size = 10'000) {
   std::vector<contender> sizes;
   for (const auto& [name, nodes] : {std::pair{"small", size}, {"tenfold", 10 * size}}) {
     labelfuse::save_model(make(nodes), fs::path(LABELFUSE_SCRATCH) / concat({name, ".onnx"}));
@@ -219,11 +223,14 @@ void scaling(benchmark::State& state, onnx::ModelProto (*make)(std::size_t), uns
 void add_latency(const fs::path& file) {
   labelfuse::model_file model(file);
   const bool batches = takes_batches(model.proto());
-  const bool rounds = std::ranges::any_of(labelfuse::optimize(model.proto(), {.allow_rounding = true}).applied, &labelfuse::rewrite_record::rounds);
+  const bool rounds =
+      std::ranges::any_of(labelfuse::optimize(model.proto(), {.allow_rounding = true}).applied,
+                          &labelfuse::rewrite_record::rounds);
   for (const bool allow_rounding : {false, true}) {
     for (const std::int64_t rows : {1, 10'000}) {
       if ((rows > 1 && !batches) || (allow_rounding && !rounds)) continue;
-      add(concat({allow_rounding ? "rounding/" : "latency/", labelfuse::detail::printable(file.stem().string()), "/", rows}),
+      add(concat({allow_rounding ? "rounding/" : "latency/",
+                  labelfuse::detail::printable(file.stem().string()), "/", rows}),
           rows == 1 ? 100 : 15, [=](auto& state) { latency(state, file, rows, allow_rounding); });
     }
   }
@@ -235,10 +242,16 @@ onnx::ModelProto wide_one_hots(std::size_t categories) {
   names words(categories / 10);
   for (std::size_t at = 0; at < words.size(); ++at) words[at] = word(at);
   names columns;
-  while (columns.size() < 10) columns.push_back(graph.op("ml.OneHotEncoder", {graph.input(concat({"x", columns.size()}), string)}, {{"cats_strings", texts(words)}, {"zeros", 0}}));
-  const std::string matrix = graph.op("Reshape", {graph.concat(columns, -1), graph.list({-1, static_cast<std::int64_t>(categories)})});
+  while (columns.size() < 10)
+    columns.push_back(graph.op("ml.OneHotEncoder",
+                               {graph.input(concat({"x", columns.size()}), string)},
+                               {{"cats_strings", texts(words)}, {"zeros", 0}}));
+  const std::string matrix = graph.op(
+      "Reshape",
+      {graph.concat(columns, -1), graph.list({-1, static_cast<std::int64_t>(categories)})});
   std::vector<split> splits;
-  for (std::size_t at = 0; at < 1000; ++at) splits.push_back({static_cast<std::int64_t>(at * categories / 1000), "BRANCH_LEQ", 0.5F});
+  for (std::size_t at = 0; at < 1000; ++at)
+    splits.push_back({static_cast<std::int64_t>(at * categories / 1000), "BRANCH_LEQ", 0.5F});
   return graph.ending_in(graph.stumps(matrix, splits), float32);
 }
 
@@ -248,7 +261,7 @@ void add_model_benchmarks(const std::vector<std::string>& folders) {
   add("scaling/chain", 5, [](auto& state) { scaling(state, long_chain); });
   add("scaling/wide_concat", 5, [](auto& state) { scaling(state, wide_concat); });
   add("scaling/one_hots", 5, [](auto& state) { scaling(state, wide_one_hots, 20'000); });
- add("scaling/build", 3, build_from_csv);
+  add("scaling/build", 3, build_from_csv);
   add("threads_command/strings/10000000", 9,
       [](auto& state) { command_threads(state, 10'000'000); });
   if (!has_runtime) return;

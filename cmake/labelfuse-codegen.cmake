@@ -1,13 +1,18 @@
-# labelfuse_generate_header(<target> MODEL <file> NAME <identifier> [NODE <name>] [HEADER <file>])
+# labelfuse_generate_header(<target> MODEL <file> NAME <identifier> [NODE <name> | DETACH <file>]
+#                           [HEADER <file>])
 #
+
 # Lets <target> include "<identifier>.hpp", or HEADER, which holds one encoder of the model as a
 # constexpr object. The header is written again whenever the model changes.
+# With DETACH it holds all the lookups on string inputs, in the namespace <identifier>, and the rest
+# of the model, which takes their values, is written to <file>, relative to the build folder.
 # Set LABELFUSE_EXECUTABLE to choose the command, as a cross build must.
 function(labelfuse_generate_header target)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "MODEL;NAME;NODE;HEADER" "")
-  if(NOT DEFINED arg_MODEL OR NOT DEFINED arg_NAME OR DEFINED arg_UNPARSED_ARGUMENTS)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "MODEL;NAME;NODE;HEADER;DETACH" "")
+  if(NOT DEFINED arg_MODEL OR NOT DEFINED arg_NAME OR DEFINED arg_UNPARSED_ARGUMENTS OR
+     (DEFINED arg_NODE AND DEFINED arg_DETACH))
     message(FATAL_ERROR "usage: labelfuse_generate_header(<target> MODEL <file> NAME <identifier> "
-                        "[NODE <name>] [HEADER <file>])")
+                        "[NODE <name> | DETACH <file>] [HEADER <file>])")
   endif()
   if(LABELFUSE_EXECUTABLE)
     set(generator "${LABELFUSE_EXECUTABLE}")
@@ -28,10 +33,20 @@ function(labelfuse_generate_header target)
   set(folder "${CMAKE_CURRENT_BINARY_DIR}/${target}_labelfuse")
   get_filename_component(header "${arg_HEADER}" ABSOLUTE BASE_DIR "${folder}")
   get_filename_component(header_folder "${header}" DIRECTORY)
+  set(written "${header}")
+  set(folders "${header_folder}")
+  set(arguments codegen "${model}" -o "${header}" ${node_option})
+  if(DEFINED arg_DETACH)
+    get_filename_component(rest "${arg_DETACH}" ABSOLUTE BASE_DIR "${CMAKE_CURRENT_BINARY_DIR}")
+    get_filename_component(rest_folder "${rest}" DIRECTORY)
+    list(APPEND written "${rest}")
+    list(APPEND folders "${rest_folder}")
+    set(arguments detach "${model}" -o "${rest}" --header "${header}")
+  endif()
   add_custom_command(
-    OUTPUT "${header}"
-    COMMAND "${CMAKE_COMMAND}" -E make_directory "${header_folder}"
-    COMMAND "${generator}" codegen "${model}" -o "${header}" --name "${arg_NAME}" ${node_option}
+    OUTPUT ${written}
+    COMMAND "${CMAKE_COMMAND}" -E make_directory ${folders}
+    COMMAND "${generator}" ${arguments} --name "${arg_NAME}"
     DEPENDS "${model}" "${generator}"
     VERBATIM)
   target_sources(${target} PRIVATE "${header}")

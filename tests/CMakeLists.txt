@@ -58,9 +58,11 @@ set(groups codegen proto check corpus optimize outputs promise random rows rules
 if(LABELFUSE_BUILD_CLI)
   find_package(nlohmann_json CONFIG REQUIRED)
   target_sources(onnx_tests PRIVATE cli/commands_test.cpp cli/files_test.cpp cli/table_reader_test.cpp
+    cli/tables_test.cpp
     release1/commands_test.cpp)
   target_link_libraries(onnx_tests PRIVATE labelfuse_tables nlohmann_json::nlohmann_json)
-  target_compile_definitions(onnx_tests PRIVATE LABELFUSE_COMMAND="$<TARGET_FILE:labelfuse>")
+  target_compile_definitions(onnx_tests PRIVATE LABELFUSE_COMMAND="$<TARGET_FILE:labelfuse>"
+    LABELFUSE_COMPILE="${CMAKE_CXX_COMPILER} -std=c++20 -I${PROJECT_SOURCE_DIR}/include")
   add_dependencies(onnx_tests labelfuse)
   list(APPEND groups cli release1)
   add_subdirectory(fuzz)

@@ -4,6 +4,7 @@
 
 #include "labelfuse/graph/annotations.hpp"
 #include "labelfuse/graph/check.hpp"
+#include "labelfuse/graph/detach.hpp"
 #include "labelfuse/graph/dot.hpp"
 #include "labelfuse/graph/encoders.hpp"
 #include "labelfuse/graph/inspect.hpp"
@@ -11,4 +12,6 @@
 #include "labelfuse/graph/recode.hpp"
 #include "labelfuse/graph/rename.hpp"
 #include "labelfuse/graph/select.hpp"
+#include "labelfuse/graph/splice.hpp"
+#include "labelfuse/graph/unzip.hpp"
 #include "labelfuse/proto.hpp"

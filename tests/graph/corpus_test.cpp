@@ -27,12 +27,15 @@ optimized expect_same_answers(const fs::path& file) {
   for (const optimiser level : {optimiser::off, optimiser::on}) {
     const session after(result.model, level);
     for (unsigned seed = 0; seed < 20; ++seed) {
-      const tensors inputs =
-          sample_inputs(seed < 2 || seed % 2 == 0 ? original : result.model, 50, seed % 2 == 0 ? 0 : 0.3, seed);
+      const tensors inputs = sample_inputs(seed < 2 || seed % 2 == 0 ? original : result.model, 50,
+                                           seed % 2 == 0 ? 0 : 0.3, seed);
       const std::optional<tensors> expected = unless_it_fails([&] { return before.run(inputs); });
       // A one-hot may refuse unknown keys, and must go on refusing them.
       CHECK((expected || seed % 2 == 1));
-      expected ? expect_equal(*expected, after.run(inputs)) : [&] { CHECK_THROWS(after.run(inputs)); }();
+      const std::optional<tensors> actual = unless_it_fails([&] { return after.run(inputs); });
+      REQUIRE(actual.has_value() == expected.has_value());
+      // The runtime's optimiser can change the original's own bits, as when it makes a Gemm.
+      if (actual && actual != expected) expect_equal(session(original, level).run(inputs), *actual);
     }
   }
   return result;
@@ -65,9 +68,8 @@ TEST_CASE("every corpus model keeps its answers and slot names, in few enough no
   }
 }
 
-TEST_CASE("pipelines that skl2onnx exports afresh lose over half their nodes" *
-          needs_pipelines()) {
- const std::vector<fs::path> files = models_in(pipelines());
+TEST_CASE("pipelines that skl2onnx exports afresh lose over half their nodes" * needs_pipelines()) {
+  const std::vector<fs::path> files = models_in(pipelines());
   REQUIRE(!files.empty());
   for (const fs::path& file : files) {
     const optimized result = expect_same_answers(file);
@@ -90,7 +92,8 @@ TEST_CASE("fresh exports of one-hot pipelines keep their answers" * needs_pipeli
     const onnx::ModelProto original = load(file);
     const optimized rounded = optimize_only(original, {.allow_rounding = true});
     const tensors inputs = sample_inputs(original, 200, 0, 1);
-    CHECK(largest_difference(session(original).run(inputs), session(rounded.model).run(inputs)) < 1e-5);
+    CHECK(largest_difference(session(original).run(inputs), session(rounded.model).run(inputs)) <
+          1e-5);
     if (file.stem().string().starts_with("wide_")) CHECK(!rounded.report.applied.empty());
   }
 }

@@ -92,7 +92,8 @@ std::set<std::string> compare_pipelines(unsigned seeds) {
     const onnx::ModelProto model = pipeline.model();
     const optimized result = optimize_only(model, {.allow_rounding = seed % 2 == 0});
     for (const labelfuse::rewrite_record& each : result.report.applied) applied.insert(each.rule);
-    const bool rounds = std::ranges::any_of(result.report.applied, &labelfuse::rewrite_record::rounds);
+    const bool rounds =
+        std::ranges::any_of(result.report.applied, &labelfuse::rewrite_record::rounds);
     CHECK((!rounds || seed % 2 == 0));
     const session before(model);
     const session after(result.model, seed % 3 == 0 ? optimiser::on : optimiser::off);
@@ -109,10 +110,11 @@ std::set<std::string> compare_pipelines(unsigned seeds) {
   return applied;
 }
 
-TEST_CASE("random graphs and pipelines keep their answers, and exercise every rule" * needs_runtime()) {
+TEST_CASE("random graphs and pipelines keep their answers, and exercise every rule" *
+          needs_runtime()) {
   const unsigned seeds = seed_count(2000);
   std::size_t compared = 0;
- std::set<std::string> applied = compare_pipelines(seeds / 4);
+  std::set<std::string> applied = compare_pipelines(seeds / 4);
   for (unsigned seed = 0; seed < seeds; ++seed) {
     CAPTURE(seed);
     random_graph graph(seed);

@@ -11,54 +11,74 @@ namespace {
 using namespace support;
 using enum data_type;
 
-std::string one_hot(graph_builder& graph, const std::string& column, std::int64_t categories, int zeros = 1) {
+std::string one_hot(graph_builder& graph, const std::string& column, std::int64_t categories,
+                    int zeros = 1) {
   names words;
   for (std::int64_t at = 0; at < categories; ++at) words.push_back("k" + std::to_string(at));
-  const std::string wide = graph.op("ml.OneHotEncoder", {graph.input(column, string)}, {{"cats_strings", texts(words)}, {"zeros", zeros}});
+  const std::string wide = graph.op("ml.OneHotEncoder", {graph.input(column, string)},
+                                    {{"cats_strings", texts(words)}, {"zeros", zeros}});
   return graph.op("Reshape", {wide, graph.list({-1, categories})});
 }
 
 std::vector<split> every_split(std::int64_t width) {
   std::vector<split> splits(static_cast<std::size_t>(width));
-  for (std::int64_t at = 0; split& each : splits) each = {at++, "BRANCH_LEQ", 0.5F};
+  for (std::int64_t at = 0; split & each : splits) each = {at++, "BRANCH_LEQ", 0.5F};
   return splits;
 }
 
 std::string regress(graph_builder& graph, const std::string& matrix, std::size_t width) {
   std::vector<float> weights(width);
   std::iota(weights.begin(), weights.end(), 0.1F);
-  return graph.op("ml.LinearRegressor", {matrix}, {{"coefficients", floats(weights)}, {"intercepts", floats({1})}});
+  return graph.op("ml.LinearRegressor", {matrix},
+                  {{"coefficients", floats(weights)}, {"intercepts", floats({1})}});
 }
 
 TEST_CASE("trees test a category's code") {
   graph_builder graph;
   const std::string matrix = graph.concat({one_hot(graph, "a", 300), one_hot(graph, "b", 200)});
-  CHECK(optimize_checked(graph.ending_in(graph.stumps(matrix, every_split(500)), float32)).ops() == "LabelEncoder LabelEncoder Concat TreeEnsembleRegressor");
+  CHECK(optimize_checked(graph.ending_in(graph.stumps(matrix, every_split(500)), float32)).ops() ==
+        "LabelEncoder LabelEncoder Concat TreeEnsembleRegressor");
 }
 
 TEST_CASE("so does the TreeEnsemble of ML opset 5") {
   graph_builder graph(5);
-  
+
   const std::string matrix = graph.concat({one_hot(graph, "a", 300), one_hot(graph, "b", 200)});
-  graph.op("ml.TreeEnsemble", {matrix}, {{"n_targets", 1}, {"tree_roots", ints({0, 1})}, {"nodes_featureids", ints({7, 310})},
-      {"nodes_truenodeids", ints({0, 2})}, {"nodes_falsenodeids", ints({1, 3})}, {"nodes_trueleafs", ints({1, 1})}, {"nodes_falseleafs", ints({1, 1})}, {"leaf_targetids", ints({0, 0, 0, 0})}}, "y");
-  for (const auto& [name, items] : {std::pair("nodes_modes", labelfuse::detail::column_of(std::vector<std::uint8_t>{0, 3})), {"nodes_splits", floats({0.5F, 0.5F})}, {"leaf_weights", floats({1, 2, 4, 8})}}) {
+  graph.op("ml.TreeEnsemble", {matrix},
+           {{"n_targets", 1},
+            {"tree_roots", ints({0, 1})},
+            {"nodes_featureids", ints({7, 310})},
+            {"nodes_truenodeids", ints({0, 2})},
+            {"nodes_falsenodeids", ints({1, 3})},
+            {"nodes_trueleafs", ints({1, 1})},
+            {"nodes_falseleafs", ints({1, 1})},
+            {"leaf_targetids", ints({0, 0, 0, 0})}},
+           "y");
+  for (const auto& [name, items] :
+       {std::pair("nodes_modes", labelfuse::detail::column_of(std::vector<std::uint8_t>{0, 3})),
+        {"nodes_splits", floats({0.5F, 0.5F})},
+        {"leaf_weights", floats({1, 2, 4, 8})}}) {
     (*graph.last().add_attribute() = attr("value", items).proto).set_name(name);
   }
-  const tensors inputs{{"a", column_of<std::string>({"k7", "k8", "?", "k7"})}, {"b", column_of<std::string>({"k10", "k10", "k1", "?"})}};
-  CHECK(optimize_checked(graph.ending_in("y", float32), {}, inputs).ops() == "LabelEncoder LabelEncoder Concat TreeEnsemble");
+  const tensors inputs{{"a", column_of<std::string>({"k7", "k8", "?", "k7"})},
+                       {"b", column_of<std::string>({"k10", "k10", "k1", "?"})}};
+  CHECK(optimize_checked(graph.ending_in("y", float32), {}, inputs).ops() ==
+        "LabelEncoder LabelEncoder Concat TreeEnsemble");
 }
 
-TEST_CASE("a one-hot that refuses unknown keys still does, even where nothing reads its columns" * needs_runtime()) {
+TEST_CASE("a one-hot that refuses unknown keys still does, even where nothing reads its columns" *
+          needs_runtime()) {
   graph_builder graph;
-  const std::string matrix = graph.concat({one_hot(graph, "a", 900, 0), one_hot(graph, "b", 900, 0)});
+  const std::string matrix =
+      graph.concat({one_hot(graph, "a", 900, 0), one_hot(graph, "b", 900, 0)});
   const onnx::ModelProto model = graph.ending_in(graph.stumps(matrix, every_split(400)), float32);
   const tensor known = column_of<std::string>({"k1", "k899"});
   const tensor unknown = column_of<std::string>({"k1", "?"});
   const optimized result = optimize_checked(model, {}, {{"a", known}, {"b", known}});
   CHECK(!result.report.applied.empty());
-  CHECK_THROWS(session(result.model).run({{"a", unknown}, {"b", known}}));
-  CHECK_THROWS(session(result.model).run({{"a", known}, {"b", unknown}}));
+  const session after(result.model);
+  CHECK(!unless_it_fails([&] { return after.run({{"a", unknown}, {"b", known}}); }));
+  CHECK(!unless_it_fails([&] { return after.run({{"a", known}, {"b", unknown}}); }));
 }
 
 TEST_CASE("weights are looked up only when rounding is allowed, and the report says so") {
@@ -77,16 +97,21 @@ TEST_CASE("a matrix that is an output stays, and the report names the select tha
   graph_builder graph;
   const std::string matrix = graph.concat({one_hot(graph, "a", 3), one_hot(graph, "b", 200)});
   graph.output(matrix, float32);
-  const optimized result = optimize_checked(graph.ending_in(graph.op("Identity", {graph.stumps(matrix, every_split(203))}, {}, "Score"), float32));
-  CHECK(std::ranges::any_of(result.report.declined, [](const labelfuse::rewrite_record& each) { return contains(each.mend, R"(select --keep "Score")"); }));
+  const optimized result = optimize_checked(graph.ending_in(
+      graph.op("Identity", {graph.stumps(matrix, every_split(203))}, {}, "Score"), float32));
+  CHECK(std::ranges::any_of(result.report.declined, [](const labelfuse::rewrite_record& each) {
+    return contains(each.reason, R"(select --keep "Score")");
+  }));
 }
 
 TEST_CASE("counted tokens of an integer are a one-hot, unless the separator could split a number") {
   for (const char* separator : {"_word_", "1"}) {
     graph_builder graph;
-    onnx::ModelProto model = graph.ending_in(count_tokens(graph, graph.input("x", int64), {"2", "212", "-3"}, separator), float32);
+    onnx::ModelProto model = graph.ending_in(
+        count_tokens(graph, graph.input("x", int64), {"2", "212", "-3"}, separator), float32);
     labelfuse::detail::set_opset(*model.mutable_opset_import(), "com.microsoft", 1);
-    const optimized result = optimize_checked(model, {}, {{"x", column_of<std::int64_t>({2, 212, -3, 0, 22})}});
+    const optimized result =
+        optimize_checked(model, {}, {{"x", column_of<std::int64_t>({2, 212, -3, 0, 22})}});
     CHECK(contains(result.ops(), "Tokenizer") == (separator[0] == '1'));
   }
 }

@@ -236,7 +236,7 @@ TEST_CASE("fuse_through_concat") {
   }
   SUBCASE("a shared table") {
     graph.output(graph.y, int64);
-    CHECK(scaled({-1, 1}, floats({2, 3})).declined("fuse_through_concat", "only it reads"));
+    CHECK(scaled({-1, 1}, floats({2, 3})).ops() == "LabelEncoder LabelEncoder Cast Mul Concat");
   }
 }
 

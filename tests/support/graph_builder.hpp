@@ -2,9 +2,9 @@
 
 // Made-up graphs, a line for each node.
 
-#include <map>
 #include <cstdint>
 #include <initializer_list>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -147,7 +147,9 @@ class graph_builder {
     names modes;
     std::vector<float> thresholds;
     std::vector<float> weights;
-    const auto extend = [&](const char* name, const shape& numbers) { lists[name].insert(lists[name].end(), numbers.begin(), numbers.end()); };
+    const auto extend = [&](const char* name, const shape& numbers) {
+      lists[name].insert(lists[name].end(), numbers.begin(), numbers.end());
+    };
     for (std::int64_t tree = 0; const split& each : splits) {
       extend("nodes_treeids", {tree, tree, tree});
       extend("nodes_nodeids", {0, 1, 2});
@@ -163,7 +165,10 @@ class graph_builder {
       const auto number = static_cast<float>(++tree);
       weights.insert(weights.end(), {number, 1 / (number + 1)});
     }
-    std::vector<attr> attributes{{"n_targets", 1}, {"nodes_modes", texts(modes)}, {"nodes_values", floats(thresholds)}, {"target_weights", floats(weights)}};
+    std::vector<attr> attributes{{"n_targets", 1},
+                                 {"nodes_modes", texts(modes)},
+                                 {"nodes_values", floats(thresholds)},
+                                 {"target_weights", floats(weights)}};
     for (const auto& [name, numbers] : lists) attributes.emplace_back(name.c_str(), ints(numbers));
     return op("ml.TreeEnsembleRegressor", {matrix}, attributes);
   }

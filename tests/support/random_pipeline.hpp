@@ -15,22 +15,30 @@
 namespace support {
 
 // Azure AutoML's one-hot of an integer column.
-inline std::string count_tokens(graph_builder& graph, const std::string& from, const names& words, const char* separator = "_word_") {
-  const std::string tokens = graph.op("Tokenizer", {graph.cast(from, data_type::string)},
+inline std::string count_tokens(graph_builder& graph, const std::string& from, const names& words,
+                                const char* separator = "_word_") {
+  const std::string tokens = graph.op(
+      "Tokenizer", {graph.cast(from, data_type::string)},
       {{"mark", 0}, {"mincharnum", 1}, {"pad_value", "#"}, {"separators", texts({separator})}});
   graph.last().set_domain("com.microsoft");
   shape columns(words.size());
   std::iota(columns.begin(), columns.end(), 0);
   return graph.op("TfIdfVectorizer", {graph.op("Flatten", {tokens})},
-      {{"min_gram_length", 1}, {"max_gram_length", 1}, {"max_skip_count", 0}, {"mode", "TF"}, {"ngram_counts", ints({0})},
-       {"ngram_indexes", ints(columns)}, {"pool_strings", texts(words)}});
+                  {{"min_gram_length", 1},
+                   {"max_gram_length", 1},
+                   {"max_skip_count", 0},
+                   {"mode", "TF"},
+                   {"ngram_counts", ints({0})},
+                   {"ngram_indexes", ints(columns)},
+                   {"pool_strings", texts(words)}});
 }
 
 class random_pipeline : random_values {
   using enum data_type;
 
  public:
-  explicit random_pipeline(unsigned seed) : random_values(seed), graph_(one_of<std::int64_t>({1, 2, 3, 4})) {
+  explicit random_pipeline(unsigned seed)
+      : random_values(seed), graph_(one_of<std::int64_t>({1, 2, 3, 4})) {
     graph_.opset = one_of<std::int64_t>({11, 13, 19});
     names parts;
     shape widths;
@@ -39,10 +47,13 @@ class random_pipeline : random_values {
       parts.push_back(column());
       widths.push_back(width_ - before);
     }
-    std::string matrix = one_in(5) ? graph_.op("ml.FeatureVectorizer", parts, {{"inputdimensions", ints(widths)}}) : graph_.concat(parts);
+    std::string matrix =
+        one_in(5) ? graph_.op("ml.FeatureVectorizer", parts, {{"inputdimensions", ints(widths)}})
+                  : graph_.concat(parts);
     for (std::size_t count = below(3); count > 0; --count) matrix = step(matrix);
     if (one_in(10)) graph_.output(matrix, float32);
-    for (std::size_t count = one_in(4) ? 2 : 1; count > 0; --count) graph_.output(read(one_in(4) ? scale(matrix) : matrix), float32);
+    for (std::size_t count = one_in(4) ? 2 : 1; count > 0; --count)
+      graph_.output(read(one_in(4) ? scale(matrix) : matrix), float32);
   }
 
   [[nodiscard]] onnx::ModelProto model() const {
@@ -57,7 +68,9 @@ class random_pipeline : random_values {
     tensors made;
     for (const input& each : inputs_) {
       shape codes(static_cast<std::size_t>(rows));
-      for (std::int64_t& code : codes) code = has_unknown && one_in(4) ? one_of<std::int64_t>({-1, each.keys}) : between(0, each.keys - 1);
+      for (std::int64_t& code : codes)
+        code = has_unknown && one_in(4) ? one_of<std::int64_t>({-1, each.keys})
+                                        : between(0, each.keys - 1);
       made[each.name] = {{rows, 1}, as_keys(codes, each.type)};
     }
     return made;
@@ -82,7 +95,8 @@ class random_pipeline : random_values {
     std::vector<float> numbers;
     for (const std::int64_t code : codes) {
       words.push_back(std::to_string(code));
-      numbers.push_back(code < 0 ? std::numeric_limits<float>::quiet_NaN() : static_cast<float>(code) / 4);
+      numbers.push_back(code < 0 ? std::numeric_limits<float>::quiet_NaN()
+                                 : static_cast<float>(code) / 4);
     }
     return type == string ? texts(words) : floats(numbers);
   }
@@ -94,7 +108,10 @@ class random_pipeline : random_values {
   }
 
   std::string column() {
-    const input from = inputs_.emplace_back("x" + std::to_string(inputs_.size()), one_of<data_type>({string, string, string, int64, float32}), one_of<std::int64_t>({2, 3, 9, 40, 300}));
+    const input from =
+        inputs_.emplace_back("x" + std::to_string(inputs_.size()),
+                             one_of<data_type>({string, string, string, int64, float32}),
+                             one_of<std::int64_t>({2, 3, 9, 40, 300}));
     std::string tensor = graph_.input(from.name, from.type);
     const raw_column keys = as_keys(up_to(from.keys), from.type);
     if (from.type == float32 || (graph_.ml_opset > 1 && one_in(5))) {
@@ -105,11 +122,16 @@ class random_pipeline : random_values {
       width_ += 3;
       return count_tokens(graph_, tensor, {"1", "0", "02"});
     }
-    if (from.type == int64 && one_in(2)) tensor = graph_.op("ml.Imputer", {tensor}, {{"replaced_value_int64", -1}, {"imputed_value_int64s", ints({1})}});
+    if (from.type == int64 && one_in(2))
+      tensor = graph_.op("ml.Imputer", {tensor},
+                         {{"replaced_value_int64", -1}, {"imputed_value_int64s", ints({1})}});
     const bool has_encoder = from.type == string && one_in(4);
     if (has_encoder) tensor = graph_.encoder(tensor, keys, ints(up_to(from.keys + 1)));
     const bool is_text = from.type == string && !has_encoder;
-    tensor = graph_.op("ml.OneHotEncoder", {tensor}, {{is_text ? "cats_strings" : "cats_int64s", is_text ? keys : ints(up_to(from.keys))}, {"zeros", one_in(3) ? 0 : 1}});
+    tensor = graph_.op(
+        "ml.OneHotEncoder", {tensor},
+        {{is_text ? "cats_strings" : "cats_int64s", is_text ? keys : ints(up_to(from.keys))},
+         {"zeros", one_in(3) ? 0 : 1}});
     std::int64_t kept = from.keys;
     if (one_in(5)) {
       shape rest = up_to(kept--);
@@ -122,14 +144,19 @@ class random_pipeline : random_values {
 
   std::string scale(const std::string& matrix) {
     const std::int64_t count = one_in(3) ? 1 : width_;
-    return graph_.op("ml.Scaler", {matrix}, {{"offset", weights(count)}, {"scale", weights(count)}});
+    return graph_.op("ml.Scaler", {matrix},
+                     {{"offset", weights(count)}, {"scale", weights(count)}});
   }
 
   std::string step(const std::string& matrix) {
     const std::size_t kind = below(4);
     if (kind == 0) return scale(matrix);
     if (kind == 1) return graph_.cast(matrix, float32);
-    if (kind == 2) return graph_.op("ml.Imputer", {matrix}, {{"replaced_value_float", one_of<float>({0, std::numeric_limits<float>::quiet_NaN()})}, {"imputed_value_floats", weights(width_)}});
+    if (kind == 2)
+      return graph_.op(
+          "ml.Imputer", {matrix},
+          {{"replaced_value_float", one_of<float>({0, std::numeric_limits<float>::quiet_NaN()})},
+           {"imputed_value_floats", weights(width_)}});
     shape chosen(1 + below(12));
     for (std::int64_t& each : chosen) each = between(0, width_ - 1);
     width_ = static_cast<std::int64_t>(chosen.size());
@@ -140,12 +167,26 @@ class random_pipeline : random_values {
     const std::size_t kind = below(8);
     const std::int64_t outputs = between(1, 3);
     if (kind == 0) return graph_.op("Neg", {matrix});
-    if (kind == 1) return graph_.op("ml.LinearRegressor", {matrix}, {{"targets", outputs}, {"coefficients", weights(width_ * outputs)}, {"intercepts", weights(outputs)}});
-    if (kind == 2) return graph_.op("MatMul", {matrix, graph_.constant(weights(width_ * outputs), {width_, outputs})});
-    if (kind == 3) return graph_.op("Gemm", {matrix, graph_.constant(weights(width_ * outputs), {outputs, width_}), graph_.constant(weights(outputs), {outputs})}, {{"transB", 1}, {"alpha", 0.5F}});
-    const names modes = one_in(2) ? names{"BRANCH_LEQ"} : names{"BRANCH_LEQ", "BRANCH_LT", "BRANCH_GTE", "BRANCH_GT", "BRANCH_EQ", "BRANCH_NEQ"};
+    if (kind == 1)
+      return graph_.op("ml.LinearRegressor", {matrix},
+                       {{"targets", outputs},
+                        {"coefficients", weights(width_ * outputs)},
+                        {"intercepts", weights(outputs)}});
+    if (kind == 2)
+      return graph_.op("MatMul",
+                       {matrix, graph_.constant(weights(width_ * outputs), {width_, outputs})});
+    if (kind == 3)
+      return graph_.op("Gemm",
+                       {matrix, graph_.constant(weights(width_ * outputs), {outputs, width_}),
+                        graph_.constant(weights(outputs), {outputs})},
+                       {{"transB", 1}, {"alpha", 0.5F}});
+    const names modes =
+        one_in(2) ? names{"BRANCH_LEQ"} : names{"BRANCH_LEQ", "BRANCH_LT", "BRANCH_GTE",
+                                                "BRANCH_GT",  "BRANCH_EQ", "BRANCH_NEQ"};
     std::vector<split> splits(one_of<std::size_t>({1, 5, 60}));
-    for (split& each : splits) each = {between(0, width_ - 1), one_of(modes), one_of<float>({0, 0.5F, 0.5F, 1, -0.3F, 2}), one_in(3)};
+    for (split& each : splits)
+      each = {between(0, width_ - 1), one_of(modes), one_of<float>({0, 0.5F, 0.5F, 1, -0.3F, 2}),
+              one_in(3)};
     return graph_.stumps(matrix, splits);
   }
 

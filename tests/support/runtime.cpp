@@ -1,11 +1,11 @@
 #include "support/runtime.hpp"
 
-#include <sstream>
 #include <algorithm>
 #include <bit>
 #include <cmath>
 #include <cstddef>
 #include <cstring>
+#include <sstream>
 #include <stdexcept>
 
 #ifdef LABELFUSE_HAVE_RUNTIME
@@ -52,8 +52,10 @@ double largest_difference(const tensors& before, const tensors& after) {
     std::istringstream is(after.at(name).text());
     for (std::string a, b; was >> a && is >> b;) {
       const double size = std::max(1.0, std::abs(std::strtod(a.c_str(), nullptr)));
-      const double difference = std::abs(std::strtod(a.c_str(), nullptr) - std::strtod(b.c_str(), nullptr)) / size;
-      if (a != b && !(a.ends_with("nan") && b.ends_with("nan"))) largest = std::max(largest, std::isnan(difference) ? 1 : difference);
+      const double difference =
+          std::abs(std::strtod(a.c_str(), nullptr) - std::strtod(b.c_str(), nullptr)) / size;
+      if (a != b && !(a.ends_with("nan") && b.ends_with("nan")))
+        largest = std::max(largest, std::isnan(difference) ? 1 : difference);
     }
   }
   return largest;

@@ -12,8 +12,8 @@ target_link_libraries(labelfuse_tables PUBLIC labelfuse::core PRIVATE Iconv::Ico
 labelfuse_own_target(labelfuse_tables)
 
 add_executable(labelfuse
-  annotate.cpp annotations.cpp build.cpp check.cpp codegen.cpp command.cpp export.cpp inspect.cpp
-  lookup.cpp main.cpp optimize.cpp recode.cpp rename.cpp select.cpp)
+  annotate.cpp annotations.cpp build.cpp check.cpp codegen.cpp command.cpp detach.cpp export.cpp inspect.cpp
+  lookup.cpp main.cpp optimize.cpp recode.cpp rename.cpp select.cpp splice.cpp unzip.cpp)
 add_executable(labelfuse::labelfuse ALIAS labelfuse)
 target_compile_definitions(labelfuse PRIVATE LABELFUSE_VERSION_TEXT="${PROJECT_VERSION}")
 target_link_libraries(labelfuse PRIVATE labelfuse_tables labelfuse::onnx CLI11::CLI11 nlohmann_json::nlohmann_json)

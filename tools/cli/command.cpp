@@ -60,7 +60,8 @@ void command::takes_output(const std::string& help) {
 }
 
 void command::takes_node() {
-  options->add_option("--node", node, "Which encoder: its name, its output, or #1, #2, ...");
+  options->add_option("--node", node,
+                      "Which table: its input column, its name, its output, or #1, #2, ...");
 }
 
 void command::offers_json() { options->add_flag("--json", json, "Write the result as JSON"); }

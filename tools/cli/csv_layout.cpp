@@ -143,6 +143,22 @@ std::size_t find_column(const csv_layout& layout, const std::string& name) {
           {"choose from ", quote_all(layout.header)});
 }
 
+void find_values(csv_layout& layout, const table_format& format) {
+  const std::vector<std::size_t> keys = columns_named(layout.header, "key");
+  const std::vector<std::size_t> values = columns_named(layout.header, "value");
+  if (format.key_column.empty() && keys.size() == 1) {
+    layout.key = keys[0];
+    layout.header_is_guessed = false;
+  }
+  if (layout.width == 2) layout.value = 1 - layout.key;
+  if (values.size() == 1 && values[0] != layout.key) layout.value = values[0];
+  if (layout.value) return;
+  fail_at(std::max<std::size_t>(layout.header_line, 1),
+          {"the table has ", layout.width, " columns"},
+          {"choose its values with --value",
+           layout.header.empty() ? "" : ", from " + quote_all(layout.header)});
+}
+
 reading likeliest_reading(std::string_view text, const table_format& format) {
   std::vector<reading> readings;
   for (const char separator : format.separators) readings.emplace_back(text, separator, format);
@@ -192,7 +208,11 @@ csv_layout find_layout(std::string_view text, const table_format& format) {
     }
   }
   if (!format.key_column.empty()) layout.key = find_column(layout, format.key_column);
-  if (!format.value_column.empty()) layout.value = find_column(layout, format.value_column);
+  if (!format.value_column.empty()) {
+    layout.value = find_column(layout, format.value_column);
+  } else if (format.finds_values && layout.width > 1) {
+    find_values(layout, format);
+  }
   return layout;
 }
 

@@ -65,9 +65,7 @@ class exporting : public command {
     if (item.type() != data_type::string) return number_cell(item);
     const std::string text = item.to_string();
     all_utf8_ = all_utf8_ && is_utf8(text);
-    const std::size_t start = text.find_first_not_of(' ');
-    const bool guard = !exact_ && start != std::string_view::npos &&
-                       std::string_view("=+-@\t\r\n").find(text[start]) != std::string_view::npos;
+    const bool guard = !exact_ && is_formula(text);
     guarded_ += guard ? 1 : 0;
     return quoted_cell((guard ? "'" : "") + as_data(text));
   }

@@ -41,9 +41,13 @@ void add_output(section& outputs, const tensor_info& info) {
 }
 
 void add_table(section& tables, const table_info& info) {
-  tables.items.push_back({{"name", json_text(info.name)}});
+  tables.items.push_back({{"name", json_text(info.name)},
+                          {"column", info.column.empty() ? json_value() : json_text(info.column)}});
   json_value& item = tables.items.back();
-  std::string& line = tables.lines.emplace_back(printable(info.name, 30) + ": ");
+  std::string& line = tables.lines.emplace_back(concat(
+      {printable(info.name, 24),
+       info.column.empty() || info.column == info.name ? "" : " of " + printable(info.column, 16),
+       ": "}));
   if (!info.table) {
     item["problem"] = info.problem;
     line += "cannot be read; labelfuse check says why";
@@ -100,13 +104,21 @@ class inspecting : public command {
       print_json({{"inputs", inputs_.items},
                   {"outputs", outputs_.items},
                   {"encoders", encoders_.items},
+                  {"one_hots", one_hots_.items},
                   {"optimize", gain}});
       return 0;
     }
     inputs_.print_first("inputs", 6);
-    outputs_.print_first("outputs", 8);
-    encoders_.print_first("encoders", 8);
+    outputs_.print_first("outputs", 7);
+    // Each table takes two lines, and all must fit a screen.
+    const std::size_t share = encoders_.lines.empty() || one_hots_.lines.empty() ? 8 : 4;
+    if (!encoders_.lines.empty() || one_hots_.lines.empty())
+      encoders_.print_first("encoders", share);
+    if (!one_hots_.lines.empty()) one_hots_.print_first("one-hots", share);
     print({"optimize: ", gain_text});
+    if (has_zip_map_)
+      print(
+          {"unzip: a plain tensor in place of the ZipMap would be faster, above all from Python"});
     return 0;
   }
 
@@ -114,13 +126,17 @@ class inspecting : public command {
     const model_summary summary = inspect(model);
     for (const tensor_info& each : summary.inputs) add_tensor(inputs_, each);
     for (const tensor_info& each : summary.outputs) add_output(outputs_, each);
-    for (const table_info& each : summary.tables) add_table(encoders_, each);
+    for (const table_info& each : summary.tables)
+      add_table(each.is_one_hot ? one_hots_ : encoders_, each);
+    has_zip_map_ = std::ranges::any_of(summary.outputs, &tensor_info::is_zipped);
   }
 
   bool dot_ = false;
   section inputs_;
   section outputs_;
   section encoders_;
+  section one_hots_;
+  bool has_zip_map_ = false;
 };
 
 }  // namespace

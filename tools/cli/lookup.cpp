@@ -34,6 +34,10 @@ class looking_up : public command {
         print(
             {printable(keys_[at]), "\t", printable(value.to_string()), known ? "" : "\t(default)"});
     }
+    if (!std::ranges::all_of(keys, [&](const any_value& key) { return table.contains(key); }))
+      notice(
+          {"a key that gets the default may still have been trained on: fusion drops keys that act "
+           "like the default"});
     if (json) print_json({{"results", results}});
     return 0;
   }

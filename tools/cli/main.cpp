@@ -72,11 +72,18 @@ int run_program(int argc, char** argv) {
   program.require_subcommand(0, 1);
   // Never freed: taking a large model apart string by string would add a tenth to the run.
   static auto& commands = *new std::vector<std::unique_ptr<command>>;
-  for (command_maker* make : {optimize_command, select_command, rename_command, recode_command,
-                              annotate_command, annotations_command, build_command, export_command,
-                              lookup_command, inspect_command, check_command, codegen_command}) {
-    commands.push_back(make(program));
-  }
+  const auto offer = [&](const char* job, std::initializer_list<command_maker*> makers) {
+    for (command_maker* make : makers) {
+      commands.push_back(make(program));
+      program.get_subcommands({}).back()->group(job);
+    }
+  };
+  offer("Make a model faster", {optimize_command, unzip_command});
+  offer("Look into a model", {inspect_command, check_command, lookup_command, export_command});
+  offer("Make and change tables", {build_command, splice_command});
+  offer("Take tables out of a model", {detach_command, codegen_command});
+  offer("Tidy outputs, as ML.NET's exports need",
+        {select_command, rename_command, recode_command, annotate_command, annotations_command});
   try {
     if (argc > 1) refuse_unknown_command(program, argv[1]);
     program.parse(shield_arguments(program, argc, argv));

@@ -26,8 +26,9 @@ class optimizing : public command {
         ->add_option("--threads", chosen_.threads.count,
                      "Threads for large tables; 0 for all cores")
         ->check(CLI::Range(0, 1024));
-    options->add_flag("--allow-rounding", chosen_.allow_rounding, "Also fold one-hots into linear weights, which can change the last bits");
- options->add_flag("--explain", explain_, "List every rewrite, made or declined");
+    options->add_flag("--allow-rounding", chosen_.allow_rounding,
+                      "Also fold one-hots into linear weights, which can change the last bits");
+    options->add_flag("--explain", explain_, "List every rewrite, made or declined");
     offers_json();
   }
 
@@ -53,7 +54,7 @@ class optimizing : public command {
     for (const rewrite_record& each : records) {
       list.push_back({{"rule", each.rule}, {"nodes", json_texts(each.nodes)}});
       if (each.rounds) list.back()["rounds"] = true;
- if (!each.reason.empty()) list.back()["reason"] = each.reason;
+      if (!each.reason.empty()) list.back()["reason"] = each.reason;
     }
     return list;
   }
@@ -71,7 +72,7 @@ class optimizing : public command {
     for (const rewrite_record& each : report.applied) by_rule[each.rule].push_back(&each);
     for (const auto& [name, records] : by_rule) {
       const char* rounds = records[0]->rounds ? " (rounds differently)" : "";
- if (!explain_) print({"  ", name, " x ", records.size(), rounds});
+      if (!explain_) print({"  ", name, " x ", records.size(), rounds});
       for (std::size_t at = 0; explain_ && at < records.size(); ++at) {
         print({"  ", name, ": ", quote_all(records[at]->nodes), rounds});
       }

@@ -4,6 +4,7 @@
 #include <array>
 #include <cstddef>
 #include <limits>
+#include <utility>
 
 #include "cells.hpp"
 #include "csv.hpp"
@@ -30,6 +31,12 @@ class column_reader {
 
   void add(std::string_view cell, std::size_t line) {
     if (type_ == data_type::string) {
+      if (unguards && cell.starts_with('\'') && is_formula(cell.substr(1))) {
+        cell.remove_prefix(1);
+        if (notice.empty())
+          notice = concat({"line ", line,
+                           ": dropped the ' that export puts before a formula; --exact keeps it"});
+      }
       if (notice.empty()) notice = odd_text_notice(cell, line);
       items_.push_back(cell);
       return;
@@ -58,6 +65,7 @@ class column_reader {
     return items_.finish();
   }
 
+  bool unguards = false;
   std::string notice;  // about the first string that is probably not what was meant
 
  private:
@@ -93,7 +101,7 @@ read_rows read_word_list(std::string_view text, const table_format& format) {
   std::vector<std::string_view> words = split_lines(text);
   while (!words.empty() && words.back().empty()) words.pop_back();
   read_rows rows;
-  column_reader keys(format.key_type, ',', format);
+  column_reader keys(format.lists_values ? format.value_type : format.key_type, ',', format);
   for (const std::string_view word : words) {
     const std::uint32_t line =
         rows.lines.emplace_back(static_cast<std::uint32_t>(rows.lines.size() + 1));
@@ -141,8 +149,11 @@ std::string ignored_columns(const csv_layout& layout) {
 
 read_rows read_csv(std::string_view text, const table_format& format) {
   const csv_layout layout = find_layout(text, format);
-  column_reader keys(format.key_type, layout.separator, format);
+  column_reader keys(format.lists_values && !layout.value ? format.value_type : format.key_type,
+                     layout.separator, format);
   column_reader values(format.value_type, layout.separator, format);
+  keys.unguards = values.unguards =
+      format.unguards && layout.header == std::vector<std::string>{"key", "value"};
   read_rows rows;
   for_each_row(text, layout.separator, [&](const csv_row& row) {
     const bool blank = layout.width > 1 && row.cells.size() == 1 && trim(row.cells[0]).empty();
@@ -204,24 +215,30 @@ void refuse_conflicts(const read_rows& rows, const any_column& values) {
 
 }  // namespace
 
+any_value parse_fallback(data_type type, std::string_view text) {
+  return parse_item(type, is_real(type) ? with_point(text) : text, "the default");
+}
+
 any_value usual_fallback(data_type type) {
   if (type == data_type::string) return "_Unused";
-  return any_column{is_real(type) ? -0.0 : -1.0}.to(type)[0];
+  const std::optional<any_value> negative = any_value::parse(type, is_real(type) ? "-0" : "-1");
+  return negative ? *negative : parse_fallback(type, "0");
 }
 
 table_file read_table_file(std::string_view text, const table_format& format) {
-  const data_type type = format.value_type;
-  const any_value fallback =
-      format.fallback
-          ? parse_item(type, is_real(type) ? with_point(*format.fallback) : *format.fallback,
-                       "the default")
-          : usual_fallback(type);
   read_rows rows = format.word_list ? read_word_list(text, format) : read_csv(text, format);
   if (rows.lines.empty())
     fail(errc::invalid_argument, {"the table has no rows"},
          {"if its one row is data, give --no-header"});
-  const any_column values =
-      rows.values ? *rows.values : row_numbers(rows.lines.size(), format.base, type);
+  if (!rows.values) {
+    const data_type usual = format.lists_values ? format.key_type : format.value_type;
+    const any_column numbers =
+        row_numbers(rows.lines.size(), format.base, format.row_number_type.value_or(usual));
+    rows.values = format.lists_values ? std::exchange(rows.keys, numbers) : numbers;
+  }
+  const any_column values = *rows.values;
+  const any_value fallback = format.fallback ? parse_fallback(values.type(), *format.fallback)
+                                             : usual_fallback(values.type());
   const bool rejects = format.repeats == on_repeat::reject;
   const any_encoder table(rows.keys, values, fallback,
                           rejects ? on_repeat::keep_first : format.repeats);

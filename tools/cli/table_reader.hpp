@@ -24,6 +24,13 @@ struct table_format {
   std::optional<std::string> fallback{};
   std::int64_t base = 0;
   on_repeat repeats = on_repeat::reject;
+  // With no value column named, one that is headed "value" is taken, or else the other of two.
+  bool finds_values = false;
+  // A file of one column lists the values, and the keys are its row numbers.
+  bool lists_values = false;
+  // Under the header key,value, drop the apostrophes that `export` puts before formulas.
+  bool unguards = false;
+  std::optional<data_type> row_number_type{};  // where it is not the type of their side
 };
 
 struct table_file {
@@ -31,7 +38,8 @@ struct table_file {
   std::vector<std::string> notices;
 };
 
-// What ONNX gives for unknown keys if a node does not say.
+any_value parse_fallback(data_type type, std::string_view text);
+// What ONNX gives for unknown keys if a node does not say, and 0 in a type without a sign.
 any_value usual_fallback(data_type type);
 
 // Throws, naming the line, on anything wrong or ambiguous.

@@ -14,13 +14,13 @@
 #include <string_view>
 #include <type_traits>
 
+#include "labelfuse/detail/fit.hpp"
 #include "labelfuse/detail/message.hpp"
 #include "labelfuse/key_traits.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
-// Keywords, what a generated header relies on, and the likelier of the names that the compiler and
-// the C library have taken.
+// Keywords, what a generated header relies on, and the likelier of the compiler's own macros.
 inline constexpr std::string_view unusable_names =
     " alignas alignof and and_eq asm auto bitand bitor bool break case catch char char8_t char16_t"
     " char32_t class compl concept const consteval constexpr constinit const_cast continue co_await"
@@ -29,12 +29,13 @@ inline constexpr std::string_view unusable_names =
     " not_eq nullptr operator or or_eq private protected public register reinterpret_cast requires"
     " return short signed sizeof static static_assert static_cast struct switch template this"
     " thread_local throw true try typedef typeid typename union unsigned using virtual void"
-    " volatile wchar_t while xor xor_eq typeof std labelfuse main linux unix errno NULL"
-    " size_t index rindex time clock select link read write open close exit rand random remove "
-    "rename"
-    " signal log exp round gamma div free abs y0 y1 j0 j1 ";
+    " volatile wchar_t while xor xor_eq typeof std labelfuse main linux unix errno NULL ";
+// The likelier of the global names that the C library has taken.
+inline constexpr std::string_view library_names =
+    " size_t index rindex time clock select link read write open close exit rand random remove"
+    " rename signal log exp round gamma div free abs y0 y1 j0 j1 ";
 
-inline bool is_identifier(std::string_view name) {
+inline bool is_identifier(std::string_view name, bool is_global = true) {
   const auto is_digit = [](char c) { return c >= '0' && c <= '9'; };
   const auto is_upper = [](char c) { return c >= 'A' && c <= 'Z'; };
   const auto is_allowed = [&](char c) {
@@ -43,7 +44,10 @@ inline bool is_identifier(std::string_view name) {
   if (name.empty() || is_digit(name[0]) || !std::ranges::all_of(name, is_allowed)) return false;
   const bool reserved = name.find("__") != std::string_view::npos ||
                         (name.size() > 1 && name[0] == '_' && is_upper(name[1]));
-  return !reserved && unusable_names.find(concat({" ", name, " "})) == std::string_view::npos;
+  const auto is_among = [&](std::string_view names) {
+    return names.find(concat({" ", name, " "})) != std::string_view::npos;
+  };
+  return !reserved && !is_among(unusable_names) && !(is_global && is_among(library_names));
 }
 
 template <class T>
@@ -63,7 +67,7 @@ template <class T>
 std::string cpp_number(T number) {
   if constexpr (std::is_floating_point_v<T>) {
     using bits = std::conditional_t<sizeof(T) == 4, std::uint32_t, std::uint64_t>;
-    if (!std::isfinite(number)) {
+    if (!is_finite(number)) {
       return concat({"std::bit_cast<", cpp_type<T>(), ">(", cpp_type<bits>(), "{",
                      std::bit_cast<bits>(number), "U})"});
     }

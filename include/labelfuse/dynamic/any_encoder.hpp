@@ -161,6 +161,16 @@ inline any_encoder to_any_encoder(const lookup_table& table) {
   return access::make<any_encoder>(table);
 }
 
+inline header_writer write_any_table(const lookup_table& entries, header_writer header) {
+  with_typed_column(entries.keys(), [&]<class K>(std::type_identity<K>, const auto& keys) {
+    header.keys<K>(keys.span());
+  });
+  with_typed_column(entries.outcomes(), [&]<class V>(std::type_identity<V>, const auto& all) {
+    header.values<V>(all.span().first(entries.size()), all[entries.size()]);
+  });
+  return header;
+}
+
 }  // namespace detail::inline LABELFUSE_BUILD
 
 /// `compose` for run-time types. Throws `error` if a key type is not the value type before it.
@@ -182,16 +192,7 @@ LABELFUSE_API any_encoder compose(const std::same_as<any_encoder> auto& first,
 /// `generate_header` for run-time types.
 LABELFUSE_API std::string generate_header(const std::same_as<any_encoder> auto& source,
                                           std::string_view name) {
-  const detail::lookup_table& entries = detail::table_of(source);
-  detail::header_writer header(name);
-  detail::with_typed_column(entries.keys(), [&]<class K>(std::type_identity<K>, const auto& keys) {
-    header.keys<K>(keys.span());
-  });
-  detail::with_typed_column(
-      entries.outcomes(), [&]<class V>(std::type_identity<V>, const auto& all) {
-        header.values<V>(all.span().first(entries.size()), all[entries.size()]);
-      });
-  return header.source();
+  return detail::write_any_table(detail::table_of(source), detail::header_writer(name)).source();
 }
 
 }  // namespace labelfuse

@@ -16,7 +16,8 @@ struct optimize_options {
   /// Tried after the built-in rules.
   std::vector<rule> extra_rules{};
   labelfuse::threads threads{};
-  /// Also folds one-hots into linear weights. That regroups float sums, so the last bits can change.
+  /// Also folds one-hots into linear weights. That regroups float sums, so the last bits can
+  /// change.
   bool allow_rounding = false;
 };
 

@@ -49,17 +49,23 @@ struct annotation_info {
 /// An input or output of a model, as it is declared.
 struct tensor_info {
   std::string name;
-  /// As `type_name` gives it, or "other".
+  /// As `type_name` gives it, a container such as "sequence<map<int64,float>>", or "other".
   std::string type;
   /// -1 for an extent that is left open; nothing if no shape is declared.
   std::optional<std::vector<std::int64_t>> shape;
   std::vector<annotation_info> annotations;
+  /// A ZipMap makes it, so `unzip_outputs` would make the model faster.
+  bool is_zipped = false;
 };
 
 /// One table of a model.
 struct table_info {
   /// What chooses it in `find_encoder`.
   std::string name;
+  /// The input column that it reads, such as "colour" or "X[3]"; empty if it reads none.
+  std::string column;
+  /// A OneHotEncoder, as a table from category to position, with -1 for any other key.
+  bool is_one_hot = false;
   /// As ONNX Runtime reads it; nothing if it cannot be read, and then `problem` says why.
   std::optional<any_encoder> table;
   std::string problem;
@@ -101,6 +107,29 @@ struct rename_report {
   std::vector<kept_name> kept;
   /// Outputs that only copy an input; they are gone if `drop_echoes` was set.
   std::vector<std::string> echoes;
+};
+
+/// An output that was a ZipMap's.
+struct unzipped_output {
+  std::string name;
+  /// The class of each column of the tensor.
+  any_column labels;
+};
+
+/// How a table's entries changed, by their keys.
+struct replace_report {
+  any_column added;
+  any_column removed;
+  any_column changed;
+};
+
+/// A lookup that `detach` has taken out of a model.
+struct detached_table {
+  /// The column of the original model that it reads, such as "colour" or "X[3]".
+  std::string column;
+  /// The input of the rest that takes its values.
+  std::string input;
+  any_encoder table;
 };
 
 enum class severity : std::uint8_t {

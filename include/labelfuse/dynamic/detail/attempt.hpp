@@ -14,7 +14,8 @@ struct refusal {
   [[nodiscard]] std::string text() const { return mend.empty() ? reason : reason + "; " + mend; }
 
   std::string reason;
-  std::string mend{};  // how the user can lift it, if they can
+  std::string mend{};      // how the user can lift it, if they can
+  bool fails_run = false;  // the runtime would fail on these values, or its result is not defined
 };
 
 inline refusal refuse(std::initializer_list<piece> reason, std::initializer_list<piece> mend = {}) {

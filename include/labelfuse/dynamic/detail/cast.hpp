@@ -5,8 +5,10 @@
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
+#include <cstdlib>
 #include <limits>
 #include <optional>
+#include <string>
 #include <string_view>
 #include <type_traits>
 
@@ -76,6 +78,22 @@ inline attempt<raw_column> cast_column(const raw_column& items, data_type to) {
     cast.push_word(*number);
   }
   return cast.finish();
+}
+
+// The first item on which ONNX Runtime's Cast to a number fails or is not defined, or else the
+// size. It reads as much of a string as is a number, and fails only if none of it is.
+inline std::size_t first_uncastable(const raw_column& items, data_type to) {
+  const auto casts = [&](std::size_t row) {
+    if (!items.is_text()) return cast_word(items.type, items.words[row], to).has_value();
+    const std::string text(items.strings[row]);
+    char* end = nullptr;
+    static_cast<void>(is_float(to) ? std::strtod(text.c_str(), &end)
+                                   : static_cast<double>(std::strtoll(text.c_str(), &end, 10)));
+    return end != text.c_str();
+  };
+  std::size_t row = 0;
+  while (row < items.size() && casts(row)) ++row;
+  return row;
 }
 
 // The same numbers in another type, if a Cast back gives each of them again.

@@ -92,17 +92,27 @@ inline bool pick_from_concat(rule_context& run, node& pick, const selection& cho
 }
 
 // Core ML's exports put all inputs into a FeatureVectorizer, and take each out again.
-inline bool pick_from_vectorizer(rule_context& run, node& pick, const selection& chosen, const node& vectorizer) {
-  const dims widths = integers_of(vectorizer, vectorizer.inputs.size(), "inputdimensions").value_or(dims());
-  if (chosen.axis != 1 || chosen.count() != 1 || chosen.drops_axis || widths.size() != vectorizer.inputs.size() || !run.graph.opsets.can_write(*pick.home, opcode::reshape)) return false;
+inline bool pick_from_vectorizer(rule_context& run, node& pick, const selection& chosen,
+                                 const node& vectorizer) {
+  const dims widths =
+      integers_of(vectorizer, vectorizer.inputs.size(), "inputdimensions").value_or(dims());
+  if (chosen.axis != 1 || chosen.count() != 1 || chosen.drops_axis ||
+      widths.size() != vectorizer.inputs.size() ||
+      !run.graph.opsets.can_write(*pick.home, opcode::reshape))
+    return false;
   std::size_t slot = 0;
-  for (std::int64_t begin = 0; slot < widths.size() && begin + widths[slot] <= chosen.runs[0].begin; ++slot) begin += widths[slot];
+  for (std::int64_t begin = 0; slot < widths.size() && begin + widths[slot] <= chosen.runs[0].begin;
+       ++slot)
+    begin += widths[slot];
   value* part = vectorizer.input(slot);
-  if (part == nullptr || widths[slot] != 1 || part->known.type != data_type::float32 || row_width(*part) != 1 || !may_take_over(*part, pick.out())) return false;
+  if (part == nullptr || widths[slot] != 1 || part->known.type != data_type::float32 ||
+      row_width(*part) != 1 || !may_take_over(*part, pick.out()))
+    return false;
   // It takes a vector for one row.
   if (part->known.shape.value_or(dims()).size() == 1 && part->known.shape != dims{1}) return false;
   value& shape = add_constant(run.graph, *pick.home, &pick, "shape", column_of(dims{-1, 1}), {2});
-  add_operation(run.graph, *pick.home, &pick, operation(opcode::reshape), {part, &shape}, pick.out());
+  add_operation(run.graph, *pick.home, &pick, operation(opcode::reshape), {part, &shape},
+                pick.out());
   run.graph.erase(pick);
   return run.applied({&vectorizer, &pick});
 }
@@ -118,7 +128,7 @@ inline bool eliminate_column_pick(rule_context& run, node& pick) {
       (chosen->drops_axis && !can_add_with_axis(graph, *pick.home, opcode::squeeze)))
     return false;
   if (source->op == opcode::vectorizer) return pick_from_vectorizer(run, pick, *chosen, *source);
- if (source->op == opcode::concat) {
+  if (source->op == opcode::concat) {
     return concat_axis(*source) == chosen->axis && pick_from_concat(run, pick, *chosen, *source);
   }
   const std::optional<selection> earlier =

@@ -17,7 +17,7 @@ inline raw_column known_codes(const node& reader) {
   const bool one_hot =
       reader.op == opcode::one_hot && int_attribute(*reader.proto, "zeros", 1) != 0;
   if (!one_hot && reader.op != opcode::tf_idf) return {};
- return items_of(*reader.proto, one_hot ? "cats_int64s" : "pool_int64s");
+  return items_of(*reader.proto, one_hot ? "cats_int64s" : "pool_int64s");
 }
 
 // The outcomes after `read`, if its node is element-wise or only moves them.
@@ -25,15 +25,7 @@ inline attempt<raw_column> outcomes_after(const rule_context& run, const use& re
                                           const raw_column& outcomes, const growth_limit& limit) {
   const node& reader = *read.reader;
   if (read.slot == 0 && (reader.op == opcode::identity || reader.is(family::move))) return outcomes;
-  const builtin_rule* rule = run.step_rule(reader);
-  if (rule == nullptr) return {};
-  std::vector<const raw_column*> tables(reader.inputs.size());
-  for (std::size_t slot = 0; slot < tables.size(); ++slot) {
-    if (slot != read.slot && !constant_size(reader.inputs[slot])) return {};
-  }
-  tables[read.slot] = &outcomes;
-  step function(run.graph, reader, std::move(tables), limit);
-  return rule_context::evaluate(*rule, function);
+  return run.evaluate_alone(reader, read.slot, outcomes, limit);
 }
 
 // Marks the rows that some reader tells from the default. Bytes, so that threads share none.
@@ -58,7 +50,8 @@ inline std::vector<std::uint8_t> live_rows(const rule_context& run, const node& 
       continue;
     }
     for (const use& read : tensor->uses) {
-      if (const raw_column codes = known_codes(*read.reader); codes.type == data_type::int64 && codes.size() > 0 && is_integer(outcomes.type)) {
+      if (const raw_column codes = known_codes(*read.reader);
+          codes.type == data_type::int64 && codes.size() > 0 && is_integer(outcomes.type)) {
         const buffer<row_t> rows = key_finder(codes).locate(outcomes);
         mark(make_words(data_type::int64, rows.size(), [&](std::size_t row) { return rows[row]; }));
       } else if (const attempt<raw_column> next =

@@ -20,7 +20,9 @@ inline void drop_if_safe(rewriter& at) {
 
 inline void eliminate_noop_cast(rewriter& at) {
   const onnx::NodeProto& cast = at.node();
-  if (at.type_of(cast.input(0)) == at.type_of(cast.output(0))) drop_if_safe(at);
+  if (at.type_of(cast.input(0)) == at.type_of(cast.output(0)) &&
+      (cast.op_type() == "Cast" || only_casts(cast)))
+    drop_if_safe(at);
 }
 
 inline bool keeps_shape(const rewriter& at) {

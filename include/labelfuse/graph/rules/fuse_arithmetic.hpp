@@ -50,7 +50,9 @@ inline attempt<raw_column> fuse_arithmetic(step& sum) {
       const T a = from_word<T>(left.words[row]);
       const T b = from_word<T>(right.words[row]);
       if (op == opcode::div && division_fails(a, b)) {
-        return refuse({"dividing ", left.show(row), " by ", right.show(row), " fails at run time"});
+        return refusal{.reason = concat({"dividing ", left.show(row), " by ", right.show(row),
+                                         " fails at run time"}),
+                       .fails_run = true};
       }
       results[row] = to_word(calculate(op, a, b));
     }

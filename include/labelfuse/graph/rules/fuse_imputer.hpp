@@ -125,7 +125,7 @@ inline bool fuse_imputer(rule_context& run, node& where) {
     if (reader->is(family::lookup)) {
       run.graph.set_table(*reader, table);
     } else {
-      number_categories(run.graph, *reader, table);
+      run.fused_into[reader] = &number_categories(run.graph, *reader, table);
     }
   }
   run.graph.bypass(where, *imputed->source);

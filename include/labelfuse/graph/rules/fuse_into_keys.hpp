@@ -2,10 +2,10 @@
 
 // Steps between an integer or string x and a table fold into the table's keys.
 //
-// For all but a few x, each tensor on the way either is x plus a fixed offset, or does not depend on
-// x. The few are those that some step compares with a constant or looks up. So the only x that can
-// get anything but the default are those, and the table's own keys less the offset. The steps are
-// evaluated on that list, and on one more x, which gives the default.
+// For all but a few x, each tensor on the way either is x plus a fixed offset, or does not depend
+// on x. The few are those that some step compares with a constant or looks up. So the only x that
+// can get anything but the default are those, and the table's own keys less the offset. The steps
+// are evaluated on that list, and on one more x, which gives the default.
 
 #include <algorithm>
 #include <cmath>
@@ -18,7 +18,6 @@
 
 #include "labelfuse/graph/detail/fuse/one_hot.hpp"
 #include "labelfuse/graph/detail/fuse/rule.hpp"
-
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
@@ -35,18 +34,24 @@ class steps_before {
     const growth_limit limit({keys, keys, entries.rules()});
     for (const node* each : steps) {
       std::vector<const raw_column*> tables;
-      for (const value* input : each->inputs) tables.push_back(outcomes.contains(input) ? &outcomes[input] : nullptr);
+      for (const value* input : each->inputs)
+        tables.push_back(outcomes.contains(input) ? &outcomes[input] : nullptr);
       step function(run_->graph, *each, tables, limit);
-      const attempt<raw_column> result = each->op == opcode::identity ? *tables[0] : rule_context::evaluate(*run_->step_rule(*each), function);
+      const attempt<raw_column> result =
+          each->op == opcode::identity ? *tables[0]
+                                       : rule_context::evaluate(*run_->step_rule(*each), function);
       if (!result) return result.why();
       outcomes[&each->out()] = *result;
     }
     const raw_column& reaching = outcomes[&table_->in()];
     // A one-hot truncates floats.
-    const attempt<raw_column> queries = table_->op == opcode::one_hot && !reaching.is_text() ? cast_column(reaching, data_type::int64) : reaching;
+    const attempt<raw_column> queries = table_->op == opcode::one_hot && !reaching.is_text()
+                                            ? cast_column(reaching, data_type::int64)
+                                            : reaching;
     const attempt<raw_column> found = queries ? run_->graph.look_up(entries, *queries) : queries;
     if (!found) return found.why();
-    return lookup_table(keys.is_text() ? keys : raw_column(data_type::int64, keys.words), *found, entries.rules());
+    return lookup_table(keys.is_text() ? keys : raw_column(data_type::int64, keys.words), *found,
+                        entries.rules());
   }
 
   value* source = nullptr;
@@ -65,7 +70,9 @@ class steps_before {
     const node* maker = local_producer(tensor, table_->home);
     if (maker == nullptr || !is_step(*maker)) {
       const data_type type = tensor.known.type;
-      if (source != nullptr || !(type == data_type::string || (is_integer(type) && type != data_type::uint64))) return false;
+      if (source != nullptr ||
+          !(type == data_type::string || (is_integer(type) && type != data_type::uint64)))
+        return false;
       courses_[source = &tensor] = {};
       keys_.emplace(type);
       return true;
@@ -86,12 +93,16 @@ class steps_before {
   [[nodiscard]] bool is_step(const node& maker) const {
     if (maker.op == opcode::identity) return true;
     // An encoder is a step only as the test of a Where. Otherwise the walk from it does more.
-    if (run_->step_rule(maker) == nullptr || (maker.is(family::lookup) && (!maker.table || tests_ == 0))) return false;
+    if (run_->step_rule(maker) == nullptr ||
+        (maker.is(family::lookup) && (!maker.table || tests_ == 0)))
+      return false;
     const data_type from = maker.in().known.type;
     const data_type to = maker.out().known.type;
-    if (maker.op != opcode::cast) return !is_any_of(maker.op, {opcode::gather, opcode::gather_nd, opcode::mul, opcode::div});
+    if (maker.op != opcode::cast)
+      return !is_any_of(maker.op, {opcode::gather, opcode::gather_nd, opcode::mul, opcode::div});
     // Many strings are read as one number.
-    return from != data_type::unknown && to != data_type::unknown && (from != data_type::string || to == from);
+    return from != data_type::unknown && to != data_type::unknown &&
+           (from != data_type::string || to == from);
   }
 
   std::optional<course> course_after(const node& step) {
@@ -107,28 +118,41 @@ class steps_before {
     if (following.empty()) return constant;
     const std::size_t slot = following[0];
     course next = courses_.at(step.inputs[slot]);
-    if (step.out().known.type == data_type::float32) next.exact_bits = std::min(next.exact_bits, 24);
-    if (step.out().known.type == data_type::float64) next.exact_bits = std::min(next.exact_bits, 53);
-    const auto unless = [](bool fails, const course& result) { return fails ? std::nullopt : std::optional(result); };
+    if (step.out().known.type == data_type::float32)
+      next.exact_bits = std::min(next.exact_bits, 24);
+    if (step.out().known.type == data_type::float64)
+      next.exact_bits = std::min(next.exact_bits, 53);
+    const auto unless = [](bool fails, const course& result) {
+      return fails ? std::nullopt : std::optional(result);
+    };
     if (step.is(family::lookup)) return unless(!add_keys(step.table->keys(), next), constant);
     switch (step.op) {
-      case opcode::identity: return next;
-      case opcode::where: return unless(slot == 0, next);
-      case opcode::cast: return unless(!keeps_numbers_apart(step.in().known.type, step.out().known.type), next);
-      case opcode::equal: return unless(constant_size(step.input(1 - slot)) != 1 || !add_keys(*constant_of(step.inputs[1 - slot]), next), constant);
-      case opcode::imputer: return unless(!add_keys(replaced_value(step), next), next);
-      case opcode::scaler: return unless(!is_only(items_of(*step.proto, "scale"), 1) || !is_only(items_of(*step.proto, "offset"), 0), next);
+      case opcode::identity:
+        return next;
+      case opcode::where:
+        return unless(slot == 0, next);
+      case opcode::cast:
+        return unless(!keeps_numbers_apart(step.in().known.type, step.out().known.type), next);
+      case opcode::equal:
+        return unless(constant_size(step.input(1 - slot)) != 1 ||
+                          !add_keys(*constant_of(step.inputs[1 - slot]), next),
+                      constant);
+      case opcode::imputer:
+        return unless(!add_keys(replaced_value(step), next), next);
+      case opcode::scaler:
+        return unless(!only_casts(*step.proto), next);
       case opcode::add:
-      case opcode::sub: return shifted(step, slot, next);
-      default: return {};
+      case opcode::sub:
+        return shifted(step, slot, next);
+      default:
+        return {};
     }
   }
 
-  static bool is_only(const raw_column& numbers, float wanted) { return numbers.type == data_type::float32 && numbers.size() == 1 && numbers.words[0] == to_word(wanted); }
-
   static raw_column replaced_value(const node& imputer) {
-    return imputer.in().known.type == data_type::int64 ? one_item(attribute_of(*imputer.proto, "replaced_value_int64").i())
-                                                       : one_item(attribute_of(*imputer.proto, "replaced_value_float").f());
+    return imputer.in().known.type == data_type::int64
+               ? one_item(attribute_of(*imputer.proto, "replaced_value_int64").i())
+               : one_item(attribute_of(*imputer.proto, "replaced_value_float").f());
   }
 
   [[nodiscard]] bool keeps_numbers_apart(data_type from, data_type to) const {
@@ -140,9 +164,12 @@ class steps_before {
   // In int64 alone, where a sum wraps and can always be undone.
   static std::optional<course> shifted(const node& sum, std::size_t slot, course next) {
     value* amount = sum.input(1 - slot);
-    if (sum.out().known.type != data_type::int64 || next.exact_bits < 64 || constant_size(amount) != 1 || (sum.op == opcode::sub && slot == 1)) return {};
+    if (sum.out().known.type != data_type::int64 || next.exact_bits < 64 ||
+        constant_size(amount) != 1 || (sum.op == opcode::sub && slot == 1))
+      return {};
     const auto by = static_cast<std::uint64_t>(constant_of(amount)->words[0]);
-    next.offset = static_cast<word>(static_cast<std::uint64_t>(next.offset) + (sum.op == opcode::add ? by : 0 - by));
+    next.offset = static_cast<word>(static_cast<std::uint64_t>(next.offset) +
+                                    (sum.op == opcode::add ? by : 0 - by));
     return next;
   }
 
@@ -154,27 +181,37 @@ class steps_before {
       return items.is_text();
     }
     for (std::size_t row = 0; row < items.size(); ++row) {
-      const std::optional<word> number = items.is_text() ? parse_canonical(data_type::int64, items.strings[row]) : fit_word(items.type, items.words[row], data_type::int64);
+      const std::optional<word> number =
+          items.is_text() ? parse_canonical(data_type::int64, items.strings[row])
+                          : fit_word(items.type, items.words[row], data_type::int64);
       double size = number ? std::abs(static_cast<double>(*number)) : 0;
       if (is_float(items.type)) size = std::abs(to_double(items.type, items.words[row]));
       if (way.exact_bits < 64 && size >= std::ldexp(1.0, way.exact_bits)) {
-        why_ = refuse({"a float on the way merges the key ", items.show(row), " with its neighbours"});
+        why_ =
+            refuse({"a float on the way merges the key ", items.show(row), " with its neighbours"});
         return false;
       }
-      const auto before = static_cast<word>(static_cast<std::uint64_t>(number.value_or(0)) - static_cast<std::uint64_t>(way.offset));
-      if (const auto key = fit_word(data_type::int64, before, keys_->type()); key && number) keys_->push_word(*key);
+      const auto before = static_cast<word>(static_cast<std::uint64_t>(number.value_or(0)) -
+                                            static_cast<std::uint64_t>(way.offset));
+      if (const auto key = fit_word(data_type::int64, before, keys_->type()); key && number)
+        keys_->push_word(*key);
     }
     return true;
   }
 
   [[nodiscard]] bool are_private() const {
-    const auto is_inside = [&](const use& read) { return read.reader == table_ || std::ranges::count(steps, read.reader) > 0; };
-    return std::ranges::all_of(steps, [&](const node* each) { return !each->out().pinned() && std::ranges::all_of(each->out().uses, is_inside); });
+    const auto is_inside = [&](const use& read) {
+      return read.reader == table_ || std::ranges::count(steps, read.reader) > 0;
+    };
+    return std::ranges::all_of(steps, [&](const node* each) {
+      return !each->out().pinned() && std::ranges::all_of(each->out().uses, is_inside);
+    });
   }
 
   raw_column distinct_keys() {
     const raw_column all = keys_ ? keys_->finish() : raw_column();
-    return all.pick(distinct_rows(all.size(), key_finder(all).repeats(), on_repeat::keep_first).keys);
+    return all.pick(
+        distinct_rows(all.size(), key_finder(all).repeats(), on_repeat::keep_first).keys);
   }
 
   // A key that is not listed. If a narrow type has none left, no row gets the default anyway.
@@ -182,7 +219,8 @@ class steps_before {
     const raw_column numbers = count_from(0, keys.size() + 1);
     const raw_column candidates = *cast_column(numbers, keys.type);
     const buffer<row_t> rows = key_finder(keys).locate(candidates);
-    return candidates.at(std::min(static_cast<std::size_t>(std::ranges::find(rows, no_row) - rows.begin()), keys.size()));
+    return candidates.at(std::min(
+        static_cast<std::size_t>(std::ranges::find(rows, no_row) - rows.begin()), keys.size()));
   }
 
   const rule_context* run_;
@@ -190,42 +228,54 @@ class steps_before {
   std::unordered_map<const value*, course> courses_;
   std::optional<raw_builder> keys_;
   std::size_t traced_ = 0;
- std::size_t tests_ = 0;  // the conditions of Wheres that the trace is within
+  std::size_t tests_ = 0;  // the conditions of Wheres that the trace is within
   refusal why_;
 };
 
 inline bool fuse_into_keys(rule_context& run, node& table) {
-  if (local_producer(table.in(), table.home) == nullptr || table.in().tensor != nullptr) return false;
+  if (local_producer(table.in(), table.home) == nullptr || table.in().tensor != nullptr)
+    return false;
   const bool is_one_hot = table.op == opcode::one_hot;
   const attempt<lookup_table> entries = is_one_hot ? categories_of(table) : table.table;
   if (!entries) return false;
   steps_before before(run, table);
   const attempt<lookup_table> folded = before.fold(*entries);
   if (!folded) return run.declined({&table}, folded.why());
+  // A string imputer goes by its own rule's name, whichever rule reaches it first.
+  const bool imputes = std::ranges::count(before.steps, opcode::where, &node::op) > 0;
+  if (imputes && !run.enabled("fuse_imputer")) return false;
   editor& graph = run.graph;
   scope& home = *table.home;
   value* source = before.source;
   const bool widens = source->known.type != folded->keys().type;
-  const attempt<raw_column> categories = is_one_hot ? as_categories(*folded, category_count(table)) : refusal{};
-  const auto saved = std::ranges::count_if(before.steps, [](const node* each) { return each->op != opcode::identity; });
+  const attempt<raw_column> categories =
+      is_one_hot ? as_categories(*folded, category_count(table)) : refusal{};
+  const auto saved = std::ranges::count_if(
+      before.steps, [](const node* each) { return each->op != opcode::identity; });
   const int added = (widens ? 1 : 0) + (is_one_hot && !categories ? 1 : 0);
-  if (saved <= added || !graph.opsets.can_store(home, folded->keys().type, folded->outcomes().type) ||
-      (widens && (!graph.opsets.can_write(home, opcode::cast) || merging_of(source_of(*source)) != merging::inert))) return false;
+  if (saved <= added ||
+      !graph.opsets.can_store(home, folded->keys().type, folded->outcomes().type) ||
+      (widens && (!graph.opsets.can_write(home, opcode::cast) ||
+                  merging_of(source_of(*source)) != merging::inert)))
+    return false;
   std::vector<const node*> nodes = before.steps;
   nodes.push_back(&table);
   for (const node* each : before.steps) {
     if (each->is(family::lookup)) run.fused_into[each] = &table;
   }
-  if (widens) source = &add_cast(graph, home, &table, *source, data_type::int64, graph.add_value(home, "keys")).out();
+  if (widens)
+    source =
+        &add_cast(graph, home, &table, *source, data_type::int64, graph.add_value(home, "keys"))
+             .out();
   graph.set_input(table, 0, source);
   if (!is_one_hot) {
     graph.set_table(table, *folded);
   } else if (categories) {
-    replace_categories(graph, table, *source, *categories);
+    run.fused_into[&table] = &replace_categories(graph, table, *source, *categories);
   } else {
-    number_categories(graph, table, *folded);
+    run.fused_into[&table] = &number_categories(graph, table, *folded);
   }
-  return run.applied(nodes);
+  return imputes ? run.applied(nodes, "fuse_imputer") : run.applied(nodes);
 }
 
-}  // namespace labelfuse::detail
+}  // namespace labelfuse::detail::inline LABELFUSE_BUILD

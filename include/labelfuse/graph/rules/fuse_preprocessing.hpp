@@ -14,13 +14,16 @@ inline attempt<raw_column> feature_numbers(const step& at, std::string_view name
   const raw_column numbers = items_of(*at.at().proto, name);
   const std::size_t rank = at.shape().size();
   if (numbers.type != type || numbers.size() == 0) return {};
-  if (numbers.size() > 1 && (rank == 0 || rank > 2)) return refuse({"its input is not known to be a vector or a matrix"});
+  if (numbers.size() > 1 && (rank == 0 || rank > 2))
+    return refuse({"its input is not known to be a vector or a matrix"});
   return at.by_position(rank - 1, numbers.size(), [&] { return numbers; });
 }
 
 inline attempt<raw_column> evaluate_scaler(const step& scaler, const raw_column& input) {
   const onnx::NodeProto& proto = *scaler.at().proto;
-  if (item_count(attribute_of(proto, "offset")) != item_count(attribute_of(proto, "scale")) || input.is_text()) return {};
+  if (item_count(attribute_of(proto, "offset")) != item_count(attribute_of(proto, "scale")) ||
+      input.is_text())
+    return {};
   const attempt<raw_column> offsets = feature_numbers(scaler, "offset", data_type::float32);
   const attempt<raw_column> scales = feature_numbers(scaler, "scale", data_type::float32);
   if (!offsets || !scales) return offsets ? scales.why() : offsets.why();
@@ -28,23 +31,27 @@ inline attempt<raw_column> evaluate_scaler(const step& scaler, const raw_column&
     using real = std::conditional_t<std::is_same_v<T, double>, double, float>;
     return make_words(data_type::float32, input.size(), [&](std::size_t row) {
       const auto number = static_cast<real>(from_word<T>(input.words[row]));
-      return static_cast<float>((number - from_word<float>(offsets->words[row])) * from_word<float>(scales->words[row]));
+      return static_cast<float>((number - from_word<float>(offsets->words[row])) *
+                                from_word<float>(scales->words[row]));
     });
   });
 }
 
 template <class T>
-attempt<raw_column> impute(const step& imputer, const raw_column& input, T missing, std::string_view fills_name) {
+attempt<raw_column> impute(const step& imputer, const raw_column& input, T missing,
+                           std::string_view fills_name) {
   const attempt<raw_column> fills = feature_numbers(imputer, fills_name, input.type);
   if (!fills) return fills.why();
   return make_words(input.type, input.size(), [&](std::size_t row) {
-    return (key_traits<T>::equal(from_word<T>(input.words[row]), missing) ? *fills : input).words[row];
+    return (key_traits<T>::equal(from_word<T>(input.words[row]), missing) ? *fills : input)
+        .words[row];
   });
 }
 
 inline attempt<raw_column> evaluate_binarizer(const step& binarizer, const raw_column& input) {
   for (const word bits : input.words.span()) {
-    if (is_nan(input.type, bits)) return refuse({"a NaN fails it at run time"});
+    if (is_nan(input.type, bits))
+      return refusal{.reason = "a NaN fails it at run time", .fails_run = true};
   }
   const float threshold = attribute_of(*binarizer.at().proto, "threshold").f();
   return make_words(input.type, input.size(), [&](std::size_t row) {

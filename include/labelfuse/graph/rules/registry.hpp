@@ -3,9 +3,6 @@
 #include <string_view>
 #include <vector>
 
-#include "labelfuse/graph/rules/fuse_token_counts.hpp"
-#include "labelfuse/graph/rules/fuse_rows.hpp"
-#include "labelfuse/graph/rules/fuse_into_keys.hpp"
 #include "labelfuse/graph/detail/fuse/fusion.hpp"
 #include "labelfuse/graph/rules/eliminate_column_pick.hpp"
 #include "labelfuse/graph/rules/eliminate_dead_entries.hpp"
@@ -19,10 +16,13 @@
 #include "labelfuse/graph/rules/fuse_encoders.hpp"
 #include "labelfuse/graph/rules/fuse_gather.hpp"
 #include "labelfuse/graph/rules/fuse_imputer.hpp"
+#include "labelfuse/graph/rules/fuse_into_keys.hpp"
 #include "labelfuse/graph/rules/fuse_logic.hpp"
 #include "labelfuse/graph/rules/fuse_preprocessing.hpp"
+#include "labelfuse/graph/rules/fuse_rows.hpp"
 #include "labelfuse/graph/rules/fuse_string_cast.hpp"
 #include "labelfuse/graph/rules/fuse_through_concat.hpp"
+#include "labelfuse/graph/rules/fuse_token_counts.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
@@ -46,7 +46,8 @@ inline std::vector<builtin_rule> builtin_rules() {
       rewrite("fuse_constant_lookup", family::lookup, fuse_constant_lookup),
       rewrite("fuse_string_cast", family::lookup, fuse_string_cast),
       rewrite("fuse_imputer", {opcode::where}, fuse_imputer),
-      rewrite("eliminate_noop_cast", {opcode::cast}, through_rewriter<eliminate_noop_cast>),
+      rewrite("eliminate_noop_cast", {opcode::cast, opcode::scaler},
+              through_rewriter<eliminate_noop_cast>),
       rewrite("eliminate_noop_shape",
               {opcode::reshape, opcode::flatten, opcode::transpose, opcode::concat},
               through_rewriter<eliminate_noop_shape>),

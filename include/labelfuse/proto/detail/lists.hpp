@@ -15,22 +15,29 @@ namespace labelfuse::detail::inline LABELFUSE_BUILD {
 // The type is unknown if the attribute is absent, or is a tensor that cannot be read.
 inline raw_column items_of(const attribute& list, const raw_column& tail = {}, threads use = {}) {
   switch (list.type()) {
-    case attribute::STRINGS: return column_of(list.strings(), tail, use);
-    case attribute::INTS: return column_of(list.ints(), tail, use);
-    case attribute::FLOATS: return column_of(list.floats(), tail, use);
-    default: break;
+    case attribute::STRINGS:
+      return column_of(list.strings(), tail, use);
+    case attribute::INTS:
+      return column_of(list.ints(), tail, use);
+    case attribute::FLOATS:
+      return column_of(list.floats(), tail, use);
+    default:
+      break;
   }
   const attempt<raw_column> items = read_tensor(list.t());
   if (!items) return {};
   return tail.size() == 0 ? *items : join(*items, tail);
 }
 
-inline raw_column items_of(const onnx::NodeProto& node, std::string_view name) { return items_of(attribute_of(node, name)); }
+inline raw_column items_of(const onnx::NodeProto& node, std::string_view name) {
+  return items_of(attribute_of(node, name));
+}
 
 // Without reading them. A tensor counts only if it is a vector.
 inline std::size_t item_count(const attribute& list) {
   const std::int64_t in_tensor = list.t().dims_size() == 1 ? list.t().dims(0) : 0;
-  return static_cast<std::size_t>(std::max<std::int64_t>({list.strings_size(), list.ints_size(), list.floats_size(), in_tensor}));
+  return static_cast<std::size_t>(std::max<std::int64_t>(
+      {list.strings_size(), list.ints_size(), list.floats_size(), in_tensor}));
 }
 
 // A tensor stays a tensor, and a list a list. Precondition: a list has the items' type.
@@ -48,4 +55,4 @@ inline void set_items(attribute& list, const raw_column& items) {
   }
 }
 
-}  // namespace labelfuse::detail
+}  // namespace labelfuse::detail::inline LABELFUSE_BUILD

@@ -15,8 +15,8 @@
 #include "labelfuse/dynamic/detail/lookup_table.hpp"
 #include "labelfuse/error.hpp"
 #include "labelfuse/proto/detail/kernels.hpp"
-#include "labelfuse/proto/detail/onnx.hpp"
 #include "labelfuse/proto/detail/lists.hpp"
+#include "labelfuse/proto/detail/onnx.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
@@ -44,9 +44,7 @@ inline data_type list_type(const attribute& list) {
   return name.ends_with("_tensor") ? to_data_type(list.t().data_type()) : data_type::unknown;
 }
 
-inline bool is_empty_list(const attribute& list) {
-  return !list.has_t() && item_count(list) == 0;
-}
+inline bool is_empty_list(const attribute& list) { return !list.has_t() && item_count(list) == 0; }
 
 // `side` is "keys_" or "values_".
 inline data_type side_type(const onnx::NodeProto& node, std::string_view side) {
@@ -176,10 +174,8 @@ inline attempt<lookup_table> read_two_way(const onnx::NodeProto& node, data_type
        {mapper ? "cats_strings" : "classes_strings", mapper ? "cats_int64s" : "classes_strings"}) {
     if (find_attribute(node, needed) == nullptr) defective(node, {"has no ", needed});
   }
-  const raw_column names =
-      items_of(node, mapper ? "cats_strings" : "classes_strings");
-  const raw_column numbers =
-      mapper ? items_of(node, "cats_int64s") : count_from(0, names.size());
+  const raw_column names = items_of(node, mapper ? "cats_strings" : "classes_strings");
+  const raw_column numbers = mapper ? items_of(node, "cats_int64s") : count_from(0, names.size());
   check_counts(node, names.size(), numbers.size());
   if (input != data_type::string && input != data_type::int64) {
     return refuse({"its direction depends on the type of its input, which is ", type_name(input)});
@@ -194,7 +190,7 @@ inline attempt<lookup_table> read_two_way(const onnx::NodeProto& node, data_type
 inline std::size_t listed_entries(const onnx::NodeProto& node) {
   std::size_t most = 0;
   for (const attribute& list : node.attribute()) most = std::max(most, item_count(list));
-return most;
+  return most;
 }
 
 // Throws if the node is defective; refuses if it is sound but its table cannot be known.

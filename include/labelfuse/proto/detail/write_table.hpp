@@ -10,8 +10,8 @@
 #include <string_view>
 
 #include "labelfuse/dynamic/detail/lookup_table.hpp"
-#include "labelfuse/proto/detail/onnx.hpp"
 #include "labelfuse/proto/detail/lists.hpp"
+#include "labelfuse/proto/detail/onnx.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
@@ -20,7 +20,8 @@ namespace labelfuse::detail::inline LABELFUSE_BUILD {
 inline std::string write_list(onnx::NodeProto& node, std::string_view side, const raw_column& items,
                               bool as_tensor = false) {
   const bool is_list = !as_tensor && has_list_form(items.type);
-  std::string name = is_list ? concat({side, "_", type_name(items.type), "s"}) : concat({side, "_tensor"});
+  std::string name =
+      is_list ? concat({side, "_", type_name(items.type), "s"}) : concat({side, "_tensor"});
   attribute::AttributeType type = attribute::TENSOR;
   if (is_list) type = items.is_text() ? attribute::STRINGS : attribute::INTS;
   if (is_list && items.type == data_type::float32) type = attribute::FLOATS;

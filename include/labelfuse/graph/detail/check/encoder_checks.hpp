@@ -4,7 +4,6 @@
 // mend, or nothing.
 
 #include <cstddef>
-#include <cstdlib>
 #include <string>
 #include <vector>
 
@@ -122,16 +121,11 @@ inline std::vector<const node*> readers_past_copies(const value& start) {
 
 inline refusal uncastable_default(const node& encoder) {
   const raw_column fallback = encoder.table->fallback();
-  const std::string text = fallback.text_at(0);
+
   for (const node* cast : readers_past_copies(encoder.out())) {
     const data_type to = cast->op == opcode::cast ? cast_target(*cast) : data_type::unknown;
     if (to == data_type::unknown || to == data_type::string) continue;
-    // ONNX Runtime reads as much of a string as is a number, and fails only on none.
-    char* end = nullptr;
-    static_cast<void>(is_float(to) ? std::strtod(text.c_str(), &end)
-                                   : static_cast<double>(std::strtoll(text.c_str(), &end, 10)));
-    if (fallback.is_text() ? end != text.c_str() : static_cast<bool>(cast_column(fallback, to)))
-      continue;
+    if (first_uncastable(fallback, to) == 1) continue;
     return refuse({"gives ", fallback.show(0), " for unknown keys, which ", describe(*cast->proto),
                    " cannot turn into ", type_name(to)},
                   {"set a default that it can"});

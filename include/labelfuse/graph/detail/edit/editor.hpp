@@ -158,7 +158,8 @@ class editor {
 
   // Precondition: the node has an attribute of this name, which can hold the items.
   void set_list(node& changed, std::string_view name, const raw_column& items) {
-    set_items(put_attribute(messages_.of(changed), name, attribute_of(*changed.proto, name).type()), items);
+    set_items(put_attribute(messages_.of(changed), name, attribute_of(*changed.proto, name).type()),
+              items);
     touch(changed);
   }
 
@@ -255,6 +256,30 @@ class editor {
   void add_graph_output(value& tensor, data_type type, const dims& shape) {
     declare_tensor(*messages_.graph(main()).add_output(), tensor.name, type, shape);
     ++main().outputs.emplace_back(&tensor)->output_count;
+  }
+
+  // Makes a tensor an input of the model. Precondition: no node makes it.
+  void add_graph_input(value& tensor, data_type type, const maybe_dims& shape) {
+    assert(tensor.producer == nullptr);
+    onnx::ValueInfoProto& info = *messages_.graph(main()).add_input();
+    declare_tensor(info, tensor.name, type, shape.value_or(dims()));
+    if (!shape) info.mutable_type()->mutable_tensor_type()->clear_shape();
+    main().inputs.emplace_back(&tensor)->is_input = true;
+    tensor.known = {.type = tensor.declared_type = type, .shape = shape};
+  }
+
+  // Puts a new tensor of another type in an input's place, under its name. A node must then make
+  // the old one.
+  value& replace_graph_input(value& old, data_type type) {
+    value& fresh = add_value(main(), "input");
+    redeclare(old, [&](onnx::TypeProto& declared) {
+      declared.mutable_tensor_type()->set_elem_type(static_cast<int>(type));
+    });
+    rename({{&fresh, old.name}});
+    std::ranges::replace(main().inputs, &old, &fresh);
+    std::swap(fresh.is_input, old.is_input);
+    fresh.known = {.type = fresh.declared_type = type, .shape = old.known.shape};
+    return fresh;
   }
 
   // The model's output at this position becomes `tensor`, or with null is dropped.

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "labelfuse/graph/detail/fuse/fusion.hpp"
+#include "labelfuse/graph/detail/ir/input_columns.hpp"
 #include "labelfuse/graph/optimize_options.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
@@ -37,15 +38,17 @@ class driver {
       }
     }
     run_.rules = std::move(rules);
- run_.allows_rounding = options.allow_rounding;
+    run_.allows_rounding = options.allow_rounding;
   }
 
   // The work list finds nearly everything. A rule may look further than its neighbours, so the end
   // is a sweep that changes nothing: a second run then changes nothing either.
   optimize_report run() {
     run_.report.before = measure();
+    const std::size_t old_nodes = graph().index.node_count();
     while (sweep() || rewrite_graphs()) infer_facts(graph().index);
- if (run_.report.applied.empty() && run_.report.declined.empty()) explain_tables();
+    if (run_.report.applied.empty() && run_.report.declined.empty()) explain_tables();
+    name_new_tables(old_nodes);
     run_.report.after = measure();
     // A sweep goes from the last node to the first, and may meet a node twice.
     std::vector<rewrite_record>& declined = run_.report.declined;
@@ -84,9 +87,11 @@ class driver {
   }
 
   bool rewrite_graphs() {
-    const auto pass = std::ranges::find_if(run_.rules, [](const builtin_rule& each) { return each.whole_graph != nullptr; });
+    const auto pass = std::ranges::find_if(
+        run_.rules, [](const builtin_rule& each) { return each.whole_graph != nullptr; });
     bool changed = false;
-    for (scope& level : graph().index.scopes()) changed = (pass != run_.rules.end() && pass->whole_graph(run_, level)) || changed;
+    for (scope& level : graph().index.scopes())
+      changed = (pass != run_.rules.end() && pass->whole_graph(run_, level)) || changed;
     return changed;
   }
 
@@ -96,9 +101,16 @@ class driver {
     for (auto each = nodes.rbegin(); each != nodes.rend(); ++each) {
       if (!is_table(**each)) continue;
       const value* end = &(*each)->out();
-      for (std::size_t hop = 0; hop < most_nodes_looked_past && !end->uses.empty() && only_carries(*end->uses[0].reader); ++hop) end = &end->uses[0].reader->out();
-      const std::string next = end->uses.empty() ? "the outputs" : printable(end->uses[0].reader->proto->op_type(), 40);
-      run_.declined({*each}, refuse({"its values go on to ", next, ", and nothing on the way can be fused or made faster"}), (*each)->op == opcode::one_hot ? "narrow_matrix" : "fuse_encoders");
+      for (std::size_t hop = 0;
+           hop < most_nodes_looked_past && !end->uses.empty() && only_carries(*end->uses[0].reader);
+           ++hop)
+        end = &end->uses[0].reader->out();
+      const std::string next =
+          end->uses.empty() ? "the outputs" : printable(end->uses[0].reader->proto->op_type(), 40);
+      run_.declined({*each},
+                    refuse({"its values go on to ", next,
+                            ", and nothing on the way can be fused or made faster"}),
+                    (*each)->op == opcode::one_hot ? "narrow_matrix" : "fuse_encoders");
     }
   }
 
@@ -107,8 +119,8 @@ class driver {
     for (const builtin_rule& each : run_.rules) {
       run_.current_rule = each.name;
       if (each.rewrite != nullptr && each.ops.contains(next.op) &&
-          (is_table(next) || next.op == opcode::tf_idf || run_.on_table_paths.contains(next)) && next.outputs.size() == 1 &&
-          each.rewrite(run_, next))
+          (is_table(next) || next.op == opcode::tf_idf || run_.on_table_paths.contains(next)) &&
+          next.outputs.size() == 1 && each.rewrite(run_, next))
         return true;
     }
     if (is_carrier_name(next.proto->name())) return false;
@@ -118,6 +130,22 @@ class driver {
       run_.current_rule = each.name;
       return apply_to(run_, next, each.apply);
     });
+  }
+
+  // After their columns, so that two versions of a model can be compared table by table.
+  void name_new_tables(std::size_t old_nodes) {
+    std::unordered_set<std::string> taken;
+    const std::vector<node*> nodes = graph().index.all_nodes();
+    for (const node* each : nodes) taken.insert(each->proto->name());
+    for (node* each : nodes) {
+      const bool is_new = each->id >= old_nodes && is_table(*each) && each->proto->name().empty();
+      const std::optional<input_column> column = is_new ? column_in(each->in()) : std::nullopt;
+      if (!column || is_carrier_name(column->name())) continue;
+      std::string name = column->name();
+      for (int count = 2; !taken.insert(name).second; ++count)
+        name = concat({column->name(), ".", count});
+      graph().set_name(*each, name);
+    }
   }
 
   model_size measure() {

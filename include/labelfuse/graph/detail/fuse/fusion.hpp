@@ -249,10 +249,13 @@ class fusion {
         refused(*read.reader, rule->name,
                 refuse({quote(last.name),
                         last.output_count > 0 ? " is a graph output" : " has other readers",
-                        ", and fusing would repeat the lookup"}, {last.output_count > 0 ? "if it is not needed, leave it out with labelfuse select --keep" : ""}));
- }
- }
- return blocked_ != nullptr && run_->declined({head_, blocked_}, why_, blocked_rule_);
+                        ", and fusing would repeat the lookup"},
+                       {last.output_count > 0
+                            ? "if it is not needed, leave it out with labelfuse select --keep"
+                            : ""}));
+      }
+    }
+    return blocked_ != nullptr && run_->declined({head_, blocked_}, why_, blocked_rule_);
   }
 
   void apply() {

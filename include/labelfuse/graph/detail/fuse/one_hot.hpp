@@ -3,9 +3,9 @@
 // Edits of a OneHotEncoder.
 
 #include <algorithm>
-#include <vector>
 #include <cstddef>
 #include <utility>
+#include <vector>
 
 #include "labelfuse/graph/detail/edit/new_nodes.hpp"
 #include "labelfuse/graph/detail/ir/categories.hpp"
@@ -17,29 +17,33 @@ inline attempt<raw_column> as_categories(const lookup_table& positions, std::siz
   std::vector<row_t> rows(width, no_row);
   for (row_t row = 0; row < positions.size(); ++row) {
     const word position = positions.outcomes().words[row];
-    if (position >= 0 && std::exchange(rows[static_cast<std::size_t>(position)], row) != no_row) return {};
+    if (position >= 0 && std::exchange(rows[static_cast<std::size_t>(position)], row) != no_row)
+      return {};
   }
   if (positions.fallback().words[0] >= 0 || std::ranges::count(rows, no_row) > 0) return {};
   return positions.keys().pick(rows);
 }
 
 // Replaces the node by one that finds these categories in `input`.
-inline void replace_categories(editor& graph, node& one_hot, value& input,
-                               const raw_column& categories) {
+inline node& replace_categories(editor& graph, node& one_hot, value& input,
+                                const raw_column& categories) {
   onnx::NodeProto numbered = *one_hot.proto;
   erase_where(*numbered.mutable_attribute(), [](const attribute& old, std::size_t /*at*/) {
     return old.name().starts_with("cats_");
   });
   write_list(numbered, "cats", categories);
-  add_operation(graph, *one_hot.home, &one_hot, std::move(numbered), {&input}, one_hot.out());
+  node& added =
+      add_operation(graph, *one_hot.home, &one_hot, std::move(numbered), {&input}, one_hot.out());
   graph.erase(one_hot);
+  return added;
 }
 
-// The one-hot encoder then takes positions, from an encoder before it.
-inline void number_categories(editor& graph, node& one_hot, const lookup_table& positions) {
+// The one-hot encoder then takes positions, from an encoder before it, which this returns.
+inline node& number_categories(editor& graph, node& one_hot, const lookup_table& positions) {
   value& position = graph.add_value(*one_hot.home, "category");
-  add_lookup(graph, *one_hot.home, &one_hot, one_hot.in(), positions, position);
+  node& encoder = add_lookup(graph, *one_hot.home, &one_hot, one_hot.in(), positions, position);
   replace_categories(graph, one_hot, position, count_from(0, category_count(one_hot)));
+  return encoder;
 }
 
 }  // namespace labelfuse::detail::inline LABELFUSE_BUILD

@@ -84,6 +84,21 @@ class rule_context {
     return outcomes;
   }
 
+  // A step whose input in `slot` is these outcomes, if all its others are constants.
+  [[nodiscard]] attempt<raw_column> evaluate_alone(const node& next, std::size_t slot,
+                                                   const raw_column& outcomes,
+                                                   const growth_limit& limit) const {
+    const builtin_rule* rule = step_rule(next);
+    if (rule == nullptr) return {};
+    std::vector<const raw_column*> tables(next.inputs.size());
+    for (std::size_t other = 0; other < tables.size(); ++other) {
+      if (other != slot && !constant_size(next.inputs[other])) return {};
+    }
+    tables[slot] = &outcomes;
+    step function(graph, next, std::move(tables), limit);
+    return evaluate(*rule, function);
+  }
+
   // These record a result under the current rule's name or another, and return what a rewrite does.
   bool applied(const std::vector<const node*>& nodes, std::string_view rule = {}) {
     report.applied.push_back(record(rule, nodes, {}));
@@ -99,7 +114,7 @@ class rule_context {
   id_set<node> on_table_paths;  // as the current sweep began
   std::vector<builtin_rule> rules;
   bool allows_rounding = false;
- std::string_view current_rule;
+  std::string_view current_rule;
   optimize_report report;
   // For each node that a table took in, the encoder that holds that table.
   std::unordered_map<const node*, const node*> fused_into;

@@ -3,10 +3,10 @@
 // A step is a node seen as a function of one table's outcomes. Each rule that can absorb a node
 // into a table says only how to compute that function; fusion.hpp does the rest.
 
-#include <span>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "labelfuse/graph/detail/edit/new_nodes.hpp"
@@ -60,18 +60,23 @@ class step {
     if (rank > 0 && !shape_) return refuse({"the rank of the looked-up tensor is not known"});
     if (rank > own_rank) return refuse({"its constant would add an axis"});
     const auto along = std::ranges::find(extents, static_cast<std::int64_t>(count));
-    if (count != 1 && along == extents.end()) return refuse({"its constant differs along several axes"});
+    if (count != 1 && along == extents.end())
+      return refuse({"its constant differs along several axes"});
     // Read only once its shape is known to fit, because it may be a matrix of weights.
-    return by_position(own_rank - static_cast<std::size_t>(extents.end() - along), count, [&] { return *constant_of(node_->inputs[slot]); });
+    return by_position(own_rank - static_cast<std::size_t>(extents.end() - along), count,
+                       [&] { return *constant_of(node_->inputs[slot]); });
   }
 
   // For each row, its item of a list that has one item, or one for each position on `axis`.
   template <class Read>
-  [[nodiscard]] attempt<raw_column> by_position(std::size_t axis, std::size_t count, const Read& read) const {
+  [[nodiscard]] attempt<raw_column> by_position(std::size_t axis, std::size_t count,
+                                                const Read& read) const {
     if (count == 1) return growth.pick(read(), std::vector<row_t>(rows_));
-    if (!shape_ || axis >= shape_->size() || std::cmp_not_equal((*shape_)[axis], count)) return refuse({"its constant would be broadcast"});
+    if (!shape_ || axis >= shape_->size() || std::cmp_not_equal((*shape_)[axis], count))
+      return refuse({"its constant would be broadcast"});
     if (!columns.empty()) {
-      if (axis == 0 || std::cmp_not_equal(product(std::span(*shape_).subspan(1)), count)) return refuse({"its constant is not one for each column"});
+      if (axis == 0 || std::cmp_not_equal(product(std::span(*shape_).subspan(1)), count))
+        return refuse({"its constant is not one for each column"});
       return growth.pick(read(), columns);
     }
     const raw_column items = read();
@@ -79,7 +84,8 @@ class step {
     if (part_ && part_->axis == axis && part_->span) span = *part_->span;
     const auto first = static_cast<std::size_t>(span.begin);
     for (std::size_t other = first + 1; std::cmp_less(other, span.end); ++other) {
-      if (!same_item(items, first, items, other)) return refuse({"one table fills columns that get different constants"});
+      if (!same_item(items, first, items, other))
+        return refuse({"one table fills columns that get different constants"});
     }
     return growth.pick(items, std::vector<row_t>(rows_, static_cast<row_t>(first)));
   }

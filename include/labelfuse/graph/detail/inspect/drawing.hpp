@@ -32,7 +32,8 @@ class fusion_groups {
     for (const rewrite_record& each : report.applied) {
       // These would join columns that stay apart.
       const bool joins = each.rule.starts_with("fuse_") && each.rule != "fuse_through_concat" &&
-                         each.rule != "fuse_concats" && each.rule != "fuse_into_trees" && each.rule != "fuse_into_weights";
+                         each.rule != "fuse_concats" && each.rule != "fuse_into_trees" &&
+                         each.rule != "fuse_into_weights";
       for (std::size_t at = 1; joins && at < each.nodes.size(); ++at)
         parents_[root(each.nodes[at])] = root(each.nodes[0]);
     }

@@ -19,8 +19,8 @@
 #include "labelfuse/dynamic/detail/lookup_table.hpp"
 #include "labelfuse/graph/detail/ir/bounds.hpp"
 #include "labelfuse/graph/detail/ir/operators.hpp"
-#include "labelfuse/proto/detail/onnx.hpp"
 #include "labelfuse/proto/detail/lists.hpp"
+#include "labelfuse/proto/detail/onnx.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
@@ -182,7 +182,8 @@ inline std::optional<dims> integers_of(const node& reader, std::size_t slot,
                                        std::string_view name) {
   if (const attribute* given = find_attribute(*reader.proto, name)) {
     const raw_column listed = items_of(*given);
- return listed.type == data_type::int64 ? dims(listed.words.begin(), listed.words.end()) : dims();
+    return listed.type == data_type::int64 ? dims(listed.words.begin(), listed.words.end())
+                                           : dims();
   }
   const raw_column* numbers = constant_of(reader.input(slot));
   if (numbers == nullptr || !is_integer(numbers->type)) return {};
@@ -205,7 +206,8 @@ inline value& before_identities(value& tensor, const scope* home) {
 }
 
 inline std::size_t category_count(const node& one_hot) {
-  return std::max(item_count(attribute_of(*one_hot.proto, "cats_strings")), item_count(attribute_of(*one_hot.proto, "cats_int64s")));
+  return std::max(item_count(attribute_of(*one_hot.proto, "cats_strings")),
+                  item_count(attribute_of(*one_hot.proto, "cats_int64s")));
 }
 
 // These fail the run on a category that they do not know, which a rewrite must not make pass.
@@ -213,6 +215,16 @@ inline bool refuses_unknown(const node& reader) {
   if (reader.op == opcode::one_hot) return int_attribute(*reader.proto, "zeros", 1) == 0;
   return is_any_of(reader.op, {opcode::gather, opcode::gather_nd}) && reader.input(1) != nullptr &&
          reader.inputs[1]->tensor == nullptr;
+}
+
+// Some exporters write a Cast to float as a Scaler that subtracts 0 and multiplies by 1.
+inline bool only_casts(const onnx::NodeProto& scaler) {
+  const auto are_all = [&](std::string_view name, float number) {
+    const raw_column items = items_of(scaler, name);
+    return items.size() > 0 &&
+           std::ranges::all_of(items.words, [&](word bits) { return bits == to_word(number); });
+  };
+  return are_all("offset", 0) && are_all("scale", 1);
 }
 
 inline data_type cast_target(const node& cast) {

@@ -20,7 +20,7 @@ inline data_type other_way(data_type type) {
   return type == data_type::int64 ? data_type::string : data_type::unknown;
 }
 
-inline data_type output_type(const node& step) {
+inline data_type result_type(const node& step) {
   using enum data_type;
   switch (facts_of(step.op).type) {
     case type_rule::unknown:
@@ -70,8 +70,9 @@ inline void assume_constant_node(const node& constant) {
   if (name == "value_int") items = one_item(given.i());
   if (name == "value_float") items = one_item(given.f());
   if (name == "value_string") items = one_item(given.s());
-  if (name == "value_ints" || name == "value_floats" || name == "value_strings") items = items_of(given);
-if (items.type == data_type::unknown) return;
+  if (name == "value_ints" || name == "value_floats" || name == "value_strings")
+    items = items_of(given);
+  if (items.type == data_type::unknown) return;
   if (!output.written_out) output.written_out = std::make_unique<onnx::TensorProto>();
   write_tensor(*output.written_out, items,
                name.ends_with('s') ? dims{static_cast<std::int64_t>(items.size())} : dims{});
@@ -87,12 +88,13 @@ inline void infer_node(node& step) {
   } else if (step.op == opcode::split) {
     const std::vector<maybe_dims> shapes = split_shapes(step);
     for (std::size_t at = 0; at < shapes.size(); ++at) {
-      if (step.outputs[at] != nullptr) assume(*step.outputs[at], {.type = step.in().known.type, .shape = shapes[at]});
+      if (step.outputs[at] != nullptr)
+        assume(*step.outputs[at], {.type = step.in().known.type, .shape = shapes[at]});
     }
   } else if (step.op != opcode::opaque) {
-    assume(step.out(), {.type = output_type(step), .shape = output_shape(step)});
+    assume(step.out(), {.type = result_type(step), .shape = output_shape(step)});
     if (step.op == opcode::identity) step.out().tensor = step.in().tensor;
-    }
+  }
 }
 
 class inference {

@@ -179,10 +179,12 @@ inline dims split_sizes(const node& split, std::int64_t extent) {
 inline std::vector<maybe_dims> split_shapes(const node& split) {
   std::vector<maybe_dims> shapes(split.outputs.size());
   const maybe_dims& whole = split.in().known.shape;
-  const auto axis = whole ? to_axis(int_attribute(*split.proto, "axis", 0), whole->size()) : std::nullopt;
+  const auto axis =
+      whole ? to_axis(int_attribute(*split.proto, "axis", 0), whole->size()) : std::nullopt;
   if (!whole || !axis) return shapes;
   const dims sizes = split_sizes(split, (*whole)[*axis]);
-  for (std::size_t at = 0; at < shapes.size(); ++at) shapes[at].emplace(*whole)[*axis] = sizes.empty() ? open_dim : sizes[at];
+  for (std::size_t at = 0; at < shapes.size(); ++at)
+    shapes[at].emplace(*whole)[*axis] = sizes.empty() ? open_dim : sizes[at];
   return shapes;
 }
 
@@ -196,7 +198,8 @@ inline maybe_dims sum_shape(const node& sum, dims shape) {
   const std::optional<std::size_t> axis = summed_axis(sum, shape.size());
   if (!axis) return {};
   shape[*axis] = 1;
-  if (int_attribute(*sum.proto, "keepdims", 1) == 0) shape.erase(shape.begin() + static_cast<std::ptrdiff_t>(*axis));
+  if (int_attribute(*sum.proto, "keepdims", 1) == 0)
+    shape.erase(shape.begin() + static_cast<std::ptrdiff_t>(*axis));
   return shape;
 }
 
@@ -204,7 +207,8 @@ inline maybe_dims sum_shape(const node& sum, dims shape) {
 inline maybe_dims vectorizer_shape(const node& vectorizer) {
   const maybe_dims& first = vectorizer.in().known.shape;
   std::int64_t width = 0;
-  for (const std::int64_t each : integers_of(vectorizer, vectorizer.inputs.size(), "inputdimensions").value_or(dims())) {
+  for (const std::int64_t each :
+       integers_of(vectorizer, vectorizer.inputs.size(), "inputdimensions").value_or(dims())) {
     if (each < 0 || each > max_extent) return {};
     width += each;
   }
@@ -245,14 +249,16 @@ inline maybe_dims output_shape(node& step) {
   }
   if (step.op == opcode::concat) return concat_shape(step);
   if (step.op == opcode::vectorizer) return vectorizer_shape(step);
- if (step.op == opcode::reshape) return reshape_shape(step);
+  if (step.op == opcode::reshape) return reshape_shape(step);
   if (!shape) return step.op == opcode::flatten ? maybe_dims({open_dim, open_dim}) : shape;
   switch (step.op) {
     case opcode::squeeze:
     case opcode::unsqueeze:
       return squeeze_shape(step, *shape);
-    case opcode::reduce_sum: return sum_shape(step, *shape);
- case opcode::tf_idf: return counts_shape(step, *shape);
+    case opcode::reduce_sum:
+      return sum_shape(step, *shape);
+    case opcode::tf_idf:
+      return counts_shape(step, *shape);
     case opcode::transpose:
       return transpose_shape(step, *shape);
     case opcode::flatten:

@@ -10,7 +10,7 @@
 
 #include "labelfuse/graph/detail/fuse/chain.hpp"
 #include "labelfuse/graph/detail/outputs/recoding.hpp"
-#include "labelfuse/graph/detail/outputs/selecting.hpp"
+#include "labelfuse/graph/detail/outputs/swapping.hpp"
 #include "labelfuse/graph/output_options.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
@@ -75,8 +75,6 @@ class recoder {
     return *(current_ = &result);
   }
 
-  value& copy() { return add(opcode::identity, {current_}); }
-
   node* encoder = nullptr;
 
  private:
@@ -99,9 +97,6 @@ inline recode_report recode_column(onnx::ModelProto& model, std::string_view col
   editor graph(model);
   graph.read_tables();
   value& old = *column_map(graph.index).find(column).tensor;
-  // A counter in the name is resolved by the Identity that makes the output, and by its input's
-  // name.
-  const value* counted_from = counter_stems(old).empty() ? nullptr : &old.producer->in();
   const data_type from = old.known.type;
   const data_type to = options.type != data_type::unknown ? options.type : from;
   for (const data_type type : {from, to}) {
@@ -111,9 +106,7 @@ inline recode_report recode_column(onnx::ModelProto& model, std::string_view col
           " this type"},
          {"use an integer type, float or double"});
   }
-  if (old.is_input)
-    fail(errc::unsupported, {"the output ", quote(column), " is an input too"},
-         {"rename the output first"});
+  check_own_output(old, column);
   const recoding change(from, to, options.add, options.map);
   const attempt<chain> source = chain_ending_in(old, &graph.main(), /*past_moves=*/true);
   const attempt<raw_column> codes = source ? source->table.outcomes() : possible_codes(old);
@@ -132,22 +125,9 @@ inline recode_report recode_column(onnx::ModelProto& model, std::string_view col
   } else {
     nodes.compute(change, options.add);
   }
-  value* result = &nodes.cast(to);
-  if (counted_from != nullptr && !counted_from->is_input && counted_from->output_count == 0) {
-    graph.rename({{result, counted_from->name}});
-    result = &nodes.copy();
-  }
-  graph.redeclare(old, [&](onnx::TypeProto& type) {
-    type.mutable_tensor_type()->set_elem_type(static_cast<int>(to));
-  });
-  // The old column is no output any more, so ONNX Runtime could merge its maker with its readers.
-  separation apart(graph);
-  apart.watch(old);
-  graph.rename({{result, old.name}});
-  graph.replace_graph_output(old, result);
-  graph.settle();
+  swap_output(graph, old, nodes.cast(to), to);
   if (stored && source->head->erased) graph.set_name(*nodes.encoder, source->head->proto->name());
-  apart.restore();
+
   graph.commit();
   return {.folded = static_cast<bool>(stored), .checked = codes || change.fits_all_of(from)};
 }

@@ -47,7 +47,8 @@ inline std::string code_text(const given_code& code) {
 
 inline attempt<raw_column> class_labels(const node& classifier) {
   for (const attribute& labels : classifier.proto->attribute()) {
-    if (labels.name().starts_with("classlabels_int") && item_count(labels) > 0) return items_of(labels);
+    if (labels.name().starts_with("classlabels_int") && item_count(labels) > 0)
+      return items_of(labels);
   }
   return {};
 }

@@ -42,16 +42,24 @@ class matrix_builder {
     const row_matrix* matrix = analysis->matrix_of(&tensor);
     if (wanted.empty()) return {};
     if (matrix == nullptr) return {plan->pick(plan->existing(tensor), wanted)};
-    if (const auto known = built_.find({&tensor, wanted}); known != built_.end()) return known->second;
+    if (const auto known = built_.find({&tensor, wanted}); known != built_.end())
+      return known->second;
     std::vector<part> parts;
     std::vector<row_t> pending;  // columns that need the tensor's own maker
     const auto flush = [&] {
-      if (!pending.empty()) std::ranges::move(from_maker(tensor, *matrix, std::exchange(pending, {})), std::back_inserter(parts));
+      if (!pending.empty())
+        std::ranges::move(from_maker(tensor, *matrix, std::exchange(pending, {})),
+                          std::back_inserter(parts));
     };
     for (auto begin = wanted.begin(); begin != wanted.end();) {
       const row_column& first = (*matrix->columns)[*begin];
-      const auto end = !analysis->is_one_hot(first) ? begin + 1 : std::find_if(begin, wanted.end(), [&](row_t at) { return (*matrix->columns)[at].source != first.source; });
-      if (const std::optional<part> block = first.is_opaque() ? std::nullopt : from_table(*matrix, {begin, end})) {
+      const auto end = !analysis->is_one_hot(first)
+                           ? begin + 1
+                           : std::find_if(begin, wanted.end(), [&](row_t at) {
+                               return (*matrix->columns)[at].source != first.source;
+                             });
+      if (const std::optional<part> block =
+              first.is_opaque() ? std::nullopt : from_table(*matrix, {begin, end})) {
         flush();
         parts.push_back(*block);
       } else {
@@ -79,15 +87,20 @@ class matrix_builder {
     const part joined = plan->join(indices);
     dims shape{static_cast<std::int64_t>(values.size() / width)};
     dims row = joined.row;
-    for (dims* extents : {&shape, &row}) extents->insert(extents->end(), width > 1 ? 1 : 0, static_cast<std::int64_t>(width));
-    return plan->add(operation(opcode::gather), {plan->constant(column_of(values), shape), joined}, data_type::float32, row);
+    for (dims* extents : {&shape, &row})
+      extents->insert(extents->end(), width > 1 ? 1 : 0, static_cast<std::int64_t>(width));
+    return plan->add(operation(opcode::gather), {plan->constant(column_of(values), shape), joined},
+                     data_type::float32, row);
   }
 
   // A column for each table, in their order. Precondition: those that refuse come last.
   std::vector<part> single_columns(std::span<const class_table> tables) {
     std::vector<part> parts;
-    for (; !tables.empty() && !analysis->sources[tables[0].source].refuses; tables = tables.subspan(1)) {
-      parts.push_back(look_up(tables[0].source, data_type::float32, [&](row_t code) { return to_word(tables[0].values[tables[0].classes[code]]); }));
+    for (; !tables.empty() && !analysis->sources[tables[0].source].refuses;
+         tables = tables.subspan(1)) {
+      parts.push_back(look_up(tables[0].source, data_type::float32, [&](row_t code) {
+        return to_word(tables[0].values[tables[0].classes[code]]);
+      }));
     }
     if (!tables.empty()) parts.push_back(gather_classes(tables, 1));
     return parts;
@@ -113,12 +126,18 @@ class matrix_builder {
   template <class Outcome>
   part look_up(row_t id, data_type type, const Outcome& outcome) {
     const row_source& source = analysis->sources[id];
-    const raw_column outcomes = make_words(type, source.codes.size(), [&](std::size_t row) -> word { return outcome(source.codes[row]); });
+    const raw_column outcomes = make_words(type, source.codes.size(), [&](std::size_t row) -> word {
+      return outcome(source.codes[row]);
+    });
     auto& known = lookups_[id];
     for (const auto& [earlier, result] : known) {
-      if (earlier.type == type && first_difference(earlier, outcomes) == outcomes.size()) return result;
+      if (earlier.type == type && first_difference(earlier, outcomes) == outcomes.size())
+        return result;
     }
-    return known.emplace_back(outcomes, plan->look_up(keys_of(source), source.table.with_outcomes(outcomes))).second;
+    return known
+        .emplace_back(outcomes, plan->look_up(keys_of(source), source.table.with_outcomes(outcomes),
+                                              source.encoder))
+        .second;
   }
 
   // Precondition: the columns are all of one source.
@@ -128,15 +147,21 @@ class matrix_builder {
     // Each block goes over all codes, so a matrix that mixes up its sources' columns is left alone.
     if (++blocks_[first.source] > 8 * most_nodes_looked_past) plan->is_possible = false;
     if (matrix.values.type != data_type::float32 || !plan->is_possible) return {};
-    if (!source.is_one_hot()) return look_up(first.source, data_type::float32, [&](row_t code) { return matrix.values.words[first.first_value + code]; });
+    if (!source.is_one_hot())
+      return look_up(first.source, data_type::float32,
+                     [&](row_t code) { return matrix.values.words[first.first_value + code]; });
     // Each code's class is the column that it makes hot, or else the one past them.
     const auto none = static_cast<row_t>(wanted.size());
-    class_table block{.source = first.source, .classes = std::vector<row_t>(source.code_count, none), .values = {}};
+    class_table block{.source = first.source,
+                      .classes = std::vector<row_t>(source.code_count, none),
+                      .values = {}};
     bool overlaps = false;
     bool are_indicators = true;
     for (row_t at = 0; at < none; ++at) {
       const row_column& column = (*matrix.columns)[wanted[at]];
-      analysis->codes_of(column, [&](row_t code) { overlaps = std::exchange(block.classes[code], at) != none || overlaps; });
+      analysis->codes_of(column, [&](row_t code) {
+        overlaps = std::exchange(block.classes[code], at) != none || overlaps;
+      });
       are_indicators = are_indicators && matrix.is_indicator(column);
     }
     if (overlaps) return {};
@@ -147,7 +172,8 @@ class matrix_builder {
     for (row_t each = 0; each <= none; ++each) {
       for (row_t at = 0; at < none; ++at) {
         const row_column& column = (*matrix.columns)[wanted[at]];
-        block.values.push_back(from_word<float>(each == at ? matrix.hot(column) : matrix.cold(column)));
+        block.values.push_back(
+            from_word<float>(each == at ? matrix.hot(column) : matrix.cold(column)));
       }
     }
     return gather_classes({&block, 1}, none);
@@ -162,36 +188,49 @@ class matrix_builder {
       const row_t column = block.classes[code];
       if (column < width) merges = std::exchange(category_rows[column], code) != no_row || merges;
     }
-    const bool is_whole = !merges && width == source.unknown() && std::ranges::is_sorted(category_rows);
-    if (is_whole && (source.follows_encoder || source.keys == &old.in())) return plan->existing(old.out());
+    const bool is_whole =
+        !merges && width == source.unknown() && std::ranges::is_sorted(category_rows);
+    if (is_whole && (source.encoder != nullptr || source.keys == &old.in()))
+      return plan->existing(old.out());
     onnx::NodeProto proto = operation(opcode::one_hot);
     if (source.refuses) set_int(proto, "zeros", 0);
     checked.insert(block.source);
-    const raw_column categories = items_of(*old.proto, source.table.keys().is_text() ? "cats_strings" : "cats_int64s");
+    const raw_column categories =
+        items_of(*old.proto, source.table.keys().is_text() ? "cats_strings" : "cats_int64s");
     // A category that is listed twice would change columns.
-    const bool keeps_keys = !merges && !source.follows_encoder && categories.size() == source.table.size();
+    const bool keeps_keys =
+        !merges && source.encoder == nullptr && categories.size() == source.table.size();
     write_list(proto, "cats", keeps_keys ? categories.pick(category_rows) : count_from(0, width));
-    const part input = keeps_keys ? plan->existing(*source.keys) : look_up(block.source, data_type::int64, [&](row_t code) {
-      return block.classes[code] < width ? word{block.classes[code]} : -1;
-    });
+    const part input = keeps_keys
+                           ? plan->existing(*source.keys)
+                           : look_up(block.source, data_type::int64, [&](row_t code) {
+                               return block.classes[code] < width ? word{block.classes[code]} : -1;
+                             });
     dims row = input.row;
     row.push_back(width);
     return plan->add(proto, {input}, data_type::float32, row);
   }
 
-  std::vector<part> from_maker(value& tensor, const row_matrix& matrix, const std::vector<row_t>& wanted) {
+  std::vector<part> from_maker(value& tensor, const row_matrix& matrix,
+                               const std::vector<row_t>& wanted) {
     const node& maker = *tensor.producer;
-    if (matrix.depth == 0 || (maker.op == opcode::reduce_sum && matrix.origins.empty())) return {plan->pick(plan->existing(tensor), wanted)};
+    if (matrix.depth == 0 || (maker.op == opcode::reduce_sum && matrix.origins.empty()))
+      return {plan->pick(plan->existing(tensor), wanted)};
     if (matrix.origins.empty()) return narrow_step(maker, wanted);
     const std::span<value* const> inputs = data_inputs(maker);
     std::vector<row_t>& ends = input_ends_[&maker];
-    for (const value* input : inputs.subspan(ends.size())) ends.push_back((ends.empty() ? 0 : ends.back()) + static_cast<row_t>(row_width(*input)));
+    for (const value* input : inputs.subspan(ends.size()))
+      ends.push_back((ends.empty() ? 0 : ends.back()) + static_cast<row_t>(row_width(*input)));
     std::vector<part> parts;
     for (auto next = wanted.begin(); next != wanted.end();) {
-      const auto slot = static_cast<std::size_t>(std::ranges::upper_bound(ends, matrix.origins[*next]) - ends.begin());
+      const auto slot = static_cast<std::size_t>(
+          std::ranges::upper_bound(ends, matrix.origins[*next]) - ends.begin());
       const row_t begin = slot == 0 ? 0 : ends[slot - 1];
       std::vector<row_t> inner;
-      for (; next != wanted.end() && matrix.origins[*next] >= begin && matrix.origins[*next] < ends[slot]; ++next) inner.push_back(matrix.origins[*next] - begin);
+      for (; next != wanted.end() && matrix.origins[*next] >= begin &&
+             matrix.origins[*next] < ends[slot];
+           ++next)
+        inner.push_back(matrix.origins[*next] - begin);
       std::ranges::move(build(*inputs[slot], inner), std::back_inserter(parts));
     }
     return parts;
@@ -199,7 +238,9 @@ class matrix_builder {
 
   // A copy of an element-wise step, with the constants of these columns.
   std::vector<part> narrow_step(const node& step, const std::vector<row_t>& wanted) {
-    const auto narrow = [&](const raw_column& items) { return items.size() > 1 ? items.pick(wanted) : items; };
+    const auto narrow = [&](const raw_column& items) {
+      return items.size() > 1 ? items.pick(wanted) : items;
+    };
     onnx::NodeProto proto = *step.proto;
     proto.clear_name();
     proto.clear_input();
@@ -215,18 +256,16 @@ class matrix_builder {
         continue;
       }
       const raw_column items = narrow(*constant_of(input));
-      inputs.push_back(plan->constant(items, items.size() > 1 ? dims{static_cast<std::int64_t>(items.size())} : dims{}));
+      inputs.push_back(plan->constant(
+          items, items.size() > 1 ? dims{static_cast<std::int64_t>(items.size())} : dims{}));
     }
-    return {plan->add(proto, inputs, step.out().known.type, {static_cast<std::int64_t>(wanted.size())})};
+    return {plan->add(proto, inputs, step.out().known.type,
+                      {static_cast<std::int64_t>(wanted.size())})};
   }
 
   static bool changes_nothing(const node& step, const onnx::NodeProto& narrowed) {
-    if (step.in().known.type != step.out().known.type) return false;
-    const auto are_all = [&](std::string_view name, float number) {
-      const raw_column items = items_of(narrowed, name);
-      return std::ranges::all_of(items.words, [&](word bits) { return bits == to_word(number); });
-    };
-    return step.op == opcode::cast || (step.op == opcode::scaler && are_all("offset", 0) && are_all("scale", 1));
+    return step.in().known.type == step.out().known.type &&
+           (step.op == opcode::cast || (step.op == opcode::scaler && only_casts(narrowed)));
   }
 
   std::size_t most_block_items_;
@@ -238,10 +277,14 @@ class matrix_builder {
 
 // Gives each source that refuses unknown keys a table, even if nothing depends on it, and puts
 // those tables last.
-inline std::vector<class_table> with_refusals(const row_analysis& rows, std::map<row_t, class_table> tables, const std::set<row_t>& sources, std::size_t width) {
+inline std::vector<class_table> with_refusals(const row_analysis& rows,
+                                              std::map<row_t, class_table> tables,
+                                              const std::set<row_t>& sources, std::size_t width) {
   for (const row_t id : sources) {
     if (!rows.sources[id].refuses || tables.contains(id)) continue;
-    tables[id] = {.source = id, .classes = std::vector<row_t>(rows.sources[id].code_count), .values = std::vector<float>(width)};
+    tables[id] = {.source = id,
+                  .classes = std::vector<row_t>(rows.sources[id].code_count),
+                  .values = std::vector<float>(width)};
   }
   std::vector<class_table> ordered;
   for (const bool refuses : {false, true}) {
@@ -262,10 +305,11 @@ inline std::set<row_t> sources_before(const row_analysis& rows, const value& ten
     const row_matrix& matrix = *rows.matrix_of(&next);
     if (matrix.depth == 0) found.insert(matrix.columns->front().source);
     for (const value* input : next.producer->inputs) {
-      if (matrix.depth > 0 && rows.matrix_of(input) != nullptr && seen.insert(input).second) pending.push_back(input);
+      if (matrix.depth > 0 && rows.matrix_of(input) != nullptr && seen.insert(input).second)
+        pending.push_back(input);
     }
   }
   return found;
 }
 
-}  // namespace labelfuse::detail
+}  // namespace labelfuse::detail::inline LABELFUSE_BUILD

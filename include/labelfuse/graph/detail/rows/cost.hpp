@@ -1,7 +1,7 @@
 #pragma once
 
-// What nodes cost in ONNX Runtime, in nanoseconds, as measured with version 1.24 on one x86-64 core.
-// Only the proportions matter: they choose between ways to compute the same matrix.
+// What nodes cost in ONNX Runtime, in nanoseconds, as measured with version 1.24 on one x86-64
+// core. Only the proportions matter: they choose between ways to compute the same matrix.
 
 #include <algorithm>
 #include <cstddef>
@@ -40,37 +40,58 @@ inline run_cost cost_of(const workload& work) {
   const double written = 0.35 * out;
   switch (work.op) {
     case opcode::label_encoder:
-    case opcode::category_mapper: return {300, work.reads_strings ? 13.0 : 5.0};
-    case opcode::one_hot: return {330, (work.reads_strings ? 24 : 5) + written};
-    case opcode::gather: return {380, work.reads_constant ? (8.5 * in) + written : 8 * out};
-    case opcode::extractor: return {320, 2 + (0.55 * out)};
-    case opcode::slice: return {600, 8 + written};
-    case opcode::split: return {600, 16 + (0.5 * in)};
-    case opcode::concat: return {330 + (75 * inputs), (0.55 * out) + ((out > inputs ? 3 : 1) * inputs)};
-    case opcode::vectorizer: return {330 + (80 * inputs), (1.3 * out) + (8 * inputs)};
-    case opcode::reduce_sum: return {600, (out > 1 ? 35 : 3) + (0.4 * in)};
-    case opcode::scaler: return {280, 3.5 * out};
-    case opcode::imputer: return {280, 1.5 * out};
-    case opcode::where: return {700, 3 * out};
-    case opcode::identity: return {0, 0};  // the runtime removes it
-    default: return facts_of(work.op).family == family::move ? run_cost{270, 0} : run_cost{300, 0.6 * out};
+    case opcode::category_mapper:
+      return {300, work.reads_strings ? 13.0 : 5.0};
+    case opcode::one_hot:
+      return {330, (work.reads_strings ? 24 : 5) + written};
+    case opcode::gather:
+      return {380, work.reads_constant ? (8.5 * in) + written : 8 * out};
+    case opcode::extractor:
+      return {320, 2 + (0.55 * out)};
+    case opcode::slice:
+      return {600, 8 + written};
+    case opcode::split:
+      return {600, 16 + (0.5 * in)};
+    case opcode::concat:
+      return {330 + (75 * inputs), (0.55 * out) + ((out > inputs ? 3 : 1) * inputs)};
+    case opcode::vectorizer:
+      return {330 + (80 * inputs), (1.3 * out) + (8 * inputs)};
+    case opcode::reduce_sum:
+      return {600, (out > 1 ? 35 : 3) + (0.4 * in)};
+    case opcode::scaler:
+      return {280, 3.5 * out};
+    case opcode::imputer:
+      return {280, 1.5 * out};
+    case opcode::where:
+      return {700, 3 * out};
+    case opcode::identity:
+      return {0, 0};  // the runtime removes it
+    default:
+      return facts_of(work.op).family == family::move ? run_cost{270, 0} : run_cost{300, 0.6 * out};
   }
 }
 
 inline run_cost cost_of(const node& each) {
-  if (each.op == opcode::cast && cast_target(each) == each.in().known.type) return {};  // it removes this too
+  if (each.op == opcode::cast && cast_target(each) == each.in().known.type)
+    return {};  // it removes this too
   const bool reads_constant = each.in().tensor != nullptr && each.input(1) != nullptr;
   const value& read = *each.inputs[reads_constant ? 1 : 0];
-  return cost_of({.op = each.op, .inputs = each.inputs.size(), .width_in = row_width(read), .width_out = row_width(each.out()),
-                  .reads_strings = read.known.type == data_type::string, .reads_constant = reads_constant});
+  return cost_of({.op = each.op,
+                  .inputs = each.inputs.size(),
+                  .width_in = row_width(read),
+                  .width_out = row_width(each.out()),
+                  .reads_strings = read.known.type == data_type::string,
+                  .reads_constant = reads_constant});
 }
 
 // Trees wait for the memory of a wide row.
-inline run_cost cost_of_tree_input(std::size_t width) { return {0, 0.5 * static_cast<double>(width)}; }
+inline run_cost cost_of_tree_input(std::size_t width) {
+  return {0, 0.5 * static_cast<double>(width)};
+}
 // Trees whose splits are all of one kind run a loop that need not ask each split for its kind.
 inline run_cost cost_of_mixed_splits(double splits_visited) { return {0, 1.8 * splits_visited}; }
 inline run_cost cost_of_weights(std::size_t width, std::size_t outputs) {
   return {0, static_cast<double>(width) * (0.3 + (0.025 * static_cast<double>(outputs)))};
 }
 
-}  // namespace labelfuse::detail
+}  // namespace labelfuse::detail::inline LABELFUSE_BUILD

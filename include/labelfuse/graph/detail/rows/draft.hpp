@@ -12,6 +12,7 @@
 #include <string_view>
 #include <tuple>
 #include <unordered_map>
+#include <unordered_set>
 #include <utility>
 #include <vector>
 
@@ -42,7 +43,9 @@ class draft {
     const auto [found, is_new] = ids_.try_emplace(&tensor, tensors_.size());
     if (is_new) tensors_.push_back({.real = &tensor});
     const dims shape = tensor.known.shape.value_or(dims{open_dim});
-    return {.id = found->second, .type = tensor.known.type, .row = dims(shape.begin() + 1, shape.end())};
+    return {.id = found->second,
+            .type = tensor.known.type,
+            .row = dims(shape.begin() + 1, shape.end())};
   }
 
   part constant(const raw_column& items, const dims& shape) {
@@ -56,23 +59,33 @@ class draft {
   part list(const dims& numbers) {
     const auto found = lists_.find(numbers);
     if (found != lists_.end()) return found->second;
-    return lists_[numbers] = constant(column_of(numbers), {static_cast<std::int64_t>(numbers.size())});
+    return lists_[numbers] =
+               constant(column_of(numbers), {static_cast<std::int64_t>(numbers.size())});
   }
 
   // The same node on the same inputs is planned once.
-  part add(const onnx::NodeProto& proto, const std::vector<part>& inputs, data_type type, const dims& row) {
+  part add(const onnx::NodeProto& proto, const std::vector<part>& inputs, data_type type,
+           const dims& row) {
     planned added{.proto = proto, .inputs = {}, .next = next_};
     for (const part& input : inputs) added.inputs.push_back(input.id);
-    const auto [found, is_new] = planned_ids_.try_emplace({proto.SerializeAsString(), added.inputs}, tensors_.size());
+    const auto [found, is_new] =
+        planned_ids_.try_emplace({proto.SerializeAsString(), added.inputs}, tensors_.size());
     if (is_new) plan(std::move(added), inputs, row);
     return {.id = found->second, .type = type, .row = row};
   }
 
-  part look_up(const part& keys, const lookup_table& table) {
-    is_possible = is_possible && graph_->opsets.can_store(*home_, table.keys().type, table.outcomes().type);
+  // The new encoder takes the name of `old`, if there is one and it goes.
+  part look_up(const part& keys, const lookup_table& table, const node* old) {
+    is_possible =
+        is_possible && graph_->opsets.can_store(*home_, table.keys().type, table.outcomes().type);
     added_bytes += table.keys().bytes() + table.outcomes().bytes();
     const part found{.id = tensors_.size(), .type = table.outcomes().type, .row = keys.row};
-    plan({.proto = operation(opcode::label_encoder), .inputs = {keys.id}, .next = next_, .table = table}, {keys}, keys.row);
+    plan({.proto = operation(opcode::label_encoder),
+          .inputs = {keys.id},
+          .next = next_,
+          .table = table,
+          .old = old},
+         {keys}, keys.row);
     return found;
   }
 
@@ -83,7 +96,9 @@ class draft {
     return add(operation(opcode::reshape), {input, list(shape)}, input.type, row);
   }
 
-  part cast(const part& input, data_type to) { return input.type == to ? input : add(cast_operation(to), {input}, to, input.row); }
+  part cast(const part& input, data_type to) {
+    return input.type == to ? input : add(cast_operation(to), {input}, to, input.row);
+  }
 
   // The parts side by side, as a matrix or with this shape of a row. They are joined at the rank
   // that most of them have, because each of the others needs a Reshape.
@@ -96,7 +111,8 @@ class draft {
     }
     if (!row) row = dims{width};
     if (parts.size() == 1) return reshape(parts[0], *row);
-    const std::size_t rank = std::ranges::max_element(votes, {}, [](const auto& vote) { return vote.second; })->first;
+    const std::size_t rank =
+        std::ranges::max_element(votes, {}, [](const auto& vote) { return vote.second; })->first;
     const auto flat = [&](std::int64_t columns) {
       dims shape(rank, 1);
       shape.back() = columns;
@@ -105,22 +121,30 @@ class draft {
     std::vector<part> inputs;
     inputs.reserve(parts.size());
     for (const part& each : parts) inputs.push_back(reshape(each, flat(each.width())));
-    return reshape(add(axis_operation(opcode::concat, static_cast<std::int64_t>(rank)), inputs, parts[0].type, flat(width)), *row);
+    return reshape(add(axis_operation(opcode::concat, static_cast<std::int64_t>(rank)), inputs,
+                       parts[0].type, flat(width)),
+                   *row);
   }
 
   // Some columns of a tensor.
   part pick(const part& whole, const std::vector<row_t>& columns) {
     const auto count = static_cast<std::int64_t>(columns.size());
-    const bool is_run = std::ranges::adjacent_find(columns, [](row_t a, row_t b) { return b != a + 1; }) == columns.end();
+    const bool is_run = std::ranges::adjacent_find(
+                            columns, [](row_t a, row_t b) { return b != a + 1; }) == columns.end();
     if (is_run && count == whole.width()) return whole;
-    const part input = !whole.row.empty() && whole.row.back() == whole.width() ? whole : reshape(whole, {whole.width()});
+    const part input = !whole.row.empty() && whole.row.back() == whole.width()
+                           ? whole
+                           : reshape(whole, {whole.width()});
     dims row = input.row;
     row.back() = count;
     const auto axis = static_cast<std::int64_t>(row.size());
     if (is_run && graph_->opsets.version(*home_) >= 10) {
-      return add(operation(opcode::slice), {input, list({columns[0]}), list({columns[0] + count}), list({axis})}, input.type, row);
+      return add(operation(opcode::slice),
+                 {input, list({columns[0]}), list({columns[0] + count}), list({axis})}, input.type,
+                 row);
     }
-    return add(axis_operation(opcode::gather, axis), {input, list(dims(columns.begin(), columns.end()))}, input.type, row);
+    return add(axis_operation(opcode::gather, axis),
+               {input, list(dims(columns.begin(), columns.end()))}, input.type, row);
   }
 
   // Precondition: its rows have the shape [parts, width].
@@ -139,8 +163,11 @@ class draft {
   // Has the node that is planned for `result` make `tensor`, in place of the node that does now.
   void replace(value& tensor, const part& result) {
     if (tensors_[result.id].real == &tensor) return;
-    const bool is_free = tensors_[result.id].real == nullptr && !nodes_.empty() && nodes_.back().output == result.id && nodes_.back().next == next_;
-    if (!is_free) plan({.proto = operation(opcode::identity), .inputs = {result.id}, .next = next_}, {result}, result.row);
+    const bool is_free = tensors_[result.id].real == nullptr && !nodes_.empty() &&
+                         nodes_.back().output == result.id && nodes_.back().next == next_;
+    if (!is_free)
+      plan({.proto = operation(opcode::identity), .inputs = {result.id}, .next = next_}, {result},
+           result.row);
     tensors_[nodes_.back().output].real = &tensor;
     replaced.push_back(tensor.producer);
   }
@@ -149,7 +176,9 @@ class draft {
     tensors_[input.id].is_read = true;
     inputs_.push_back({&reader, slot, input.id});
   }
-  void set_list(node& reader, std::string_view name, const raw_column& items) { lists_to_set_.push_back({&reader, std::string(name), items}); }
+  void set_list(node& reader, std::string_view name, const raw_column& items) {
+    lists_to_set_.push_back({&reader, std::string(name), items});
+  }
 
   // Whether a planned node, or a reader that it changes, reads this tensor of the graph.
   [[nodiscard]] bool reads(const value* tensor) const {
@@ -163,17 +192,30 @@ class draft {
       inputs.reserve(each.inputs.size());
       for (const std::size_t id : each.inputs) inputs.push_back(&realise(id, each.next));
       value*& output = tensors_[each.output].real;
-      if (output == nullptr) output = &graph_->add_value(*home_, each.table ? "looked_up" : "columns");
+      if (output == nullptr)
+        output = &graph_->add_value(*home_, each.table ? "looked_up" : "columns");
       if (each.table) {
         add_lookup(*graph_, *home_, each.next, *inputs[0], *each.table, *output);
       } else {
         add_operation(*graph_, *home_, each.next, std::move(each.proto), inputs, *output);
       }
     }
-    for (const auto& [reader, slot, id] : inputs_) graph_->set_input(*reader, slot, &realise(id, reader));
+    for (const auto& [reader, slot, id] : inputs_)
+      graph_->set_input(*reader, slot, &realise(id, reader));
     for (const auto& [reader, name, items] : lists_to_set_) graph_->set_list(*reader, name, items);
     for (node* old : replaced) graph_->erase(*old);
     graph_->settle();
+  }
+
+  // Once the nodes that the draft made needless are gone.
+  void pass_names_on() {
+    std::unordered_set<const node*> passed;
+    for (const planned& each : nodes_) {
+      node* added = tensors_[each.output].real->producer;
+      if (added != nullptr && each.old != nullptr && each.old->erased &&
+          passed.insert(each.old).second)
+        graph_->set_name(*added, each.old->proto->name());
+    }
   }
 
   run_cost cost;
@@ -193,6 +235,7 @@ class draft {
     std::vector<std::size_t> inputs;
     node* next;
     std::optional<lookup_table> table{};
+    const node* old = nullptr;
     std::size_t output = 0;
   };
 
@@ -203,12 +246,18 @@ class draft {
       tensor& read = tensors_[input.id];
       read.is_read = true;
       // A Concat used to stand between this step and the maker of its input.
-      if (read.real != nullptr && facts_of(op).merges == merging::plain && merging_of(source_of(*read.real)) != merging::inert) is_possible = false;
+      if (read.real != nullptr && facts_of(op).merges == merging::plain &&
+          merging_of(source_of(*read.real)) != merging::inert)
+        is_possible = false;
     }
     const bool reads_constant = inputs.size() > 1 && tensors_[inputs[0].id].items.size() > 0;
     const part& read = inputs[reads_constant ? 1 : 0];
-    cost += cost_of({.op = op, .inputs = inputs.size(), .width_in = read.width(), .width_out = product(row),
-                     .reads_strings = read.type == data_type::string, .reads_constant = reads_constant});
+    cost += cost_of({.op = op,
+                     .inputs = inputs.size(),
+                     .width_in = read.width(),
+                     .width_out = product(row),
+                     .reads_strings = read.type == data_type::string,
+                     .reads_constant = reads_constant});
     added_bytes += added.proto.ByteSizeLong();
     added.output = tensors_.size();
     tensors_.emplace_back();
@@ -217,7 +266,8 @@ class draft {
 
   value& realise(std::size_t id, node* next) {
     tensor& wanted = tensors_[id];
-    if (wanted.real == nullptr) wanted.real = &add_constant(*graph_, *home_, next, "constant", wanted.items, wanted.shape);
+    if (wanted.real == nullptr)
+      wanted.real = &add_constant(*graph_, *home_, next, "constant", wanted.items, wanted.shape);
     return *wanted.real;
   }
 
@@ -233,4 +283,4 @@ class draft {
   std::vector<std::tuple<node*, std::string, raw_column>> lists_to_set_;
 };
 
-}  // namespace labelfuse::detail
+}  // namespace labelfuse::detail::inline LABELFUSE_BUILD

@@ -2,7 +2,8 @@
 
 // A OneHotEncoder is a table whose value is a row. So each column of a feature matrix is either
 // opaque, or a function of one table's outcome. A one-hot column has two values: one for a few
-// categories, and one for all others. 10,000 categories therefore cost 10,000, and not their square.
+// categories, and one for all others. 10,000 categories therefore cost 10,000, and not their
+// square.
 
 #include <cstddef>
 #include <memory>
@@ -18,28 +19,32 @@ struct row_source {
   // The last code is that of unknown keys.
   [[nodiscard]] row_t unknown() const { return static_cast<row_t>(code_count - 1); }
 
-  value* keys = nullptr;    // one for each row
-  bool casts_keys = false;  // they are floats, which a one-hot truncates to int64
-  lookup_table table;       // its outcomes are not used
+  value* keys = nullptr;     // one for each row
+  bool casts_keys = false;   // they are floats, which a one-hot truncates to int64
+  lookup_table table;        // its outcomes are not used
   std::vector<row_t> codes;  // of each outcome of `table`
   std::size_t code_count = 0;
-  node* one_hot = nullptr;  // null for an encoder, whose column has a value for each code
-  bool follows_encoder = false;  // `table` is that of an encoder before the one-hot
-  bool refuses = false;          // an unknown key fails the run
+  node* one_hot = nullptr;        // null for an encoder, whose column has a value for each code
+  const node* encoder = nullptr;  // whose table it is; for a one-hot, one that comes before it
+  bool refuses = false;           // an unknown key fails the run
 };
 
 struct row_column {
   [[nodiscard]] bool is_opaque() const { return source == no_row; }
 
   row_t source = no_row;
-  row_t set = 0;          // of a one-hot: the codes for which it is hot; see `row_analysis::codes_of`
+  row_t set = 0;  // of a one-hot: the codes for which it is hot; see `row_analysis::codes_of`
   row_t first_value = 0;  // in `values`: hot and then cold, or else one for each code
 };
 
 // The columns of a tensor: its elements in one row, in their order in memory.
 struct row_matrix {
-  [[nodiscard]] word hot(const row_column& column) const { return values.words[column.first_value]; }
-  [[nodiscard]] word cold(const row_column& column) const { return values.words[column.first_value + 1]; }
+  [[nodiscard]] word hot(const row_column& column) const {
+    return values.words[column.first_value];
+  }
+  [[nodiscard]] word cold(const row_column& column) const {
+    return values.words[column.first_value + 1];
+  }
   // As a OneHotEncoder gives it.
   [[nodiscard]] bool is_indicator(const row_column& column) const {
     return values.type == data_type::float32 && hot(column) == to_word(1.0F) && cold(column) == 0;
@@ -53,4 +58,4 @@ struct row_matrix {
   std::size_t depth = 0;  // nodes since the tables
 };
 
-}  // namespace labelfuse::detail
+}  // namespace labelfuse::detail::inline LABELFUSE_BUILD

@@ -36,21 +36,27 @@ struct strategy {
 
 class costed_plan {
  public:
-  costed_plan(editor& graph, const row_analysis& rows, const matrix_group& group, const strategy& chosen)
+  costed_plan(editor& graph, const row_analysis& rows, const matrix_group& group,
+              const strategy& chosen)
       : way(chosen), graph_(&graph), rows_(&rows), plan_(graph, *group.nodes[0]->home) {
     matrix_builder build(rows, plan_, way.most_block_items);
-    const tested_classes tested(rows, way.trees == tree_input::codes ? group.trees : std::vector<tree_reader>());
+    const tested_classes tested(
+        rows, way.trees == tree_input::codes ? group.trees : std::vector<tree_reader>());
     plan_.is_possible = tested.is_possible;
     std::unordered_map<const node*, std::function<void()>> serve;
     for (std::size_t at = 0; way.trees != tree_input::unchanged && at < group.trees.size(); ++at) {
       const tree_reader& reader = group.trees[at];
       saved_ += cost_of_tree_input(static_cast<std::size_t>(row_width(reader.trees->in())));
-      serve[reader.trees] = [&] { way.trees == tree_input::codes ? plan_coded_trees(build, reader, tested) : plan_narrow_trees(build, reader); };
+      serve[reader.trees] = [&] {
+        way.trees == tree_input::codes ? plan_coded_trees(build, reader, tested)
+                                       : plan_narrow_trees(build, reader);
+      };
     }
     for (std::size_t at = 0; way.folds_weights && at < group.linears.size(); ++at) {
       const linear_reader& linear = group.linears[at];
       saved_ += cost_of_weights(linear.width, linear.outputs);
-      if (linear.reader->inputs.size() == 1 || linear.reader->inputs[1]->sole_reader() != nullptr) freed_bytes_ += linear.weights.bytes();
+      if (linear.reader->inputs.size() == 1 || linear.reader->inputs[1]->sole_reader() != nullptr)
+        freed_bytes_ += linear.weights.bytes();
       serve[linear.reader] = [&] { plan_linear(build, linear); };
     }
     for (const auto& [reader, action] : serve) gone_.insert(reader);
@@ -71,41 +77,52 @@ class costed_plan {
   [[nodiscard]] bool pays() const {
     constexpr std::size_t spare_bytes = 16384;
     const run_cost& spent = plan_.cost;
-    return plan_.is_possible && !needless.empty() && plan_.added_bytes <= (2 * freed_bytes_) + spare_bytes &&
-           ((spent.each_row < 0.97 * saved_.each_row && spent.one_row() <= 1.03 * saved_.one_row()) ||
+    return plan_.is_possible && !needless.empty() &&
+           plan_.added_bytes <= (2 * freed_bytes_) + spare_bytes &&
+           ((spent.each_row < 0.97 * saved_.each_row &&
+             spent.one_row() <= 1.03 * saved_.one_row()) ||
             (spent.each_row <= saved_.each_row && spent.one_row() < saved_.one_row() - 100));
   }
 
   // For a batch of twenty rows, so that both sizes count.
-  [[nodiscard]] double gain() const { return saved_.each_row - plan_.cost.each_row + ((saved_.each_call - plan_.cost.each_call) / 20); }
+  [[nodiscard]] double gain() const {
+    return saved_.each_row - plan_.cost.each_row + ((saved_.each_call - plan_.cost.each_call) / 20);
+  }
 
   void apply() {
     plan_.apply();
     // The editor keeps a one-hot that refuses unknown keys. These have been relieved of that.
     for (node* each : needless) {
-      if (each->op == opcode::one_hot && !each->erased && each->out().unused()) graph_->erase(*each);
+      if (each->op == opcode::one_hot && !each->erased && each->out().unused())
+        graph_->erase(*each);
     }
+    graph_->settle();
+    plan_.pass_names_on();
   }
 
   strategy way;
-  std::vector<node*> readers;   // the trees and linear nodes that it changes
+  std::vector<node*> readers;  // the trees and linear nodes that it changes
   std::vector<node*> needless;
 
  private:
   // Whether its output is a matrix that something reads which is neither followed nor served.
   [[nodiscard]] bool is_needed_whole(const node& maker) const {
-    if (maker.outputs.size() != 1 || rows_->matrix_of(maker.outputs[0]) == nullptr || rows_->matrix_of(maker.outputs[0])->depth == 0) return false;
+    if (maker.outputs.size() != 1 || rows_->matrix_of(maker.outputs[0]) == nullptr ||
+        rows_->matrix_of(maker.outputs[0])->depth == 0)
+      return false;
     return maker.out().pinned() || std::ranges::any_of(maker.out().uses, [&](const use& read) {
-      const row_matrix* next = read.reader->outputs.empty() ? nullptr : rows_->matrix_of(read.reader->outputs[0]);
-      return !gone_.contains(read.reader) && (next == nullptr || next->depth == 0);
-    });
+             const row_matrix* next =
+                 read.reader->outputs.empty() ? nullptr : rows_->matrix_of(read.reader->outputs[0]);
+             return !gone_.contains(read.reader) && (next == nullptr || next->depth == 0);
+           });
   }
 
   void rebuild(matrix_builder& build, value& tensor) {
     std::vector<row_t> all(static_cast<std::size_t>(row_width(tensor)));
     std::iota(all.begin(), all.end(), row_t{0});
     const dims shape = tensor.known.shape.value_or(dims{open_dim});
-    plan_.replace(tensor, plan_.join(build.build(tensor, all), dims(shape.begin() + 1, shape.end())));
+    plan_.replace(tensor,
+                  plan_.join(build.build(tensor, all), dims(shape.begin() + 1, shape.end())));
   }
 
   // Follows the editor's own removal of what is left unread, back from the readers that change.
@@ -120,7 +137,8 @@ class costed_plan {
     };
     std::ranges::for_each(plan_.replaced, drop);
     const auto is_unread = [&](const value* tensor) {
-      return tensor == nullptr || (!tensor->pinned() && !plan_.reads(tensor) && lost_reads[tensor] == tensor->uses.size());
+      return tensor == nullptr || (!tensor->pinned() && !plan_.reads(tensor) &&
+                                   lost_reads[tensor] == tensor->uses.size());
     };
     while (!pending.empty()) {
       const node& reader = *pending.back();
@@ -130,12 +148,19 @@ class costed_plan {
         ++lost_reads[input];
         const row_matrix* matrix = rows_->matrix_of(input);
         // Its maker and its other reader would be left alone with each other.
-        if (matrix == nullptr && !plan_.reads(input) && input->uses.size() > 1 && is_exposed(*input, &reader)) plan_.is_possible = false;
+        if (matrix == nullptr && !plan_.reads(input) && input->uses.size() > 1 &&
+            is_exposed(*input, &reader))
+          plan_.is_possible = false;
         node* maker = local_producer(*input, reader.home);
-        if (maker == nullptr || gone_.contains(maker) || !std::ranges::all_of(maker->outputs, is_unread)) continue;
+        if (maker == nullptr || gone_.contains(maker) ||
+            !std::ranges::all_of(maker->outputs, is_unread))
+          continue;
         const bool leads_to_table = is_table(*maker) || only_carries(*maker);
-        const row_t source = matrix != nullptr && matrix->depth == 0 ? matrix->columns->front().source : no_row;
-        const bool must_refuse = source != no_row ? rows_->sources[source].refuses && !checked.contains(source) : refuses_unknown(*maker);
+        const row_t source =
+            matrix != nullptr && matrix->depth == 0 ? matrix->columns->front().source : no_row;
+        const bool must_refuse = source != no_row
+                                     ? rows_->sources[source].refuses && !checked.contains(source)
+                                     : refuses_unknown(*maker);
         if ((matrix != nullptr || leads_to_table) && !must_refuse) drop(maker);
       }
     }
@@ -176,12 +201,15 @@ inline std::vector<matrix_group> find_groups(const row_analysis& rows, const sco
     matrix_group& group = is_new ? groups.emplace_back() : groups[number->second];
     group.nodes.push_back(each);
     const row_matrix* matrix = rows.matrix_of(each->input(0));
-    if (is_trees(*each) && matrix != nullptr && is_float(matrix->values.type) && floats_are_exact && each->in().known.shape.value_or(dims()).size() == 2) {
-      if (attempt<tree_splits> splits = read_splits(*each, matrix->columns->size())) group.trees.push_back({each, std::move(*splits)});
+    if (is_trees(*each) && matrix != nullptr && is_float(matrix->values.type) && floats_are_exact &&
+        each->in().known.shape.value_or(dims()).size() == 2) {
+      if (attempt<tree_splits> splits = read_splits(*each, matrix->columns->size()))
+        group.trees.push_back({each, std::move(*splits)});
     }
-    if (const attempt<linear_reader> linear = read_linear(rows, *each)) group.linears.push_back(*linear);
+    if (const attempt<linear_reader> linear = read_linear(rows, *each))
+      group.linears.push_back(*linear);
   }
   return groups;
 }
 
-}  // namespace labelfuse::detail
+}  // namespace labelfuse::detail::inline LABELFUSE_BUILD

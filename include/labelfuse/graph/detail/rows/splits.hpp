@@ -20,28 +20,42 @@ namespace labelfuse::detail::inline LABELFUSE_BUILD {
 // In the order of TreeEnsemble's numbers for them.
 enum class split_mode : std::uint8_t { leq, lt, gte, gt, eq, neq, member, leaf };
 
-inline constexpr std::array<std::string_view, 8> split_mode_names{"BRANCH_LEQ", "BRANCH_LT", "BRANCH_GTE", "BRANCH_GT", "BRANCH_EQ", "BRANCH_NEQ", "BRANCH_MEMBER", "LEAF"};
+inline constexpr std::array<std::string_view, 8> split_mode_names{
+    "BRANCH_LEQ", "BRANCH_LT",  "BRANCH_GTE",    "BRANCH_GT",
+    "BRANCH_EQ",  "BRANCH_NEQ", "BRANCH_MEMBER", "LEAF"};
 
-inline bool is_trees(const node& each) { return is_any_of(each.op, {opcode::tree_classifier, opcode::tree_regressor, opcode::tree_ensemble}); }
+inline bool is_trees(const node& each) {
+  return is_any_of(each.op,
+                   {opcode::tree_classifier, opcode::tree_regressor, opcode::tree_ensemble});
+}
 
 struct tree_splits {
   // Whether a feature with this value takes the true branch. Precondition: it is a comparison.
   [[nodiscard]] bool holds(std::size_t split, double feature) const {
-    if (std::isnan(feature) && split < missing_is_true.size() && missing_is_true.words[split] == 1) return true;
+    if (is_nan(data_type::float64, to_word(feature)) && split < missing_is_true.size() &&
+        missing_is_true.words[split] == 1)
+      return true;
     const double threshold = to_double(thresholds.type, thresholds.words[split]);
     switch (modes[split]) {
-      case split_mode::leq: return feature <= threshold;
-      case split_mode::lt: return feature < threshold;
-      case split_mode::gte: return feature >= threshold;
-      case split_mode::gt: return feature > threshold;
-      case split_mode::eq: return feature == threshold;
-      default: return feature != threshold;
+      case split_mode::leq:
+        return feature <= threshold;
+      case split_mode::lt:
+        return feature < threshold;
+      case split_mode::gte:
+        return feature >= threshold;
+      case split_mode::gt:
+        return feature > threshold;
+      case split_mode::eq:
+        return feature == threshold;
+      default:
+        return feature != threshold;
     }
   }
 
   // How many splits a row meets. Real trees are about a third deeper than balanced ones.
   [[nodiscard]] double visited() const {
-    const auto splits = static_cast<double>(std::ranges::count_if(modes, [](split_mode each) { return each != split_mode::leaf; }));
+    const auto splits = static_cast<double>(
+        std::ranges::count_if(modes, [](split_mode each) { return each != split_mode::leaf; }));
     const auto count = static_cast<double>(std::max<std::size_t>(trees, 1));
     return std::min(splits, 1.3 * count * std::log2((splits / count) + 1));
   }
@@ -64,22 +78,30 @@ inline bool are_of_one_kind(const std::vector<split_mode>& modes) {
 inline attempt<tree_splits> read_splits(const node& trees, std::size_t width) {
   const onnx::NodeProto& proto = *trees.proto;
   tree_splits read;
-  read.thresholds_name = item_count(attribute_of(proto, "nodes_values")) > 0 ? "nodes_values" : "nodes_values_as_tensor";
+  read.thresholds_name = item_count(attribute_of(proto, "nodes_values")) > 0
+                             ? "nodes_values"
+                             : "nodes_values_as_tensor";
   if (trees.op == opcode::tree_ensemble) read.thresholds_name = "nodes_splits";
   read.thresholds = items_of(proto, read.thresholds_name);
   read.missing_is_true = items_of(proto, "nodes_missing_value_tracks_true");
   const raw_column modes = items_of(proto, "nodes_modes");
   const raw_column features = items_of(proto, "nodes_featureids");
-  if (!is_float(read.thresholds.type) || features.type != data_type::int64 || read.missing_is_true.is_text() ||
-      modes.size() != features.size() || read.thresholds.size() != features.size()) return {};
+  if (!is_float(read.thresholds.type) || features.type != data_type::int64 ||
+      read.missing_is_true.is_text() || modes.size() != features.size() ||
+      read.thresholds.size() != features.size())
+    return {};
   for (std::size_t at = 0; at < modes.size(); ++at) {
-    const auto mode = modes.is_text() ? std::ranges::find(split_mode_names, modes.strings[at]) - split_mode_names.begin() : modes.words[at];
+    const auto mode = modes.is_text() ? std::ranges::find(split_mode_names, modes.strings[at]) -
+                                            split_mode_names.begin()
+                                      : modes.words[at];
     if (mode < 0 || std::cmp_greater_equal(mode, split_mode_names.size())) return {};
     const bool is_leaf = read.modes.emplace_back(static_cast<split_mode>(mode)) == split_mode::leaf;
-    if (!is_leaf && (features.words[at] < 0 || std::cmp_greater_equal(features.words[at], width))) return {};
+    if (!is_leaf && (features.words[at] < 0 || std::cmp_greater_equal(features.words[at], width)))
+      return {};
     read.features.push_back(is_leaf ? 0 : static_cast<row_t>(features.words[at]));
   }
-  const raw_column ids = items_of(proto, trees.op == opcode::tree_ensemble ? "tree_roots" : "nodes_treeids");
+  const raw_column ids =
+      items_of(proto, trees.op == opcode::tree_ensemble ? "tree_roots" : "nodes_treeids");
   read.trees = std::set<word>(ids.words.begin(), ids.words.end()).size();
   return read;
 }
@@ -89,9 +111,10 @@ inline raw_column written_modes(const node& trees, const std::vector<split_mode>
   raw_builder written(trees.op == opcode::tree_ensemble ? data_type::uint8 : data_type::string);
   for (const split_mode each : modes) {
     const auto number = static_cast<std::size_t>(each);
-    trees.op == opcode::tree_ensemble ? written.push_word(static_cast<word>(number)) : written.push_text(split_mode_names[number]);
+    trees.op == opcode::tree_ensemble ? written.push_word(static_cast<word>(number))
+                                      : written.push_text(split_mode_names[number]);
   }
   return written.finish();
 }
 
-}  // namespace labelfuse::detail
+}  // namespace labelfuse::detail::inline LABELFUSE_BUILD
