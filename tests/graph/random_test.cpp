@@ -96,7 +96,8 @@ std::set<std::string> compare_pipelines(unsigned seeds) {
         std::ranges::any_of(result.report.applied, &labelfuse::rewrite_record::rounds);
     CHECK((!rounds || seed % 2 == 0));
     const session before(model);
-    const session after(result.model, seed % 3 == 0 ? optimiser::on : optimiser::off);
+    const optimiser level = seed % 3 == 0 ? optimiser::on : optimiser::off;
+    const session after(result.model, level);
     for (const std::int64_t rows : {1, 1, 2, 30, 30}) {
       const tensors inputs = pipeline.inputs(rows);
       const auto expected = unless_it_fails([&] { return before.run(inputs); });
@@ -104,7 +105,8 @@ std::set<std::string> compare_pipelines(unsigned seeds) {
       CHECK(actual.has_value() == expected.has_value());
       if (!expected || !actual) continue;
       if (rounds) CHECK(largest_difference(*expected, *actual) < rounding_bound);
-      if (!rounds) expect_equal(*expected, *actual);
+      // The runtime's optimiser can change the original's own bits.
+      if (!rounds && actual != expected) expect_equal(session(model, level).run(inputs), *actual);
     }
   }
   return applied;

@@ -93,6 +93,29 @@ TEST_CASE("weights are looked up only when rounding is allowed, and the report s
   CHECK(std::ranges::any_of(rounded.report.applied, &labelfuse::rewrite_record::rounds));
 }
 
+TEST_CASE("a shape that the runtime learns does not let it merge a MatMul and an Add" *
+          needs_runtime()) {
+  graph_builder graph;
+  const std::string price = graph.op("ml.Scaler", {graph.input("price", float32)},
+                                     {{"offset", floats({1})}, {"scale", floats({0.3F})}});
+  names columns;
+  for (const char* name : {"a", "b"})
+    columns.push_back(graph.op("ml.OneHotEncoder", {graph.input(name, int64)},
+                               {{"cats_int64s", labelfuse::detail::count_from(0, 600)}}));
+  const std::string matrix = graph.concat(
+      {price, graph.op("Reshape", {graph.concat(columns, -1), graph.list({-1, 1200})})});
+  const raw_column weights = labelfuse::detail::make_words(
+      float32, 4804, [](std::size_t at) { return 1 / static_cast<float>(3 + (at % 97)); });
+  const std::string product = graph.op("MatMul", {matrix, graph.constant(weights, {1201, 4})});
+  const onnx::ModelProto model = graph.ending_in(
+      graph.op("Add", {product, graph.constant(weights.first(4), {1, 4})}), float32);
+  const optimized result = optimize_only(model);
+  CHECK(contains(result.ops(), "Size"));
+  const tensors inputs = sample_inputs(model, 100, 0, 1);
+  expect_equal(session(model, optimiser::on).run(inputs),
+               session(result.model, optimiser::on).run(inputs));
+}
+
 TEST_CASE("a matrix that is an output stays, and the report names the select that frees it") {
   graph_builder graph;
   const std::string matrix = graph.concat({one_hot(graph, "a", 3), one_hot(graph, "b", 200)});

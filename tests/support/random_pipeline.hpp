@@ -172,9 +172,11 @@ class random_pipeline : random_values {
                        {{"targets", outputs},
                         {"coefficients", weights(width_ * outputs)},
                         {"intercepts", weights(outputs)}});
-    if (kind == 2)
-      return graph_.op("MatMul",
-                       {matrix, graph_.constant(weights(width_ * outputs), {width_, outputs})});
+    if (kind == 2) {
+      const std::string product = graph_.op(
+          "MatMul", {matrix, graph_.constant(weights(width_ * outputs), {width_, outputs})});
+      return graph_.op("Add", {product, graph_.constant(weights(outputs), {outputs})});
+    }
     if (kind == 3)
       return graph_.op("Gemm",
                        {matrix, graph_.constant(weights(width_ * outputs), {outputs, width_}),

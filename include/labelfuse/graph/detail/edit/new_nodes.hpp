@@ -101,4 +101,12 @@ inline attempt<raw_column> storable(const editor& graph, data_type key, const ra
   return stored;
 }
 
+// Adds the cheapest reader that the runtime merges with nothing, so that it must make this tensor.
+// Precondition: a Size can be written there.
+inline void keep_apart(editor& graph, value& tensor) {
+  scope& home = *tensor.home;
+  add_operation(graph, home, nullptr, operation(opcode::size), {&tensor},
+                graph.add_value(home, "keeps_apart"));
+}
+
 }  // namespace labelfuse::detail::inline LABELFUSE_BUILD

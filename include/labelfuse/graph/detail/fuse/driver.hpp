@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "labelfuse/graph/detail/edit/hidden_shapes.hpp"
 #include "labelfuse/graph/detail/fuse/fusion.hpp"
 #include "labelfuse/graph/detail/ir/input_columns.hpp"
 #include "labelfuse/graph/optimize_options.hpp"
@@ -46,7 +47,9 @@ class driver {
   optimize_report run() {
     run_.report.before = measure();
     const std::size_t old_nodes = graph().index.node_count();
+    hidden_shapes shapes(graph());
     while (sweep() || rewrite_graphs()) infer_facts(graph().index);
+    shapes.restore();
     if (run_.report.applied.empty() && run_.report.declined.empty()) explain_tables();
     name_new_tables(old_nodes);
     run_.report.after = measure();

@@ -42,15 +42,13 @@ class separation {
 
   std::vector<std::string> restore() {
     std::vector<std::string> warnings;
-    scope& main = graph_->main();
+    const scope& main = graph_->main();
     for (const auto& [tensor, was_needed] : tensors_) {
       if (tensor->removed || tensor->uses.empty()) continue;
       const bool has_type = tensor->known.type != data_type::unknown;
       if (!is_exposed(*tensor) && (has_type || !has_half_floats_)) continue;
       if (has_type && was_needed && graph_->opsets.can_write(main, opcode::size)) {
-        // The cheapest reader that the runtime merges with nothing.
-        add_operation(*graph_, main, nullptr, operation(opcode::size), {tensor},
-                      graph_->add_value(main, "keeps_apart"));
+        keep_apart(*graph_, *tensor);
         continue;
       }
       warnings.push_back(concat({"ONNX Runtime may now merge ", describe(*tensor->producer->proto),
