@@ -79,15 +79,17 @@ onnx::ModelProto& command::load(threads use) {
   if (use.count != 1) mallopt(M_TOP_PAD, 64 << 20);
 #endif
   status.stage("reading");
-  file_ = input == "-" ? std::make_unique<model_file>(std::cin, shown_path(input))
-                       : std::make_unique<model_file>(input, use);
+  // A command that writes has its own copy of the bytes, so a file that shrinks loses no output.
+  file_ = std::make_unique<model_file>(input == "-"     ? model_file(std::cin, shown_path(input))
+                                       : output.empty() ? model_file::mapped(input)
+                                                        : model_file(input));
   status.stage("working");
-  return file_->proto();
+  return file_->skeleton();
 }
 
 void command::save() {
   write_to(
-      output, [&](std::ostream& out) { save_model(file_->proto(), out); },
+      output, [&](std::ostream& out) { save_model(file_->skeleton(), out); },
       [&] { file_->save(output); });
 }
 

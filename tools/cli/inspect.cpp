@@ -109,7 +109,7 @@ class inspecting : public command {
       return 0;
     }
     inputs_.print_first("inputs", 6);
-    outputs_.print_first("outputs", 7);
+    outputs_.print_first("outputs", 6);
     // Each table takes two lines, and all must fit a screen.
     const std::size_t share = encoders_.lines.empty() || one_hots_.lines.empty() ? 8 : 4;
     if (!encoders_.lines.empty() || one_hots_.lines.empty())

@@ -103,7 +103,7 @@ class splicing : public command {
   any_encoder read(const table_format& format) {
     try {
       if (CLI::detail::to_lower(path_).ends_with(".onnx")) {
-        const any_encoder found = find_encoder(model_file(path_).proto());
+        const any_encoder found = find_encoder(model_file(path_).skeleton());
         return format.fallback ? any_encoder(found.keys(), found.values(),
                                              parse_fallback(found.value_type(), *format.fallback))
                                : found;

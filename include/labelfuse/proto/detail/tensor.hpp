@@ -14,6 +14,7 @@
 
 #include "labelfuse/dynamic/detail/attempt.hpp"
 #include "labelfuse/dynamic/detail/raw_column.hpp"
+#include "labelfuse/proto/detail/held_lists.hpp"
 #include "labelfuse/proto/detail/onnx.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
@@ -39,15 +40,30 @@ const auto& typed_field(const onnx::TensorProto& tensor) {
   }
 }
 
+// Its numbers as they lie in memory, if that is how it stores them. Packed floats do too.
+inline std::optional<std::string_view> block_of(const onnx::TensorProto& tensor) {
+  if (tensor.has_raw_data()) return tensor.raw_data();
+  const held_list* held = held_in(tensor);
+  if (held == nullptr || held->kind != list_kind::block ||
+      (held->number == onnx::TensorProto::kFloatDataFieldNumber &&
+       tensor.data_type() != onnx::TensorProto::FLOAT))
+    return {};
+  wire_field field;
+  std::string_view bytes = held->bytes;
+  take_field(bytes, field);
+  return field.payload;
+}
+
 // The element count, if the data is all there. `dims` are never trusted for an allocation.
 inline attempt<std::size_t> element_count(const onnx::TensorProto& tensor) {
   const data_type type = to_data_type(tensor.data_type());
   if (type == data_type::unknown || is_external(tensor)) return {};
-  auto held = static_cast<double>(tensor.string_data_size());
+  const held_list* strings = held_in(tensor, onnx::TensorProto::kStringDataFieldNumber);
+  auto held = strings != nullptr ? static_cast<double>(strings->count) : tensor.string_data_size();
+  const std::optional<std::string_view> block = block_of(tensor);
   if (type != data_type::string) {
     held = with_number_type(type, [&]<class T>(T /*type*/) {
-      return tensor.has_raw_data() ? static_cast<double>(tensor.raw_data().size()) / sizeof(T)
-                                   : typed_field<T>(tensor).size();
+      return block ? static_cast<double>(block->size()) / sizeof(T) : typed_field<T>(tensor).size();
     });
   }
   // In floating point, where a product cannot wrap around to the right count.
@@ -68,13 +84,13 @@ template <class Position>
 raw_column read_numbers(const onnx::TensorProto& tensor, std::size_t count,
                         const Position& position) {
   const data_type type = to_data_type(tensor.data_type());
+  const std::optional<std::string_view> block = block_of(tensor);
   return with_number_type(type, [&]<class T>(T /*type*/) {
     return make_words(type, count, [&](std::size_t row) {
       const std::size_t at = position(row);
-      if (!tensor.has_raw_data())
-        return static_cast<T>(typed_field<T>(tensor)[static_cast<int>(at)]);
+      if (!block) return static_cast<T>(typed_field<T>(tensor)[static_cast<int>(at)]);
       std::conditional_t<std::is_same_v<T, bool>, unsigned char, T> number{};
-      std::memcpy(&number, tensor.raw_data().data() + (at * sizeof number), sizeof number);
+      std::memcpy(&number, block->data() + (at * sizeof number), sizeof number);
       return static_cast<T>(number);
     });
   });
@@ -85,7 +101,10 @@ inline attempt<raw_column> read_tensor(const onnx::TensorProto& tensor) {
   if (!count) return count.why();
   check_entry_count(*count);
   const data_type type = to_data_type(tensor.data_type());
-  if (type == data_type::string) return column_of(tensor.string_data());
+  if (type == data_type::string) {
+    const held_list* strings = held_in(tensor, onnx::TensorProto::kStringDataFieldNumber);
+    return strings != nullptr ? items_of(*strings) : column_of(tensor.string_data());
+  }
   return read_numbers(tensor, *count, [](std::size_t row) { return row; });
 }
 

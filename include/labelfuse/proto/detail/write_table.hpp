@@ -25,7 +25,11 @@ inline std::string write_list(onnx::NodeProto& node, std::string_view side, cons
   attribute::AttributeType type = attribute::TENSOR;
   if (is_list) type = items.is_text() ? attribute::STRINGS : attribute::INTS;
   if (is_list && items.type == data_type::float32) type = attribute::FLOATS;
-  set_items(put_attribute(node, name, type), items);
+  list_store* store = nullptr;
+  for (const attribute& each : node.attribute()) {
+    if (const std::optional<ticket> held = ticket_in(each)) store = &list_store::of(*held);
+  }
+  set_items(put_attribute(node, name, type), items, store);
   return name;
 }
 

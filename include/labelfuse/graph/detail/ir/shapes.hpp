@@ -124,7 +124,9 @@ inline maybe_dims squeeze_shape(const node& squeeze, dims shape) {
 }
 
 inline dims permutation_of(const onnx::NodeProto& transpose, std::size_t rank) {
-  const auto& given = attribute_of(transpose, "perm").ints();
+  const raw_column listed = items_of(transpose, "perm");
+  const std::span<const word> given =
+      listed.type == data_type::int64 ? listed.words.span() : std::span<const word>();
   dims order(given.begin(), given.end());
   for (std::size_t axis = rank; given.empty() && axis-- > 0;)
     order.push_back(static_cast<std::int64_t>(axis));

@@ -84,6 +84,13 @@ inline run_cost cost_of(const node& each) {
                   .reads_constant = reads_constant});
 }
 
+// About what a node takes in a file, however its lists are held.
+inline std::size_t stored_bytes(const onnx::NodeProto& proto) {
+  std::size_t bytes = 64;
+  for (const attribute& list : proto.attribute()) bytes += items_of(list).bytes();
+  return bytes;
+}
+
 // Trees wait for the memory of a wide row.
 inline run_cost cost_of_tree_input(std::size_t width) {
   return {0, 0.5 * static_cast<double>(width)};

@@ -258,7 +258,7 @@ class draft {
                      .width_out = product(row),
                      .reads_strings = read.type == data_type::string,
                      .reads_constant = reads_constant});
-    added_bytes += added.proto.ByteSizeLong();
+    added_bytes += stored_bytes(added.proto);
     added.output = tensors_.size();
     tensors_.emplace_back();
     nodes_.push_back(std::move(added));

@@ -84,9 +84,12 @@ class costed_plan {
             (spent.each_row <= saved_.each_row && spent.one_row() < saved_.one_row() - 100));
   }
 
-  // For a batch of twenty rows, so that both sizes count.
+  // For a batch of twenty rows, so that both sizes count. Codes win a near tie: they need the
+  // fewest nodes, and the cost of their mixed splits is an upper bound.
   [[nodiscard]] double gain() const {
-    return saved_.each_row - plan_.cost.each_row + ((saved_.each_call - plan_.cost.each_call) / 20);
+    const double saved =
+        saved_.each_row - plan_.cost.each_row + ((saved_.each_call - plan_.cost.each_call) / 20);
+    return way.trees == tree_input::codes ? 1.25 * saved : saved;
   }
 
   void apply() {
@@ -133,7 +136,7 @@ class costed_plan {
       gone_.insert(each);
       pending.push_back(needless.emplace_back(each));
       saved_ += cost_of(*each);
-      freed_bytes_ += each->proto->ByteSizeLong() + (each->table ? each->table->keys().bytes() : 0);
+      freed_bytes_ += stored_bytes(*each->proto) + (each->table ? each->table->keys().bytes() : 0);
     };
     std::ranges::for_each(plan_.replaced, drop);
     const auto is_unread = [&](const value* tensor) {

@@ -1,0 +1,146 @@
+#pragma once
+
+// Protobuf's wire format, as far as it takes to find the large lists in a model's bytes. Whatever
+// is unusual counts as unreadable here, and is left for protobuf to judge.
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <string>
+#include <string_view>
+
+#include "labelfuse/proto/detail/onnx.hpp"
+
+namespace labelfuse::detail::inline LABELFUSE_BUILD {
+
+enum class wire_type : std::uint8_t { varint = 0, fixed64 = 1, delimited = 2, fixed32 = 5 };
+
+struct wire_field {
+  int number = 0;
+  wire_type type = wire_type::varint;
+  std::string_view payload;
+};
+
+LABELFUSE_INLINE bool take_varint(std::string_view& rest, std::uint64_t& number,
+                                  std::size_t most_bytes = 10) {
+  number = 0;
+  for (std::size_t at = 0; at < std::min(rest.size(), most_bytes); ++at) {
+    const std::uint64_t byte = static_cast<unsigned char>(rest[at]);
+    number |= (byte & 0x7FU) << (7 * at);
+    if (byte >= 0x80) continue;
+    rest.remove_prefix(at + 1);
+    return at < 9 || byte <= 1;
+  }
+  return false;
+}
+
+LABELFUSE_INLINE bool take_field(std::string_view& rest, wire_field& field) {
+  std::uint64_t tag = 0;
+  std::uint64_t size = 0;
+  if (!take_varint(rest, tag, 5) || tag < 8 || (tag >> 32U) != 0) return false;
+  field.number = static_cast<int>(tag / 8);
+  field.type = static_cast<wire_type>(tag % 8);
+  if (field.type == wire_type::delimited) {
+    if (!take_varint(rest, size, 5)) return false;
+  } else if (field.type == wire_type::varint) {
+    std::string_view after = rest;
+    if (!take_varint(after, size)) return false;
+    size = rest.size() - after.size();
+  } else if (field.type == wire_type::fixed32 || field.type == wire_type::fixed64) {
+    size = field.type == wire_type::fixed32 ? 4 : 8;
+  } else {
+    return false;
+  }
+  if (size > rest.size()) return false;
+  field.payload = {rest.data(), static_cast<std::size_t>(size)};
+  rest.remove_prefix(field.payload.size());
+  return true;
+}
+
+// What goes before the payload of a delimited field.
+inline std::string field_head(int number, std::size_t size) {
+  std::string head;
+  for (std::uint64_t rest : {(static_cast<std::uint64_t>(number) * 8) + 2, std::uint64_t{size}}) {
+    for (; rest >= 0x80; rest >>= 7U) head += static_cast<char>(rest | 0x80U);
+    head += static_cast<char>(rest);
+  }
+  return head;
+}
+
+// The messages on the way from a model to its lists and tensors.
+enum class message_kind : std::uint8_t {
+  none,
+  model,
+  function,
+  graph,
+  node,
+  node_attribute,
+  tensor
+};
+
+struct inner_message {
+  message_kind kind = message_kind::none;
+  bool is_repeated = true;  // protobuf merges two of any other
+};
+
+inline inner_message message_in(message_kind outer, const wire_field& field) {
+  using enum message_kind;
+  const auto is = [&](message_kind kind, int number) {
+    return outer == kind && field.number == number;
+  };
+  if (field.type != wire_type::delimited) return {};
+  if (is(model, onnx::ModelProto::kGraphFieldNumber) ||
+      is(node_attribute, attribute::kGFieldNumber))
+    return {.kind = graph, .is_repeated = false};
+  if (is(node_attribute, attribute::kTFieldNumber)) return {.kind = tensor, .is_repeated = false};
+  if (is(model, onnx::ModelProto::kFunctionsFieldNumber)) return {.kind = function};
+  if (is(graph, onnx::GraphProto::kNodeFieldNumber) ||
+      is(function, onnx::FunctionProto::kNodeFieldNumber))
+    return {.kind = node};
+  if (is(graph, onnx::GraphProto::kInitializerFieldNumber)) return {.kind = tensor};
+  return {.kind = is(node, onnx::NodeProto::kAttributeFieldNumber) ? node_attribute : none};
+}
+
+// What the fields that can be large hold. A tensor's numbers are one block.
+enum class list_kind : std::uint8_t { none, strings, ints, floats, block };
+
+inline list_kind list_in(message_kind outer, int number) {
+  using tensor = onnx::TensorProto;
+  if (outer == message_kind::tensor) {
+    if (number == tensor::kRawDataFieldNumber || number == tensor::kFloatDataFieldNumber)
+      return list_kind::block;
+    return number == tensor::kStringDataFieldNumber ? list_kind::strings : list_kind::none;
+  }
+  if (outer != message_kind::node_attribute) return list_kind::none;
+  if (number == attribute::kStringsFieldNumber) return list_kind::strings;
+  if (number == attribute::kIntsFieldNumber) return list_kind::ints;
+  return number == attribute::kFloatsFieldNumber ? list_kind::floats : list_kind::none;
+}
+
+// Calls take(item) for each item of one field of a list, packed or not: a string's bytes, or a
+// number's bits. Returns whether the field is sound.
+template <class Take>
+LABELFUSE_INLINE bool visit_items(list_kind kind, const wire_field& field, const Take& take) {
+  const bool is_delimited = field.type == wire_type::delimited;
+  std::string_view rest = field.payload;
+  if (kind == list_kind::ints) {
+    for (std::uint64_t number = 0; !rest.empty(); take(number)) {
+      if (!take_varint(rest, number)) return false;
+    }
+    return is_delimited || field.type == wire_type::varint;
+  }
+  if (kind == list_kind::floats) {
+    for (float number = 0; rest.size() >= sizeof number; rest.remove_prefix(sizeof number)) {
+      std::memcpy(&number, rest.data(), sizeof number);
+      take(number);
+    }
+    return rest.empty() && (is_delimited || field.type == wire_type::fixed32);
+  }
+  take(rest);
+  return is_delimited &&
+         (kind != list_kind::block || field.number != onnx::TensorProto::kFloatDataFieldNumber ||
+          rest.size() % sizeof(float) == 0);
+}
+
+}  // namespace labelfuse::detail::inline LABELFUSE_BUILD

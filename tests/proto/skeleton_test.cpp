@@ -1,0 +1,104 @@
+// Large lists that stay in the bytes of their file.
+
+#include <random>
+
+#include "support/expect.hpp"
+#include "support/skeleton_check.hpp"
+
+namespace skeleton_test {
+namespace {
+
+using namespace support;
+using enum data_type;
+using labelfuse::model_file;
+
+std::string field(int number, const std::string& payload) {
+  return labelfuse::detail::field_head(number, payload.size()) + payload;
+}
+
+// Every kind of list, in a subgraph too. The Scaler's lists are packed, as ML.NET writes them.
+std::string model_with_lists(std::size_t count) {
+  names words;
+  for (std::size_t at = 0; at < count; ++at) words.push_back("word " + std::to_string(at));
+  const raw_column codes = labelfuse::detail::count_from(-2, count + 1);
+  graph_builder graph(4);
+  const std::string first = graph.encoder(graph.input("x", string), texts(words), codes);
+  words.emplace_back("other");
+  graph.output(graph.encoder(first, codes.first(count), texts(words)), string);
+  graph_builder branch(4, "inner");
+  branch.output(branch.constant(texts(words), {static_cast<std::int64_t>(count + 1)}), string);
+  graph.output(always(graph, branch), string);
+  graph.output(graph.constant(codes, {static_cast<std::int64_t>(count + 1)}), int64);
+  graph.input("z", float32, shape{-1, static_cast<std::int64_t>(count)});
+  onnx::ModelProto model = graph.ending_in("scaled", float32);
+  std::string scaler =
+      field(1, "z") + field(2, "scaled") + field(4, "Scaler") + field(7, "ai.onnx.ml");
+  for (const char* name : {"offset", "scale"})
+    scaler += field(5, field(1, name) + field(7, std::string(4 * count, '@')) + "\xA0\x01\x06");
+  const std::string body = model.graph().SerializeAsString() + field(1, scaler);
+  model.clear_graph();
+  return model.SerializeAsString() + field(7, body);
+}
+
+model_file read(const std::string& bytes) {
+  return model_file::from_memory(std::as_bytes(std::span(bytes)));
+}
+
+std::string written(const onnx::ModelProto& model) {
+  std::ostringstream out;
+  labelfuse::save_model(model, out);
+  return out.str();
+}
+
+TEST_CASE("damaged bytes are accepted and refused as protobuf does") {
+  const std::string sound = model_with_lists(4);
+  CHECK(reads_as_protobuf_does(sound, 1));
+  CHECK(reads_as_protobuf_does(sound + sound, 1));
+  for (unsigned seed = 0; seed < 4000; ++seed) {
+    std::mt19937 random(seed);
+    std::string bytes = sound;
+    for (unsigned edit = 0; edit <= seed % 3; ++edit) {
+      char& byte = bytes[random() % bytes.size()];
+      byte = seed % 2 == 0 ? static_cast<char>(random()) : sound[random() % sound.size()];
+    }
+    CHECK_MESSAGE(reads_as_protobuf_does(bytes, 1 + (seed % 16)), "seed ", seed);
+  }
+}
+
+TEST_CASE("a skeleton optimises to the same model, and packed lists stay packed") {
+  const std::string bytes = model_with_lists(2000);
+  model_file held = read(bytes);
+  CHECK(held.skeleton().ByteSizeLong() < 2000);
+  CHECK(written(held.skeleton()).size() == bytes.size());
+  model_file whole = read(bytes);
+  CHECK(!labelfuse::optimize(whole.proto()).applied.empty());
+  labelfuse::optimize(held.skeleton());
+  CHECK(held.skeleton().ByteSizeLong() < 2000);
+  CHECK((held.proto().SerializeAsString() == whole.proto().SerializeAsString()));
+}
+
+TEST_CASE("a copy of a skeleton that outlives its file is refused") {
+  const onnx::ModelProto stale = read(model_with_lists(2000)).skeleton();
+  expect_error(labelfuse::errc::invalid_model, "file is closed",
+               [&] { static_cast<void>(written(stale)); });
+  expect_error(labelfuse::errc::invalid_model, "file is closed",
+               [&] { static_cast<void>(labelfuse::find_encoder(stale, "x")); });
+}
+
+TEST_CASE("a file may shrink once it is read, and a mapped one may be saved in place") {
+  const scratch_folder folder;
+  const std::string bytes = model_with_lists(2000);
+  folder.write("m.onnx", bytes);
+  model_file copied(folder / "m.onnx");
+  fs::resize_file(folder / "m.onnx", 10);
+  copied.save(folder / "m.onnx");
+  const std::string saved = folder.read("m.onnx");
+  CHECK(saved.size() == bytes.size());
+  model_file mapped = model_file::mapped(folder / "m.onnx");
+  mapped.save(folder / "m.onnx");
+  mapped.save(folder / "m.onnx");
+  CHECK((folder.read("m.onnx") == saved));
+}
+
+}  // namespace
+}  // namespace skeleton_test
