@@ -156,6 +156,8 @@ def main() -> None:
         if (folder / "compile.json").exists()
         else []
     )
+    if (folder / "python.json").exists():
+        races += read_races(folder / "python.json")
     tables = sections(races, compiles)
     for name, text in tables.items():
         print(f"\n{name}\n{text}", end="")

@@ -1,0 +1,109 @@
+"""The package and the fused models as Python callers see them. Writes python.json."""
+
+import argparse
+import json
+import statistics
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnx
+import onnxruntime
+import pandas as pd
+from sklearn.preprocessing import OrdinalEncoder
+
+import labelfuse
+
+Race = dict[str, object]
+
+
+def race(name: str, rounds: int, contenders: dict[str, Callable[[], object]]) -> Race:
+    """The contenders take turns, and each one's median counts."""
+    times: dict[str, list[int]] = {each: [] for each in contenders}
+    for _ in range(rounds):
+        for each, run in contenders.items():
+            start = time.perf_counter_ns()
+            run()
+            times[each].append(time.perf_counter_ns() - start)
+    medians = {f"ns:{each}": statistics.median(taken) for each, taken in times.items()}
+    return {"name": name, "label": next(iter(contenders)), **medians}
+
+
+def encode_strings(categories: int) -> Race:
+    words = sorted(f"category {number}" for number in range(categories))
+    codes = {word: code for code, word in enumerate(words)}
+    picks = np.random.default_rng(1).integers(categories, size=1_000_000)
+    column = pd.Series([f"category {number}" for number in picks], dtype=object)
+    ours = labelfuse.Encoder(codes)
+    matrix = column.to_numpy().reshape(-1, 1)
+    ordinal = OrdinalEncoder(categories=[words]).fit(matrix[:10])
+    if not (ours(column) == column.map(codes)).all():
+        raise SystemExit("Encoder and pandas disagree")
+    return race(
+        f"python_encoder/{categories}",
+        5,
+        {
+            "labelfuse": partial(ours, column),
+            "Series.map": partial(column.map, codes),
+            "OrdinalEncoder": partial(ordinal.transform, matrix),
+        },
+    )
+
+
+def known_rows(model: onnx.ModelProto, count: int) -> dict[str, Any]:
+    summary = labelfuse.inspect(model)
+    keys = {each.column: each.table.keys() for each in summary.tables if each.table}
+    random = np.random.default_rng(1)
+    rows = {}
+    for each in summary.inputs:
+        width = each.shape[-1] if each.shape else 1
+        names = [each.name] if width == 1 else [f"{each.name}[{at}]" for at in range(width)]
+        columns = [random.choice(keys.get(name, random.normal(size=9)), count) for name in names]
+        rows[each.name] = np.stack(columns, axis=1).astype(
+            {"string": "O", "float": "float32"}.get(each.type, each.type)
+        )
+    return rows
+
+
+def run_model(path: Path) -> list[Race]:
+    original = onnx.load(path)
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    models = {"optimised": labelfuse.optimize(original), "original": original}
+    sessions = {
+        name: onnxruntime.InferenceSession(model.SerializeToString(), options)
+        for name, model in models.items()
+    }
+    races = []
+    for count, rounds in (1, 500), (10_000, 5):
+        rows = known_rows(original, count)
+        runs: dict[str, Callable[[], object]] = {
+            name: partial(each.run, None, rows) for name, each in sessions.items()
+        }
+        races.append(race(f"python_latency/{path.stem}/{count}", rounds, runs))
+    return races
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("results", type=Path)
+    parser.add_argument("pipelines", type=Path, help="what the scripts in examples/models export")
+    given = parser.parse_args()
+    one_hots = [
+        given.pipelines / f"one_hot/{name}.onnx"
+        for name in ("wide_boosted", "many_boosted", "small_logistic")
+    ]
+    races = [encode_strings(categories) for categories in (100, 10_000)]
+    races += [
+        each
+        for path in sorted(given.pipelines.glob("*.onnx")) + one_hots
+        for each in run_model(path)
+    ]
+    (given.results / "python.json").write_text(json.dumps({"benchmarks": races}))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,275 @@
+"""The functions on models. Each works on a copy of its own."""
+
+import os
+import warnings
+from collections.abc import Iterable, Mapping
+from typing import Any, Literal
+
+import numpy as np
+import onnx
+from numpy.typing import DTypeLike
+
+from . import _core
+from ._arguments import as_column, as_names, choose
+from ._core import Error
+from ._encoder import Encoder
+from ._reports import (
+    AnnotationInfo,
+    Detached,
+    DetachedTable,
+    Finding,
+    ModelSize,
+    ModelSummary,
+    OptimizeReport,
+    ReplaceReport,
+    Rewrite,
+    TableInfo,
+    TensorInfo,
+)
+
+Model = onnx.ModelProto | bytes | str | os.PathLike[str]
+Semantics = Literal["both", "runtime", "spec"]
+
+
+def _read(model: Model) -> _core.Model:
+    if isinstance(model, str | os.PathLike):
+        return _core.Model.open(model)
+    if isinstance(model, onnx.ModelProto):
+        return _core.Model.parse(model.SerializeToString())
+    if isinstance(model, bytes | bytearray | memoryview):
+        return _core.Model.parse(bytes(model))
+    raise Error(f"a model is a ModelProto, bytes or a path, not {type(model).__name__}")
+
+
+def _result(edited: _core.Model, source: Model) -> onnx.ModelProto:
+    """As after `onnx.load`, it holds its external data, so it can be saved in any folder."""
+    proto = onnx.load_from_string(edited.bytes())
+    if isinstance(source, str | os.PathLike):
+        if missing := edited.missing_data():
+            raise Error(f"the external data {missing[0]!r} is not beside the model; put it there")
+        onnx.load_external_data_for_model(proto, os.path.dirname(source))
+    return proto
+
+
+def rule_names() -> list[str]:
+    """The names of the rules, for `disable`."""
+    return _core.rule_names()
+
+
+def optimize_with_report(
+    model: Model,
+    *,
+    allow_rounding: bool = False,
+    semantics: Semantics = "both",
+    disable: str | Iterable[str] = (),
+    threads: int = 1,
+) -> tuple[onnx.ModelProto, OptimizeReport]:
+    """`optimize`, and what it did and declined."""
+    edited = _read(model)
+    reading = choose(_core.Semantics, semantics, "semantics")
+    before, after, applied, declined = edited.optimize(
+        allow_rounding, reading, as_names(disable), threads
+    )
+    report = OptimizeReport(
+        ModelSize(*before),
+        ModelSize(*after),
+        [Rewrite(*each) for each in applied],
+        [Rewrite(*each) for each in declined],
+    )
+    return _result(edited, model), report
+
+
+def optimize(
+    model: Model,
+    *,
+    allow_rounding: bool = False,
+    semantics: Semantics = "both",
+    disable: str | Iterable[str] = (),
+    threads: int = 1,
+) -> onnx.ModelProto:
+    """The model with its tables fused, which gives the same answers.
+
+    `allow_rounding` also folds one-hots into linear weights, which can change the last bits.
+    """
+    return optimize_with_report(
+        model, allow_rounding=allow_rounding, semantics=semantics, disable=disable, threads=threads
+    )[0]
+
+
+def check(model: Model) -> list[Finding]:
+    """The defects of the model's encoders, annotations and graph."""
+    return [Finding(*each) for each in _read(model).check()]
+
+
+def _summarize(model: _core.Model) -> ModelSummary:
+    inputs, outputs, found = model.inspect()
+    return ModelSummary(
+        [TensorInfo(*each) for each in inputs],
+        [TensorInfo(*each) for each in outputs],
+        [
+            TableInfo(
+                name, column, is_one_hot, None if table is None else Encoder._of(table), problem
+            )
+            for name, column, is_one_hot, table, problem in found
+        ],
+    )
+
+
+def inspect(model: Model) -> ModelSummary:
+    """The model's inputs, outputs and tables."""
+    return _summarize(_read(model))
+
+
+class _Tables(dict[str, Encoder]):
+    def __init__(self, model: _core.Model) -> None:
+        found = _summarize(model).tables
+        super().__init__((each.name, each.table) for each in found if each.table is not None)
+        self._model = model
+
+    def __missing__(self, column: str) -> Encoder:
+        return Encoder._of(self._model.table(column))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return dict, (dict(self),)
+
+
+def tables(model: Model) -> dict[str, Encoder]:
+    """Each table by the name that `inspect` gives it. Indexing by an input column works too."""
+    return _Tables(_read(model))
+
+
+def select(model: Model, keep: str | Iterable[str]) -> onnx.ModelProto:
+    """The model with only these outputs, and only what they need."""
+    edited = _read(model)
+    for warning in edited.select(as_names(keep)):
+        warnings.warn(warning, stacklevel=2)
+    return _result(edited, model)
+
+
+def rename(
+    model: Model,
+    map: Mapping[str, str] | None = None,
+    *,
+    restore: bool = False,
+    drop_echoes: bool = False,
+) -> onnx.ModelProto:
+    """The model with outputs or inputs renamed.
+
+    `restore` takes off ML.NET's suffixes. `drop_echoes` drops outputs that copy an input.
+    """
+    edited = _read(model)
+    for name, reason in edited.rename(list((map or {}).items()), restore, drop_echoes):
+        warnings.warn(f"{name!r} keeps its name: {reason}", stacklevel=2)
+    return _result(edited, model)
+
+
+def recode(
+    model: Model,
+    column: str,
+    *,
+    add: int = 0,
+    map: Mapping[float, float] | None = None,
+    dtype: DTypeLike | None = None,
+) -> onnx.ModelProto:
+    """The model with an output's codes replaced as `map` says, and `add` added to the others."""
+    edited = _read(model)
+    number_type = 0 if dtype is None else onnx.helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
+    if dtype is not None and (np.dtype(dtype).kind not in "biuf" or np.dtype(dtype) == np.float16):
+        raise Error(
+            f"codes cannot be {np.dtype(dtype)}; choose an integer type, float32 or float64"
+        )
+    edited.recode(column, add, list((map or {}).items()), number_type)
+    return _result(edited, model)
+
+
+def annotations(model: Model) -> list[AnnotationInfo]:
+    """The annotations of the model's outputs."""
+    return [AnnotationInfo(*each) for each in _read(model).annotations()]
+
+
+def read_annotation(model: Model, column: str, kind: str = "SlotNames") -> list[Any]:
+    """The items of one annotation."""
+    return list(_read(model).read_annotation(column, kind).tolist())
+
+
+def annotate(model: Model, column: str, items: object, kind: str = "SlotNames") -> onnx.ModelProto:
+    """The model with this annotation of an output, in place of any of the same kind."""
+    edited = _read(model)
+    edited.write_annotation(column, kind, as_column(items, "items"))
+    return _result(edited, model)
+
+
+def remove_annotation(model: Model, column: str, kind: str = "SlotNames") -> onnx.ModelProto:
+    """The model without this annotation, if it had it."""
+    edited = _read(model)
+    edited.remove_annotation(column, kind)
+    return _result(edited, model)
+
+
+def unzip(model: Model, *, slot_names: bool = False) -> onnx.ModelProto:
+    """The model with each ZipMap output as its tensor. `slot_names` stores the class labels."""
+    edited = _read(model)
+    edited.unzip(slot_names)
+    return _result(edited, model)
+
+
+def class_labels(model: Model) -> dict[str, list[Any]]:
+    """For each ZipMap output, the class of each column that `unzip` would give."""
+    return {name: labels.tolist() for name, labels in _read(model).unzip(False)}
+
+
+def splice_with_report(
+    model: Model, table: Encoder | None = None, *, replace: str, default: object = None
+) -> tuple[onnx.ModelProto, ReplaceReport]:
+    """`splice` with `replace`, and the keys that were added, removed and changed."""
+    if table is None and default is None:
+        raise Error("there is nothing to replace; give a table, a default or both")
+    edited = _read(model)
+    keys = edited.replace(
+        replace,
+        None if table is None else _table_of(table),
+        None if default is None else as_column([default], "default"),
+    )
+    return _result(edited, model), ReplaceReport(*(each.tolist() for each in keys))
+
+
+def _table_of(table: object) -> _core.Table:
+    return (table if isinstance(table, Encoder) else Encoder(table))._table
+
+
+def splice(
+    model: Model,
+    table: Encoder | None = None,
+    *,
+    before: str | None = None,
+    after: str | None = None,
+    replace: str | None = None,
+    default: object = None,
+) -> onnx.ModelProto:
+    """The model with a table `before` an input, `after` an output, or in place of another.
+
+    `replace` takes a table's name or column, and keeps the old default unless `default` is given.
+    """
+    if [before, after, replace].count(None) != 2:
+        raise Error("give exactly one of before, after and replace")
+    if replace is not None:
+        return splice_with_report(model, table, replace=replace, default=default)[0]
+    entries = _table_of(table)
+    if default is not None:
+        entries = Encoder(entries.keys(), entries.values(), default=default)._table
+    edited = _read(model)
+    if before is not None:
+        edited.splice_before(before, entries)
+    if after is not None:
+        edited.splice_after(after, entries)
+    return _result(edited, model)
+
+
+def detach(model: Model, *, allow_rounding: bool = False, name: str = "tables") -> Detached:
+    """Fuses, and moves the lookups on string inputs out. `name` is the header's namespace."""
+    edited = _read(model)
+    front, header, found, strings_left = edited.detach(allow_rounding, name)
+    lookups = [DetachedTable(column, input, Encoder._of(table)) for column, input, table in found]
+    return Detached(
+        _result(edited, model), onnx.load_from_string(front), header, lookups, strings_left
+    )

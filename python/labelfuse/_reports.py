@@ -1,0 +1,165 @@
+"""What the functions on models return."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import onnx
+
+from ._encoder import Encoder
+
+
+@dataclass(frozen=True)
+class ModelSize:
+    """Counts over a whole model, subgraphs and functions included."""
+
+    nodes: int
+    encoders: int
+    entries: int
+
+
+@dataclass(frozen=True)
+class Rewrite:
+    """A rewrite that was made, or declined for `reason`. One that `rounds` can change last bits."""
+
+    rule: str
+    nodes: list[str]
+    reason: str
+    rounds: bool
+
+
+@dataclass(frozen=True)
+class OptimizeReport:
+    """What `optimize` did, and what it still could not do at the end."""
+
+    before: ModelSize
+    after: ModelSize
+    applied: list[Rewrite]
+    declined: list[Rewrite]
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A defect, and in `mend` what to do about it. ONNX Runtime refuses a model with an error."""
+
+    severity: Literal["error", "warning"]
+    node: str
+    problem: str
+    mend: str
+
+
+@dataclass(frozen=True)
+class AnnotationInfo:
+    """One annotation of an output."""
+
+    column: str
+    kind: str
+    item_type: str
+    size: int
+
+
+@dataclass(frozen=True)
+class TensorInfo:
+    """An input or output as it is declared. An open extent is -1."""
+
+    name: str
+    type: str
+    shape: list[int] | None
+    is_zipped: bool
+
+
+@dataclass(frozen=True)
+class TableInfo:
+    """A table and the input column that it reads. If it cannot be read, `problem` says why."""
+
+    name: str
+    column: str
+    is_one_hot: bool
+    table: Encoder | None
+    problem: str
+
+
+@dataclass(frozen=True)
+class ModelSummary:
+    """A model's inputs, outputs and tables."""
+
+    inputs: list[TensorInfo]
+    outputs: list[TensorInfo]
+    tables: list[TableInfo]
+
+
+@dataclass(frozen=True)
+class ReplaceReport:
+    """The keys that a table gained, lost, or now gives another value for."""
+
+    added: list[Any]
+    removed: list[Any]
+    changed: list[Any]
+
+
+@dataclass(frozen=True)
+class DetachedTable:
+    """A lookup from a column of the original model to an input of the rest."""
+
+    column: str
+    input: str
+    table: Encoder
+
+
+@dataclass(frozen=True, repr=False)
+class Detached:
+    """The rest of a model, and its lookups as a model, as a C++ header and as tables."""
+
+    rest: onnx.ModelProto
+    front: onnx.ModelProto
+    header: str
+    tables: list[DetachedTable]
+    strings_left: list[str]
+
+
+@dataclass(frozen=True)
+class Difference:
+    """A row on which two models differ. `output` is empty if one of them refuses it."""
+
+    row: dict[str, Any]
+    output: str
+    a: Any
+    b: Any
+    optimizer: bool
+
+
+@dataclass(frozen=True)
+class VerifyReport:
+    """True if the models agreed on every row, and at least one row had answers to compare."""
+
+    rows_compared: int
+    rows_refused: int
+    keys_covered: int
+    keys: int
+    largest_difference: float
+    first_difference: Difference | None
+    speedup_one_row: float | None
+    speedup_batch: float | None
+    problem: str
+
+    def __bool__(self) -> bool:
+        return self.first_difference is None and not self.problem
+
+    def __str__(self) -> str:
+        lines = ["the models agree" if self else self.problem or "the models differ"]
+        if found := self.first_difference:
+            where = f"{found.output!r} is" if found.output else "the answer is"
+            optimizer = "on" if found.optimizer else "off"
+            lines += [
+                f"row: {found.row!r}",
+                f"{where} {found.a!r} in a and {found.b!r} in b, "
+                f"with the runtime's optimiser {optimizer}",
+            ]
+        lines += [
+            f"compared {self.rows_compared} rows, with {self.keys_covered} of {self.keys} keys; "
+            f"both refused {self.rows_refused} more",
+            f"largest difference: {self.largest_difference:.3g}",
+        ]
+        for speedup, size in (self.speedup_one_row, "one row"), (self.speedup_batch, "a batch"):
+            if speedup is not None:
+                lines.append(f"b ran {speedup:.2f} times as fast on {size}")
+        return "\n".join(lines)

@@ -1,0 +1,241 @@
+// The functions on models, for labelfuse/_models.py. Reports go as tuples, in the order of the
+// fields in labelfuse/_reports.py.
+
+#include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/variant.h>
+#include <nanobind/stl/vector.h>
+
+#include "columns.hpp"
+#include "labelfuse/graph.hpp"
+
+namespace labelfuse::python {
+namespace {
+
+using strings = std::vector<std::string>;
+using table_ref = const any_encoder&;
+
+nb::bytes to_bytes(const onnx::ModelProto& model) {
+  const std::string bytes = without_gil([&] {
+    std::ostringstream out;
+    save_model(model, out);
+    return std::move(out).str();
+  });
+  return nb::bytes(bytes.data(), bytes.size());
+}
+
+template <class Item, class Convert>
+nb::list list_of(const std::vector<Item>& items, const Convert& convert) {
+  nb::list all;
+  for (const Item& each : items) all.append(convert(each));
+  return all;
+}
+
+nb::tuple size_tuple(const model_size& size) {
+  return nb::make_tuple(size.nodes, size.encoders, size.entries);
+}
+nb::tuple rewrite_tuple(const rewrite_record& each) {
+  return nb::make_tuple(each.rule, list_of(each.nodes, to_str), each.reason, each.rounds);
+}
+nb::tuple annotation_tuple(const annotation_info& each) {
+  return nb::make_tuple(to_str(each.column), to_str(each.kind), type_name(each.item_type),
+                        each.size);
+}
+nb::tuple tensor_tuple(const tensor_info& each) {
+  return nb::make_tuple(to_str(each.name), each.type, each.shape, each.is_zipped);
+}
+
+nb::tuple optimize_model(model_file& file, bool allow_rounding, semantics reading,
+                         const strings& disabled, unsigned thread_count) {
+  const optimize_report report = without_gil([&] {
+    return optimize(file.skeleton(), {.semantics = reading,
+                                      .disabled_rules = disabled,
+                                      .threads = threads(thread_count),
+                                      .allow_rounding = allow_rounding});
+  });
+  return nb::make_tuple(size_tuple(report.before), size_tuple(report.after),
+                        list_of(report.applied, rewrite_tuple),
+                        list_of(report.declined, rewrite_tuple));
+}
+
+nb::tuple inspect_model(const model_file& file) {
+  const model_summary summary = without_gil([&] { return inspect(file.skeleton()); });
+  return nb::make_tuple(list_of(summary.inputs, tensor_tuple),
+                        list_of(summary.outputs, tensor_tuple),
+                        list_of(summary.tables, [](const table_info& each) {
+                          return nb::make_tuple(to_str(each.name), to_str(each.column),
+                                                each.is_one_hot, each.table, each.problem);
+                        }));
+}
+
+nb::tuple detach_model(model_file& file, bool allow_rounding, std::string_view name) {
+  const detach_report report = without_gil(
+      [&] { return detach_tables(file.skeleton(), {.allow_rounding = allow_rounding}); });
+  return nb::make_tuple(to_bytes(report.front), generate_header(report, name),
+                        list_of(report.tables,
+                                [](const detached_table& each) {
+                                  return nb::make_tuple(to_str(each.column), to_str(each.input),
+                                                        each.table);
+                                }),
+                        report.strings_left);
+}
+
+template <class Item>
+void write_as(model_file& file, const std::string& column, const std::string& kind,
+              const any_column& items) {
+  const auto typed = items.as<Item>();
+  write_annotation(file.skeleton(), annotation<Item>{column, kind, {typed.begin(), typed.end()}});
+}
+
+void annotate_model(model_file& file, const std::string& column, const std::string& kind,
+                    nb::handle array) {
+  const any_column items = to_column(array);
+  switch (items.type()) {
+    case data_type::string:
+      return write_as<std::string>(file, column, kind, items);
+    case data_type::float32:
+      return write_as<float>(file, column, kind, items);
+    case data_type::float64:
+      return write_as<double>(file, column, kind, items);
+    default:
+      return write_as<std::int64_t>(file, column, kind, items);
+  }
+}
+
+void bind_outputs(nb::class_<model_file>& model) {
+  const nb::call_guard<nb::gil_scoped_release> no_gil;
+  model
+      .def(
+          "select",
+          [](model_file& file, const strings& keep) {
+            return select_outputs(file.skeleton(), keep).warnings;
+          },
+          no_gil)
+      .def(
+          "rename",
+          [](model_file& file, const decltype(rename_options::map)& map, bool restore,
+             bool drop_echoes) {
+            std::vector<std::pair<std::string, std::string>> kept;
+            for (const auto& [name, reason] :
+                 rename_outputs(file.skeleton(),
+                                {.restore = restore, .map = map, .drop_echoes = drop_echoes})
+                     .kept)
+              kept.emplace_back(name, reason);
+            return kept;
+          },
+          no_gil)
+      .def(
+          "recode",
+          [](model_file& file, std::string_view column, std::int64_t add,
+             const decltype(recode_options::map)& map, std::uint8_t type) {
+            recode_output(
+                file.skeleton(), column,
+                recode_options{.add = add, .map = map, .type = static_cast<data_type>(type)});
+          },
+          no_gil)
+      .def("unzip",
+           [](model_file& file, bool stores_labels) {
+             return list_of(without_gil([&] {
+                              return unzip_outputs(file.skeleton(), {.slot_names = stores_labels});
+                            }),
+                            [](const unzipped_output& each) {
+                              return nb::make_tuple(to_str(each.name), to_array(each.labels));
+                            });
+           })
+      .def("annotations",
+           [](const model_file& file) {
+             return list_of(list_annotations(file.skeleton()), annotation_tuple);
+           })
+      .def("read_annotation",
+           [](const model_file& file, std::string_view column, std::string_view kind) {
+             return to_array(read_annotation_items(file.skeleton(), column, kind));
+           })
+      .def("write_annotation", &annotate_model)
+      .def("remove_annotation",
+           [](model_file& file, std::string_view column, std::string_view kind) {
+             return remove_annotation(file.skeleton(), column, kind);
+           });
+}
+
+void bind_tables(nb::class_<model_file>& model) {
+  const nb::call_guard<nb::gil_scoped_release> no_gil;
+  model
+      .def(
+          "table",
+          [](const model_file& file, std::string_view name) {
+            return find_encoder(file.skeleton(), name);
+          },
+          no_gil)
+      .def(
+          "splice_before",
+          [](model_file& file, std::string_view input, table_ref table) {
+            splice_before(file.skeleton(), input, table);
+          },
+          no_gil)
+      .def(
+          "splice_after",
+          [](model_file& file, std::string_view output, table_ref table) {
+            splice_after(file.skeleton(), output, table);
+          },
+          no_gil)
+      .def(
+          "replace",
+          [](model_file& file, std::string_view name, const std::optional<any_encoder>& entries,
+             const std::optional<nb::object>& fallback) {
+            const replace_options change{
+                .entries = entries,
+                .fallback = fallback ? std::optional(to_column(*fallback)[0]) : std::nullopt};
+            const replace_report report =
+                without_gil([&] { return replace_table(file.skeleton(), name, change); });
+            return nb::make_tuple(to_array(report.added), to_array(report.removed),
+                                  to_array(report.changed));
+          },
+          nb::arg(), nb::arg().none(), nb::arg().none())
+      .def("detach", &detach_model);
+}
+
+}  // namespace
+
+void bind_models(nb::module_& core) {
+  nb::enum_<semantics>(core, "Semantics")
+      .value("both", semantics::both)
+      .value("runtime", semantics::runtime)
+      .value("spec", semantics::spec);
+  core.def("rule_names", &rule_names);
+  core.def("make_model", [](table_ref table, const std::string& input, const std::string& output,
+                            std::int64_t ml_opset) {
+    return to_bytes(without_gil([&] {
+      return make_model(table, {.input = input, .output = output, .ml_opset = ml_opset});
+    }));
+  });
+  nb::class_<model_file> model(core, "Model");
+  model
+      .def_static("open",
+                  [](const std::filesystem::path& path) {
+                    return without_gil([&] { return model_file(path); });
+                  })
+      .def_static("parse",
+                  [](const nb::bytes& bytes) {
+                    const std::span memory(static_cast<const std::byte*>(bytes.data()),
+                                           bytes.size());
+                    return without_gil([&] { return model_file::from_memory(memory); });
+                  })
+      .def("bytes", [](const model_file& file) { return to_bytes(file.skeleton()); })
+      .def("missing_data", &model_file::missing_data)
+      .def("optimize", &optimize_model)
+      .def("inspect", &inspect_model)
+      .def("check", [](const model_file& file) {
+        return list_of(
+            without_gil([&] { return check(file.skeleton()); }), [](const finding& each) {
+              return nb::make_tuple(each.severity == severity::error ? "error" : "warning",
+                                    to_str(each.node), each.problem, each.mend);
+            });
+      });
+  bind_outputs(model);
+  bind_tables(model);
+}
+
+}  // namespace labelfuse::python

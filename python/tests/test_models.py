@@ -1,0 +1,146 @@
+import itertools
+import re
+import subprocess
+import sys
+
+import numpy as np
+import onnx
+import onnxruntime
+import pytest
+from conftest import ROOT, model_of, real_models
+from onnx import helper, numpy_helper
+
+import labelfuse
+from labelfuse import Encoder
+
+
+def test_a_model_is_a_message_bytes_or_a_path_and_stays_as_it_was(demo):
+    model = onnx.load(demo)
+    before = model.SerializeToString()
+    fused, report = labelfuse.optimize_with_report(model)
+    assert model.SerializeToString() == before
+    assert (
+        fused
+        == labelfuse.optimize(before)
+        == labelfuse.optimize(demo)
+        == labelfuse.optimize(str(demo))
+    )
+    assert (report.before.nodes, report.after.nodes) == (22, len(fused.graph.node))
+    assert {each.rule for each in report.applied} <= set(labelfuse.rule_names())
+    assert "white" in labelfuse.tables(fused)["colour"]
+    assert labelfuse.check(fused) == []
+
+
+@pytest.mark.parametrize(
+    ("model", "cause"),
+    [(b"", "empty"), (b"\xff\xff", "not an ONNX model"), ("absent.onnx", "absent"), (1, "not int")],
+)
+def test_what_is_no_model_is_named(model, cause):
+    with pytest.raises(labelfuse.Error, match=cause):
+        labelfuse.optimize(model)
+
+
+def test_external_data_comes_along(tmp_path):
+    weights = numpy_helper.from_array(np.array([[3]], np.float32), "w")
+    model = model_of(
+        [helper.make_node("Mul", ["x", "w"], ["y"])], {"x": "FLOAT"}, {"y": "FLOAT"}, [weights]
+    )
+    (tmp_path / "old").mkdir()
+    onnx.save(model, tmp_path / "old/m.onnx", save_as_external_data=True, size_threshold=0)
+    onnx.save(labelfuse.optimize(tmp_path / "old/m.onnx"), tmp_path / "m.onnx")
+    assert labelfuse.verify(tmp_path / "old/m.onnx", tmp_path / "m.onnx")
+
+
+def test_outputs_and_annotations(demo):
+    model = labelfuse.annotate(demo, "probabilities", ["no", "yes"])
+    model = labelfuse.rename(labelfuse.select(model, "probabilities"), {"probabilities": "p"})
+    assert labelfuse.read_annotation(model, "p") == ["no", "yes"]
+    assert [each.column for each in labelfuse.annotations(model)] == ["p"]
+    assert labelfuse.annotations(labelfuse.remove_annotation(model, "p")) == []
+    recoded = labelfuse.recode(demo, "label", add=1, dtype=np.int32)
+    assert labelfuse.inspect(recoded).outputs[0].type == "int32"
+
+
+def test_splice_and_detach(demo):
+    named = labelfuse.splice(
+        labelfuse.optimize(demo), Encoder({0: "kept", 1: "returned"}), after="label"
+    )
+    assert labelfuse.inspect(named).outputs[0].type == "string"
+    coded = labelfuse.splice(named, Encoder({1: "white"}), before="colour")
+    _, report = labelfuse.splice_with_report(coded, Encoder({2: 0.5}), replace="colour")
+    assert (report.added, report.removed) == ([2], [1])
+    parts = labelfuse.detach(demo)
+    assert [each.column for each in parts.tables] == ["colour", "size"]
+    assert "namespace tables" in parts.header
+
+
+def passes_checker(model):
+    try:
+        onnx.checker.check_model(model, full_check=True)
+    except (onnx.checker.ValidationError, onnx.shape_inference.InferenceError):
+        return False
+    return True
+
+
+@pytest.mark.parametrize("path", real_models(), ids=lambda path: path.stem)
+def test_edits_of_real_models_pass_the_checker_and_unzip_keeps_the_scores(path):
+    original = onnx.load(path)
+    if not passes_checker(original):
+        pytest.skip("the original does not")
+    for model in original, labelfuse.optimize(original):
+        parts = labelfuse.detach(model)
+        results = [model, labelfuse.unzip(model, slot_names=True), parts.rest]
+        results += [parts.front] if parts.tables else []
+        summary = labelfuse.inspect(model)
+        words = Encoder({"a": 0, "b": 1}, default=0)
+        first, last = summary.inputs[0], summary.outputs[0]
+        echoed = first.name in [each.name for each in summary.outputs]
+        if not echoed:
+            results.append(
+                labelfuse.splice(
+                    model,
+                    labelfuse.invert(words) if first.type == "string" else words,
+                    before=first.name,
+                )
+            )
+        if last.type == "int64":
+            results.append(labelfuse.splice(model, labelfuse.invert(words), after=last.name))
+        for result in results:
+            onnx.checker.check_model(result, full_check=True)
+        for name, labels in labelfuse.class_labels(model).items():
+            expect_same_scores(model, results[1], name, labels)
+
+
+def expect_same_scores(zipped, unzipped, output, labels):
+    summary = labelfuse.inspect(zipped)
+    keys = {each.column: each.table.keys()[0] for each in summary.tables if each.table}
+    types = {"string": object, "float": np.float32, "int64": np.int64, "double": np.float64}
+    row = {}
+    for each in summary.inputs:
+        width = each.shape[-1]
+        names = [each.name] if width == 1 else [f"{each.name}[{at}]" for at in range(width)]
+        row[each.name] = np.array([[keys.get(name, "1") for name in names]], types[each.type])
+    maps, scores = (
+        onnxruntime.InferenceSession(each.SerializeToString()).run([output], row)[0]
+        for each in (zipped, unzipped)
+    )
+    assert scores.tolist() == [[maps[0][label] for label in labels]]
+
+
+@pytest.mark.parametrize(
+    "order", list(itertools.permutations(["onnx", "onnxruntime", "labelfuse"]))
+)
+def test_imports_work_in_any_order(order, demo):
+    script = f"import {', '.join(order)}; assert labelfuse.optimize({str(demo)!r}).graph.node"
+    subprocess.run([sys.executable, "-c", script], check=True)
+
+
+@pytest.mark.parametrize(
+    "page", [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))], ids=lambda page: page.stem
+)
+def test_the_manuals_python_runs(page, demo, tmp_path):
+    (tmp_path / "model.onnx").write_bytes(demo.read_bytes())
+    blocks = re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL)
+    if not blocks:
+        pytest.skip("it has none")
+    subprocess.run([sys.executable, "-c", "\n".join(blocks)], check=True, cwd=tmp_path)
