@@ -37,6 +37,7 @@ add_custom_command(OUTPUT ${tables}/kernel_tables.hpp COMMAND write_kernel_table
 
 add_custom_target(kernel_tables DEPENDS ${tables}/kernel_tables.hpp)
 add_subdirectory(manual)
+add_subdirectory(mlnet)
 
 add_executable(release1_names release1/names.cpp)
 target_link_libraries(release1_names PRIVATE labelfuse::onnx)
@@ -47,7 +48,7 @@ labelfuse_test_program(onnx
   codegen/kernels_test.cpp
   graph/check_test.cpp graph/corpus_test.cpp graph/optimize_test.cpp graph/outputs_test.cpp
   graph/promise_test.cpp graph/random_test.cpp graph/rows_test.cpp graph/rules_test.cpp
-  proto/model_file_test.cpp proto/node_test.cpp)
+  proto/model_file_test.cpp proto/node_test.cpp proto/skeleton_test.cpp)
 add_dependencies(onnx_tests kernel_tables)
 target_include_directories(onnx_tests PRIVATE ${tables})
 target_link_libraries(onnx_tests PRIVATE labelfuse_support)

@@ -63,6 +63,8 @@ inline void check_slot_count(const output_column& output, std::size_t count) {
   if (!shape || shape->empty() || *shape == dims{1}) return;
   // The first of several axes counts rows.
   const std::int64_t width = product(std::span(*shape).subspan(shape->size() > 1 ? 1 : 0));
+  // ML.NET takes a fixed shape for one row, and counts all its elements.
+  if (std::cmp_equal(product(*shape), count)) return;
   if (width != open_dim && std::cmp_not_equal(width, count)) {
     fail(errc::invalid_argument,
          {"the column ", quote(output.name), " has ",
