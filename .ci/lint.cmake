@@ -20,10 +20,11 @@ function(lint_together name)
     target_include_directories(${name} PRIVATE $<TARGET_PROPERTY:${program},INCLUDE_DIRECTORIES>)
     target_compile_definitions(${name} PRIVATE $<TARGET_PROPERTY:${program},COMPILE_DEFINITIONS>)
   endforeach()
+  target_include_directories(${name} SYSTEM PRIVATE $<TARGET_PROPERTY:nanobind-static,INTERFACE_INCLUDE_DIRECTORIES>)
   # A renamed main may still end without a return.
   target_compile_options(${name} PRIVATE -Wno-return-type)
   target_link_libraries(${name} PRIVATE labelfuse::onnx)
 endfunction()
 
 cmake_language(DEFER CALL lint_together lint_tests tests/*.cpp)
-cmake_language(DEFER CALL lint_together lint_programs tools/*.cpp examples/*.cpp benchmarks/*.cpp)
+cmake_language(DEFER CALL lint_together lint_programs tools/*.cpp examples/*.cpp benchmarks/*.cpp python/*.cpp)

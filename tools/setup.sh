@@ -58,6 +58,30 @@ install_runtime() {
   fi
 }
 
+# Sets `python`, or leaves it empty if there is no way to install one with these packages.
+install_python() {
+  python=
+  if ! command -v micromamba > /dev/null; then
+    say "micromamba is not on the PATH, so whatever needs Python is skipped"
+    return
+  fi
+  install_from_conda_forge python-1.1 python=3.12 pip onnx 'onnxruntime=1.24.2=*cpu' skl2onnx onnxmltools \
+    lightgbm py-xgboost-cpu scikit-learn pandas pytest ruff mypy nanobind scikit-build-core auditwheel patchelf
+  python=$cache/python-1.1/bin/python
+}
+
+# Trains and exports the example pipelines, unless they are newer than their scripts.
+export_pipelines() {
+  [[ -n $python ]] || return 0
+  export LABELFUSE_PIPELINES=$PWD/build/pipelines
+  local stamp=$LABELFUSE_PIPELINES/.complete
+  [[ ! -e $stamp || -n $(find examples/models -name '*.py' -newer "$stamp") ]] || return 0
+  say "exporting pipelines into $LABELFUSE_PIPELINES"
+  "$python" examples/models/export_pipelines.py "$LABELFUSE_PIPELINES"
+  "$python" examples/models/export_one_hot_pipelines.py "$LABELFUSE_PIPELINES/one_hot"
+  touch "$stamp"
+}
+
 # usage: configure PRESET [CMAKE_OPTION...]
 configure() {
   cmake --preset "$1" --log-level=WARNING ${LABELFUSE_ONNXRUNTIME:+"-DLABELFUSE_ONNXRUNTIME=$LABELFUSE_ONNXRUNTIME"} "${@:2}" > /dev/null

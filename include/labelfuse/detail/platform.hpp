@@ -23,6 +23,11 @@
 #include <emmintrin.h>
 #endif
 
+#if defined(__ARM_NEON) && defined(__AARCH64EL__) && !defined(LABELFUSE_PORTABLE)
+#define LABELFUSE_NEON
+#include <arm_neon.h>
+#endif
+
 #if defined(__linux__) && defined(__GNUC__) && !defined(LABELFUSE_PORTABLE)
 #define LABELFUSE_HUGE_PAGES
 #endif

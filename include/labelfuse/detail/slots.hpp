@@ -69,6 +69,19 @@ LABELFUSE_INLINE constexpr std::size_t first_candidate(const std::uint32_t* buck
         _mm_movemask_epi8(_mm_packs_epi32(candidates(bucket), candidates(bucket + 4))));
     return static_cast<unsigned>(std::countr_zero(two_bits_each | 0x4000U)) / 2;
   }
+#elif defined(LABELFUSE_NEON)
+  if (!std::is_constant_evaluated()) {
+    const auto candidates = [&](const std::uint32_t* four) {
+      const uint32x4_t slots = vld1q_u32(four);
+      const uint32x4_t same = vceqq_u32(vandq_u32(slots, vdupq_n_u32(tag_mask)), vdupq_n_u32(tag));
+      return vmovn_u32(FirstEmpty ? vorrq_u32(same, vceqzq_u32(slots)) : same);
+    };
+    const uint8x8_t a_byte_each =
+        vmovn_u16(vcombine_u16(candidates(bucket), candidates(bucket + 4)));
+    return static_cast<unsigned>(std::countr_zero(
+               vget_lane_u64(vreinterpret_u64_u8(a_byte_each), 0) | (1ULL << 56U))) /
+           8;
+  }
 #endif
   std::size_t at = 0;
   while (at < bucket_slots - 1 && bucket[at] != 0 && (bucket[at] & tag_mask) != tag) ++at;
