@@ -3,11 +3,15 @@
 // A number whose type is known at run time is kept as one 64-bit word: integers extended, and
 // floats as their bits. Code that only moves numbers is then compiled once, not once for each type.
 
+#include <algorithm>
 #include <bit>
 #include <cassert>
+#include <cerrno>
 #include <charconv>
+#include <clocale>
 #include <cstddef>
 #include <cstdint>
+#include <cstdlib>
 #include <limits>
 #include <optional>
 #include <string>
@@ -79,13 +83,34 @@ inline bool is_nan(data_type type, word bits) {
          key_traits<double>::equal(to_double(type, bits), std::numeric_limits<double>::quiet_NaN());
 }
 
+// std::from_chars, which libc++ 19 has only for integers.
+template <class T>
+std::from_chars_result read_chars(const char* begin, const char* end, T& number) {
+  if constexpr (requires { std::from_chars(begin, end, number); }) {
+    return std::from_chars(begin, end, number);
+  } else {
+    std::string text(begin, end);
+    // What strtod takes beyond from_chars.
+    if (text.starts_with('+') || text.find_first_of(" \t\n\v\f\rxX,") != std::string::npos)
+      return {begin, std::errc::invalid_argument};
+    std::ranges::replace(text, '.', *std::localeconv()->decimal_point);
+    char* stop = nullptr;
+    errno = 0;
+    number = static_cast<T>(sizeof(T) == 4 ? std::strtof(text.c_str(), &stop)
+                                           : std::strtod(text.c_str(), &stop));
+    const bool fits = errno == 0 || (number != 0 && is_finite(number));
+    return {begin + (stop - text.data()),
+            stop != text.data() && fits ? std::errc() : std::errc::invalid_argument};
+  }
+}
+
 // The whole of `digits` as a number of this type, if it is one and fits.
 inline std::optional<word> parse_number(data_type type, std::string_view digits) {
   return with_number_type(type, [&]<class T>(T /*type*/) -> std::optional<word> {
     std::conditional_t<std::is_same_v<T, bool>, unsigned char, T> number{};
     const char* begin = digits.data();
     const char* end = begin + digits.size();
-    const auto [stop, problem] = std::from_chars(begin, end, number);
+    const auto [stop, problem] = read_chars(begin, end, number);
     if (problem != std::errc{} || stop != end) return {};
     if (std::is_same_v<T, bool> && number > 1) return {};
     return to_word(number);
