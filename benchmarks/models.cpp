@@ -22,11 +22,11 @@ using labelfuse::detail::concat;
 using enum data_type;
 
 // Of a process that loads the model and runs it once, in megabytes.
-double peak_memory(const fs::path& file, const fs::path& original, std::int64_t rows) {
+double peak_memory(const fs::path& measured, const fs::path& original, std::int64_t rows) {
   const fs::path peak = fs::path(LABELFUSE_SCRATCH) / "peak";
   const std::string command = concat({"env time -f %M -o '", peak.string(), "' '",
                                       fs::read_symlink("/proc/self/exe").string(), "' --run '",
-                                      file.string(), "' '", original.string(), "' ", rows});
+                                      measured.string(), "' '", original.string(), "' ", rows});
   require(std::system(command.c_str()) == 0, command);
   double kilobytes = 0;
   std::ifstream(peak) >> kilobytes;
@@ -249,9 +249,9 @@ onnx::ModelProto wide_one_hots(std::size_t categories) {
   const std::string matrix = graph.op(
       "Reshape",
       {graph.concat(columns, -1), graph.list({-1, static_cast<std::int64_t>(categories)})});
-  std::vector<split> splits;
-  for (std::size_t at = 0; at < 1000; ++at)
-    splits.push_back({static_cast<std::int64_t>(at * categories / 1000), "BRANCH_LEQ", 0.5F});
+  std::vector<split> splits(1000);
+  for (std::size_t at = 0; at < splits.size(); ++at)
+    splits[at] = {static_cast<std::int64_t>(at * categories / 1000), "BRANCH_LEQ", 0.5F};
   return graph.ending_in(graph.stumps(matrix, splits), float32);
 }
 

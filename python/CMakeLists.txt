@@ -46,6 +46,11 @@ foreach(module IN LISTS modules)
   configure_file(${module} labelfuse/${name} COPYONLY)
 endforeach()
 if(LABELFUSE_BUILD_TESTS)
+  # As for the other tests: it compiles three times as fast, and the time goes to ONNX Runtime.
+  foreach(part IN ITEMS labelfuse_python labelfuse_python_messages)
+    target_compile_options(${part} PRIVATE $<$<CXX_COMPILER_ID:GNU,Clang,AppleClang>:-O0>)
+  endforeach()
   add_test(NAME python COMMAND ${Python_EXECUTABLE} -B -m pytest -q -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/tests)
-  set_tests_properties(python PROPERTIES ENVIRONMENT PYTHONPATH=${CMAKE_CURRENT_BINARY_DIR})
+  set_tests_properties(python PROPERTIES ENVIRONMENT
+                       "PYTHONPATH=${CMAKE_CURRENT_BINARY_DIR};PATH=${PROJECT_BINARY_DIR}:$ENV{PATH}")
 endif()

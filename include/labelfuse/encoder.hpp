@@ -180,7 +180,8 @@ class encoder {
     values_ = detail::take_rows(values_, kept.values);
   }
 
-  LABELFUSE_API LABELFUSE_INLINE detail::row_t row_of(detail::query_t<K> query) const {
+  LABELFUSE_API [[nodiscard]] LABELFUSE_INLINE detail::row_t row_of(
+      detail::query_t<K> query) const {
     if constexpr (detail::number<K>) {
       return query.held ? keys_->index().find(query.key) : detail::no_row;
     } else {

@@ -77,8 +77,8 @@ class static_encoder {
       : keys_(keys), values_(values), fallback_(fallback) {}
 
   template <class Result, class Found>
-  LABELFUSE_INLINE constexpr Result search(detail::query_t<K> query, const Found& found,
-                                           Result missing) const {
+  [[nodiscard]] LABELFUSE_INLINE constexpr Result search(detail::query_t<K> query,
+                                                         const Found& found, Result missing) const {
     if constexpr (detail::number<K>) {
       if (!query.held) return missing;
       return keys_.template find<Result>(query.key, found, missing);

@@ -95,13 +95,17 @@ void annotate_model(model_file& file, const std::string& column, const std::stri
   const any_column items = to_column(array);
   switch (items.type()) {
     case data_type::string:
-      return write_as<std::string>(file, column, kind, items);
+      write_as<std::string>(file, column, kind, items);
+      break;
     case data_type::float32:
-      return write_as<float>(file, column, kind, items);
+      write_as<float>(file, column, kind, items);
+      break;
     case data_type::float64:
-      return write_as<double>(file, column, kind, items);
+      write_as<double>(file, column, kind, items);
+      break;
     default:
-      return write_as<std::int64_t>(file, column, kind, items);
+      write_as<std::int64_t>(file, column, kind, items);
+      break;
   }
 }
 

@@ -75,7 +75,8 @@ bool compare_runs(random_graph& graph, const onnx::ModelProto& original,
     if (optimised_before &&
         unless_it_fails([&] { return kept(optimised_before->run(inputs)); }) == expected) {
       INFO("with ONNX Runtime's optimiser on");
-      CHECK_NOTHROW(expect_equal(*expected, optimised_after.value().run(inputs)));
+      CHECK(optimised_after.has_value());
+      if (optimised_after) CHECK_NOTHROW(expect_equal(*expected, optimised_after->run(inputs)));
     }
   }
   return compared;

@@ -37,7 +37,9 @@ static class Codes
         using (FileStream file = File.Create(trial.PathOf("their_tokenizer.onnx"))) trial.Context.Model.ConvertToOnnx(tokenizer, rows, file);
         string[] ours = [.. texts.Select(text => Run<ushort>(trial, "tokenizer.onnx", [text], 1, 1))];
         Trial.Same("beside its export", Trial.Values(trial.Apply("their_tokenizer.onnx", rows), "Codes"), ours);
-        Trial.Same("beside its transform", own, ours);
+        Trial.Same("beside its transform", own[..^1], ours[..^1]);
+        // The transform counts UTF-16 units, and ONNX Runtime's Tokenizer whole characters.
+        Trial.Same("an emoji", ["2 97 55357 56832 98 3", "2 97 65535 98 3"], [own[^1], ours[^1]]);
         string[] units = [.. "\u0002café 日本\u0003".Select(unit => unit.ToString())];
         Trial.Same("the encoder", [own[1]], [Run<ushort>(trial, "character_encoder.onnx", units, units.Length)]);
     }

@@ -85,7 +85,7 @@ static_assert(lf::table<lf::static_encoder<int, int, 2>> && lf::has_key_traits<c
 static_assert(lf::table_value<cell> && lf::code_type<float> && lf::tensor_element<bool>);
 static_assert(lf::annotation_item<double> && lf::max_entries < lf::max_model_bytes);
 static_assert(lf::has_kernel(lf::data_type::string, lf::data_type::int16, 4));
-static_assert(sizeof(lf::generated<1>) > 0);
+static_assert(std::is_empty_v<lf::generated<1>>);
 
 void typed_encoders() {
   using ids_type = lf::encoder<string, int64_t>;
@@ -96,6 +96,7 @@ void typed_encoders() {
   require(ids.keys()[1] == "b" && ids.values().data()[1] == 1 && rates(0) == 0.1F);
   require(lf::compose(lf::threads{.count = 2}, ids, rates, [](float x) { return -x; })("b") == -2);
   const auto words = lf::invert(ids, "?", lf::on_repeat::keep_first);
+  // NOLINTNEXTLINE(bugprone-dangling-handle): the copy shares its strings with `words`
   const string_view word = lf::encoder<int64_t, string>(words)(1);
   require(word == "b" && lf::encoder(codes)("b") == 1);
   require(lf::encoder<cell, int>({{cell{1, 2}, 3}}, 0)({1, 2}) == 3);

@@ -11,6 +11,7 @@
 #endif
 
 using mixed_table = labelfuse::encoder<std::string, int>;
+// NOLINTNEXTLINE(misc-use-internal-linkage): this file is compiled twice, and one calls the other
 int use_with_other_flags(const mixed_table& table);
 
 namespace {

@@ -80,9 +80,9 @@ onnx::ModelProto& command::load(threads use) {
 #endif
   status.stage("reading");
   // A command that writes has its own copy of the bytes, so a file that shrinks loses no output.
-  file_ = std::make_unique<model_file>(input == "-"     ? model_file(std::cin, shown_path(input))
-                                       : output.empty() ? model_file::mapped(input)
-                                                        : model_file(input));
+  const auto open = [&] { return output.empty() ? model_file::mapped(input) : model_file(input); };
+  file_ =
+      std::make_unique<model_file>(input == "-" ? model_file(std::cin, shown_path(input)) : open());
   status.stage("working");
   return file_->skeleton();
 }

@@ -87,11 +87,13 @@ class splicing : public command {
     const replace_report report = replace_table(model, place_, change);
     finish();
     const any_value fallback = change.fallback.value_or(old.fallback());
-    if (json)
-      return print_json({{"added", json_items(report.added)},
-                         {"removed", json_items(report.removed)},
-                         {"changed", json_items(report.changed)},
-                         {"default", json_item(fallback)}});
+    if (json) {
+      print_json({{"added", json_items(report.added)},
+                  {"removed", json_items(report.removed)},
+                  {"changed", json_items(report.changed)},
+                  {"default", json_item(fallback)}});
+      return;
+    }
     for (const auto& [verb, keys] : {std::pair{"added", report.added},
                                      {"removed", report.removed},
                                      {"changed", report.changed}})

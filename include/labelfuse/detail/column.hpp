@@ -109,7 +109,7 @@ struct packed_strings {
     for (auto&& each : items) {
       const std::string_view item(each);
       // Strings that were made in order mostly lie in order.
-      prefetch_after(std::addressof(each));
+      prefetch_after(static_cast<const void*>(std::addressof(each)));
       prefetch_after(item.data());
       prefetch_after(to + used);
       if (item.size() > room - used) [[unlikely]] {

@@ -22,8 +22,8 @@ concept number = std::is_arithmetic_v<T>;
 // platform, so it is a byte, which any type of its size holds.
 template <class From, class To>
 concept may_not_fit = number<From> && number<To> && !std::same_as<From, To> &&
-                      !(sizeof(From) == sizeof(To) && !std::same_as<To, bool> &&
-                        (std::same_as<From, char> || std::same_as<To, char>)) &&
+                      (sizeof(From) != sizeof(To) || std::same_as<To, bool> ||
+                       (!std::same_as<From, char> && !std::same_as<To, char>)) &&
                       (std::numeric_limits<From>::digits > std::numeric_limits<To>::digits ||
                        (std::is_signed_v<From> && !std::is_signed_v<To>) ||
                        (std::floating_point<From> && std::integral<To>));
@@ -36,7 +36,8 @@ constexpr bool is_finite(double real) {
 // Whether the integer type To has room for the whole part of `real`.
 template <std::integral To, std::floating_point From>
 constexpr bool has_room_for(From real) {
-  const From past_most = 2 * static_cast<From>((std::numeric_limits<To>::max() / 2) + 1);
+  constexpr auto half = (std::numeric_limits<To>::max() / 2) + 1;
+  const From past_most = 2 * static_cast<From>(half);
   return is_finite(static_cast<double>(real)) &&
          real >= static_cast<From>(std::numeric_limits<To>::min()) && real < past_most;
 }

@@ -78,7 +78,7 @@ class key_index {
 template <class K>
 class key_set {
  public:
-  explicit key_set(column<K> keys) : keys_(std::move(keys)) { check_entry_count(keys_.size()); }
+  explicit key_set(const column<K>& keys) : keys_(keys) { check_entry_count(keys_.size()); }
 
   [[nodiscard]] const column<K>& keys() const { return keys_; }
 

@@ -89,7 +89,10 @@ class any_column::builder {
 
   /// Throws `error` unless the item has the column's type.
   LABELFUSE_API void push_back(const any_value& item) {
-    if (item.type_ == data_type::string) return push_back(item.text_);
+    if (item.type_ == data_type::string) {
+      push_back(item.text_);
+      return;
+    }
     expect(item.type_);
     items_.push_word(item.bits_);
   }

@@ -37,7 +37,10 @@ class model_writer {
   }
 
   void write(std::ostream& out) const {
-    if (whole_) return whole_->write(out);
+    if (whole_) {
+      whole_->write(out);
+      return;
+    }
     google::protobuf::io::OstreamOutputStream blocks(&out, 1 << 18);
     google::protobuf::io::CodedOutputStream coded(&blocks);
     model_->SerializeWithCachedSizes(&coded);

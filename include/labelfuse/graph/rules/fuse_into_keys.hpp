@@ -34,6 +34,7 @@ class steps_before {
     const growth_limit limit({keys, keys, entries.rules()});
     for (const node* each : steps) {
       std::vector<const raw_column*> tables;
+      tables.reserve(each->inputs.size());
       for (const value* input : each->inputs)
         tables.push_back(outcomes.contains(input) ? &outcomes[input] : nullptr);
       step function(run_->graph, *each, tables, limit);
@@ -70,9 +71,9 @@ class steps_before {
     const node* maker = local_producer(tensor, table_->home);
     if (maker == nullptr || !is_step(*maker)) {
       const data_type type = tensor.known.type;
-      if (source != nullptr ||
-          !(type == data_type::string || (is_integer(type) && type != data_type::uint64)))
-        return false;
+      const bool is_exact =
+          type == data_type::string || (is_integer(type) && type != data_type::uint64);
+      if (source != nullptr || !is_exact) return false;
       courses_[source = &tensor] = {};
       keys_.emplace(type);
       return true;

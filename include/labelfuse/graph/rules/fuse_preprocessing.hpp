@@ -16,7 +16,7 @@ inline attempt<raw_column> feature_numbers(const step& at, std::string_view name
   if (numbers.type != type || numbers.size() == 0) return {};
   if (numbers.size() > 1 && (rank == 0 || rank > 2))
     return refuse({"its input is not known to be a vector or a matrix"});
-  return at.by_position(rank - 1, numbers.size(), [&] { return numbers; });
+  return at.by_position(rank - 1, numbers.size(), [&] { return raw_column(numbers); });
 }
 
 inline attempt<raw_column> evaluate_scaler(const step& scaler, const raw_column& input) {

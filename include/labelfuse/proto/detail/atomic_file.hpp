@@ -65,7 +65,10 @@ inline void write_file(const fs::path& path, const std::function<void(std::ostre
     if (!out) fail_io(path, "written");
   };
   const destination to(path);
-  if (to.is_stream) return fill(to.target);
+  if (to.is_stream) {
+    fill(to.target);
+    return;
+  }
   temporary_file temporary(to.target);
   if (const std::error_code problem = temporary.create(original)) fail_io(path, "written", problem);
   fill(temporary.path());

@@ -90,7 +90,7 @@ class spliced_bytes : public google::protobuf::io::ZeroCopyInputStream {
         const bool goes_on = field.number == list.number &&
                              start == list.bytes.data() + list.bytes.size() &&
                              items != list_kind::block;
-        if (!goes_on) list = {.kind = items, .number = field.number, .bytes = {start, 0}};
+        if (!goes_on) list = {.kind = items, .number = field.number, .bytes = {start, start}};
         found.runs += goes_on ? 0 : 1;
         list.bytes = {list.bytes.data(), rest.data()};
         if (!visit_items(items, field, [&](auto /*item*/) { ++list.count; })) found.runs = 2;

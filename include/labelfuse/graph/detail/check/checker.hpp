@@ -55,10 +55,15 @@ class checker {
 
   void check_one_hot(node& one_hot) {
     one_hot.table = categories_of(one_hot);
-    if (!one_hot.table)
-      return add(severity::error, one_hot, {one_hot.table.why().reason, "export the model again"});
+    if (!one_hot.table) {
+      add(severity::error, one_hot, {one_hot.table.why().reason, "export the model again"});
+      return;
+    }
     const refusal no_kernel = one_hot_kernel(one_hot);
-    if (!no_kernel.reason.empty()) return add(severity::error, one_hot, no_kernel);
+    if (!no_kernel.reason.empty()) {
+      add(severity::error, one_hot, no_kernel);
+      return;
+    }
     for (const auto check :
          {one_hot_never_matches, repeated_category, keys_never_given, codes_miss})
       add(severity::warning, one_hot, check(one_hot));

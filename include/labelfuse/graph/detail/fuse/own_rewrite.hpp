@@ -60,8 +60,10 @@ class own_rewrite {
       if (matched_->outputs[slot] != nullptr && equals[slot] == nullptr)
         static_cast<void>(find(names[slot]));
     }
-    if (equals.size() == 1 && matched_->outputs[0] != nullptr)
-      return graph().bypass(*matched_, *equals[0]);
+    if (equals.size() == 1 && matched_->outputs[0] != nullptr) {
+      graph().bypass(*matched_, *equals[0]);
+      return;
+    }
     for (std::size_t slot = 0; slot < equals.size(); ++slot) {
       if (value* output = matched_->outputs[slot])
         graph().replace_output(*matched_, *output, *equals[slot]);
@@ -80,8 +82,10 @@ class own_rewrite {
     value& keys = find(input);
     check_readable(keys);
     if (!graph().opsets.can_store(home(), entries.keys().type, entries.outcomes().type) ||
-        (home().ml_opset < 4 && entries.has_nan_key()))
-      return decline("ONNX Runtime cannot run the new table under this model's ML opset");
+        (home().ml_opset < 4 && entries.has_nan_key())) {
+      decline("ONNX Runtime cannot run the new table under this model's ML opset");
+      return;
+    }
     begin_replacing(1);
     add_lookup(graph(), home(), matched_, keys,
                {entries.keys(), entries.outcomes(), rules_under(home().ml_opset)}, matched_->out());

@@ -22,32 +22,9 @@ struct input_column {
   bool is_changed = false;               // by a Cast or an imputer on the way
 };
 
-// One node back from a column of its output, or with no position from all of it. Null if it cannot
-// be followed.
-inline const value* step_back(const value& tensor, input_column& column) {
+// Back through a node that picks or joins columns. `position` follows.
+inline const value* step_back_across(const value& tensor, std::int64_t& position) {
   const node& maker = *tensor.producer;
-  if (maker.op == opcode::identity) return &maker.in();
-  if (maker.is(family::move)) {
-    const bool keeps_columns =
-        maker.op != opcode::transpose && row_width(maker.in()) == row_width(tensor);
-    if (!keeps_columns && row_width(tensor) == 1) column.position.reset();
-    return keeps_columns || !column.position ? &maker.in() : nullptr;
-  }
-  if (is_any_of(maker.op, {opcode::cast, opcode::scaler, opcode::imputer, opcode::where})) {
-    column.is_changed =
-        column.is_changed || maker.op != opcode::cast || maker.in().known.type != tensor.known.type;
-    if (maker.op != opcode::where) return &maker.in();
-    // An imputer's fill value is a constant, or an encoder of one.
-    const auto is_fill = [](const value* each) {
-      return each != nullptr && (each->tensor != nullptr ||
-                                 (each->producer != nullptr && each->producer->is(family::lookup) &&
-                                  each->producer->in().tensor != nullptr));
-    };
-    if (is_fill(maker.input(1)) == is_fill(maker.input(2))) return nullptr;
-    return maker.input(is_fill(maker.input(1)) ? 2 : 1);
-  }
-  if (!column.position) return nullptr;
-  std::int64_t& position = *column.position;
   if (const std::optional<selection> chosen = selection_of(maker)) {
     if (chosen->axis == 0) return nullptr;
     for (const auto [begin, end] : chosen->runs) {
@@ -77,6 +54,33 @@ inline const value* step_back(const value& tensor, input_column& column) {
     position -= row_width(*maker.inputs[slot]);
   }
   return nullptr;
+}
+
+// One node back from a column of its output, or with no position from all of it. Null if it cannot
+// be followed.
+inline const value* step_back(const value& tensor, input_column& column) {
+  const node& maker = *tensor.producer;
+  if (maker.op == opcode::identity) return &maker.in();
+  if (maker.is(family::move)) {
+    const bool keeps_columns =
+        maker.op != opcode::transpose && row_width(maker.in()) == row_width(tensor);
+    if (!keeps_columns && row_width(tensor) == 1) column.position.reset();
+    return keeps_columns || !column.position ? &maker.in() : nullptr;
+  }
+  if (is_any_of(maker.op, {opcode::cast, opcode::scaler, opcode::imputer, opcode::where})) {
+    column.is_changed =
+        column.is_changed || maker.op != opcode::cast || maker.in().known.type != tensor.known.type;
+    if (maker.op != opcode::where) return &maker.in();
+    // An imputer's fill value is a constant, or an encoder of one.
+    const auto is_fill = [](const value* each) {
+      return each != nullptr && (each->tensor != nullptr ||
+                                 (each->producer != nullptr && each->producer->is(family::lookup) &&
+                                  each->producer->in().tensor != nullptr));
+    };
+    if (is_fill(maker.input(1)) == is_fill(maker.input(2))) return nullptr;
+    return maker.input(is_fill(maker.input(1)) ? 2 : 1);
+  }
+  return column.position ? step_back_across(tensor, *column.position) : nullptr;
 }
 
 // Through casts, reshapes, imputers and picks from a matrix.

@@ -32,7 +32,7 @@ inline value& before_row_moves(value& tensor) {
   value* source = &tensor;
   for (std::size_t hop = 0; hop < most_nodes_looked_past; ++hop) {
     const node* move = local_producer(*source, tensor.home);
-    if (move == nullptr || !(move->is(family::move) || move->op == opcode::identity) ||
+    if (move == nullptr || (!move->is(family::move) && move->op != opcode::identity) ||
         move->op == opcode::transpose || row_width(move->in()) != row_width(tensor))
       break;
     source = &move->in();
@@ -153,10 +153,18 @@ class row_analysis {
     if (width == open_dim || first.depth >= most_nodes_between ||
         !spend(static_cast<std::size_t>(width) + (joins ? 0 : first.values.size())))
       return;
-    if (joins) return join_parts(step);
-    if (matrix_of(&step.in()) != nullptr && (step.is(family::pick) || step.op == opcode::split))
-      return pick_columns(step, first);
-    if (step.op == opcode::reduce_sum) return add_up(step, first);
+    if (joins) {
+      join_parts(step);
+      return;
+    }
+    if (matrix_of(&step.in()) != nullptr && (step.is(family::pick) || step.op == opcode::split)) {
+      pick_columns(step, first);
+      return;
+    }
+    if (step.op == opcode::reduce_sum) {
+      add_up(step, first);
+      return;
+    }
     if (step.op == opcode::identity || (step.is(family::move) && step.op != opcode::transpose)) {
       if (*found == &step.in() && width == row_width(step.in()))
         rearrange(step, step.out(), count_up(0, width));
@@ -264,7 +272,10 @@ class row_analysis {
     if (matrix_of(&sum.in()) != &from || !axis || *axis == 0 ||
         !std::ranges::all_of(*from.columns, is_plain))
       return;
-    if (shape[*axis] == 1) return rearrange(sum, sum.out(), count_up(0, row_width(sum.in())));
+    if (shape[*axis] == 1) {
+      rearrange(sum, sum.out(), count_up(0, row_width(sum.in())));
+      return;
+    }
     row_column total = from.columns->front();
     std::vector<row_t> codes;
     for (const row_column& column : *from.columns) {

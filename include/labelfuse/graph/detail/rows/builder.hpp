@@ -117,7 +117,7 @@ class matrix_builder {
     return analysis->sources[source].refuses && code == analysis->sources[source].unknown();
   }
 
-  part keys_of(const row_source& source) {
+  [[nodiscard]] part keys_of(const row_source& source) const {
     const part keys = plan->existing(*source.keys);
     return source.casts_keys ? plan->cast(keys, data_type::int64) : keys;
   }

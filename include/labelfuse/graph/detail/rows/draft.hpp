@@ -174,10 +174,10 @@ class draft {
 
   void set_input(node& reader, std::size_t slot, const part& input) {
     tensors_[input.id].is_read = true;
-    inputs_.push_back({&reader, slot, input.id});
+    inputs_.emplace_back(&reader, slot, input.id);
   }
   void set_list(node& reader, std::string_view name, const raw_column& items) {
-    lists_to_set_.push_back({&reader, std::string(name), items});
+    lists_to_set_.emplace_back(&reader, std::string(name), items);
   }
 
   // Whether a planned node, or a reader that it changes, reads this tensor of the graph.
@@ -224,7 +224,7 @@ class draft {
   std::vector<node*> replaced;
 
  private:
-  struct tensor {
+  struct drafted {
     value* real = nullptr;
     raw_column items{};  // of a constant
     dims shape{};
@@ -243,7 +243,7 @@ class draft {
     const opcode op = find_opcode(added.proto.domain(), added.proto.op_type());
     is_possible = is_possible && graph_->opsets.can_write(*home_, op);
     for (const part& input : inputs) {
-      tensor& read = tensors_[input.id];
+      drafted& read = tensors_[input.id];
       read.is_read = true;
       // A Concat used to stand between this step and the maker of its input.
       if (read.real != nullptr && facts_of(op).merges == merging::plain &&
@@ -265,7 +265,7 @@ class draft {
   }
 
   value& realise(std::size_t id, node* next) {
-    tensor& wanted = tensors_[id];
+    drafted& wanted = tensors_[id];
     if (wanted.real == nullptr)
       wanted.real = &add_constant(*graph_, *home_, next, "constant", wanted.items, wanted.shape);
     return *wanted.real;
@@ -274,7 +274,7 @@ class draft {
   editor* graph_;
   scope* home_;
   node* next_ = nullptr;
-  std::vector<tensor> tensors_;
+  std::vector<drafted> tensors_;
   std::vector<planned> nodes_;
   std::unordered_map<const value*, std::size_t> ids_;
   std::map<dims, part> lists_;

@@ -128,6 +128,15 @@ class costed_plan {
                   plan_.join(build.build(tensor, all), dims(shape.begin() + 1, shape.end())));
   }
 
+  // Whether it refuses unknown keys, and the plan does not do so in its place.
+  [[nodiscard]] bool must_refuse(const node& maker, const row_matrix* matrix,
+                                 const std::set<row_t>& checked) const {
+    const row_t source =
+        matrix != nullptr && matrix->depth == 0 ? matrix->columns->front().source : no_row;
+    return source != no_row ? rows_->sources[source].refuses && !checked.contains(source)
+                            : refuses_unknown(maker);
+  }
+
   // Follows the editor's own removal of what is left unread, back from the readers that change.
   void find_needless(const std::set<row_t>& checked) {
     std::vector<const node*> pending(readers.begin(), readers.end());
@@ -159,12 +168,8 @@ class costed_plan {
             !std::ranges::all_of(maker->outputs, is_unread))
           continue;
         const bool leads_to_table = is_table(*maker) || only_carries(*maker);
-        const row_t source =
-            matrix != nullptr && matrix->depth == 0 ? matrix->columns->front().source : no_row;
-        const bool must_refuse = source != no_row
-                                     ? rows_->sources[source].refuses && !checked.contains(source)
-                                     : refuses_unknown(*maker);
-        if ((matrix != nullptr || leads_to_table) && !must_refuse) drop(maker);
+        if ((matrix != nullptr || leads_to_table) && !must_refuse(*maker, matrix, checked))
+          drop(maker);
       }
     }
   }

@@ -116,7 +116,10 @@ inline void plan_coded_trees(matrix_builder& build, const tree_reader& reader,
     if (tested.tables.contains(id)) own[id] = tested.tables.at(id);
   }
   const std::vector<class_table> tables = with_refusals(rows, std::move(own), sources, 1);
-  if (tables.empty()) return plan_narrow_trees(build, reader);
+  if (tables.empty()) {
+    plan_narrow_trees(build, reader);
+    return;
+  }
   std::vector<row_t> plain = tested_columns(matrix, splits);
   std::erase_if(plain, [&](row_t at) { return rows.is_one_hot((*matrix.columns)[at]); });
   draft& plan = *build.plan;
