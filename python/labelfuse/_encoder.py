@@ -32,7 +32,7 @@ class Encoder:
             if hasattr(keys, "to_numpy") and hasattr(keys, "index"):
                 keys, values = keys.index, keys
             elif isinstance(keys, Mapping):
-                keys, values = keys.keys(), keys.values()
+                values = keys.values()
             else:
                 raise _core.Error("the values are missing; give keys and values, or a dict")
         outcomes = as_column(values, "values")

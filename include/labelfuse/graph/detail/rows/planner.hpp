@@ -89,7 +89,7 @@ class costed_plan {
   [[nodiscard]] double gain() const {
     const double saved =
         saved_.each_row - plan_.cost.each_row + ((saved_.each_call - plan_.cost.each_call) / 20);
-    return way.trees == tree_input::codes ? 1.25 * saved : saved;
+    return way.trees == tree_input::codes ? 1.08 * saved : saved;
   }
 
   void apply() {
