@@ -51,6 +51,7 @@ if(LABELFUSE_BUILD_TESTS)
     target_compile_options(${part} PRIVATE $<$<CXX_COMPILER_ID:GNU,Clang,AppleClang>:-O0>)
   endforeach()
   add_test(NAME python COMMAND ${Python_EXECUTABLE} -B -m pytest -q -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/tests)
-  set_tests_properties(python PROPERTIES ENVIRONMENT
+  # The longest test, so it starts first.
+  set_tests_properties(python PROPERTIES COST 100 ENVIRONMENT
                        "PYTHONPATH=${CMAKE_CURRENT_BINARY_DIR};PATH=${PROJECT_BINARY_DIR}:$ENV{PATH}")
 endif()

@@ -99,9 +99,9 @@ TEST_CASE("a shape that the runtime learns does not let it merge a MatMul and an
   const std::string price = graph.op("ml.Scaler", {graph.input("price", float32)},
                                      {{"offset", floats({1})}, {"scale", floats({0.3F})}});
   names columns;
-  for (const char* name : {"a", "b"})
+  for (const char* name : {"a", "b", "c", "d", "e", "f"})
     columns.push_back(graph.op("ml.OneHotEncoder", {graph.input(name, int64)},
-                               {{"cats_int64s", labelfuse::detail::count_from(0, 600)}}));
+                               {{"cats_int64s", labelfuse::detail::count_from(0, 200)}}));
   const std::string matrix = graph.concat(
       {price, graph.op("Reshape", {graph.concat(columns, -1), graph.list({-1, 1200})})});
   const raw_column weights = labelfuse::detail::make_words(

@@ -79,8 +79,9 @@ inline maybe_dims concat_shape(node& concat) {
         end == open_dim || !shape || (*shape)[*axis] == open_dim ? open_dim : end + (*shape)[*axis];
     if (end != open_dim) concat.part_ends.push_back(end);
     // ONNX Runtime ignores the other extents of an empty input, so one input alone proves nothing.
-    for (std::size_t other = 0; result && other < result->size(); ++other) {
-      if (!shape || (*shape)[other] != (*result)[other]) (*result)[other] = open_dim;
+    const dims extents = shape.value_or(dims(result->size(), open_dim));
+    for (std::size_t other = 0; other < result->size(); ++other) {
+      if (extents[other] != (*result)[other]) (*result)[other] = open_dim;
     }
   }
   (*result)[*axis] = end;
