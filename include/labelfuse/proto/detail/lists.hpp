@@ -60,8 +60,9 @@ inline void set_items(attribute& list, const raw_column& items, list_store* stor
   } else if (items.is_text() && store != nullptr && items.bytes() >= least_held_bytes &&
              !list.has_t() && !list.has_g()) {
     list.clear_strings();
-    list.mutable_unknown_fields()->AddLengthDelimited(ticket_field,
-                                                      store->add(items.strings.span()));
+    // Named, because clang cannot link the overload for temporaries in a protobuf that g++ built.
+    const std::string issued = store->add(items.strings.span());
+    list.mutable_unknown_fields()->AddLengthDelimited(ticket_field, issued);
   } else if (items.is_text()) {
     assign_strings(*list.mutable_strings(), items.strings.span());
   } else if (items.type == data_type::int64) {
