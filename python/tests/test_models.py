@@ -111,20 +111,51 @@ def test_edits_of_real_models_pass_the_checker_and_unzip_keeps_the_scores(path):
             expect_same_scores(model, results[1], name, labels)
 
 
-def expect_same_scores(zipped, unzipped, output, labels):
-    summary = labelfuse.inspect(zipped)
+def known_row(model):
+    summary = labelfuse.inspect(model)
     keys = {each.column: each.table.keys()[0] for each in summary.tables if each.table}
-    types = {"string": object, "float": np.float32, "int64": np.int64, "double": np.float64}
+    types = {"string": object, "float": np.float32, "double": np.float64}
     row = {}
     for each in summary.inputs:
-        width = each.shape[-1]
-        names = [each.name] if width == 1 else [f"{each.name}[{at}]" for at in range(width)]
-        row[each.name] = np.array([[keys.get(name, "1") for name in names]], types[each.type])
-    maps, scores = (
-        onnxruntime.InferenceSession(each.SerializeToString()).run([output], row)[0]
-        for each in (zipped, unzipped)
-    )
+        shape = [max(extent, 1) for extent in each.shape]
+        count = int(np.prod(shape))
+        names = [each.name] if count == 1 else [f"{each.name}[{at}]" for at in range(count)]
+        items = [keys.get(name, keys.get(each.name, "1")) for name in names]
+        items = [str(item) for item in items] if each.type == "string" else items
+        row[each.name] = np.array(items, types.get(each.type, each.type)).reshape(shape)
+    return row
+
+
+def run(model, output, row):
+    return onnxruntime.InferenceSession(model.SerializeToString()).run([output], row)[0]
+
+
+def expect_same_scores(zipped, unzipped, output, labels):
+    maps, scores = (run(each, output, known_row(zipped)) for each in (zipped, unzipped))
     assert scores.tolist() == [[maps[0][label] for label in labels]]
+
+
+@pytest.mark.parametrize("path", real_models(), ids=lambda path: path.stem)
+def test_tables_spliced_onto_real_models_give_the_expected_answers(path):
+    original = onnx.load(path)
+    summary = labelfuse.inspect(original)
+    outputs = [each.name for each in summary.outputs]
+    texts = [each.name for each in summary.inputs if each.type == "string"]
+    texts = [name for name in texts if name not in outputs]
+    if not texts:
+        pytest.skip("it has no string input")
+    row, output = known_row(original), outputs[0]
+    words = row[texts[0]]
+    table = Encoder({f"new {word}": word for word in words.flat}, default=words.flat[0])
+    new_row = {**row, texts[0]: "new " + words}
+    expected = run(original, output, row)
+    for model in original, labelfuse.optimize(original):
+        spliced = labelfuse.splice(model, table, before=texts[0])
+        np.testing.assert_equal(run(spliced, output, new_row), expected)
+        if summary.outputs[0].type == "int64":
+            names = Encoder({int(code): f"code {code}" for code in expected.flat})
+            spliced = labelfuse.splice(spliced, names, after=output)
+            np.testing.assert_equal(run(spliced, output, new_row), names(expected))
 
 
 @pytest.mark.parametrize(
