@@ -106,7 +106,7 @@ class Encoder:
         return list(zip(self.keys().tolist(), self.values().tolist(), strict=True))
 
     def to_model(
-        self, input: str = "input", output: str = "output", ml_opset: int = 0
+        self, *, input: str = "input", output: str = "output", ml_opset: int = 0
     ) -> onnx.ModelProto:
         """A model from a vector of keys to their values. Opset 0 is the lowest that runs it."""
         return onnx.load_from_string(_core.make_model(self._table, input, output, ml_opset))

@@ -15,14 +15,14 @@ from ._core import Error
 from ._encoder import Encoder
 from ._reports import (
     AnnotationInfo,
-    Detached,
+    DetachReport,
     DetachedTable,
     Finding,
     ModelSize,
     ModelSummary,
     OptimizeReport,
     ReplaceReport,
-    Rewrite,
+    RewriteRecord,
     TableInfo,
     TensorInfo,
 )
@@ -73,8 +73,8 @@ def optimize_with_report(
     report = OptimizeReport(
         ModelSize(*before),
         ModelSize(*after),
-        [Rewrite(*each) for each in applied],
-        [Rewrite(*each) for each in declined],
+        [RewriteRecord(*each) for each in applied],
+        [RewriteRecord(*each) for each in declined],
     )
     return _result(edited, model), report
 
@@ -120,6 +120,10 @@ def inspect(model: Model) -> ModelSummary:
     return _summarize(_read(model))
 
 
+class _NoTableError(Error, KeyError):
+    __str__ = Error.__str__  # KeyError's would quote the message
+
+
 class _Tables(dict[str, Encoder]):
     def __init__(self, model: _core.Model) -> None:
         found = _summarize(model).tables
@@ -127,14 +131,28 @@ class _Tables(dict[str, Encoder]):
         self._model = model
 
     def __missing__(self, column: str) -> Encoder:
-        return Encoder._of(self._model.table(column))
+        if not isinstance(column, str) or not column:
+            raise _NoTableError(f"a table goes by its name or its column, not by {column!r}")
+        try:
+            return Encoder._of(self._model.table(column))
+        except Error as problem:
+            raise _NoTableError(str(problem)) from None
+
+    def get(self, name: str, default: Any = None, /) -> Any:  # noqa: ANN401
+        try:
+            return self[name]
+        except KeyError:
+            return default
+
+    def __contains__(self, name: Any) -> bool:  # noqa: ANN401
+        return self.get(name) is not None
 
     def __reduce__(self) -> tuple[Any, ...]:
         return dict, (dict(self),)
 
 
 def tables(model: Model) -> dict[str, Encoder]:
-    """Each table by the name that `inspect` gives it. Indexing by an input column works too."""
+    """Each table by the name that `inspect` gives it. An input column finds its table too."""
     return _Tables(_read(model))
 
 
@@ -218,15 +236,15 @@ def class_labels(model: Model) -> dict[str, list[Any]]:
     return {name: labels.tolist() for name, labels in _read(model).unzip(False)}
 
 
-def splice_with_report(
-    model: Model, table: Encoder | None = None, *, replace: str, default: object = None
+def replace_table(
+    model: Model, name: str, table: Encoder | None = None, *, default: object = None
 ) -> tuple[onnx.ModelProto, ReplaceReport]:
-    """`splice` with `replace`, and the keys that were added, removed and changed."""
+    """`splice` with `replace=name`, and the keys that were added, removed and changed."""
     if table is None and default is None:
         raise Error("there is nothing to replace; give a table, a default or both")
     edited = _read(model)
     keys = edited.replace(
-        replace,
+        name,
         None if table is None else _table_of(table),
         None if default is None else as_column([default], "default"),
     )
@@ -253,7 +271,7 @@ def splice(
     if [before, after, replace].count(None) != 2:
         raise Error("give exactly one of before, after and replace")
     if replace is not None:
-        return splice_with_report(model, table, replace=replace, default=default)[0]
+        return replace_table(model, replace, table, default=default)[0]
     entries = _table_of(table)
     if default is not None:
         entries = Encoder(entries.keys(), entries.values(), default=default)._table
@@ -265,11 +283,9 @@ def splice(
     return _result(edited, model)
 
 
-def detach(model: Model, *, allow_rounding: bool = False, name: str = "tables") -> Detached:
-    """Fuses, and moves the lookups on string inputs out. `name` is the header's namespace."""
+def detach(model: Model, *, allow_rounding: bool = False) -> DetachReport:
+    """Fuses, and moves the lookups on string inputs out."""
     edited = _read(model)
-    front, header, found, strings_left = edited.detach(allow_rounding, name)
+    front, found, strings_left = edited.detach(allow_rounding)
     lookups = [DetachedTable(column, input, Encoder._of(table)) for column, input, table in found]
-    return Detached(
-        _result(edited, model), onnx.load_from_string(front), header, lookups, strings_left
-    )
+    return DetachReport(_result(edited, model), onnx.load_from_string(front), lookups, strings_left)

@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 import onnx
 
+from . import _core
 from ._encoder import Encoder
 
 
@@ -18,7 +19,7 @@ class ModelSize:
 
 
 @dataclass(frozen=True)
-class Rewrite:
+class RewriteRecord:
     """A rewrite that was made, or declined for `reason`. One that `rounds` can change last bits."""
 
     rule: str
@@ -33,8 +34,8 @@ class OptimizeReport:
 
     before: ModelSize
     after: ModelSize
-    applied: list[Rewrite]
-    declined: list[Rewrite]
+    applied: list[RewriteRecord]
+    declined: list[RewriteRecord]
 
 
 @dataclass(frozen=True)
@@ -106,14 +107,18 @@ class DetachedTable:
 
 
 @dataclass(frozen=True, repr=False)
-class Detached:
-    """The rest of a model, and its lookups as a model, as a C++ header and as tables."""
+class DetachReport:
+    """The rest of a model, and its lookups as a model and as tables."""
 
     rest: onnx.ModelProto
     front: onnx.ModelProto
-    header: str
     tables: list[DetachedTable]
     strings_left: list[str]
+
+    def to_header(self, name: str) -> str:
+        """The text of a C++ header with a static encoder for each table, in this namespace."""
+        tables = [(each.column, each.input, each.table._table) for each in self.tables]
+        return _core.detached_header(tables, name)
 
 
 @dataclass(frozen=True)
@@ -124,7 +129,7 @@ class Difference:
     output: str
     a: Any
     b: Any
-    optimizer: bool
+    runtime_optimizer_on: bool
 
 
 @dataclass(frozen=True)
@@ -134,7 +139,7 @@ class VerifyReport:
     rows_compared: int
     rows_refused: int
     keys_covered: int
-    keys: int
+    keys_total: int
     largest_difference: float
     first_difference: Difference | None
     speedup_one_row: float | None
@@ -148,15 +153,15 @@ class VerifyReport:
         lines = ["the models agree" if self else self.problem or "the models differ"]
         if found := self.first_difference:
             where = f"{found.output!r} is" if found.output else "the answer is"
-            optimizer = "on" if found.optimizer else "off"
+            optimizer = "on" if found.runtime_optimizer_on else "off"
             lines += [
                 f"row: {found.row!r}",
                 f"{where} {found.a!r} in a and {found.b!r} in b, "
                 f"with the runtime's optimiser {optimizer}",
             ]
         lines += [
-            f"compared {self.rows_compared} rows, with {self.keys_covered} of {self.keys} keys; "
-            f"both refused {self.rows_refused} more",
+            f"compared {self.rows_compared} rows, with {self.keys_covered} of {self.keys_total} "
+            f"keys; both refused {self.rows_refused} more",
             f"largest difference: {self.largest_difference:.3g}",
         ]
         for speedup, size in (self.speedup_one_row, "one row"), (self.speedup_batch, "a batch"):

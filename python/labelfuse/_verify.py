@@ -202,7 +202,7 @@ def verify(
         rows_compared=run.compared,
         rows_refused=run.refused,
         keys_covered=sum(at < each.tried_keys for each in columns for at in each.seen),
-        keys=sum(each.keys for each in columns),
+        keys_total=sum(each.keys for each in columns),
         largest_difference=run.largest,
         first_difference=run.difference,
         speedup_one_row=run.speedup(columns, batch[:1]) if is_timed else None,

@@ -6,6 +6,7 @@
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
+#include <nanobind/stl/tuple.h>
 #include <nanobind/stl/variant.h>
 #include <nanobind/stl/vector.h>
 
@@ -71,16 +72,25 @@ nb::tuple inspect_model(const model_file& file) {
                         }));
 }
 
-nb::tuple detach_model(model_file& file, bool allow_rounding, std::string_view name) {
+nb::tuple detach_model(model_file& file, bool allow_rounding) {
   const detach_report report = without_gil(
       [&] { return detach_tables(file.skeleton(), {.allow_rounding = allow_rounding}); });
-  return nb::make_tuple(to_bytes(report.front), generate_header(report, name),
+  return nb::make_tuple(to_bytes(report.front),
                         list_of(report.tables,
                                 [](const detached_table& each) {
                                   return nb::make_tuple(to_str(each.column), to_str(each.input),
                                                         each.table);
                                 }),
                         report.strings_left);
+}
+
+std::string detached_header(
+    const std::vector<std::tuple<std::string, std::string, any_encoder>>& tables,
+    std::string_view name) {
+  detach_report report;
+  for (const auto& [column, input, table] : tables)
+    report.tables.push_back({.column = column, .input = input, .table = table});
+  return generate_header(report, name);
 }
 
 template <class Item>
@@ -208,6 +218,7 @@ void bind_models(nb::module_& core) {
       .value("both", semantics::both)
       .value("runtime", semantics::runtime)
       .value("spec", semantics::spec);
+  core.def("detached_header", &detached_header);
   core.def("rule_names", &rule_names);
   core.def("make_model", [](table_ref table, const std::string& input, const std::string& output,
                             std::int64_t ml_opset) {

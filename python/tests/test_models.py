@@ -31,6 +31,16 @@ def test_a_model_is_a_message_bytes_or_a_path_and_stays_as_it_was(demo):
     assert labelfuse.check(fused) == []
 
 
+def test_a_column_finds_its_table_as_a_name_does(demo):
+    tables = labelfuse.tables(demo)
+    assert "colour" not in list(tables)
+    assert "colour" in tables and tables.get("colour") == tables["colour"]
+    assert "shade" not in tables and tables.get("shade") is None
+    for kind in KeyError, labelfuse.Error:
+        with pytest.raises(kind, match="a column from"):
+            tables["shade"]
+
+
 @pytest.mark.parametrize(
     ("model", "cause"),
     [(b"", "empty"), (b"\xff\xff", "not an ONNX model"), ("absent.onnx", "absent"), (1, "not int")],
@@ -67,11 +77,11 @@ def test_splice_and_detach(demo):
     )
     assert labelfuse.inspect(named).outputs[0].type == "string"
     coded = labelfuse.splice(named, Encoder({1: "white"}), before="colour")
-    _, report = labelfuse.splice_with_report(coded, Encoder({2: 0.5}), replace="colour")
+    _, report = labelfuse.replace_table(coded, "colour", Encoder({2: 0.5}))
     assert (report.added, report.removed) == ([2], [1])
     parts = labelfuse.detach(demo)
     assert [each.column for each in parts.tables] == ["colour", "size"]
-    assert "namespace tables" in parts.header
+    assert "namespace shop" in parts.to_header("shop")
 
 
 def passes_checker(model):

@@ -62,7 +62,7 @@ def strict_model(value=1, zeros=0, categories=("only",)):
 
 def test_a_refusal_by_both_is_a_match_and_hides_no_other_column():
     report = verify(strict_model(), strict_model())
-    assert report and report.rows_refused > 0 and report.keys_covered == report.keys == 3
+    assert report and report.rows_refused > 0 and report.keys_covered == report.keys_total == 3
     assert verify(strict_model(), strict_model(value=2)).first_difference.row["y"] == "q"
     assert verify(strict_model(), strict_model(zeros=1)).first_difference.b == "accepted"
 
@@ -140,4 +140,4 @@ def test_real_models_agree_with_their_optimised_form(path):
             raise
         pytest.skip("onnxruntime does not load the original")
     assert report, str(report)
-    assert report.keys_covered == report.keys
+    assert report.keys_covered == report.keys_total

@@ -70,7 +70,8 @@ class rewriter {
   }
 
   /// The elements of such a tensor, if they are in the model and of a `data_type`.
-  LABELFUSE_API [[nodiscard]] std::optional<any_column> items_of(const std::string& tensor) const {
+  LABELFUSE_API [[nodiscard]] std::optional<any_column> constant_items(
+      const std::string& tensor) const {
     const detail::raw_column* items = detail::constant_of(&edit_->find(tensor));
     return items != nullptr ? std::optional(detail::to_any_column(*items)) : std::nullopt;
   }
@@ -93,7 +94,7 @@ class rewriter {
 
   /// Whether `replace(equal_tensor)` would leave no Identity in the node's place, and would not
   /// bring two nodes together that ONNX Runtime may merge with other results.
-  LABELFUSE_API [[nodiscard]] bool can_replace(const std::string& equal_tensor) const {
+  LABELFUSE_API [[nodiscard]] bool can_bypass(const std::string& equal_tensor) const {
     const detail::node& step = edit_->matched();
     const detail::value& equal = edit_->find(equal_tensor);
     return step.outputs.size() == 1 && step.outputs[0] != nullptr &&

@@ -15,7 +15,7 @@ namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
 inline void drop_if_safe(rewriter& at) {
   const std::string input = at.node().input(0);
-  if (at.can_replace(input)) at.replace(input);
+  if (at.can_bypass(input)) at.replace(input);
 }
 
 inline void eliminate_noop_cast(rewriter& at) {
@@ -38,8 +38,9 @@ inline bool keeps_shape(const rewriter& at) {
     const std::int64_t axis = int_attribute(move, "axis", 1);
     return from->size() == 2 && (axis == 1 || axis == -1);
   }
-  const std::optional<any_column> given =
-      move.input_size() == 2 && !move.input(1).empty() ? at.items_of(move.input(1)) : std::nullopt;
+  const std::optional<any_column> given = move.input_size() == 2 && !move.input(1).empty()
+                                              ? at.constant_items(move.input(1))
+                                              : std::nullopt;
   if (!given || given->type() != data_type::int64) return false;
   // The element count fixes one open extent; any other must be copied by a 0.
   const auto target = given->as<std::int64_t>();
