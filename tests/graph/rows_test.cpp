@@ -81,6 +81,36 @@ TEST_CASE("a one-hot that refuses unknown keys still does, even where nothing re
   CHECK(!unless_it_fails([&] { return after.run({{"a", known}, {"b", unknown}}); }));
 }
 
+TEST_CASE("many one-hots refuse unknown keys through one sum, each for itself" * needs_runtime()) {
+  for (const bool is_linear : {false, true}) {
+    graph_builder graph(1);
+    names columns;
+    tensors known;
+    while (columns.size() < 20) {
+      const std::string name = "x" + std::to_string(columns.size());
+      // The first ignores them.
+      columns.push_back(one_hot(graph, name, 30, columns.empty() ? 1 : 0));
+      known[name] = column_of<std::string>({"k1", "k29", "k" + std::to_string(columns.size())});
+    }
+    const std::string matrix = graph.concat(columns);
+    const onnx::ModelProto model = graph.ending_in(
+        is_linear ? regress(graph, matrix, 600) : graph.stumps(matrix, every_split(400)), float32);
+    const optimized result = is_linear ? optimize_only(model, {.allow_rounding = true})
+                                       : optimize_checked(model, {}, known);
+    CHECK(contains(result.ops(), "ReduceSum LabelEncoder Gather"));
+    CHECK(!contains(result.ops(), "CategoryMapper"));
+    for (const optimiser level : {optimiser::off, optimiser::on}) {
+      const session after(result.model, level);
+      CHECK(largest_difference(session(model).run(known), after.run(known)) < 1e-6);
+      for (const auto& [name, keys] : known) {
+        tensors inputs = known;
+        inputs[name] = column_of<std::string>({"k1", "?", "k2"});
+        CHECK(unless_it_fails([&] { return after.run(inputs); }).has_value() == (name == "x0"));
+      }
+    }
+  }
+}
+
 TEST_CASE("weights are looked up only when rounding is allowed, and the report says so") {
   graph_builder graph;
   const std::string matrix = graph.concat({one_hot(graph, "a", 300), one_hot(graph, "b", 200)});

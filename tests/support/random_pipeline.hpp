@@ -42,7 +42,7 @@ class random_pipeline : random_values {
     graph_.opset = one_of<std::int64_t>({11, 13, 19});
     names parts;
     shape widths;
-    for (std::size_t count = 1 + below(5); count > 0; --count) {
+    for (std::size_t count = is_strict_ ? 30 : 1 + below(5); count > 0; --count) {
       const std::int64_t before = width_;
       parts.push_back(column());
       widths.push_back(width_ - before);
@@ -62,15 +62,15 @@ class random_pipeline : random_values {
     return made;
   }
 
-  // In one batch of three, a key in four is unknown.
+  // In one batch of three, some keys are unknown.
   tensors inputs(std::int64_t rows) {
     const bool has_unknown = one_in(3);
     tensors made;
     for (const input& each : inputs_) {
       shape codes(static_cast<std::size_t>(rows));
       for (std::int64_t& code : codes)
-        code = has_unknown && one_in(4) ? one_of<std::int64_t>({-1, each.keys})
-                                        : between(0, each.keys - 1);
+        code = has_unknown && one_in(is_strict_ ? 100 : 4) ? one_of<std::int64_t>({-1, each.keys})
+                                                           : between(0, each.keys - 1);
       made[each.name] = {{rows, 1}, as_keys(codes, each.type)};
     }
     return made;
@@ -111,7 +111,7 @@ class random_pipeline : random_values {
     const input from =
         inputs_.emplace_back("x" + std::to_string(inputs_.size()),
                              one_of<data_type>({string, string, string, int64, float32}),
-                             one_of<std::int64_t>({2, 3, 9, 40, 300}));
+                             one_of<std::int64_t>({2, 3, 9, 40, is_strict_ ? 20 : 300}));
     std::string tensor = graph_.input(from.name, from.type);
     const raw_column keys = as_keys(up_to(from.keys), from.type);
     if (from.type == float32 || (graph_.ml_opset > 1 && one_in(5))) {
@@ -131,7 +131,7 @@ class random_pipeline : random_values {
     tensor = graph_.op(
         "ml.OneHotEncoder", {tensor},
         {{is_text ? "cats_strings" : "cats_int64s", is_text ? keys : ints(up_to(from.keys))},
-         {"zeros", one_in(3) ? 0 : 1}});
+         {"zeros", is_strict_ || one_in(3) ? 0 : 1}});
     std::int64_t kept = from.keys;
     if (one_in(5)) {
       shape rest = up_to(kept--);
@@ -193,6 +193,7 @@ class random_pipeline : random_values {
   }
 
   graph_builder graph_;
+  bool is_strict_ = one_in(25);  // many columns, whose one-hots all refuse unknown keys
   std::vector<input> inputs_;
   std::int64_t width_ = 0;
 };

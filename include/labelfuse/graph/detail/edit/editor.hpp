@@ -350,7 +350,8 @@ class editor {
 #endif
     const std::vector<node*> nodes = index.all_nodes();
     // Only now is it known whether a table needs ML opset 2.
-    if (std::ranges::any_of(nodes, [&](const node* each) { return !fits_its_opset(*each); }))
+    if (std::ranges::any_of(nodes, [&](const node* each) { return !fits_its_opset(*each); }) ||
+        (wants_ml_opset2 && opsets.ml_version(main()) == 1 && opsets.can_raise_ml))
       raise_ml_opset();
     for (node* each : nodes) write_node(*each, !edited_scopes_.empty() && shield(*each));
     edit_spread(index, near_edit_).run();
@@ -387,6 +388,8 @@ class editor {
   work_list work;
   semantics follow;
   threads workers;
+  // Under ML opset 1 a table is a CategoryMapper, which takes over twice as long as a LabelEncoder.
+  bool wants_ml_opset2 = false;
 
  private:
   static bool is_version1(const node& each) {

@@ -4,6 +4,8 @@
 // that is possible, and otherwise by the matrix's own steps, on those columns alone.
 
 #include <algorithm>
+#include <array>
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <iterator>
@@ -93,16 +95,33 @@ class matrix_builder {
                      data_type::float32, row);
   }
 
-  // A column for each table, in their order. Precondition: those that refuse come last.
-  std::vector<part> single_columns(std::span<const class_table> tables) {
+  // A column for each table, in their order, or with `may_add_up` fewer that have the same sum. A
+  // column of zeros may follow. Precondition: the tables that refuse come last.
+  std::vector<part> single_columns(std::span<const class_table> tables, bool may_add_up = false) {
     std::vector<part> parts;
     for (; !tables.empty() && !analysis->sources[tables[0].source].refuses;
-         tables = tables.subspan(1)) {
-      parts.push_back(look_up(tables[0].source, data_type::float32, [&](row_t code) {
-        return to_word(tables[0].values[tables[0].classes[code]]);
-      }));
+         tables = tables.subspan(1))
+      parts.push_back(single_column(tables[0]));
+    if (tables.empty()) return parts;
+    if (!can_refuse_by_sum(tables)) {
+      parts.push_back(gather_classes(tables, 1));
+      return parts;
     }
-    if (!tables.empty()) parts.push_back(gather_classes(tables, 1));
+    // An unknown key gives infinity, and so does its row's sum. One Gather then fails on that.
+    std::vector<part> columns;
+    for (const class_table& each : tables) {
+      columns.push_back(single_column(each));
+      checked.insert(each.source);
+    }
+    const part joined = plan->join(columns);
+    const part sum = plan->add_up_parts(joined);
+    const lookup_table index_of_sum(
+        one_item(infinity), column_of(std::array<word, 2>{past_any_table, 0}), key_rules::version2);
+    parts.push_back(may_add_up ? sum : joined);
+    parts.push_back(
+        plan->add(operation(opcode::gather),
+                  {plan->constant(one_item(0.0F), {1}), plan->look_up(sum, index_of_sum, nullptr)},
+                  data_type::float32, sum.row));
     return parts;
   }
 
@@ -112,6 +131,24 @@ class matrix_builder {
 
  private:
   static constexpr word past_any_table = word{1} << 30U;
+  static constexpr float infinity = std::bit_cast<float>(0x7F800000U);
+
+  // A Gather for each item takes longer than three more nodes do from about 16 tables on.
+  [[nodiscard]] bool can_refuse_by_sum(std::span<const class_table> tables) const {
+    // No sum of known keys may overflow.
+    const auto is_modest = [](float number) { return number > -1e20F && number < 1e20F; };
+    return tables.size() >= 16 && plan->can_write(opcode::reduce_sum) &&
+           plan->can_store(data_type::float32, data_type::int64) &&
+           std::ranges::all_of(tables, [&](const class_table& each) {
+             return std::ranges::all_of(each.values, is_modest);
+           });
+  }
+
+  part single_column(const class_table& table) {
+    return look_up(table.source, data_type::float32, [&](row_t code) {
+      return to_word(is_refused(table.source, code) ? infinity : table.values[table.classes[code]]);
+    });
+  }
 
   [[nodiscard]] bool is_refused(row_t source, row_t code) const {
     return analysis->sources[source].refuses && code == analysis->sources[source].unknown();

@@ -40,8 +40,9 @@ inline run_cost cost_of(const workload& work) {
   const double written = 0.35 * out;
   switch (work.op) {
     case opcode::label_encoder:
-    case opcode::category_mapper:
       return {300, work.reads_strings ? 13.0 : 5.0};
+    case opcode::category_mapper:
+      return {300, work.reads_strings ? 24.0 : 5.0};
     case opcode::one_hot:
       return {330, (work.reads_strings ? 24 : 5) + written};
     case opcode::gather:

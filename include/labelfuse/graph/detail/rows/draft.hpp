@@ -39,6 +39,11 @@ class draft {
   // What is planned from now on goes before this node. Precondition: it is not before the last.
   void place_before(node& next) { next_ = &next; }
 
+  [[nodiscard]] bool can_write(opcode op) const { return graph_->opsets.can_write(*home_, op); }
+  [[nodiscard]] bool can_store(data_type key, data_type outcome) const {
+    return graph_->opsets.can_store(*home_, key, outcome);
+  }
+
   part existing(value& tensor) {
     const auto [found, is_new] = ids_.try_emplace(&tensor, tensors_.size());
     if (is_new) tensors_.push_back({.real = &tensor});
@@ -76,8 +81,7 @@ class draft {
 
   // The new encoder takes the name of `old`, if there is one and it goes.
   part look_up(const part& keys, const lookup_table& table, const node* old) {
-    is_possible =
-        is_possible && graph_->opsets.can_store(*home_, table.keys().type, table.outcomes().type);
+    is_possible = is_possible && can_store(table.keys().type, table.outcomes().type);
     added_bytes += table.keys().bytes() + table.outcomes().bytes();
     const part found{.id = tensors_.size(), .type = table.outcomes().type, .row = keys.row};
     plan({.proto = operation(opcode::label_encoder),
@@ -147,17 +151,18 @@ class draft {
                {input, list(dims(columns.begin(), columns.end()))}, input.type, row);
   }
 
-  // Precondition: its rows have the shape [parts, width].
+  // Precondition: its rows have the shape [parts, width], or [parts] for a width of 1.
   part add_up_parts(const part& input) {
+    const bool is_flat = input.row.size() == 1;
     onnx::NodeProto proto = operation(opcode::reduce_sum);
-    set_int(proto, "keepdims", 0);
+    set_int(proto, "keepdims", is_flat ? 1 : 0);
     std::vector<part> inputs{input};
     if (graph_->opsets.version(*home_) < 13) {
       put_attribute(proto, "axes", attribute::INTS).add_ints(1);
     } else {
       inputs.push_back(list({1}));
     }
-    return add(proto, inputs, input.type, {input.row[1]});
+    return add(proto, inputs, input.type, {is_flat ? 1 : input.row[1]});
   }
 
   // Has the node that is planned for `result` make `tensor`, in place of the node that does now.
@@ -195,6 +200,7 @@ class draft {
       if (output == nullptr)
         output = &graph_->add_value(*home_, each.table ? "looked_up" : "columns");
       if (each.table) {
+        graph_->wants_ml_opset2 = true;
         add_lookup(*graph_, *home_, each.next, *inputs[0], *each.table, *output);
       } else {
         add_operation(*graph_, *home_, each.next, std::move(each.proto), inputs, *output);
@@ -241,7 +247,7 @@ class draft {
 
   void plan(planned added, const std::vector<part>& inputs, const dims& row) {
     const opcode op = find_opcode(added.proto.domain(), added.proto.op_type());
-    is_possible = is_possible && graph_->opsets.can_write(*home_, op);
+    is_possible = is_possible && can_write(op);
     for (const part& input : inputs) {
       drafted& read = tensors_[input.id];
       read.is_read = true;
@@ -252,7 +258,9 @@ class draft {
     }
     const bool reads_constant = inputs.size() > 1 && tensors_[inputs[0].id].items.size() > 0;
     const part& read = inputs[reads_constant ? 1 : 0];
-    cost += cost_of({.op = op,
+    const bool is_mapper =
+        op == opcode::label_encoder && graph_->opsets.reachable_ml_version(*home_) == 1;
+    cost += cost_of({.op = is_mapper ? opcode::category_mapper : op,
                      .inputs = inputs.size(),
                      .width_in = read.width(),
                      .width_out = product(row),

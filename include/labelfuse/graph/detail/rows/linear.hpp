@@ -126,7 +126,7 @@ inline void plan_linear(matrix_builder& build, const linear_reader& linear) {
   }
   std::vector<draft::part> parts = build.build(input, plain);
   if (looked_up == 1) {
-    std::ranges::move(build.single_columns(tables), std::back_inserter(parts));
+    std::ranges::move(build.single_columns(tables, /*may_add_up=*/true), std::back_inserter(parts));
   } else {
     const draft::part gathered = build.gather_classes(tables, looked_up);
     parts.push_back(tables.size() > 1 ? plan.add_up_parts(gathered) : gathered);
