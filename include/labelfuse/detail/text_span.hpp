@@ -63,6 +63,9 @@ class text_span {
     return {bytes_ + offsets_[row], offsets_[row + 1] - offsets_[row]};
   }
   [[nodiscard]] constexpr std::size_t size() const { return size_; }
+  [[nodiscard]] constexpr std::size_t bytes() const {
+    return size_ == 0 ? 0 : offsets_[size_] - offsets_[0];
+  }
   [[nodiscard]] constexpr bool empty() const { return size_ == 0; }
   [[nodiscard]] constexpr iterator begin() const { return {bytes_, offsets_}; }
   [[nodiscard]] constexpr iterator end() const { return {bytes_, offsets_ + size_}; }

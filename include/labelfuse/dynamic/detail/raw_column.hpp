@@ -31,10 +31,7 @@ struct raw_column {
 
   // About what it takes in a model's file.
   [[nodiscard]] std::size_t bytes() const {
-    const std::size_t count = size();
-    if (!is_text() || count == 0) return 4 * count;
-    return (2 * count) + static_cast<std::size_t>(strings[count - 1].data() - strings[0].data()) +
-           strings[count - 1].size();
+    return is_text() ? (2 * size()) + strings.span().bytes() : 4 * size();
   }
 
   // Numbers in their shortest exact form.

@@ -44,9 +44,12 @@ namespace labelfuse::detail::inline LABELFUSE_BUILD {
 // Consecutive fields of one number, as they lie in a file.
 struct held_list {
   template <class Take>
-  void visit(const Take& take) const {
+  LABELFUSE_INLINE void visit(const Take& take) const {
     wire_field field;
-    for (std::string_view rest = bytes; take_field(rest, field);) visit_items(kind, field, take);
+    for (std::string_view rest = bytes; take_field(rest, field);) {
+      visit_items(kind, field, take);
+      take_plain_items(rest, kind, number, take);
+    }
   }
 
   list_kind kind = list_kind::none;
@@ -113,21 +116,18 @@ class list_store {
 
   // New strings, which so need no allocation each.
   std::string add(text_span items) {
-    buffer<char> bytes;
+    // Each has a tag, and a length of up to five bytes. Pages that stay untouched cost nothing.
+    buffer<char> bytes(items.bytes() + (6 * items.size()));
+    char* to = bytes.data();
     for (const std::string_view item : items) {
-      const std::size_t at = bytes.size();
-      bytes.resize(at + item.size() + 6);
-      bytes[at] = (attribute::kStringsFieldNumber * 8) + 2;
-      auto* length = reinterpret_cast<std::uint8_t*>(&bytes[at + 1]);
-      const auto* end = google::protobuf::io::CodedOutputStream::WriteVarint32ToArray(
-          static_cast<std::uint32_t>(item.size()), length);
-      const std::size_t text_at = at + 1 + static_cast<std::size_t>(end - length);
-      copy_bytes(bytes.data() + text_at, item);
-      bytes.resize(text_at + item.size());
+      *to++ = (attribute::kStringsFieldNumber * 8) + 2;
+      to = put_varint(to, item.size());
+      copy_bytes(to, item);
+      to += item.size();
     }
     const held_list list{.kind = list_kind::strings,
                          .number = attribute::kStringsFieldNumber,
-                         .bytes = {bytes.data(), bytes.size()},
+                         .bytes = {bytes.data(), to},
                          .count = items.size()};
     std::string issued = add(list);
     const std::scoped_lock lock(shared::stores().guard);
@@ -190,10 +190,19 @@ inline raw_column items_of(const held_list& list, const raw_column& tail = {}) {
   if (list.kind == list_kind::strings) {
     packed_strings texts;
     texts.reserve(list.count + tail.size());
-    texts.bytes.reserve(list.bytes.size());
-    list.visit([&]<class Item>(Item item) {
-      if constexpr (text<Item>) texts.push_back(item);
+    texts.offsets.resize(list.count + 1);
+    texts.bytes.resize(list.bytes.size());
+    // Through locals, which the stores of bytes cannot alias.
+    char* const to = texts.bytes.data();
+    std::uint32_t* ends = texts.offsets.data();
+    std::size_t used = 0;
+    list.visit([&]<class Item>(Item item) LABELFUSE_INLINE_LAMBDA {
+      if constexpr (text<Item>) {
+        copy_bytes(to + used, item);
+        *++ends = static_cast<std::uint32_t>(used += item.size());
+      }
     });
+    texts.bytes.resize(used);
     for (const std::string_view item : tail.strings) texts.push_back(item);
     return raw_column(column<std::string>(std::move(texts)));
   }

@@ -92,8 +92,12 @@ class spliced_bytes : public google::protobuf::io::ZeroCopyInputStream {
                              items != list_kind::block;
         if (!goes_on) list = {.kind = items, .number = field.number, .bytes = {start, start}};
         found.runs += goes_on ? 0 : 1;
+        std::size_t count = 0;
+        const auto tally = [&](auto /*item*/) { ++count; };
+        if (!visit_items(items, field, tally)) found.runs = 2;
+        take_plain_items(rest, items, field.number, tally);
         list.bytes = {list.bytes.data(), rest.data()};
-        if (!visit_items(items, field, [&](auto /*item*/) { ++list.count; })) found.runs = 2;
+        list.count += count;
       } else if (const inner_message next = message_in(kind, field);
                  next.kind != message_kind::none) {
         found.singles[static_cast<std::size_t>(next.kind)] += next.is_repeated ? 0 : 1;

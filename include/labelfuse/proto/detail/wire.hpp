@@ -4,6 +4,7 @@
 // is unusual counts as unreadable here, and is left for protobuf to judge.
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
@@ -58,14 +59,18 @@ LABELFUSE_INLINE bool take_field(std::string_view& rest, wire_field& field) {
   return true;
 }
 
+// Returns its end. Precondition: there is room for it, which is at most ten bytes.
+LABELFUSE_INLINE char* put_varint(char* to, std::uint64_t number) {
+  for (; number >= 0x80; number >>= 7U) *to++ = static_cast<char>(number | 0x80U);
+  *to++ = static_cast<char>(number);
+  return to;
+}
+
 // What goes before the payload of a delimited field.
 inline std::string field_head(int number, std::size_t size) {
-  std::string head;
-  for (std::uint64_t rest : {(static_cast<std::uint64_t>(number) * 8) + 2, std::uint64_t{size}}) {
-    for (; rest >= 0x80; rest >>= 7U) head += static_cast<char>(rest | 0x80U);
-    head += static_cast<char>(rest);
-  }
-  return head;
+  std::array<char, 20> head{};
+  const std::uint64_t tag = (static_cast<std::uint64_t>(number) * 8) + 2;
+  return {head.data(), put_varint(put_varint(head.data(), tag), size)};
 }
 
 // The messages on the way from a model to its lists and tensors.
@@ -141,6 +146,32 @@ LABELFUSE_INLINE bool visit_items(list_kind kind, const wire_field& field, const
   return is_delimited &&
          (kind != list_kind::block || field.number != onnx::TensorProto::kFloatDataFieldNumber ||
           rest.size() % sizeof(float) == 0);
+}
+
+// Nearly all of a large list is fields of one item each, with a tag of one byte: short strings or
+// integers. This takes those from the front of `rest`, several times as fast as `take_field` does.
+// Precondition: the field's number is below 16, as that of every list is.
+template <class Take>
+LABELFUSE_INLINE void take_plain_items(std::string_view& rest, list_kind kind, int number,
+                                       const Take& take) {
+  std::string_view left = rest;
+  if (kind == list_kind::strings) {
+    while (left.size() >= 2 && left[0] == (number * 8) + 2) {
+      const std::size_t size = static_cast<unsigned char>(left[1]);
+      if (size >= 0x80 || size + 2 > left.size()) break;
+      prefetch_after(left.data());
+      take(std::string_view(left.data() + 2, size));
+      left.remove_prefix(size + 2);
+    }
+  }
+  while (kind == list_kind::ints && !left.empty() && left[0] == number * 8) {
+    std::string_view after(left.data() + 1, left.size() - 1);
+    std::uint64_t item = 0;
+    if (!take_varint(after, item)) break;
+    take(item);
+    left = after;
+  }
+  rest = left;
 }
 
 }  // namespace labelfuse::detail::inline LABELFUSE_BUILD
