@@ -11,7 +11,7 @@ function(labelfuse_test_program name)
 endfunction()
 
 set(core_sources core/builders_test.cpp core/compose_test.cpp core/dynamic_test.cpp core/encoder_test.cpp
-  core/stored_test.cpp core/traps_test.cpp)
+  core/shortcut_test.cpp core/stored_test.cpp core/traps_test.cpp)
 labelfuse_test_program(core ${core_sources})
 add_test(NAME core COMMAND core_tests)
 

@@ -16,6 +16,7 @@
 #include "labelfuse/detail/gather.hpp"
 #include "labelfuse/detail/held.hpp"
 #include "labelfuse/detail/key_index.hpp"
+#include "labelfuse/detail/shortcut.hpp"
 #include "labelfuse/error.hpp"
 #include "labelfuse/options.hpp"
 
@@ -35,6 +36,7 @@ class encoder {
   using key_view = detail::view_t<K>;
   using value_view = detail::view_t<V>;
   using listed_pair = std::pair<detail::listed_t<K>, detail::listed_t<V>>;
+  static constexpr bool has_shortcut = detail::has_shortcut<K, V>;
 
  public:
   using key_type = K;
@@ -81,8 +83,13 @@ class encoder {
 
   /// The value of `key`, or the fallback.
   LABELFUSE_API LABELFUSE_INLINE detail::reference_t<V> operator()(detail::query_t<K> key) const& {
-    const detail::row_t row = row_of(key);
-    return row == detail::no_row ? fallback() : values_[row];
+    if constexpr (!has_shortcut) {
+      return by_index(key);
+    } else if constexpr (detail::number<K>) {
+      return key.held ? by_shortcut(key.key) : fallback();
+    } else {
+      return by_shortcut(key);
+    }
   }
 
   /// A temporary encoder gives a kind of `std::string_view` that keeps its bytes alive, so
@@ -118,6 +125,18 @@ class encoder {
     detail::check_batch_sizes(count, static_cast<std::size_t>(std::ranges::size(outputs)));
     // Neighbours in a std::vector<bool> share a word.
     if (!std::is_reference_v<std::ranges::range_reference_t<Outputs>>) use = {};
+    if constexpr (has_shortcut) {
+      // In a larger table, a batch's own passes are faster.
+      if (size() < detail::cached_rows && shortcut_.count(count, *keys_, values(), fallback())) {
+        detail::for_parts(count, use, [&](std::size_t begin, std::size_t end) {
+          auto from = detail::nth(std::ranges::begin(inputs), begin);
+          auto to = detail::nth(std::ranges::begin(outputs), begin);
+          for (; begin < end; ++begin, ++from, ++to)
+            *to = (*this)(static_cast<detail::query_t<K>>(*from));
+        });
+        return;
+      }
+    }
     const auto& index = keys_->index();
     const value_view missing = fallback();
     detail::for_parts(count, use, [&](std::size_t begin, std::size_t end) {
@@ -189,6 +208,27 @@ class encoder {
     }
   }
 
+  LABELFUSE_API [[nodiscard]] LABELFUSE_INLINE detail::reference_t<V> by_index(
+      detail::query_t<K> query) const {
+    const detail::row_t row = row_of(query);
+    return row == detail::no_row ? fallback() : values_[row];
+  }
+
+  LABELFUSE_API [[nodiscard]] LABELFUSE_INLINE V by_shortcut(detail::reference_t<K> key) const
+    requires has_shortcut
+  {
+    return shortcut_.look_up(key, [&] { return count_and_look_up(key); });
+  }
+
+  // Out of line, which keeps a caller's loop short.
+  LABELFUSE_API [[nodiscard]] LABELFUSE_NOINLINE V
+  count_and_look_up(detail::reference_t<K> key) const
+    requires has_shortcut
+  {
+    shortcut_.count(1, *keys_, values(), fallback());
+    return by_index(key);
+  }
+
   [[nodiscard]] detail::held_text held(detail::row_t row) const
     requires detail::text<V>
   {
@@ -199,6 +239,7 @@ class encoder {
   std::shared_ptr<const key_set> keys_;
   detail::column<stored_value> values_;
   detail::shared_item<stored_value> fallback_;
+  [[no_unique_address]] detail::shared_shortcut<stored_key, V> shortcut_;
 };
 
 template <detail::static_table Static>

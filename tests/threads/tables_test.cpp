@@ -2,6 +2,7 @@
 
 #include <doctest/doctest.h>
 
+#include <algorithm>
 #include <numeric>
 #include <string>
 #include <vector>
@@ -28,6 +29,17 @@ TEST_CASE("threads race to a first lookup, and share out large ones") {
     forward.apply(words, found, threads{2});
     return found == codes && compose(threads{2}, forward, back)("7919") == "7919" &&
            dynamic.apply(words, threads{2}) == codes;
+  }));
+}
+
+TEST_CASE("one thread makes a table's shortcut while the others read on") {
+  std::vector<std::int64_t> keys(5'000);
+  std::iota(keys.begin(), keys.end(), 0);
+  for (std::int64_t& key : keys) key *= 7919;
+  const encoder<std::int64_t, std::int64_t> same(keys, keys, -1);
+  CHECK(support::holds_on_four_threads([&] {
+    return std::ranges::all_of(
+        keys, [&](std::int64_t key) { return same(key) == key && same(key + 1) == -1; });
   }));
 }
 

@@ -36,6 +36,8 @@ class direct_index {
   }
 
   [[nodiscard]] bool is_built() const { return width_ != 0; }
+  [[nodiscard]] std::uint64_t least() const { return least_; }
+  [[nodiscard]] std::uint64_t width() const { return width_; }
 
   template <std::integral K>
   [[nodiscard]] LABELFUSE_INLINE row_t find(K key) const {

@@ -20,16 +20,32 @@ inline constexpr std::uint64_t root7 = 0xA54FF53A5F1D36F1ULL;
 
 inline constexpr std::uint64_t static_seed = 0x510E527FADE682D1ULL;
 
-// The two halves of the 128-bit product, xored.
-LABELFUSE_INLINE constexpr std::uint64_t fold(std::uint64_t a, std::uint64_t b) {
+struct wide_product {
+  std::uint64_t low;
+  std::uint64_t high;
+};
+
+LABELFUSE_INLINE constexpr wide_product multiply_wide(std::uint64_t a, std::uint64_t b) {
 #ifdef LABELFUSE_INT128
   const __uint128_t product = static_cast<__uint128_t>(a) * b;
-  return static_cast<std::uint64_t>(product) ^ static_cast<std::uint64_t>(product >> 64U);
+  return {.low = static_cast<std::uint64_t>(product),
+          .high = static_cast<std::uint64_t>(product >> 64U)};
 #else
   constexpr std::uint64_t low = 0xFFFFFFFFULL;
   const std::uint64_t upper = ((a >> 32U) * (b & low)) + (((a & low) * (b & low)) >> 32U);
   const std::uint64_t lower = ((a & low) * (b >> 32U)) + (upper & low);
-  return (a * b) ^ (((a >> 32U) * (b >> 32U)) + (upper >> 32U) + (lower >> 32U));
+  return {.low = a * b, .high = ((a >> 32U) * (b >> 32U)) + (upper >> 32U) + (lower >> 32U)};
+#endif
+}
+
+// The two halves of the 128-bit product, xored.
+LABELFUSE_INLINE constexpr std::uint64_t fold(std::uint64_t a, std::uint64_t b) {
+#ifdef LABELFUSE_INT128
+  // Written out, because a call counts against the compiler's limit on constant expressions.
+  const __uint128_t product = static_cast<__uint128_t>(a) * b;
+  return static_cast<std::uint64_t>(product) ^ static_cast<std::uint64_t>(product >> 64U);
+#else
+  return (a * b) ^ multiply_wide(a, b).high;
 #endif
 }
 

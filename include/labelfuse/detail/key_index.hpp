@@ -39,6 +39,8 @@ class key_index {
 
   // The rows whose key occurred before, in order.
   [[nodiscard]] const std::vector<repeat>& repeats() const { return repeats_; }
+  // Not built unless the keys are dense integers.
+  [[nodiscard]] const direct_index& dense() const { return direct_; }
 
   [[nodiscard]] LABELFUSE_INLINE row_t find(reference_t<K> key) const {
     if constexpr (may_be_dense) {

@@ -85,6 +85,20 @@ LABELFUSE_INLINE void prefetch([[maybe_unused]] const void* address) {
 #endif
 }
 
+// `a == b ? then : otherwise`, for a comparison that cannot be predicted. Compilers would branch.
+LABELFUSE_INLINE std::uint64_t select_if_equal(const std::uint64_t& a, std::uint64_t b,
+                                               const std::uint64_t& then, std::uint64_t otherwise) {
+#if defined(__GNUC__) && defined(__x86_64__) && !defined(LABELFUSE_PORTABLE)
+  __asm__("cmp {%1, %2|%2, %1}\n\tcmove {%3, %0|%0, %3}"
+          : "+r"(otherwise)
+          : "m"(a), "r"(b), "m"(then)
+          : "cc");
+  return otherwise;
+#else
+  return otherwise ^ ((otherwise ^ then) & (0 - static_cast<std::uint64_t>(a == b)));
+#endif
+}
+
 // A kilobyte on, which may be past the end: a prefetch never faults.
 LABELFUSE_INLINE void prefetch_after(const void* address) {
   // NOLINTNEXTLINE(*-reinterpret-cast, *-no-int-to-ptr): a pointer may not leave its array
