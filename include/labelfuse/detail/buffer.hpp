@@ -35,6 +35,15 @@ class buffer {
     size_ = size;
   }
 
+  // For items that are about to be written. Where there are no huge pages, one call for all of
+  // their memory costs far less than a fault for each page.
+  void resize_to_fill(std::size_t size) {
+    resize(size);
+#ifdef LABELFUSE_HUGE_PAGES
+    if (size * sizeof(T) >= huge_page) advise_memory(data(), size * sizeof(T), map_pages_now);
+#endif
+  }
+
   LABELFUSE_INLINE void push_back(const T& item) {
     resize(size_ + 1);
     std::construct_at(data() + size_ - 1, item);
@@ -52,6 +61,8 @@ class buffer {
   [[nodiscard]] const T* end() const { return data() + size_; }
 
  private:
+  static constexpr std::size_t huge_page = std::size_t{2} << 20U;
+
   struct release {
     void operator()(void* memory) const { ::operator delete(memory, alignment); }
     std::align_val_t alignment;
@@ -61,7 +72,6 @@ class buffer {
   static storage allocate(std::size_t bytes) {
     std::size_t alignment = std::max<std::size_t>(alignof(T), bytes >= 65536 ? 64 : 16);
 #ifdef LABELFUSE_HUGE_PAGES
-    constexpr std::size_t huge_page = std::size_t{2} << 20U;
     if (bytes >= huge_page) {
       alignment = huge_page;
       bytes = (bytes + huge_page - 1) / huge_page * huge_page;

@@ -106,7 +106,7 @@ packed_strings gather_text(Strings values, std::string_view fallback, std::span<
     offsets[i] = static_cast<std::uint32_t>(bytes);
   }
   check_text_size(bytes);
-  gathered.bytes.resize(bytes);
+  gathered.bytes.resize_to_fill(bytes);
   for_parts(rows.size(), use, [&](std::size_t begin, std::size_t end) {
     char* to = gathered.bytes.data();
     for (std::size_t i = begin; i < end; ++i) {

@@ -77,6 +77,7 @@ namespace labelfuse::detail::inline LABELFUSE_BUILD {
 // The C library's madvise. Its own header would bring every user hundreds of macros.
 int advise_memory(void* address, std::size_t bytes, int advice) noexcept __asm__("madvise");
 inline constexpr int use_huge_pages = 14;  // MADV_HUGEPAGE
+inline constexpr int map_pages_now = 23;   // MADV_POPULATE_WRITE
 #endif
 
 LABELFUSE_INLINE void prefetch([[maybe_unused]] const void* address) {

@@ -30,7 +30,8 @@ inline file_bytes read_bytes(std::istream& in, std::size_t expected, std::size_t
   for (std::size_t step = expected + 1; in && all->size() <= limit;
        step = std::max<std::size_t>(all->size() / 2, 65536)) {
     const std::size_t used = all->size();
-    all->resize(used + step);
+    // A stream of unknown length may end anywhere in this step.
+    used == 0 ? all->resize_to_fill(step) : all->resize(used + step);
     in.read(all->data() + used, static_cast<std::streamsize>(step));
     all->resize(used + static_cast<std::size_t>(in.gcount()));
   }

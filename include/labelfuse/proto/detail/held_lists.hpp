@@ -117,7 +117,9 @@ class list_store {
   // New strings, which so need no allocation each.
   std::string add(text_span items) {
     // Each has a tag, and a length of up to five bytes. Pages that stay untouched cost nothing.
-    buffer<char> bytes(items.bytes() + (6 * items.size()));
+    buffer<char> bytes;
+    bytes.reserve(items.bytes() + (6 * items.size()));
+    bytes.resize_to_fill(items.bytes() + (2 * items.size()));
     char* to = bytes.data();
     for (const std::string_view item : items) {
       *to++ = (attribute::kStringsFieldNumber * 8) + 2;
@@ -190,8 +192,9 @@ inline raw_column items_of(const held_list& list, const raw_column& tail = {}) {
   if (list.kind == list_kind::strings) {
     packed_strings texts;
     texts.reserve(list.count + tail.size());
-    texts.offsets.resize(list.count + 1);
-    texts.bytes.resize(list.bytes.size());
+    texts.offsets.resize_to_fill(list.count + 1);
+    texts.bytes.reserve(list.bytes.size());
+    texts.bytes.resize_to_fill(list.bytes.size() - (2 * list.count));
     // Through locals, which the stores of bytes cannot alias.
     char* const to = texts.bytes.data();
     std::uint32_t* ends = texts.offsets.data();
@@ -206,7 +209,8 @@ inline raw_column items_of(const held_list& list, const raw_column& tail = {}) {
     for (const std::string_view item : tail.strings) texts.push_back(item);
     return raw_column(column<std::string>(std::move(texts)));
   }
-  buffer<word> words(list.count + tail.size());
+  buffer<word> words;
+  words.resize_to_fill(list.count + tail.size());
   word* next = words.data();
   list.visit([&]<class Item>(Item item) {
     if constexpr (!text<Item>) *next++ = to_word(item);
