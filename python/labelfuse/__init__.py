@@ -28,8 +28,8 @@ from ._models import (
 )
 from ._reports import (
     AnnotationInfo,
-    DetachReport,
     DetachedTable,
+    DetachReport,
     Difference,
     Finding,
     ModelSize,

@@ -15,8 +15,8 @@ from ._core import Error
 from ._encoder import Encoder
 from ._reports import (
     AnnotationInfo,
-    DetachReport,
     DetachedTable,
+    DetachReport,
     Finding,
     ModelSize,
     ModelSummary,
