@@ -81,7 +81,8 @@ class encoder {
   encoder& operator=(const encoder&) = default;
   ~encoder() = default;
 
-  /// The value of `key`, or the fallback.
+  /// The value of `key`, or the fallback. Once a table of numbers has been asked about as often as
+  /// it has entries, one call allocates and builds a faster copy of it. `find` never does.
   LABELFUSE_API LABELFUSE_INLINE detail::reference_t<V> operator()(detail::query_t<K> key) const& {
     if constexpr (!has_shortcut) {
       return by_index(key);

@@ -8,10 +8,25 @@
 #include <map>
 #include <random>
 #include <string>
+#include <type_traits>
 #include <utility>
 #include <vector>
 
 #include "labelfuse/labelfuse.hpp"
+
+namespace shortcut_test {
+enum class low_byte : std::uint16_t {};
+}  // namespace shortcut_test
+
+template <>
+struct labelfuse::key_traits<shortcut_test::low_byte> {
+  static std::uint64_t hash(shortcut_test::low_byte key, std::uint64_t seed) {
+    return hash_fields(seed, static_cast<std::uint8_t>(key));
+  }
+  static bool equal(shortcut_test::low_byte a, shortcut_test::low_byte b) {
+    return static_cast<std::uint8_t>(a) == static_cast<std::uint8_t>(b);
+  }
+};
 
 namespace shortcut_test {
 namespace {
@@ -20,6 +35,8 @@ using labelfuse::encoder;
 using labelfuse::on_repeat;
 
 enum class shade : std::int16_t {};
+
+static_assert(std::is_nothrow_swappable_v<encoder<int, int>>);
 
 // Keys repeat, some values equal the fallback, and half of the queries are unknown.
 template <class K, class V>
@@ -54,7 +71,7 @@ void expect_like_a_map(std::size_t size, std::int64_t stride, std::mt19937_64& r
 TEST_CASE_TEMPLATE("a table gives the same however often it is asked", Types,
                    std::pair<std::int64_t, std::int64_t>, std::pair<std::int8_t, double>,
                    std::pair<std::uint32_t, std::int8_t>, std::pair<float, float>,
-                   std::pair<shade, shade>) {
+                   std::pair<std::int16_t, shade>) {
   std::mt19937_64 random(5);
   for (const std::size_t size : {0U, 1U, 2U, 7U, 100U, 5000U}) {
     for (const std::int64_t stride : {std::int64_t{1}, std::int64_t{1009}, std::int64_t{1} << 32U})
@@ -77,6 +94,11 @@ TEST_CASE("strings keep their meaning in a table that is asked often, and in its
   CHECK(table("a") == 5);
   CHECK(copy("a") == 1);
   CHECK(copy(long_key) == 4);
+}
+
+TEST_CASE("an enum's own traits hold however often it is asked") {
+  const encoder<low_byte, int> table({low_byte{1}}, {10}, -1);
+  for (int round = 0; round < 40; ++round) REQUIRE(table(low_byte{257}) == 10);
 }
 
 TEST_CASE("odd numbers keep their meaning in a table that is asked often") {

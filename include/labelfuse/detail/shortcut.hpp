@@ -1,9 +1,9 @@
 #pragma once
 
 // Through an index, a lookup reads a slot, then a key, then a value, each after the one before.
-// That suits composition and large batches, which overlap their reads. A table of numbers that is
-// asked for one key at a time also gets a shortcut: a copy of its values that is read in one step.
-// Dense integers index an array. Any other key lies beside its value, in a cell of its own.
+// That suits composition and batches on large tables, which overlap their reads. For single lookups
+// and small tables, one whose values are numbers also gets a shortcut: a copy of its values that is
+// read in one step. Dense integers index an array. Any other key lies beside its value, in a cell.
 
 #include <algorithm>
 #include <atomic>
@@ -23,16 +23,17 @@
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
+// Not for enum keys, which may have a user's own key_traits.
 template <class K, class V>
-concept has_shortcut =
-    (integer_like<K> || ieee_float<K> || text<K>) && (integer_like<V> || ieee_float<V>);
+concept has_shortcut = ((integer_like<K> && !std::is_enum_v<K>) || ieee_float<K> || text<K>) &&
+                       (integer_like<V> || ieee_float<V>);
 
 template <class K, class V>
 class shortcut {
  public:
-  // Counts lookups that went without it, and returns whether it is ready. It is made once there
-  // have been as many as entries, which take about as long as that does. So a table that is only
-  // composed, or is asked a few times, never pays for one. Other threads go on without meanwhile.
+  // Counts lookups that went without it, and returns whether it is ready. It is built after as many
+  // lookups as the table has entries, because building costs about as much as those lookups. So a
+  // table that is only composed, or is asked a few times, never pays. Other threads do not wait.
   LABELFUSE_NOINLINE bool count(std::size_t lookups, const key_set<K>& keys,
                                 std::span<const V> values, V fallback) {
     if (is_ready_.load(std::memory_order_acquire)) return true;
@@ -72,7 +73,7 @@ class shortcut {
                                   std::conditional_t<sizeof(V) == 1, std::uint8_t, std::uint16_t>,
                                   std::conditional_t<sizeof(V) == 4, std::uint32_t, std::uint64_t>>;
 
-  // An empty one holds the fallback, so its key does not matter.
+  // An empty cell holds the fallback, so its key does not matter.
   struct cell {
     std::uint64_t key;
     std::uint64_t value;
@@ -150,8 +151,8 @@ template <class K, class V>
 class shared_shortcut<K, V> {
  public:
   shared_shortcut() = default;
-  shared_shortcut(const shared_shortcut& other) : held_(other.held_) {}
-  shared_shortcut& operator=(const shared_shortcut& other) {
+  shared_shortcut(const shared_shortcut& other) noexcept : held_(other.held_) {}
+  shared_shortcut& operator=(const shared_shortcut& other) noexcept {
     if (this == &other) return *this;
     held_ = other.held_;
     with_cells_.store(nullptr, std::memory_order_relaxed);
@@ -186,8 +187,8 @@ class shared_shortcut<K, V> {
 
  private:
   std::shared_ptr<shortcut<K, V>> held_ = std::make_shared<shortcut<K, V>>();
-  // One of them is `held_` once that is ready. So a lookup tests one word for both questions: each
-  // further instruction lets fewer lookups overlap while they wait for memory.
+  // One of them is `held_` once that is ready. So one test tells a lookup both that it is ready and
+  // which form it has: each further instruction lets fewer lookups overlap their waits for memory.
   mutable std::atomic<const shortcut<K, V>*> with_cells_ = nullptr;
   mutable std::atomic<const shortcut<K, V>*> with_array_ = nullptr;
 };
