@@ -20,8 +20,10 @@ class buffer {
   buffer() = default;
   explicit buffer(std::size_t size) { resize(size); }
 
+  // It at least doubles, so that many small steps take linear time.
   void reserve(std::size_t capacity) {
     if (capacity <= capacity_) return;
+    capacity = std::max(capacity, 2 * capacity_);
     storage larger = allocate(capacity * sizeof(T));
     if (size_ != 0) std::memcpy(larger.get(), items_.get(), size_ * sizeof(T));
     items_ = std::move(larger);
@@ -30,7 +32,7 @@ class buffer {
 
   LABELFUSE_INLINE void resize(std::size_t size) {
     if (size > capacity_) [[unlikely]] {
-      reserve(std::max(size, 2 * capacity_));
+      reserve(size);
     }
     size_ = size;
   }
