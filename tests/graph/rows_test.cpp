@@ -111,6 +111,15 @@ TEST_CASE("many one-hots refuse unknown keys through one sum, each for itself" *
   }
 }
 
+TEST_CASE("ML opset 1 is raised for faster lookups, unless training_info may depend on it") {
+  graph_builder graph(1);
+  onnx::ModelProto model =
+      graph.ending_in(graph.stumps(one_hot(graph, "a", 900, 0), every_split(900)), float32);
+  CHECK(optimize_only(model).ops().starts_with("LabelEncoder Gather"));
+  model.add_training_info();
+  CHECK(optimize_only(model).ops().starts_with("CategoryMapper Gather"));
+}
+
 TEST_CASE("weights are looked up only when rounding is allowed, and the report says so") {
   graph_builder graph;
   const std::string matrix = graph.concat({one_hot(graph, "a", 300), one_hot(graph, "b", 200)});

@@ -43,7 +43,8 @@ class editor {
   // Reads each encoder's table, except in the nodes named mlnet.* that carry ML.NET's annotations.
   // Throws if one is defective.
   void read_tables() {
-    opsets.can_raise_ml = true;
+    // The graphs in training_info are not rewritten, and may have encoders of their own.
+    opsets.can_raise_ml = !opsets.has_training();
     std::vector<const lookup_table*> large;
     for (node* each : index.all_nodes()) {
       if (!is_lookup(*each->proto)) continue;
@@ -351,7 +352,7 @@ class editor {
     const std::vector<node*> nodes = index.all_nodes();
     // Only now is it known whether a table needs ML opset 2.
     if (std::ranges::any_of(nodes, [&](const node* each) { return !fits_its_opset(*each); }) ||
-        (wants_ml_opset2 && opsets.ml_version(main()) == 1 && opsets.can_raise_ml))
+        (wants_ml_opset2 && opsets.ml_version(main()) == 1 && can_raise_ml_opset()))
       raise_ml_opset();
     for (node* each : nodes) write_node(*each, !edited_scopes_.empty() && shield(*each));
     edit_spread(index, near_edit_).run();
@@ -372,7 +373,11 @@ class editor {
 
   // From 1 to 2. Throws, and changes nothing, if a version 1 encoder could not be read.
   void raise_ml_opset() {
-    if (!opsets.can_raise_ml) {
+    if (opsets.has_training()) {
+      fail(errc::unsupported, {"ML opset 1 cannot be raised, because the model has training_info"},
+           {"export the model without it"});
+    }
+    if (!can_raise_ml_opset()) {
       fail(errc::unsupported,
            {"ML opset 1 cannot be raised, because the direction of a LabelEncoder is not certain"},
            {"declare the type of its input"});
@@ -388,13 +393,21 @@ class editor {
   work_list work;
   semantics follow;
   threads workers;
-  // Under ML opset 1 a table is a CategoryMapper, which takes over twice as long as a LabelEncoder.
+  // Has the commit raise ML opset 1 to 2 if it can. Under 1 a table is a CategoryMapper, which
+  // takes over twice as long as a LabelEncoder.
   bool wants_ml_opset2 = false;
 
  private:
   static bool is_version1(const node& each) {
     return is_lookup(*each.proto) && each.proto->op_type() == "LabelEncoder" &&
            each.home->ml_opset == 1;
+  }
+
+  // A user's rule may have added an encoder since the tables were read.
+  [[nodiscard]] bool can_raise_ml_opset() {
+    return opsets.can_raise_ml && std::ranges::none_of(index.all_nodes(), [](const node* each) {
+             return is_version1(*each) && !each->table;
+           });
   }
 
   std::string fresh_name(const std::string& base) {

@@ -82,6 +82,8 @@ class opsets {
     }
   }
 
+  [[nodiscard]] bool has_training() const { return !model_->training_info().empty(); }
+
   // From 1 to 2, where only LabelEncoder differs. The editor then rewrites those nodes.
   void raise_ml() {
     const auto raise = [](opset_list& imports) {

@@ -96,7 +96,8 @@ class matrix_builder {
   }
 
   // A column for each table, in their order, or with `may_add_up` fewer that have the same sum. A
-  // column of zeros may follow. Precondition: the tables that refuse come last.
+  // column of zeros may follow: it comes from the node that fails on unknown keys, which would be
+  // removed unless the reader takes it. Precondition: the tables that refuse come last.
   std::vector<part> single_columns(std::span<const class_table> tables, bool may_add_up = false) {
     std::vector<part> parts;
     for (; !tables.empty() && !analysis->sources[tables[0].source].refuses;
@@ -127,15 +128,15 @@ class matrix_builder {
 
   const row_analysis* analysis;
   draft* plan;
-  std::set<row_t> checked;  // the sources whose unknown keys the plan refuses, if they did
+  std::set<row_t> checked;  // the sources for which the plan keeps any refusal of unknown keys
 
  private:
   static constexpr word past_any_table = word{1} << 30U;
   static constexpr float infinity = std::bit_cast<float>(0x7F800000U);
 
-  // A Gather for each item takes longer than three more nodes do from about 16 tables on.
+  // To gather every item costs more than a ReduceSum and a lookup do from about 16 tables on.
   [[nodiscard]] bool can_refuse_by_sum(std::span<const class_table> tables) const {
-    // No sum of known keys may overflow.
+    // Far enough below the largest float that no sum for known keys is infinite.
     const auto is_modest = [](float number) { return number > -1e20F && number < 1e20F; };
     return tables.size() >= 16 && plan->can_write(opcode::reduce_sum) &&
            plan->can_store(data_type::float32, data_type::int64) &&

@@ -77,7 +77,9 @@ inline run_cost cost_of(const node& each) {
     return {};  // it removes this too
   const bool reads_constant = each.in().tensor != nullptr && each.input(1) != nullptr;
   const value& read = *each.inputs[reads_constant ? 1 : 0];
-  return cost_of({.op = each.op,
+  // Version 1 of LabelEncoder is as slow as CategoryMapper, and may be written as one.
+  const bool is_mapper = each.op == opcode::label_encoder && each.home->ml_opset == 1;
+  return cost_of({.op = is_mapper ? opcode::category_mapper : each.op,
                   .inputs = each.inputs.size(),
                   .width_in = row_width(read),
                   .width_out = row_width(each.out()),
