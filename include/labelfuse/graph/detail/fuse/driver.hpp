@@ -90,6 +90,7 @@ class driver {
   }
 
   bool rewrite_graphs() {
+    if (graph_rewrites_++ >= most_graph_rewrites) return false;
     const auto pass = std::ranges::find_if(
         run_.rules, [](const builtin_rule& each) { return each.whole_graph != nullptr; });
     bool changed = false;
@@ -165,6 +166,7 @@ class driver {
 
   rule_context run_;
   std::vector<rule> extra_;
+  std::size_t graph_rewrites_ = 0;
   // Each user's rule and node, with how many rewrites had been made when they met in this sweep.
   std::set<std::tuple<const rule*, const node*, std::size_t>> tried_;
 };

@@ -21,5 +21,7 @@ inline constexpr std::size_t most_readers_evaluated = 8;
 inline constexpr std::size_t most_nested_concats = 32;
 // Inputs of a shared Concat that one pick may list again in a Concat of its own.
 inline constexpr std::size_t most_parts_repeated = 32;
+// Passes of the whole-graph rules. They go by estimates, so nothing else proves that they end.
+inline constexpr std::size_t most_graph_rewrites = 32;
 
 }  // namespace labelfuse::detail::inline LABELFUSE_BUILD

@@ -26,6 +26,7 @@ struct run_cost {
 // What a node's cost depends on. Widths are elements in a row.
 struct workload {
   opcode op = opcode::other;
+  std::int64_t ml_opset = 0;  // that the node would be written under
   std::size_t inputs = 1;
   std::int64_t width_in = 1;  // of its first input that is no constant
   std::int64_t width_out = 1;
@@ -38,7 +39,9 @@ inline run_cost cost_of(const workload& work) {
   const auto in = static_cast<double>(std::max<std::int64_t>(work.width_in, 1));
   const auto out = static_cast<double>(std::max<std::int64_t>(work.width_out, 1));
   const double written = 0.35 * out;
-  switch (work.op) {
+  // Version 1 of LabelEncoder is as slow as CategoryMapper, and may be written as one.
+  const bool is_mapper = work.op == opcode::label_encoder && work.ml_opset == 1;
+  switch (is_mapper ? opcode::category_mapper : work.op) {
     case opcode::label_encoder:
       return {300, work.reads_strings ? 13.0 : 5.0};
     case opcode::category_mapper:
@@ -72,14 +75,14 @@ inline run_cost cost_of(const workload& work) {
   }
 }
 
-inline run_cost cost_of(const node& each) {
+// A node must cost here what it cost as a draft, or to rebuild it would always look like a gain.
+inline run_cost cost_of(const node& each, std::int64_t ml_opset) {
   if (each.op == opcode::cast && cast_target(each) == each.in().known.type)
     return {};  // it removes this too
   const bool reads_constant = each.in().tensor != nullptr && each.input(1) != nullptr;
   const value& read = *each.inputs[reads_constant ? 1 : 0];
-  // Version 1 of LabelEncoder is as slow as CategoryMapper, and may be written as one.
-  const bool is_mapper = each.op == opcode::label_encoder && each.home->ml_opset == 1;
-  return cost_of({.op = is_mapper ? opcode::category_mapper : each.op,
+  return cost_of({.op = each.op,
+                  .ml_opset = ml_opset,
                   .inputs = each.inputs.size(),
                   .width_in = row_width(read),
                   .width_out = row_width(each.out()),

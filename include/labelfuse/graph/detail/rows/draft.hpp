@@ -258,9 +258,8 @@ class draft {
     }
     const bool reads_constant = inputs.size() > 1 && tensors_[inputs[0].id].items.size() > 0;
     const part& read = inputs[reads_constant ? 1 : 0];
-    const bool is_mapper =
-        op == opcode::label_encoder && graph_->opsets.reachable_ml_version(*home_) == 1;
-    cost += cost_of({.op = is_mapper ? opcode::category_mapper : op,
+    cost += cost_of({.op = op,
+                     .ml_opset = graph_->opsets.reachable_ml_version(*home_),
                      .inputs = inputs.size(),
                      .width_in = read.width(),
                      .width_out = product(row),

@@ -144,7 +144,7 @@ class costed_plan {
     const auto drop = [&](node* each) {
       gone_.insert(each);
       pending.push_back(needless.emplace_back(each));
-      saved_ += cost_of(*each);
+      saved_ += cost_of(*each, graph_->opsets.reachable_ml_version(*each->home));
       freed_bytes_ += stored_bytes(*each->proto) + (each->table ? each->table->keys().bytes() : 0);
     };
     std::ranges::for_each(plan_.replaced, drop);
