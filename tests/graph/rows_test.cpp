@@ -120,6 +120,19 @@ TEST_CASE("ML opset 1 is raised for faster lookups, unless training_info may dep
   CHECK(optimize_only(model).ops().starts_with("CategoryMapper Gather"));
 }
 
+TEST_CASE("a version 1 encoder before a one-hot is rebuilt once, at the first run") {
+  graph_builder graph(1);
+  const std::string codes =
+      graph.op("ml.LabelEncoder", {graph.input("a", string)},
+               {{"classes_strings", texts({"k0", "k1", "k2"})}, {"default_int64", 0}});
+  const std::string matrix =
+      graph.op("ml.OneHotEncoder", {codes}, {{"cats_int64s", ints({0, 1, 2})}, {"zeros", 1}});
+  const optimized result = optimize_checked(
+      graph.ending_in(graph.op("Mul", {matrix, graph.constant(floats({3}))}), float32));
+  CHECK(result.ops() == "LabelEncoder Gather");
+  CHECK(result.report.applied.size() <= 2);
+}
+
 TEST_CASE("weights are looked up only when rounding is allowed, and the report says so") {
   graph_builder graph;
   const std::string matrix = graph.concat({one_hot(graph, "a", 300), one_hot(graph, "b", 200)});

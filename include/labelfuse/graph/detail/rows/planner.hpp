@@ -144,7 +144,10 @@ class costed_plan {
     const auto drop = [&](node* each) {
       gone_.insert(each);
       pending.push_back(needless.emplace_back(each));
-      saved_ += cost_of(*each, graph_->opsets.reachable_ml_version(*each->home));
+      // Once any draft has added a table, every lookup is written under the raised ML opset.
+      const scope& home = *each->home;
+      saved_ += cost_of(*each, graph_->wants_ml_opset2 ? graph_->opsets.reachable_ml_version(home)
+                                                       : home.ml_opset);
       freed_bytes_ += stored_bytes(*each->proto) + (each->table ? each->table->keys().bytes() : 0);
     };
     std::ranges::for_each(plan_.replaced, drop);
