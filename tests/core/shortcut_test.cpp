@@ -83,7 +83,7 @@ TEST_CASE_TEMPLATE("a table gives the same however often it is asked", Types,
 TEST_CASE("strings keep their meaning in a table that is asked often, and in its copies") {
   using ids = encoder<std::string, int>;
   const std::string long_key(100, 'x');
-  ids table({"a", "", "a", long_key.c_str()}, {1, 2, 3, 4}, -1, on_repeat::unchecked);
+  ids table({"a", "", "a", long_key}, {1, 2, 3, 4}, -1, on_repeat::unchecked);
   const ids empty(std::vector<std::string>(), std::vector<int>(), -2);
   for (int round = 0; round < 40; ++round) {
     REQUIRE(std::vector{table("a"), table(""), table(long_key), table("b"), empty("")} ==
