@@ -48,6 +48,7 @@ if(LABELFUSE_WITH_ONNX)
   add_library(labelfuse::onnx ALIAS labelfuse_onnx)
   set_target_properties(labelfuse_onnx PROPERTIES EXPORT_NAME onnx)
   target_link_libraries(labelfuse_onnx INTERFACE labelfuse::core labelfuse::onnx_dependencies)
+  add_subdirectory(src)
 endif()
 
 if(LABELFUSE_BUILD_CLI)

@@ -10,6 +10,9 @@ function(labelfuse_install part target)
 endfunction()
 labelfuse_install(core labelfuse_core)
 labelfuse_install(onnx labelfuse_onnx)
+if(NOT SKBUILD)
+  labelfuse_install(compiled labelfuse_compiled)
+endif()
 labelfuse_install(cli labelfuse)
 
 configure_package_config_file(cmake/labelfuse-config.cmake.in labelfuse-config.cmake

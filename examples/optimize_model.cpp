@@ -7,7 +7,7 @@ int main(int argc, char** argv) {
   if (argc != 3) return 2;
   try {
     labelfuse::model_file file(argv[1]);
-    const labelfuse::optimize_report report = labelfuse::optimize(file.skeleton());
+    const labelfuse::optimize_report report = labelfuse::optimize(file);
     file.save(argv[2]);
     std::cout << report.before.nodes << " nodes became " << report.after.nodes << '\n';
   } catch (const labelfuse::error& problem) {

@@ -26,8 +26,12 @@ target_link_libraries(labelfuse_python_messages PUBLIC protobuf::libprotobuf lab
 set_target_properties(labelfuse_python_messages PROPERTIES
                       POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden)
 
-nanobind_add_module(labelfuse_python NOMINSIZE NB_SUPPRESS_WARNINGS src/encoder.cpp src/models.cpp src/module.cpp)
-target_link_libraries(labelfuse_python PRIVATE labelfuse_python_messages)
+# In a wheel, the command links this too.
+labelfuse_add_library(labelfuse_python_library labelfuse_python_messages)
+
+file(GLOB sources CONFIGURE_DEPENDS src/*.cpp)
+nanobind_add_module(labelfuse_python NOMINSIZE NB_SUPPRESS_WARNINGS ${sources})
+target_link_libraries(labelfuse_python PRIVATE labelfuse_python_library)
 target_compile_definitions(labelfuse_python PRIVATE LABELFUSE_VERSION_TEXT="${PROJECT_VERSION}")
 labelfuse_own_target(labelfuse_python)
 set_target_properties(labelfuse_python PROPERTIES OUTPUT_NAME _core INSTALL_RPATH_USE_LINK_PATH ON
@@ -47,7 +51,7 @@ foreach(module IN LISTS modules)
 endforeach()
 if(LABELFUSE_BUILD_TESTS)
   # As for the other tests: it compiles three times as fast, and the time goes to ONNX Runtime.
-  foreach(part IN ITEMS labelfuse_python labelfuse_python_messages)
+  foreach(part IN ITEMS labelfuse_python labelfuse_python_library labelfuse_python_messages)
     target_compile_options(${part} PRIVATE $<$<CXX_COMPILER_ID:GNU,Clang,AppleClang>:-O0>)
   endforeach()
   add_test(NAME python COMMAND ${Python_EXECUTABLE} -B -m pytest -q -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/tests)

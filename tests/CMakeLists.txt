@@ -10,8 +10,7 @@ function(labelfuse_test_program name)
   labelfuse_own_target(${name}_tests)
 endfunction()
 
-set(core_sources core/builders_test.cpp core/compose_test.cpp core/dynamic_test.cpp core/encoder_test.cpp
-  core/shortcut_test.cpp core/stored_test.cpp core/traps_test.cpp)
+file(GLOB core_sources CONFIGURE_DEPENDS core/*_test.cpp)
 labelfuse_test_program(core ${core_sources})
 add_test(NAME core COMMAND core_tests)
 
@@ -39,33 +38,36 @@ add_custom_target(kernel_tables DEPENDS ${tables}/kernel_tables.hpp)
 add_subdirectory(manual)
 add_subdirectory(mlnet)
 
-add_executable(release1_names release1/names.cpp)
-target_link_libraries(release1_names PRIVATE labelfuse::onnx)
-labelfuse_own_target(release1_names)
-add_test(NAME release1.names COMMAND release1_names ${PROJECT_SOURCE_DIR}/examples/models/demo.onnx release1.onnx)
+# The names of each release. The first also shows that the headers need no library.
+file(GLOB releases CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} release*/names.cpp)
+list(TRANSFORM releases REPLACE /.* "")
+foreach(release IN LISTS releases)
+  add_executable(${release}_names ${release}/names.cpp)
+  target_link_libraries(${release}_names PRIVATE $<IF:$<STREQUAL:${release},release1>,labelfuse::onnx,labelfuse::compiled>)
+  labelfuse_own_target(${release}_names)
+  add_test(NAME ${release}.names COMMAND ${release}_names ${PROJECT_SOURCE_DIR}/examples/models/demo.onnx ${release}.onnx)
+endforeach()
 
-labelfuse_test_program(onnx
-  codegen/kernels_test.cpp
-  graph/check_test.cpp graph/corpus_test.cpp graph/optimize_test.cpp graph/outputs_test.cpp
-  graph/promise_test.cpp graph/random_test.cpp graph/rows_test.cpp graph/rules_test.cpp
-  proto/model_file_test.cpp proto/node_test.cpp proto/skeleton_test.cpp)
+file(GLOB sources CONFIGURE_DEPENDS codegen/*_test.cpp graph/*_test.cpp proto/*_test.cpp)
+labelfuse_test_program(onnx ${sources})
 add_dependencies(onnx_tests kernel_tables)
 target_include_directories(onnx_tests PRIVATE ${tables})
 target_link_libraries(onnx_tests PRIVATE labelfuse_support)
 target_compile_definitions(onnx_tests PRIVATE LABELFUSE_KERNEL_TABLES="${tables}"
   LABELFUSE_DEMO_MODEL="${PROJECT_SOURCE_DIR}/examples/models/demo.onnx")
-set(groups codegen proto check corpus optimize outputs promise random rows rules)
+file(GLOB groups RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/graph graph/*_test.cpp)
+list(TRANSFORM groups REPLACE _test.cpp "")
+list(APPEND groups codegen proto)
 
 if(LABELFUSE_BUILD_CLI)
   find_package(nlohmann_json CONFIG REQUIRED)
-  target_sources(onnx_tests PRIVATE cli/commands_test.cpp cli/files_test.cpp cli/table_reader_test.cpp
-    cli/tables_test.cpp
-    release1/commands_test.cpp)
+  file(GLOB sources CONFIGURE_DEPENDS cli/*_test.cpp release*/*_test.cpp)
+  target_sources(onnx_tests PRIVATE ${sources})
   target_link_libraries(onnx_tests PRIVATE labelfuse_tables nlohmann_json::nlohmann_json)
   target_compile_definitions(onnx_tests PRIVATE LABELFUSE_COMMAND="$<TARGET_FILE:labelfuse>"
     LABELFUSE_COMPILE="${CMAKE_CXX_COMPILER} -std=c++20 -I${PROJECT_SOURCE_DIR}/include")
   add_dependencies(onnx_tests labelfuse)
-  list(APPEND groups cli release1)
+  list(APPEND groups cli ${releases})
   add_subdirectory(fuzz)
 endif()
 

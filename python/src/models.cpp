@@ -10,6 +10,8 @@
 #include <nanobind/stl/variant.h>
 #include <nanobind/stl/vector.h>
 
+#include <sstream>
+
 #include "columns.hpp"
 #include "labelfuse/graph.hpp"
 
@@ -19,7 +21,7 @@ namespace {
 using strings = std::vector<std::string>;
 using table_ref = const any_encoder&;
 
-nb::bytes to_bytes(const onnx::ModelProto& model) {
+nb::bytes to_bytes(model_view model) {
   const std::string bytes = without_gil([&] {
     std::ostringstream out;
     save_model(model, out);
@@ -52,10 +54,10 @@ nb::tuple tensor_tuple(const tensor_info& each) {
 nb::tuple optimize_model(model_file& file, bool allow_rounding, semantics reading,
                          const strings& disabled, unsigned thread_count) {
   const optimize_report report = without_gil([&] {
-    return optimize(file.skeleton(), {.semantics = reading,
-                                      .disabled_rules = disabled,
-                                      .threads = threads(thread_count),
-                                      .allow_rounding = allow_rounding});
+    return optimize(file, {.semantics = reading,
+                           .disabled_rules = disabled,
+                           .threads = threads(thread_count),
+                           .allow_rounding = allow_rounding});
   });
   return nb::make_tuple(size_tuple(report.before), size_tuple(report.after),
                         list_of(report.applied, rewrite_tuple),
@@ -63,7 +65,7 @@ nb::tuple optimize_model(model_file& file, bool allow_rounding, semantics readin
 }
 
 nb::tuple inspect_model(const model_file& file) {
-  const model_summary summary = without_gil([&] { return inspect(file.skeleton()); });
+  const model_summary summary = without_gil([&] { return inspect(file); });
   return nb::make_tuple(list_of(summary.inputs, tensor_tuple),
                         list_of(summary.outputs, tensor_tuple),
                         list_of(summary.tables, [](const table_info& each) {
@@ -73,8 +75,8 @@ nb::tuple inspect_model(const model_file& file) {
 }
 
 nb::tuple detach_model(model_file& file, bool allow_rounding) {
-  const detach_report report = without_gil(
-      [&] { return detach_tables(file.skeleton(), {.allow_rounding = allow_rounding}); });
+  const detach_report report =
+      without_gil([&] { return detach_tables(file, {.allow_rounding = allow_rounding}); });
   return nb::make_tuple(to_bytes(report.front),
                         list_of(report.tables,
                                 [](const detached_table& each) {
@@ -97,7 +99,7 @@ template <class Item>
 void write_as(model_file& file, const std::string& column, const std::string& kind,
               const any_column& items) {
   const auto typed = items.as<Item>();
-  write_annotation(file.skeleton(), annotation<Item>{column, kind, {typed.begin(), typed.end()}});
+  write_annotation(file, annotation<Item>{column, kind, {typed.begin(), typed.end()}});
 }
 
 void annotate_model(model_file& file, const std::string& column, const std::string& kind,
@@ -124,9 +126,7 @@ void bind_outputs(nb::class_<model_file>& model) {
   model
       .def(
           "select",
-          [](model_file& file, const strings& keep) {
-            return select_outputs(file.skeleton(), keep).warnings;
-          },
+          [](model_file& file, const strings& keep) { return select_outputs(file, keep).warnings; },
           no_gil)
       .def(
           "rename",
@@ -134,8 +134,7 @@ void bind_outputs(nb::class_<model_file>& model) {
              bool drop_echoes) {
             std::vector<std::pair<std::string, std::string>> kept;
             for (const auto& [name, reason] :
-                 rename_outputs(file.skeleton(),
-                                {.restore = restore, .map = map, .drop_echoes = drop_echoes})
+                 rename_outputs(file, {.restore = restore, .map = map, .drop_echoes = drop_echoes})
                      .kept)
               kept.emplace_back(name, reason);
             return kept;
@@ -146,31 +145,28 @@ void bind_outputs(nb::class_<model_file>& model) {
           [](model_file& file, std::string_view column, std::int64_t add,
              const decltype(recode_options::map)& map, std::uint8_t type) {
             recode_output(
-                file.skeleton(), column,
+                file, column,
                 recode_options{.add = add, .map = map, .type = static_cast<data_type>(type)});
           },
           no_gil)
       .def("unzip",
            [](model_file& file, bool stores_labels) {
-             return list_of(without_gil([&] {
-                              return unzip_outputs(file.skeleton(), {.slot_names = stores_labels});
-                            }),
-                            [](const unzipped_output& each) {
-                              return nb::make_tuple(to_str(each.name), to_array(each.labels));
-                            });
+             return list_of(
+                 without_gil([&] { return unzip_outputs(file, {.slot_names = stores_labels}); }),
+                 [](const unzipped_output& each) {
+                   return nb::make_tuple(to_str(each.name), to_array(each.labels));
+                 });
            })
       .def("annotations",
-           [](const model_file& file) {
-             return list_of(list_annotations(file.skeleton()), annotation_tuple);
-           })
+           [](const model_file& file) { return list_of(list_annotations(file), annotation_tuple); })
       .def("read_annotation",
            [](const model_file& file, std::string_view column, std::string_view kind) {
-             return to_array(read_annotation_items(file.skeleton(), column, kind));
+             return to_array(read_annotation_items(file, column, kind));
            })
       .def("write_annotation", &annotate_model)
       .def("remove_annotation",
            [](model_file& file, std::string_view column, std::string_view kind) {
-             return remove_annotation(file.skeleton(), column, kind);
+             return remove_annotation(file, column, kind);
            });
 }
 
@@ -179,20 +175,18 @@ void bind_tables(nb::class_<model_file>& model) {
   model
       .def(
           "table",
-          [](const model_file& file, std::string_view name) {
-            return find_encoder(file.skeleton(), name);
-          },
+          [](const model_file& file, std::string_view name) { return find_encoder(file, name); },
           no_gil)
       .def(
           "splice_before",
           [](model_file& file, std::string_view input, table_ref table) {
-            splice_before(file.skeleton(), input, table);
+            splice_before(file, input, table);
           },
           no_gil)
       .def(
           "splice_after",
           [](model_file& file, std::string_view output, table_ref table) {
-            splice_after(file.skeleton(), output, table);
+            splice_after(file, output, table);
           },
           no_gil)
       .def(
@@ -203,7 +197,7 @@ void bind_tables(nb::class_<model_file>& model) {
                 .entries = entries,
                 .fallback = fallback ? std::optional(to_column(*fallback)[0]) : std::nullopt};
             const replace_report report =
-                without_gil([&] { return replace_table(file.skeleton(), name, change); });
+                without_gil([&] { return replace_table(file, name, change); });
             return nb::make_tuple(to_array(report.added), to_array(report.removed),
                                   to_array(report.changed));
           },
@@ -238,16 +232,15 @@ void bind_models(nb::module_& core) {
                                            bytes.size());
                     return without_gil([&] { return model_file::from_memory(memory); });
                   })
-      .def("bytes", [](const model_file& file) { return to_bytes(file.skeleton()); })
+      .def("bytes", [](const model_file& file) { return to_bytes(file); })
       .def("missing_data", &model_file::missing_data)
       .def("optimize", &optimize_model)
       .def("inspect", &inspect_model)
       .def("check", [](const model_file& file) {
-        return list_of(
-            without_gil([&] { return check(file.skeleton()); }), [](const finding& each) {
-              return nb::make_tuple(each.severity == severity::error ? "error" : "warning",
-                                    to_str(each.node), each.problem, each.mend);
-            });
+        return list_of(without_gil([&] { return check(file); }), [](const finding& each) {
+          return nb::make_tuple(each.severity == severity::error ? "error" : "warning",
+                                to_str(each.node), each.problem, each.mend);
+        });
       });
   bind_outputs(model);
   bind_tables(model);

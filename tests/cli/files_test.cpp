@@ -2,6 +2,7 @@
 
 #include <sys/stat.h>
 
+#include "labelfuse/io/detail/atomic_file.hpp"
 #include "support/shell.hpp"
 
 namespace files_test {

@@ -20,5 +20,5 @@ endforeach()
 file(CONFIGURE OUTPUT snippets.cpp CONTENT "@source@" @ONLY)
 
 add_library(manual_snippets OBJECT ${CMAKE_CURRENT_BINARY_DIR}/snippets.cpp)
-target_link_libraries(manual_snippets PRIVATE labelfuse::onnx)
+target_link_libraries(manual_snippets PRIVATE labelfuse::compiled)
 set_target_properties(manual_snippets PROPERTIES EXPORT_COMPILE_COMMANDS OFF)

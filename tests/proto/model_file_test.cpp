@@ -1,4 +1,3 @@
-#include <random>
 #include <span>
 
 #include "support/expect.hpp"
@@ -82,62 +81,6 @@ TEST_CASE("a file that is cut anywhere, or is something else, is refused by name
   expect_error(errc::io_error, "directory", [&] { model_file{folder.path}; });
   fs::resize_file(folder / "table.onnx", labelfuse::max_model_bytes + 1);
   expect_error(errc::limit_exceeded, "2 GB", [&] { model_file(folder / "table.onnx"); });
-}
-
-// Lists of strings, integers and floats, each long enough to be cut. A tenth of the entries die.
-std::string large_chain() {
-  constexpr std::int64_t rows = 250'000;
-  std::vector<std::string> words;
-  std::vector<std::int64_t> codes;
-  std::vector<float> rates;
-  for (std::int64_t row = 0; row < rows; ++row) {
-    words.push_back(std::string(static_cast<std::size_t>(row % 20), 'w') + std::to_string(row));
-    codes.push_back(row * 7919);
-    rates.push_back(static_cast<float>(row % 10));
-  }
-  graph_builder graph(4);
-  const raw_column keys = ints(codes);
-  codes.push_back(-1);
-  rates.push_back(0);
-  graph.encoder(graph.encoder(graph.input("x", string), texts(words), ints(codes)), keys,
-                floats(rates), "y");
-  onnx::ModelProto model = graph.ending_in("y", float32);
-  auto& list = *model.mutable_graph()->mutable_node(0)->mutable_attribute(0);
-  list.mutable_unknown_fields()->AddFixed64(1000, 7);
-  return model.SerializeAsString();
-}
-
-TEST_CASE("threads read and optimise to the same bytes, and refuse the same files") {
-  const scratch_folder folder;
-  const std::string whole = large_chain();
-  const auto read = [&](unsigned count, bool optimised = false) -> std::string {
-    try {
-      model_file file(folder / "model.onnx", {count});
-      if (optimised) labelfuse::optimize(file.proto(), {.threads = {count}});
-      return file.proto().SerializeAsString();
-    } catch (const labelfuse::error& problem) {
-      return problem.what();
-    }
-  };
-  folder.write("model.onnx", whole);
-  const std::string fused = read(1, true);
-  CHECK((fused.size() > whole.size() / 2 && fused.size() < whole.size()));
-  for (const unsigned count : {2U, 5U}) {
-    CHECK(bool{read(count) == whole});
-    CHECK(bool{read(count, true) == fused});
-  }
-  std::mt19937 random(1);
-  for (std::size_t round = 0; round < 12; ++round) {
-    std::string damaged = whole;
-    const std::size_t at = random() % (round % 2 == 0 ? whole.size() : 64);
-    if (round % 3 == 0) {
-      damaged.resize(at);
-    } else {
-      for (char& byte : std::span(damaged).subspan(at, 3)) byte = static_cast<char>(random());
-    }
-    folder.write("model.onnx", damaged);
-    CHECK(bool{read(3) == read(1)});
-  }
 }
 
 TEST_CASE("saving keeps permissions and links, and leaves nothing behind") {

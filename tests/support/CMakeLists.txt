@@ -3,7 +3,7 @@ set(LABELFUSE_ONNXRUNTIME "$ENV{LABELFUSE_ONNXRUNTIME}" CACHE PATH
 
 add_library(labelfuse_support STATIC runtime.cpp sample_inputs.cpp)
 target_include_directories(labelfuse_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR}/..)
-target_link_libraries(labelfuse_support PUBLIC labelfuse::onnx)
+target_link_libraries(labelfuse_support PUBLIC labelfuse::compiled)
 labelfuse_own_target(labelfuse_support)
 
 set(headers ${LABELFUSE_ONNXRUNTIME}/include/onnxruntime/core/session)

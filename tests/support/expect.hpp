@@ -17,6 +17,7 @@
 #include "labelfuse/graph.hpp"
 #include "support/errors.hpp"
 #include "support/graph_builder.hpp"
+#include "support/held_model.hpp"
 #include "support/sample_inputs.hpp"
 
 namespace support {
@@ -90,11 +91,17 @@ struct optimized {
   }
 };
 
-// Optimises a copy. A second run must change nothing.
+// Optimises a copy. A second run must change nothing. Lists that are held as a model_file holds
+// them must give the same bytes.
 inline optimized optimize_only(const onnx::ModelProto& original,
                                const labelfuse::optimize_options& options = {}) {
   optimized result{.model = original, .report = {}};
   result.report = labelfuse::optimize(result.model, options);
+  if (options.extra_rules.empty()) {
+    held_model held(original.SerializeAsString());
+    labelfuse::optimize(held.ref(), options);
+    CHECK((held.written() == result.model.SerializeAsString()));
+  }
   onnx::ModelProto again = result.model;
   CHECK(labelfuse::optimize(again, options).applied.empty());
   CHECK((again.SerializeAsString() == result.model.SerializeAsString()));

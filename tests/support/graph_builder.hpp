@@ -49,7 +49,7 @@ struct attr {
     onnx::NodeProto holder;
     const std::string_view given = name;
     labelfuse::detail::write_list(holder, "", items,
-                                  given.ends_with("_tensor") || given == "value");
+                                  {.as_tensor = given.ends_with("_tensor") || given == "value"});
     proto = holder.attribute(0);
     proto.set_name(name);
   }

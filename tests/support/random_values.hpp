@@ -68,10 +68,10 @@ class random_values {
     if (classes) {
       write_list(graph.last(), "classes", keys.is_text() ? keys : values);
     } else {
-      write_list(graph.last(), two_way ? "cats" : "keys", keys, tensor());
-      write_list(graph.last(), two_way ? "cats" : "values", values, tensor());
+      write_list(graph.last(), two_way ? "cats" : "keys", keys, {.as_tensor = tensor()});
+      write_list(graph.last(), two_way ? "cats" : "values", values, {.as_tensor = tensor()});
     }
-    if (tensor()) write_list(graph.last(), "default", fallback, true);
+    if (tensor()) write_list(graph.last(), "default", fallback, {.as_tensor = true});
     if (!one_in(4)) labelfuse::detail::write_fallback(graph.last(), items(value, 1));
     return output;
   }

@@ -39,6 +39,15 @@ TEST_CASE("threads read one const model at once") {
   }));
 }
 
+TEST_CASE("threads read one const model_file while one of them asks for its message") {
+  const std::string bytes = two_large_tables().SerializeAsString();
+  const auto file = labelfuse::model_file::from_memory(std::as_bytes(std::span(bytes)));
+  CHECK(holds_on_four_threads([&] {
+    return labelfuse::find_encoder(file, "y").size() == 70'000 &&
+           file.proto().ByteSizeLong() == bytes.size() && labelfuse::check(file).empty();
+  }));
+}
+
 TEST_CASE("threads share reading and fusing") {
   const auto path =
       std::filesystem::temp_directory_path() / ("labelfuse-threads-" + std::to_string(getpid()));

@@ -5,18 +5,20 @@ find_path(LIBCSV_INCLUDE_DIR csv.h REQUIRED)
 find_library(LIBCSV_LIBRARY csv REQUIRED)
 
 # A library of its own, so that the tests and the fuzzer can call it.
-add_library(labelfuse_tables STATIC csv.cpp csv_layout.cpp table_reader.cpp text_file.cpp)
+set(table_sources csv.cpp csv_layout.cpp table_reader.cpp text_file.cpp)
+add_library(labelfuse_tables STATIC ${table_sources})
 target_include_directories(labelfuse_tables PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_include_directories(labelfuse_tables SYSTEM PRIVATE ${LIBCSV_INCLUDE_DIR})
 target_link_libraries(labelfuse_tables PUBLIC labelfuse::core PRIVATE Iconv::Iconv ${LIBCSV_LIBRARY})
 labelfuse_own_target(labelfuse_tables)
 
-add_executable(labelfuse
-  annotate.cpp annotations.cpp build.cpp check.cpp codegen.cpp command.cpp detach.cpp export.cpp inspect.cpp
-  lookup.cpp main.cpp optimize.cpp recode.cpp rename.cpp select.cpp splice.cpp unzip.cpp)
+file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp)
+list(REMOVE_ITEM sources ${table_sources})
+add_executable(labelfuse ${sources})
 add_executable(labelfuse::labelfuse ALIAS labelfuse)
 target_compile_definitions(labelfuse PRIVATE LABELFUSE_VERSION_TEXT="${PROJECT_VERSION}")
-target_link_libraries(labelfuse PRIVATE labelfuse_tables labelfuse::onnx CLI11::CLI11 nlohmann_json::nlohmann_json)
+target_link_libraries(labelfuse PRIVATE labelfuse_tables CLI11::CLI11 nlohmann_json::nlohmann_json
+  $<IF:$<BOOL:${SKBUILD}>,labelfuse_python_library,labelfuse::compiled>)
 set_target_properties(labelfuse PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}
   INSTALL_RPATH_USE_LINK_PATH ON)

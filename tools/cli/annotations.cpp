@@ -19,7 +19,7 @@ class listing_annotations : public command {
 
  private:
   int run() override {
-    const onnx::ModelProto& model = load();
+    const model_file& model = load();
     if (options->count("--column") > 0) {
       print_names(read_annotation_items(model, column_, kind_.empty() ? slot_names : kind_));
       return 0;

@@ -73,7 +73,7 @@ void command::refuse_to_overwrite_input() const {
   }
 }
 
-onnx::ModelProto& command::load(threads use) {
+model_file& command::load(threads use) {
 #ifdef __GLIBC__
   // A second thread's heap otherwise grows by one page for each system call.
   if (use.count != 1) mallopt(M_TOP_PAD, 64 << 20);
@@ -84,13 +84,12 @@ onnx::ModelProto& command::load(threads use) {
   file_ =
       std::make_unique<model_file>(input == "-" ? model_file(std::cin, shown_path(input)) : open());
   status.stage("working");
-  return file_->skeleton();
+  return *file_;
 }
 
 void command::save() {
   write_to(
-      output, [&](std::ostream& out) { save_model(file_->skeleton(), out); },
-      [&] { file_->save(output); });
+      output, [&](std::ostream& out) { save_model(*file_, out); }, [&] { file_->save(output); });
 }
 
 void command::save(const onnx::ModelProto& model, const std::string& path) {

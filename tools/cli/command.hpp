@@ -37,7 +37,7 @@ class command {
 
   // For commands whose output is another kind of file.
   void refuse_to_overwrite_input() const;
-  onnx::ModelProto& load(threads use = {});
+  model_file& load(threads use = {});
   [[nodiscard]] const model_file& file() const { return *file_; }
   // A path of "-" is standard output, after which results go to standard error.
   void save();

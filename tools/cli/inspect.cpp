@@ -79,7 +79,7 @@ class inspecting : public command {
 
  private:
   int run() override {
-    onnx::ModelProto& model = load();
+    model_file& model = load();
     if (dot_) {
       const std::string drawing = to_dot(model);
       status.finish();
@@ -122,7 +122,7 @@ class inspecting : public command {
     return 0;
   }
 
-  void describe(const onnx::ModelProto& model) {
+  void describe(const model_file& model) {
     const model_summary summary = inspect(model);
     for (const tensor_info& each : summary.inputs) add_tensor(inputs_, each);
     for (const tensor_info& each : summary.outputs) add_output(outputs_, each);

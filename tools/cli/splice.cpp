@@ -61,7 +61,7 @@ class splicing : public command {
   }
 
   // A list of words gets its row numbers on the side where the model has numbers.
-  void attach(onnx::ModelProto& model, table_format format) {
+  void attach(model_file& model, table_format format) {
     const bool before = has("--before");
     const data_type own = before ? input_type(model, place_) : output_type(model, place_);
     (before ? format.value_type : format.key_type) = own;
@@ -75,7 +75,7 @@ class splicing : public command {
     print_table_summary(table, json);
   }
 
-  void replace(onnx::ModelProto& model, table_format format) {
+  void replace(model_file& model, table_format format) {
     const any_encoder old = find_encoder(model, place_);
     format.key_type = old.key_type();
     format.value_type = old.value_type();
@@ -105,7 +105,7 @@ class splicing : public command {
   any_encoder read(const table_format& format) {
     try {
       if (CLI::detail::to_lower(path_).ends_with(".onnx")) {
-        const any_encoder found = find_encoder(model_file(path_).skeleton());
+        const any_encoder found = find_encoder(model_file(path_));
         return format.fallback ? any_encoder(found.keys(), found.values(),
                                              parse_fallback(found.value_type(), *format.fallback))
                                : found;

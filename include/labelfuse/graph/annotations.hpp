@@ -9,7 +9,8 @@
 
 #include "labelfuse/annotation.hpp"
 #include "labelfuse/dynamic/any_column.hpp"
-#include "labelfuse/graph/detail/outputs/carriers.hpp"
+#include "labelfuse/graph/report.hpp"
+#include "labelfuse/proto/model_ref.hpp"
 
 namespace labelfuse {
 
@@ -18,28 +19,29 @@ template <class Item>
 concept annotation_item =
     detail::text<Item> || std::same_as<Item, std::int64_t> || detail::ieee_float<Item>;
 
+namespace detail::shared {
+
+LABELFUSE_FUNCTION void write_annotation_items(model_ref model, std::string_view column,
+                                               std::string_view kind, const any_column& items);
+
+}  // namespace detail::shared
+
 // In all of these a column is an output's full name or its column name, and `error` is thrown,
 // with the model unchanged, if the graph is malformed.
 
 /// The annotations of the model, in the order of its outputs; those of no output come last.
-LABELFUSE_API inline std::vector<annotation_info> list_annotations(const onnx::ModelProto& model) {
-  return detail::list_carriers(model);
-}
+LABELFUSE_FUNCTION std::vector<annotation_info> list_annotations(model_view model);
 
 /// The items of an annotation, of whatever type. Throws `error` if there is no such annotation.
-LABELFUSE_API inline any_column read_annotation_items(const onnx::ModelProto& model,
-                                                      std::string_view column,
-                                                      std::string_view kind = slot_names) {
-  return detail::to_any_column(detail::read_items(model, column, kind));
-}
+LABELFUSE_FUNCTION any_column read_annotation_items(model_view model, std::string_view column,
+                                                    std::string_view kind = slot_names);
 
 /// Throws `error` if there is no such annotation, or its items are of another type.
 template <annotation_item Item = std::string>
   requires(!std::same_as<Item, std::string_view>)
-LABELFUSE_API annotation<Item> read_annotation(const onnx::ModelProto& model,
-                                               std::string_view column,
+LABELFUSE_API annotation<Item> read_annotation(model_view model, std::string_view column,
                                                std::string_view kind = slot_names) {
-  const detail::raw_column items = detail::read_items(model, column, kind);
+  const detail::raw_column items = detail::raw_of(read_annotation_items(model, column, kind));
   if (items.type != detail::type_of<Item>()) {
     detail::fail(errc::invalid_argument, {"the annotation holds ", type_name(items.type),
                                           " items, not ", type_name(detail::type_of<Item>())});
@@ -51,14 +53,17 @@ LABELFUSE_API annotation<Item> read_annotation(const onnx::ModelProto& model,
 /// Stores an annotation of an output, in place of any of the same kind. Throws `error` if there is
 /// no such output, the list is empty, or slot names do not match the output's declared width.
 template <annotation_item Item = std::string, std::size_t N = std::dynamic_extent>
-LABELFUSE_API void write_annotation(onnx::ModelProto& model, const annotation<Item, N>& note) {
-  detail::write_items(model, note.column, note.kind, detail::column_of(note.items));
+LABELFUSE_API void write_annotation(model_ref model, const annotation<Item, N>& note) {
+  detail::shared::write_annotation_items(model, note.column, note.kind,
+                                         detail::to_any_column(detail::column_of(note.items)));
 }
 
 /// Returns whether there was such an annotation.
-LABELFUSE_API inline bool remove_annotation(onnx::ModelProto& model, std::string_view column,
-                                            std::string_view kind = slot_names) {
-  return detail::remove_carrier(model, column, kind);
-}
+LABELFUSE_FUNCTION bool remove_annotation(model_ref model, std::string_view column,
+                                          std::string_view kind = slot_names);
 
 }  // namespace labelfuse
+
+#ifndef LABELFUSE_COMPILED
+#include "labelfuse/graph/detail/api/outputs.hpp"
+#endif

@@ -2,13 +2,16 @@
 
 #include <vector>
 
-#include "labelfuse/graph/detail/check/checker.hpp"
+#include "labelfuse/graph/report.hpp"
+#include "labelfuse/proto/model_ref.hpp"
 
 namespace labelfuse {
 
 /// The defects of the model's encoders, annotations and graph. Throws `error` only past a limit.
-LABELFUSE_API inline std::vector<finding> check(const onnx::ModelProto& model) {
-  return detail::checker(model).findings;
-}
+LABELFUSE_FUNCTION std::vector<finding> check(model_view model);
 
 }  // namespace labelfuse
+
+#ifndef LABELFUSE_COMPILED
+#include "labelfuse/graph/detail/api/reading.hpp"
+#endif

@@ -2,15 +2,16 @@
 
 #include <string>
 
-#include "labelfuse/graph/detail/inspect/drawing.hpp"
 #include "labelfuse/graph/optimize.hpp"
 
 namespace labelfuse {
 
 /// The main graph in Graphviz's language. Nodes that `optimize` would fuse share a box, and those
 /// that it would remove are dashed. Throws `error` as `optimize` does.
-LABELFUSE_API inline std::string to_dot(const onnx::ModelProto& model) {
-  return detail::dot_writer(model, detail::builtin_rules()).text;
-}
+LABELFUSE_FUNCTION std::string to_dot(model_view model);
 
 }  // namespace labelfuse
+
+#ifndef LABELFUSE_COMPILED
+#include "labelfuse/graph/detail/api/tables.hpp"
+#endif

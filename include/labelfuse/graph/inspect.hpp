@@ -1,12 +1,15 @@
 #pragma once
 
-#include "labelfuse/graph/detail/inspect/summary.hpp"
+#include "labelfuse/graph/report.hpp"
+#include "labelfuse/proto/model_ref.hpp"
 
 namespace labelfuse {
 
 /// The model's inputs, outputs and tables. Throws `error` if its graph is malformed.
-LABELFUSE_API inline model_summary inspect(const onnx::ModelProto& model) {
-  return detail::summarize(model);
-}
+LABELFUSE_FUNCTION model_summary inspect(model_view model);
 
 }  // namespace labelfuse
+
+#ifndef LABELFUSE_COMPILED
+#include "labelfuse/graph/detail/api/reading.hpp"
+#endif

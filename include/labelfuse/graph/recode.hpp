@@ -2,16 +2,20 @@
 
 #include <string_view>
 
-#include "labelfuse/graph/detail/outputs/recoder.hpp"
+#include "labelfuse/graph/output_options.hpp"
+#include "labelfuse/graph/report.hpp"
+#include "labelfuse/proto/model_ref.hpp"
 
 namespace labelfuse {
 
 /// Changes how an output is coded, for that output alone. `column` is its full or its column name.
 /// Throws `error`, with the model unchanged, on an unknown name, a column that is not of numbers,
 /// or a known code that does not fit the type.
-LABELFUSE_API inline recode_report recode_output(onnx::ModelProto& model, std::string_view column,
-                                                 const recode_options& options) {
-  return detail::recode_column(model, column, options);
-}
+LABELFUSE_FUNCTION recode_report recode_output(model_ref model, std::string_view column,
+                                               const recode_options& options);
 
 }  // namespace labelfuse
+
+#ifndef LABELFUSE_COMPILED
+#include "labelfuse/graph/detail/api/outputs.hpp"
+#endif

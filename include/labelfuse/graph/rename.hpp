@@ -1,6 +1,6 @@
 #pragma once
 
-#include "labelfuse/graph/detail/outputs/renaming.hpp"
+#include "labelfuse/graph/output_options.hpp"
 #include "labelfuse/graph/select.hpp"
 
 namespace labelfuse {
@@ -8,9 +8,10 @@ namespace labelfuse {
 /// Renames outputs, and inputs that `options.map` names. Inner tensors that hold a wanted name
 /// move aside, in subgraphs too, and annotations follow their columns.
 /// Throws `error`, with the model unchanged, on an unknown name or if two would be the same.
-LABELFUSE_API inline rename_report rename_outputs(onnx::ModelProto& model,
-                                                  const rename_options& options) {
-  return detail::renaming(model, options).apply();
-}
+LABELFUSE_FUNCTION rename_report rename_outputs(model_ref model, const rename_options& options);
 
 }  // namespace labelfuse
+
+#ifndef LABELFUSE_COMPILED
+#include "labelfuse/graph/detail/api/outputs.hpp"
+#endif

@@ -3,16 +3,19 @@
 #include <string>
 #include <vector>
 
-#include "labelfuse/graph/detail/outputs/selecting.hpp"
+#include "labelfuse/graph/report.hpp"
+#include "labelfuse/proto/model_ref.hpp"
 
 namespace labelfuse {
 
 /// Keeps these outputs, their annotations, and the nodes, initializers and inputs that they need.
 /// Each name is an output's full name or its column name; outputs keep their order.
 /// Throws `error`, with the model unchanged, on an unknown name or an empty list.
-LABELFUSE_API inline select_report select_outputs(onnx::ModelProto& model,
-                                                  const std::vector<std::string>& names) {
-  return detail::select_columns(model, names);
-}
+LABELFUSE_FUNCTION select_report select_outputs(model_ref model,
+                                                const std::vector<std::string>& names);
 
 }  // namespace labelfuse
+
+#ifndef LABELFUSE_COMPILED
+#include "labelfuse/graph/detail/api/outputs.hpp"
+#endif

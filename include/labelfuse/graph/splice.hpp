@@ -3,8 +3,7 @@
 #include <optional>
 #include <string_view>
 
-#include "labelfuse/graph/detail/tables/replacing.hpp"
-#include "labelfuse/graph/rules/registry.hpp"
+#include "labelfuse/graph/optimize.hpp"
 
 namespace labelfuse {
 
@@ -14,17 +13,13 @@ namespace labelfuse {
 
 /// The input keeps its name and shape, and takes the table's keys in place of its values.
 /// The table is fused with an encoder that it meets.
-LABELFUSE_API inline void splice_before(onnx::ModelProto& model, std::string_view input,
-                                        const any_encoder& table) {
-  detail::attach_before(model, detail::table_of(table), input, detail::builtin_rules());
-}
+LABELFUSE_FUNCTION void splice_before(model_ref model, std::string_view input,
+                                      const any_encoder& table);
 
 /// The output, by its full or its column name, gives the table's values in place of its keys. Its
 /// slot names stay, and its key values go. The table is fused with an encoder that it meets.
-LABELFUSE_API inline void splice_after(onnx::ModelProto& model, std::string_view output,
-                                       const any_encoder& table) {
-  detail::attach_after(model, detail::table_of(table), output, detail::builtin_rules());
-}
+LABELFUSE_FUNCTION void splice_after(model_ref model, std::string_view output,
+                                     const any_encoder& table);
 
 struct replace_options {
   /// The new keys and values; its own fallback is not used. Without it, the entries stay.
@@ -35,26 +30,17 @@ struct replace_options {
 
 /// Changes the table that `find_encoder` finds by this name. It also throws if a later node would
 /// fail on a new value, or if a one-hot would not have one key for each of its columns.
-LABELFUSE_API inline replace_report replace_table(onnx::ModelProto& model, std::string_view name,
-                                                  const replace_options& options) {
-  return detail::replace_entries(
-      model, name, options.entries ? &detail::table_of(*options.entries) : nullptr,
-      options.fallback ? detail::raw_of(*options.fallback) : detail::raw_column(),
-      detail::builtin_rules());
-}
+LABELFUSE_FUNCTION replace_report replace_table(model_ref model, std::string_view name,
+                                                const replace_options& options);
 
 /// The element type of an input, which a table before it must give.
-LABELFUSE_API inline data_type input_type(const onnx::ModelProto& model, std::string_view input) {
-  detail::model_index index(model);
-  detail::infer_facts(index);
-  return detail::element_type_of(detail::find_input(index, input));
-}
+LABELFUSE_FUNCTION data_type input_type(model_view model, std::string_view input);
 
 /// The element type of an output, which a table after it must take.
-LABELFUSE_API inline data_type output_type(const onnx::ModelProto& model, std::string_view output) {
-  detail::model_index index(model);
-  detail::infer_facts(index);
-  return detail::element_type_of(*detail::column_map(index).find(output).tensor);
-}
+LABELFUSE_FUNCTION data_type output_type(model_view model, std::string_view output);
 
 }  // namespace labelfuse
+
+#ifndef LABELFUSE_COMPILED
+#include "labelfuse/graph/detail/api/tables.hpp"
+#endif

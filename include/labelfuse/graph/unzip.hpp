@@ -2,7 +2,8 @@
 
 #include <vector>
 
-#include "labelfuse/graph/detail/outputs/unzipping.hpp"
+#include "labelfuse/graph/report.hpp"
+#include "labelfuse/proto/model_ref.hpp"
 
 namespace labelfuse {
 
@@ -13,9 +14,11 @@ struct unzip_options {
 
 /// Turns each output that a ZipMap makes into the tensor of floats that it zips, under the same
 /// name, and returns them. Throws `error`, with the model unchanged, if the graph is malformed.
-LABELFUSE_API inline std::vector<unzipped_output> unzip_outputs(onnx::ModelProto& model,
-                                                                const unzip_options& options = {}) {
-  return detail::unzip(model, options.slot_names);
-}
+LABELFUSE_FUNCTION std::vector<unzipped_output> unzip_outputs(model_ref model,
+                                                              const unzip_options& options = {});
 
 }  // namespace labelfuse
+
+#ifndef LABELFUSE_COMPILED
+#include "labelfuse/graph/detail/api/outputs.hpp"
+#endif

@@ -1,14 +1,14 @@
 #pragma once
 
-#include <algorithm>
+#include <onnx/onnx_pb.h>
+
 #include <cstdint>
 #include <string>
 #include <string_view>
 
 #include "labelfuse/dynamic/any_encoder.hpp"
-#include "labelfuse/proto/detail/kernels.hpp"
-#include "labelfuse/proto/detail/read_table.hpp"
-#include "labelfuse/proto/detail/write_table.hpp"
+#include "labelfuse/io/detail/linkage.hpp"
+#include "labelfuse/proto/data_type.hpp"
 
 namespace labelfuse {
 
@@ -17,81 +17,13 @@ namespace labelfuse {
 /// A CategoryMapper, and a LabelEncoder under opset 1, run either way: `input` says which, or
 /// else the one default that the node sets. Throws `error` if the node is anything else, is
 /// defective, or has no known direction.
-LABELFUSE_API inline any_encoder read_encoder(const onnx::NodeProto& node, std::int64_t ml_opset,
-                                              data_type input = data_type::unknown) {
-  if (!detail::is_lookup(node)) {
-    detail::fail(errc::invalid_argument, {detail::describe(node), " is not an encoder"});
-  }
-  const auto entries = detail::read_table(
-      node, ml_opset, input == data_type::unknown ? detail::key_type_by_spec(node) : input);
-  if (!entries) {
-    detail::fail(errc::unsupported,
-                 {detail::describe(node), " cannot be read: ", entries.why().reason});
-  }
-  return detail::to_any_encoder(*entries);
-}
-
-namespace detail::inline LABELFUSE_BUILD {
-
-inline void check_end_names(std::string_view input, std::string_view output) {
-  if (input.empty() || output.empty() || input == output) {
-    fail(errc::invalid_argument,
-         {"the input and the output each need a name, and not the same one"});
-  }
-}
-
-// ML opsets 4 and 5 came with IR versions 9 and 10.
-inline onnx::ModelProto empty_model(std::int64_t ml_opset) {
-  onnx::ModelProto model;
-  model.set_ir_version(std::max<std::int64_t>(7, ml_opset + 5));
-  model.set_producer_name("labelfuse");
-  set_opset(*model.mutable_opset_import(), "", 13);
-  set_opset(*model.mutable_opset_import(), ml_domain, ml_opset);
-  model.mutable_graph()->set_name("labelfuse");
-  return model;
-}
-
-// One encoder, between Casts for the types that have no kernel.
-inline void append_lookup(onnx::GraphProto& graph, lookup_table entries, std::int64_t ml_opset,
-                          std::string input, const std::string& output) {
-  const data_type value = entries.outcomes().type;
-  const auto fresh = [&](std::string name) {
-    while (name == graph.input(0).name()) name += '_';
-    return name;
-  };
-  const auto cast = [&](const std::string& from, const std::string& to, data_type type) {
-    set_int(append_node(graph, "Cast", {from}, to), "to", static_cast<int>(type));
-  };
-  const raw_column& keys = entries.keys();
-  if (!keys.is_text() && !is_float(keys.type) && keys.type != data_type::int64) {
-    entries = {{data_type::int64, keys.words}, entries.outcomes(), entries.rules()};
-    cast(input, fresh(output + ".keys"), data_type::int64);
-    input = fresh(output + ".keys");
-  }
-  if (const auto stored = storable_values(entries.keys().type, entries.outcomes(), ml_opset)) {
-    entries = entries.with_outcomes(*stored);
-  }
-  check_writable(entries, ml_opset);
-  const std::string found = entries.outcomes().type == value ? output : fresh(output + ".values");
-  onnx::NodeProto& node = append_node(graph, "", {input}, found);
-  node.set_name("encoder");
-  write_table(node, entries, ml_opset);
-  if (found != output) cast(found, output, value);
-}
-
-}  // namespace detail::inline LABELFUSE_BUILD
+LABELFUSE_FUNCTION any_encoder read_encoder(const onnx::NodeProto& node, std::int64_t ml_opset,
+                                            data_type input = data_type::unknown);
 
 /// A LabelEncoder node, or under ML opset 1 a CategoryMapper.
 /// Throws `error` unless ONNX Runtime runs these types, and any NaN key, under `ml_opset`.
-LABELFUSE_API inline onnx::NodeProto make_node(const any_encoder& source, std::string_view input,
-                                               std::string_view output, std::int64_t ml_opset) {
-  detail::check_writable(detail::table_of(source), ml_opset);
-  onnx::NodeProto node;
-  node.add_input(std::string(input));
-  node.add_output(std::string(output));
-  detail::write_table(node, detail::table_of(source), ml_opset);
-  return node;
-}
+LABELFUSE_FUNCTION onnx::NodeProto make_node(const any_encoder& source, std::string_view input,
+                                             std::string_view output, std::int64_t ml_opset);
 
 struct model_options {
   std::string input = "input";
@@ -101,19 +33,11 @@ struct model_options {
 
 /// A whole model from a vector of keys to a vector of values. Number types that have no kernel,
 /// such as `int`, get a Cast. Throws `error` if even so ONNX Runtime could not run it.
-LABELFUSE_API inline onnx::ModelProto make_model(const any_encoder& source,
-                                                 const model_options& options = {}) {
-  detail::check_end_names(options.input, options.output);
-  const detail::lookup_table& entries = detail::table_of(source);
-  const std::int64_t ml_opset =
-      options.ml_opset != 0 ? options.ml_opset : detail::lowest_ml_opset(entries);
-  onnx::ModelProto model =
-      detail::empty_model(std::clamp<std::int64_t>(ml_opset, 1, detail::newest_ml_opset));
-  onnx::GraphProto& graph = *model.mutable_graph();
-  detail::declare_tensor(*graph.add_input(), options.input, source.key_type(), {-1});
-  detail::declare_tensor(*graph.add_output(), options.output, source.value_type(), {-1});
-  detail::append_lookup(graph, entries, ml_opset, options.input, options.output);
-  return model;
-}
+LABELFUSE_FUNCTION onnx::ModelProto make_model(const any_encoder& source,
+                                               const model_options& options = {});
 
 }  // namespace labelfuse
+
+#ifndef LABELFUSE_COMPILED
+#include "labelfuse/proto/detail/api/node.hpp"
+#endif

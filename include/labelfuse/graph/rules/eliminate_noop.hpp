@@ -9,7 +9,7 @@
 #include <string>
 
 #include "labelfuse/graph/detail/fuse/rule.hpp"
-#include "labelfuse/graph/rewriter.hpp"
+#include "labelfuse/graph/detail/fuse/through_rewriter.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
 

@@ -38,7 +38,8 @@ inline attempt<raw_column> fuse_gather(step& gather) {
   if (at.in().known.type == data_type::string)
     return gather.growth.pick(*constant_of(at.inputs[0]), rows);
   // Only these, because the constant may be far longer than the table.
-  return read_numbers(*at.in().tensor, rows.size(), [&](std::size_t row) { return rows[row]; });
+  return read_numbers(*at.in().tensor, at.home->lists, rows.size(),
+                      [&](std::size_t row) { return rows[row]; });
 }
 
 }  // namespace labelfuse::detail::inline LABELFUSE_BUILD

@@ -27,7 +27,7 @@
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
 // Rewrites are tried in this order. Each has a row in docs/rules.md.
-inline std::vector<builtin_rule> builtin_rules() {
+LABELFUSE_FUNCTION std::vector<builtin_rule> builtin_rules() {
   const auto rewrite = [](std::string_view name, operator_set ops, rewrite_function function) {
     return builtin_rule{.name = name, .ops = ops, .rewrite = function};
   };

@@ -7,17 +7,13 @@
 #include <functional>
 #include <set>
 #include <tuple>
-#include <utility>
 
-#include <algorithm>
 #include <filesystem>
-#include <iterator>
 #include <map>
 #include <string>
 #include <system_error>
-#include <vector>
 
-#include "labelfuse/proto/detail/atomic_file.hpp"
+#include "labelfuse/io/detail/paths.hpp"
 #include "labelfuse/proto/detail/tensor.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
@@ -105,18 +101,6 @@ inline std::set<std::string> external_locations(onnx::ModelProto& model) {
   return found;
 }
 
-// With links resolved as far as the path exists.
-inline fs::path real_path(const fs::path& path) {
-  std::error_code problem;
-  fs::path real = fs::weakly_canonical(fs::absolute(path, problem), problem);
-  if (problem) fail_io(path, "reached", problem);
-  return real;
-}
-
-inline fs::path folder_of(const fs::path& file) {
-  return real_path(file.has_parent_path() ? file.parent_path() : ".");
-}
-
 inline fs::path data_file(const fs::path& model, const std::string& location) {
   const fs::path folder = folder_of(model);
   const auto leads_out = [](const fs::path& relative) {
@@ -136,15 +120,6 @@ inline fs::path data_file(const fs::path& model, const std::string& location) {
          {"put the file beside the model and export it again"});
   }
   return folder / location;
-}
-
-inline bool same_content(const fs::path& a, const fs::path& b) {
-  std::error_code ignored;
-  if (fs::file_size(a, ignored) != fs::file_size(b, ignored)) return false;
-  std::ifstream left = open_to_read(a);
-  std::ifstream right = open_to_read(b);
-  using bytes = std::istreambuf_iterator<char>;
-  return std::equal(bytes(left), bytes(), bytes(right), bytes());
 }
 
 // Copies one data file beside `to`, and returns its location there. Another model's file of the

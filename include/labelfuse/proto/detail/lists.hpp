@@ -12,16 +12,24 @@
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
-// Null unless the items of its own type are in a store.
-inline const held_list* held_items(const attribute& list) {
-  if (list.type() == attribute::STRINGS) return held_in(list, attribute::kStringsFieldNumber);
-  if (list.type() == attribute::INTS) return held_in(list, attribute::kIntsFieldNumber);
-  return list.type() == attribute::FLOATS ? held_in(list, attribute::kFloatsFieldNumber) : nullptr;
+inline int field_of(attribute::AttributeType type) {
+  if (type == attribute::STRINGS) return attribute::kStringsFieldNumber;
+  if (type == attribute::INTS) return attribute::kIntsFieldNumber;
+  return type == attribute::FLOATS ? attribute::kFloatsFieldNumber : 0;
+}
+
+// Null unless the items of its own type are held.
+inline const held_list* held_items(const attribute& list, const held_lists* lists) {
+  const held_list* held = held_in(lists, list);
+  const bool has_its_type = held != nullptr && held->number == field_of(list.type());
+  return has_its_type ? held : nullptr;
 }
 
 // The type is unknown if the attribute is absent, or is a tensor that cannot be read.
-inline raw_column items_of(const attribute& list, const raw_column& tail = {}, threads use = {}) {
-  if (const held_list* held = held_items(list)) return items_of(*held, tail);
+// Only the attributes of lookups and Constants need `lists`: no others are held.
+inline raw_column items_of(const attribute& list, const held_lists* lists = nullptr,
+                           const raw_column& tail = {}, threads use = {}) {
+  if (const held_list* held = held_items(list, lists)) return items_of(*held, tail);
   switch (list.type()) {
     case attribute::STRINGS:
       return column_of(list.strings(), tail, use);
@@ -32,7 +40,7 @@ inline raw_column items_of(const attribute& list, const raw_column& tail = {}, t
     default:
       break;
   }
-  const attempt<raw_column> items = read_tensor(list.t());
+  const attempt<raw_column> items = read_tensor(list.t(), lists);
   if (!items) return {};
   return tail.size() == 0 ? *items : join(*items, tail);
 }
@@ -42,27 +50,27 @@ inline raw_column items_of(const onnx::NodeProto& node, std::string_view name) {
 }
 
 // Without reading them. A tensor counts only if it is a vector.
-inline std::size_t item_count(const attribute& list) {
-  if (const held_list* held = held_in(list)) return held->count;
+inline std::size_t item_count(const attribute& list, const held_lists* lists = nullptr) {
+  if (const held_list* held = held_in(lists, list)) return held->count;
   const std::int64_t in_tensor = list.t().dims_size() == 1 ? list.t().dims(0) : 0;
   return static_cast<std::size_t>(std::max<std::int64_t>(
       {list.strings_size(), list.ints_size(), list.floats_size(), in_tensor}));
 }
 
 // A tensor stays a tensor, and a list a list. Precondition: a list has the items' type.
-// A held list that does not change keeps its bytes. Many new strings go to `store`, if there is
-// one.
-inline void set_items(attribute& list, const raw_column& items, list_store* store = nullptr) {
-  if (const held_list* held = held_items(list); held != nullptr && holds_same(*held, items)) return;
-  if (ticket_in(list)) list.mutable_unknown_fields()->DeleteByNumber(ticket_field);
+// With `lists`, many items are held there, and so need no allocation each.
+inline void set_items(attribute& list, const raw_column& items, held_lists* lists = nullptr) {
+  if (lists != nullptr) {
+    lists->of_message.erase(&list);
+    lists->of_message.erase(&list.t());
+  }
   if (list.type() == attribute::TENSOR) {
     write_tensor(*list.mutable_t(), items, {static_cast<std::int64_t>(items.size())});
-  } else if (items.is_text() && store != nullptr && items.bytes() >= least_held_bytes &&
-             !list.has_t() && !list.has_g()) {
+  } else if (lists != nullptr && items.bytes() >= lists->least_bytes && !list.has_t()) {
     list.clear_strings();
-    // Named, because clang cannot link the overload for temporaries in a protobuf that g++ built.
-    const std::string issued = store->add(items.strings.span());
-    list.mutable_unknown_fields()->AddLengthDelimited(ticket_field, issued);
+    list.clear_ints();
+    list.clear_floats();
+    lists->of_message[&list] = pack_list(field_of(list.type()), items);
   } else if (items.is_text()) {
     assign_strings(*list.mutable_strings(), items.strings.span());
   } else if (items.type == data_type::int64) {

@@ -44,13 +44,17 @@ inline data_type list_type(const attribute& list) {
   return name.ends_with("_tensor") ? to_data_type(list.t().data_type()) : data_type::unknown;
 }
 
-inline bool is_empty_list(const attribute& list) { return !list.has_t() && item_count(list) == 0; }
+inline bool is_empty_list(const attribute& list, const held_lists* lists = nullptr) {
+  return !list.has_t() && item_count(list, lists) == 0;
+}
 
 // `side` is "keys_" or "values_".
-inline data_type side_type(const onnx::NodeProto& node, std::string_view side) {
+inline data_type side_type(const onnx::NodeProto& node, const held_lists* lists,
+                           std::string_view side) {
   data_type type = data_type::unknown;
   for (const attribute& list : node.attribute()) {
-    if (list.name().starts_with(side) && (type == data_type::unknown || !is_empty_list(list)))
+    if (list.name().starts_with(side) &&
+        (type == data_type::unknown || !is_empty_list(list, lists)))
       type = list_type(list);
   }
   return type;
@@ -76,15 +80,16 @@ inline void check_attribute_type(const onnx::NodeProto& node, const attribute& g
 
 // Precondition: `tail`, which follows the items, is empty or of their type.
 inline raw_column read_list(const onnx::NodeProto& node, const attribute& list,
-                            const raw_column& tail = {}, threads use = {}) {
+                            const held_lists* lists, const raw_column& tail = {},
+                            threads use = {}) {
   assert(tail.size() == 0 || tail.type == list_type(list));
   if (list.name().ends_with("_tensor")) {
-    const attempt<std::size_t> count = element_count(list.t());
+    const attempt<std::size_t> count = element_count(list.t(), lists);
     if (count.declined()) defective(node, {"has a ", list.name(), " that ", count.why().reason});
     if (!count) defective(node, {"has a ", list.name(), " of a type that no encoder takes"});
   }
   check_attribute_type(node, list);
-  return items_of(list, tail, use);
+  return items_of(list, lists, tail, use);
 }
 
 inline void check_attribute_names(const onnx::NodeProto& node, std::int64_t ml_opset) {
@@ -117,13 +122,13 @@ inline void check_attribute_names(const onnx::NodeProto& node, std::int64_t ml_o
 
 // From ML opset 4, ONNX Runtime goes through the lists in this order, and passes over empty ones
 // until it has found the one that counts.
-inline const attribute& only_list(const onnx::NodeProto& node, std::string_view side,
-                                  std::int64_t ml_opset) {
+inline const attribute& only_list(const onnx::NodeProto& node, const held_lists* lists,
+                                  std::string_view side, std::int64_t ml_opset) {
   const attribute* only = nullptr;
   for (const char* form : {"tensor", "strings", "int64s", "floats"}) {
     const attribute* list = find_attribute(node, concat({side, form}));
     if (list == nullptr) continue;
-    if (only != nullptr && (ml_opset < 4 || !is_empty_list(*only)))
+    if (only != nullptr && (ml_opset < 4 || !is_empty_list(*only, lists)))
       defective(node, {"has both ", only->name(), " and ", list->name()});
     only = list;
   }
@@ -133,9 +138,10 @@ inline const attribute& only_list(const onnx::NodeProto& node, std::string_view 
   return *only;
 }
 
-inline raw_column read_fallback(const onnx::NodeProto& node, data_type type) {
+inline raw_column read_fallback(const onnx::NodeProto& node, const held_lists* lists,
+                                data_type type) {
   if (const attribute* given = find_attribute(node, "default_tensor")) {
-    raw_column fallback = read_list(node, *given);
+    raw_column fallback = read_list(node, *given, lists);
     if (fallback.type != type || fallback.size() != 1 || given->t().dims_size() != 1) {
       defective(node, {"has a default_tensor that is not one ", type_name(type), " of shape [1]"});
     }
@@ -152,7 +158,7 @@ inline raw_column read_fallback(const onnx::NodeProto& node, data_type type) {
   // The types without a scalar default ignore those of the others.
   if (type == data_type::float64) return one_item(-0.0);
   const word number = type == data_type::int64 ? int_attribute(node, "default_int64", -1) : -1;
-  return make_words(type, 1, [&](std::size_t /*row*/) { return number; });
+  return make_words(type, 1, [&](std::size_t /*item*/) { return number; });
 }
 
 inline void check_counts(const onnx::NodeProto& node, std::size_t keys, std::size_t values) {
@@ -168,35 +174,38 @@ inline data_type key_type_by_spec(const onnx::NodeProto& node) {
   return to_text ? data_type::int64 : data_type::string;
 }
 
-inline attempt<lookup_table> read_two_way(const onnx::NodeProto& node, data_type input) {
+inline attempt<lookup_table> read_two_way(const onnx::NodeProto& node, const held_lists* lists,
+                                          data_type input) {
   const bool mapper = node.op_type() == "CategoryMapper";
   for (const char* needed :
        {mapper ? "cats_strings" : "classes_strings", mapper ? "cats_int64s" : "classes_strings"}) {
     if (find_attribute(node, needed) == nullptr) defective(node, {"has no ", needed});
   }
-  const raw_column names = items_of(node, mapper ? "cats_strings" : "classes_strings");
-  const raw_column numbers = mapper ? items_of(node, "cats_int64s") : count_from(0, names.size());
+  const raw_column names =
+      items_of(attribute_of(node, mapper ? "cats_strings" : "classes_strings"), lists);
+  const raw_column numbers =
+      mapper ? items_of(attribute_of(node, "cats_int64s"), lists) : count_from(0, names.size());
   check_counts(node, names.size(), numbers.size());
   if (input != data_type::string && input != data_type::int64) {
     return refuse({"its direction depends on the type of its input, which is ", type_name(input)});
   }
   const raw_column& values = input == data_type::string ? numbers : names;
   return lookup_table(input == data_type::string ? names : numbers,
-                      join(values, read_fallback(node, values.type)), key_rules::version2)
+                      join(values, read_fallback(node, lists, values.type)), key_rules::version2)
       .without_repeats(on_repeat::keep_last);
 }
 
 // The length of the longest list, for a node whose table cannot be read.
-inline std::size_t listed_entries(const onnx::NodeProto& node) {
+inline std::size_t listed_entries(const onnx::NodeProto& node, const held_lists* lists) {
   std::size_t most = 0;
-  for (const attribute& list : node.attribute()) most = std::max(most, item_count(list));
+  for (const attribute& list : node.attribute()) most = std::max(most, item_count(list, lists));
   return most;
 }
 
 // Throws if the node is defective; refuses if it is sound but its table cannot be known.
 // Precondition: is_lookup(node).
-inline attempt<lookup_table> read_table(const onnx::NodeProto& node, std::int64_t ml_opset,
-                                        data_type input, threads use = {}) {
+inline attempt<lookup_table> read_table(const onnx::NodeProto& node, const held_lists* lists,
+                                        std::int64_t ml_opset, data_type input, threads use = {}) {
   assert(is_lookup(node));
   if (ml_opset > newest_ml_opset)
     return refuse({"ML opset ", ml_opset, " is newer than labelfuse"});
@@ -206,13 +215,15 @@ inline attempt<lookup_table> read_table(const onnx::NodeProto& node, std::int64_
     if (is_external(given.t())) return refuse({"its table is in an external file"});
   }
   check_attribute_names(node, ml_opset);
-  if (is_two_way(node, ml_opset)) return read_two_way(node, input);
-  const raw_column keys = read_list(node, only_list(node, "keys_", ml_opset), {}, use);
-  const attribute& values = only_list(node, "values_", ml_opset);
+  if (is_two_way(node, ml_opset)) return read_two_way(node, lists, input);
+  const raw_column keys =
+      read_list(node, only_list(node, lists, "keys_", ml_opset), lists, {}, use);
+  const attribute& values = only_list(node, lists, "values_", ml_opset);
   const data_type type = list_type(values);
   // Reading values of an unknown type fails, and names the right attribute.
-  const raw_column fallback = type == data_type::unknown ? raw_column() : read_fallback(node, type);
-  const raw_column outcomes = read_list(node, values, fallback, use);
+  const raw_column fallback =
+      type == data_type::unknown ? raw_column() : read_fallback(node, lists, type);
+  const raw_column outcomes = read_list(node, values, lists, fallback, use);
   check_counts(node, keys.size(), outcomes.size() - 1);
   return lookup_table(keys, outcomes, rules_under(ml_opset));
 }

@@ -41,9 +41,10 @@ const auto& typed_field(const onnx::TensorProto& tensor) {
 }
 
 // Its numbers as they lie in memory, if that is how it stores them. Packed floats do too.
-inline std::optional<std::string_view> block_of(const onnx::TensorProto& tensor) {
+inline std::optional<std::string_view> block_of(const onnx::TensorProto& tensor,
+                                                const held_lists* lists) {
   if (tensor.has_raw_data()) return tensor.raw_data();
-  const held_list* held = held_in(tensor);
+  const held_list* held = held_in(lists, tensor);
   if (held == nullptr || held->kind != list_kind::block ||
       (held->number == onnx::TensorProto::kFloatDataFieldNumber &&
        tensor.data_type() != onnx::TensorProto::FLOAT))
@@ -55,12 +56,13 @@ inline std::optional<std::string_view> block_of(const onnx::TensorProto& tensor)
 }
 
 // The element count, if the data is all there. `dims` are never trusted for an allocation.
-inline attempt<std::size_t> element_count(const onnx::TensorProto& tensor) {
+inline attempt<std::size_t> element_count(const onnx::TensorProto& tensor,
+                                          const held_lists* lists) {
   const data_type type = to_data_type(tensor.data_type());
   if (type == data_type::unknown || is_external(tensor)) return {};
-  const held_list* strings = held_in(tensor, onnx::TensorProto::kStringDataFieldNumber);
+  const held_list* strings = held_in(lists, tensor, onnx::TensorProto::kStringDataFieldNumber);
   auto held = strings != nullptr ? static_cast<double>(strings->count) : tensor.string_data_size();
-  const std::optional<std::string_view> block = block_of(tensor);
+  const std::optional<std::string_view> block = block_of(tensor, lists);
   if (type != data_type::string) {
     held = with_number_type(type, [&]<class T>(T /*type*/) {
       return block ? static_cast<double>(block->size()) / sizeof(T) : typed_field<T>(tensor).size();
@@ -81,13 +83,13 @@ inline attempt<std::size_t> element_count(const onnx::TensorProto& tensor) {
 
 // The elements at position(0), position(1), ... Precondition: the tensor holds numbers there.
 template <class Position>
-raw_column read_numbers(const onnx::TensorProto& tensor, std::size_t count,
+raw_column read_numbers(const onnx::TensorProto& tensor, const held_lists* lists, std::size_t count,
                         const Position& position) {
   const data_type type = to_data_type(tensor.data_type());
-  const std::optional<std::string_view> block = block_of(tensor);
+  const std::optional<std::string_view> block = block_of(tensor, lists);
   return with_number_type(type, [&]<class T>(T /*type*/) {
-    return make_words(type, count, [&](std::size_t row) {
-      const std::size_t at = position(row);
+    return make_words(type, count, [&](std::size_t item) {
+      const std::size_t at = position(item);
       if (!block) return static_cast<T>(typed_field<T>(tensor)[static_cast<int>(at)]);
       std::conditional_t<std::is_same_v<T, bool>, unsigned char, T> number{};
       std::memcpy(&number, block->data() + (at * sizeof number), sizeof number);
@@ -96,16 +98,17 @@ raw_column read_numbers(const onnx::TensorProto& tensor, std::size_t count,
   });
 }
 
-inline attempt<raw_column> read_tensor(const onnx::TensorProto& tensor) {
-  const attempt<std::size_t> count = element_count(tensor);
+inline attempt<raw_column> read_tensor(const onnx::TensorProto& tensor,
+                                       const held_lists* lists = nullptr) {
+  const attempt<std::size_t> count = element_count(tensor, lists);
   if (!count) return count.why();
   check_entry_count(*count);
   const data_type type = to_data_type(tensor.data_type());
   if (type == data_type::string) {
-    const held_list* strings = held_in(tensor, onnx::TensorProto::kStringDataFieldNumber);
+    const held_list* strings = held_in(lists, tensor, onnx::TensorProto::kStringDataFieldNumber);
     return strings != nullptr ? items_of(*strings) : column_of(tensor.string_data());
   }
-  return read_numbers(tensor, *count, [](std::size_t row) { return row; });
+  return read_numbers(tensor, lists, *count, [](std::size_t at) { return at; });
 }
 
 // Makes `field` equal to `items`. Strings that it already holds in this order stay where they are,
@@ -139,9 +142,9 @@ inline void write_tensor(onnx::TensorProto& tensor, const raw_column& items,
   const std::size_t width = width_of(items.type);
   std::string& raw = *tensor.mutable_raw_data();
   raw.resize(items.size() * width);
-  for (std::size_t row = 0; row < items.size(); ++row) {
-    const word bits = items.words[row];
-    std::memcpy(raw.data() + (row * width), &bits, width);
+  for (std::size_t item = 0; item < items.size(); ++item) {
+    const word bits = items.words[item];
+    std::memcpy(raw.data() + (item * width), &bits, width);
   }
 }
 

@@ -15,26 +15,38 @@
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
+// Whether both are the same memory, so that they need not be compared.
+inline bool are_one_column(const raw_column& a, const raw_column& b) {
+  return a.type == b.type && a.size() == b.size() &&
+         a.words.span().data() == b.words.span().data() &&
+         a.strings.span().begin() == b.strings.span().begin();
+}
+
+struct list_form {
+  held_lists* lists = nullptr;
+  bool as_tensor = false;
+  bool is_unchanged = false;  // the node's own list was read into these very items
+};
+
 // Lists wherever the type has them: ONNX Runtime cannot load every string tensor attribute.
 // `side` is "keys", "values" or "cats". Returns the attribute's name.
 inline std::string write_list(onnx::NodeProto& node, std::string_view side, const raw_column& items,
-                              bool as_tensor = false) {
-  const bool is_list = !as_tensor && has_list_form(items.type);
+                              list_form form = {}) {
+  const bool is_list = !form.as_tensor && has_list_form(items.type);
   std::string name =
       is_list ? concat({side, "_", type_name(items.type), "s"}) : concat({side, "_tensor"});
   attribute::AttributeType type = attribute::TENSOR;
   if (is_list) type = items.is_text() ? attribute::STRINGS : attribute::INTS;
   if (is_list && items.type == data_type::float32) type = attribute::FLOATS;
-  list_store* store = nullptr;
-  for (const attribute& each : node.attribute()) {
-    if (const std::optional<ticket> held = ticket_in(each)) store = &list_store::of(*held);
-  }
-  set_items(put_attribute(node, name, type), items, store);
+  attribute& list = put_attribute(node, name, type);
+  if (!is_list || !form.is_unchanged || item_count(list, form.lists) != items.size())
+    set_items(list, items, form.lists);
   return name;
 }
 
-inline std::string write_fallback(onnx::NodeProto& node, const raw_column& fallback) {
-  if (!has_list_form(fallback.type)) return write_list(node, "default", fallback);
+inline std::string write_fallback(onnx::NodeProto& node, const raw_column& fallback,
+                                  held_lists* lists = nullptr) {
+  if (!has_list_form(fallback.type)) return write_list(node, "default", fallback, {.lists = lists});
   std::string name = concat({"default_", type_name(fallback.type)});
   if (fallback.is_text()) {
     put_attribute(node, name, attribute::STRING).set_s(fallback.text_at(0));
@@ -58,14 +70,15 @@ inline lookup_table with_an_entry(const lookup_table& table) {
 // Replaces the operator and the attributes, and keeps the rest of the node.
 // Preconditions: the types have a kernel under `ml_opset`; under opset 1, no key repeats.
 inline void write_table(onnx::NodeProto& node, const lookup_table& given, std::int64_t ml_opset,
-                        bool keys_as_tensor = false) {
+                        list_form keys = {}) {
   const lookup_table table = with_an_entry(given);
   const bool mapper = ml_opset < 2;
   node.set_domain(std::string(ml_domain));
   node.set_op_type(mapper ? "CategoryMapper" : "LabelEncoder");
-  const std::array written{write_list(node, mapper ? "cats" : "keys", table.keys(), keys_as_tensor),
-                           write_list(node, mapper ? "cats" : "values", table.values()),
-                           write_fallback(node, table.fallback())};
+  const std::array written{
+      write_list(node, mapper ? "cats" : "keys", table.keys(), keys),
+      write_list(node, mapper ? "cats" : "values", table.values(), {.lists = keys.lists}),
+      write_fallback(node, table.fallback(), keys.lists)};
   erase_where(*node.mutable_attribute(), [&](const attribute& old, std::size_t /*at*/) {
     return !is_internal(old) && std::ranges::find(written, old.name()) == written.end();
   });

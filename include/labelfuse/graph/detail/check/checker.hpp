@@ -14,7 +14,7 @@ namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
 class checker {
  public:
-  explicit checker(const onnx::ModelProto& model) {
+  explicit checker(model_view model) {
     unless_defective({}, [&] {
       model_index index(model);
       infer_facts(index);
@@ -94,7 +94,7 @@ class checker {
     };
     if (tensor.tensor != nullptr &&
         (tensor.producer == nullptr || tensor.producer->op == opcode::constant)) {
-      if (const auto count = element_count(*tensor.tensor); count.declined())
+      if (const auto count = element_count(*tensor.tensor, tensor.home->lists); count.declined())
         defect(count.why().reason);
     }
     if (tensor.declared_type != data_type::unknown && tensor.known.type != data_type::unknown &&

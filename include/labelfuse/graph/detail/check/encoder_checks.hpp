@@ -86,9 +86,9 @@ inline refusal ignored_default(const node& encoder) {
     const attribute* given = find_attribute(proto, name);
     if (given == nullptr || (other != type && has_own)) continue;
     onnx::NodeProto alone;
-    const raw_column standard = read_fallback(alone, other);
+    const raw_column standard = read_fallback(alone, nullptr, other);
     *alone.add_attribute() = *given;
-    const raw_column meant = read_fallback(alone, other);
+    const raw_column meant = read_fallback(alone, nullptr, other);
     if (same_item(meant, 0, standard, 0) || meant.text_at(0) == effective.text_at(0)) continue;
     return refuse({"has ", name, " ", meant.show(0), ", which is ignored: unknown keys give ",
                    effective.show(0)},

@@ -33,8 +33,13 @@ namespace labelfuse::detail::inline LABELFUSE_BUILD {
 class editor {
  public:
   // Throws if the graph is malformed. Lookups go by `chosen` where the spec and the runtime differ.
-  explicit editor(onnx::ModelProto& edited, semantics chosen = semantics::runtime, threads use = {})
-      : index(edited), opsets(index, edited), follow(chosen), workers(use), messages_(edited) {
+  explicit editor(model_ref edited, semantics chosen = semantics::runtime, threads use = {})
+      : index(edited),
+        opsets(index, message_of(edited)),
+        follow(chosen),
+        workers(use),
+        messages_(message_of(edited)),
+        lists_(lists_of(edited)) {
     infer_facts(index);
   }
 
@@ -59,6 +64,7 @@ class editor {
 
   void read_table(node& encoder) const {
     encoder.table = read_node_table(encoder, workers);
+    if (encoder.table) encoder.stored_keys = encoder.table->keys();
     if (encoder.table && !opsets.reads_tables_alike(*encoder.home))
       encoder.table = refuse({"its function and the model import different versions of it"});
     if (encoder.table && encoder.op == opcode::opaque)
@@ -182,6 +188,7 @@ class editor {
     }
     doomed.home->nodes.erase(doomed.position);
     doomed.table = {};
+    doomed.stored_keys = {};
   }
 
   void remove(value& tensor) {
@@ -316,7 +323,7 @@ class editor {
   void doubt_shape(const value& tensor) { near_edit_.insert(tensor); }
 
   // The node's message as the commit would write it.
-  const onnx::NodeProto& current(const node& shown) {
+  const onnx::NodeProto& current(node& shown) {
     write_node(shown, /*keys_as_tensor=*/false);
     return *shown.proto;
   }
@@ -466,14 +473,17 @@ class editor {
     return repeats;
   }
 
-  void write_node(const node& edited, bool keys_as_tensor) {
+  void write_node(node& edited, bool keys_as_tensor) {
     onnx::NodeProto& proto = messages_.of(edited);
     write_names(*proto.mutable_input(), edited.inputs);
     write_names(*proto.mutable_output(), edited.outputs);
     if (!new_tables_.contains(edited)) return;
     // A user's rule may see the node before the opset has been raised for it.
     write_table(proto, *edited.table, fits_its_opset(edited) ? edited.home->ml_opset : 2,
-                keys_as_tensor);
+                {.lists = edited.home == &main() ? lists_ : nullptr,
+                 .as_tensor = keys_as_tensor,
+                 .is_unchanged = are_one_column(edited.stored_keys, edited.table->keys())});
+    edited.stored_keys = edited.table->keys();
   }
 
   void touch(node& changed) {
@@ -487,6 +497,7 @@ class editor {
   }
 
   messages messages_;
+  held_lists* lists_;
   std::unordered_map<std::string, std::size_t> suffixes_;  // the last that each base name was given
   std::vector<value*> released_;
   std::vector<node*> stale_;  // their outputs' types and shapes are to be derived again

@@ -12,6 +12,7 @@
 
 #include "labelfuse/graph/detail/edit/hidden_shapes.hpp"
 #include "labelfuse/graph/detail/fuse/fusion.hpp"
+#include "labelfuse/graph/detail/fuse/through_rewriter.hpp"
 #include "labelfuse/graph/detail/ir/input_columns.hpp"
 #include "labelfuse/graph/optimize_options.hpp"
 
@@ -27,7 +28,7 @@ inline std::vector<std::string> names_of_rules(const std::vector<builtin_rule>& 
 
 class driver {
  public:
-  driver(onnx::ModelProto& model, std::vector<builtin_rule> rules, const optimize_options& options)
+  driver(model_ref model, std::vector<builtin_rule> rules, const optimize_options& options)
       : run_(model, options.semantics, options.threads), extra_(options.extra_rules) {
     const std::vector<std::string> known = names_of_rules(rules);
     for (const std::string& name : options.disabled_rules) {
@@ -159,7 +160,7 @@ class driver {
       if (!is_lookup(*each->proto) || is_carrier_name(each->proto->name())) continue;
       ++size.encoders;
       size.entries += each->table ? std::max<std::size_t>(each->table->size(), 1)
-                                  : listed_entries(*each->proto);
+                                  : listed_entries(*each->proto, each->home->lists);
     }
     return size;
   }

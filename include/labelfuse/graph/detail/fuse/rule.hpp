@@ -54,9 +54,12 @@ struct builtin_rule {
   bool (*whole_graph)(rule_context&, scope&) = nullptr;
 };
 
+// Defined in rules/registry.hpp, so that a compiled library has the rules in one file alone.
+LABELFUSE_FUNCTION std::vector<builtin_rule> builtin_rules();
+
 class rule_context {
  public:
-  rule_context(onnx::ModelProto& model, semantics follow, threads use) : graph(model, follow, use) {
+  rule_context(model_ref model, semantics follow, threads use) : graph(model, follow, use) {
     freeze_loop_ancestors(graph.index);
     graph.read_tables();
   }

@@ -56,8 +56,8 @@ class fusion_groups {
 
 class dot_writer {
  public:
-  dot_writer(const onnx::ModelProto& model, const std::vector<builtin_rule>& rules)
-      : copy_(model), index_(model) {
+  dot_writer(model_view model, const std::vector<builtin_rule>& rules) : index_(model) {
+    copy_whole(message_of(model), lists_of(model), copy_);
     driver trial(copy_, rules, {});
     const std::list<node*> trial_nodes = trial.graph().main().nodes;
     fusion_groups groups(trial.run());

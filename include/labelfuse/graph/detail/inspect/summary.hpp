@@ -32,13 +32,13 @@ inline tensor_info describe_tensor(const onnx::ValueInfoProto& declared) {
   return info;
 }
 
-inline model_summary summarize(const onnx::ModelProto& model) {
+inline model_summary summarize(model_view model) {
   indexed_tables encoders(model);
   model_summary summary;
   const scope& main = encoders.index.main();
   for (std::size_t at = 0; at < main.inputs.size(); ++at) {
     if (main.inputs[at]->tensor == nullptr)
-      summary.inputs.push_back(describe_tensor(model.graph().input(static_cast<int>(at))));
+      summary.inputs.push_back(describe_tensor(main.graph->input(static_cast<int>(at))));
   }
   const column_map columns(encoders.index);
   for (const output_column& column : columns.outputs) {

@@ -144,8 +144,7 @@ inline any_encoder read_any_table(const node& holder) {
 
 // The index and the tables of a model that is only read.
 struct indexed_tables {
-  explicit indexed_tables(const onnx::ModelProto& model)
-      : index(model), list((infer_facts(index), index)) {}
+  explicit indexed_tables(model_view model) : index(model), list((infer_facts(index), index)) {}
 
   model_index index;
   table_list list;

@@ -30,8 +30,9 @@ inline refusal one_hot_defect(const onnx::NodeProto& one_hot) {
 inline attempt<lookup_table> categories_of(const node& one_hot) {
   if (refusal why = one_hot_defect(*one_hot.proto); !why.reason.empty()) return why;
   const attribute* names = find_attribute(*one_hot.proto, "cats_strings");
-  const raw_column keys = read_list(
-      *one_hot.proto, names != nullptr ? *names : attribute_of(*one_hot.proto, "cats_int64s"));
+  const raw_column keys =
+      read_list(*one_hot.proto,
+                names != nullptr ? *names : attribute_of(*one_hot.proto, "cats_int64s"), nullptr);
   return lookup_table(keys, join(count_from(0, keys.size()), one_item(word{-1})),
                       key_rules::version2)
       .without_repeats(on_repeat::keep_last);

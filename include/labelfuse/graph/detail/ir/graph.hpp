@@ -95,6 +95,7 @@ struct node {
   std::vector<scope*> bodies;
   std::vector<value*> captures;  // what its bodies read from `home`
   attempt<lookup_table> table;   // of an encoder, once it has been read
+  raw_column stored_keys;        // of an encoder: the keys that its message has
   dims part_ends;                // of a Concat: where each input ends, as far as that is known
 };
 
@@ -117,7 +118,8 @@ struct scope {
 
   const onnx::GraphProto* graph = nullptr;
   const onnx::FunctionProto* function = nullptr;
-  int function_place = 0;  // in the model's list of them
+  const held_lists* lists = nullptr;  // what the messages of its lookups and constants may lack
+  int function_place = 0;             // in the model's list of them
   scope* parent = nullptr;
   node* owner = nullptr;
 
@@ -164,7 +166,7 @@ inline bool is_carrier_name(std::string_view name) { return name.starts_with("ml
 // How many elements a constant has, without reading them; nothing for any other value.
 inline std::optional<std::size_t> constant_size(const value* tensor) {
   if (tensor == nullptr || tensor->tensor == nullptr) return {};
-  const attempt<std::size_t> count = element_count(*tensor->tensor);
+  const attempt<std::size_t> count = element_count(*tensor->tensor, tensor->home->lists);
   return count ? std::optional(*count) : std::nullopt;
 }
 
@@ -172,7 +174,7 @@ inline std::optional<std::size_t> constant_size(const value* tensor) {
 // first if it may be a matrix of weights.
 inline const raw_column* constant_of(value* tensor) {
   if (tensor == nullptr || tensor->tensor == nullptr) return nullptr;
-  if (!tensor->content) tensor->content = read_tensor(*tensor->tensor);
+  if (!tensor->content) tensor->content = read_tensor(*tensor->tensor, tensor->home->lists);
   const attempt<raw_column>& content = *tensor->content;
   return content ? &*content : nullptr;
 }

@@ -40,8 +40,9 @@ inline data_type result_type(const node& step) {
   }
   if (step.op == opcode::cast) return cast_target(step);
   if (step.table) return step.table->outcomes().type;
-  return is_two_way(*step.proto, step.home->ml_opset) ? other_way(step.in().known.type)
-                                                      : side_type(*step.proto, "values_");
+  return is_two_way(*step.proto, step.home->ml_opset)
+             ? other_way(step.in().known.type)
+             : side_type(*step.proto, step.home->lists, "values_");
 }
 
 // ONNX Runtime checks declared element types when it loads a model, so they can be trusted.
@@ -71,7 +72,7 @@ inline void assume_constant_node(const node& constant) {
   if (name == "value_float") items = one_item(given.f());
   if (name == "value_string") items = one_item(given.s());
   if (name == "value_ints" || name == "value_floats" || name == "value_strings")
-    items = items_of(given);
+    items = items_of(given, constant.home->lists);
   if (items.type == data_type::unknown) return;
   if (!output.written_out) output.written_out = std::make_unique<onnx::TensorProto>();
   write_tensor(*output.written_out, items,
@@ -190,7 +191,7 @@ inline attempt<lookup_table> read_node_table(const node& encoder, threads use = 
     defective(*encoder.proto, {"does not have one input and one output"});
   }
   const data_type input = encoder.in().known.type;
-  return read_table(*encoder.proto, encoder.home->ml_opset,
+  return read_table(*encoder.proto, encoder.home->lists, encoder.home->ml_opset,
                     input != data_type::unknown ? input : other_way(encoder.out().known.type), use);
 }
 

@@ -44,10 +44,12 @@ struct local_function {
 class model_index {
  public:
   // Throws on a cycle, a dangling name or a repeated definition.
-  explicit model_index(const onnx::ModelProto& model) : model_(&model) {
+  explicit model_index(model_view viewed) : model_(&message_of(viewed)) {
+    const onnx::ModelProto& model = *model_;
     if (!model.has_graph()) fail(errc::invalid_model, {"the model has no graph"});
     scope& main = scopes_.emplace_back();
     main.graph = &model.graph();
+    main.lists = lists_of(viewed);
     main.opset = opset_of(model.opset_import(), "");
     // ONNX Runtime takes its newest version of a domain that is not imported.
     const std::int64_t ml_opset = opset_of(model.opset_import(), ml_domain);
@@ -195,6 +197,7 @@ class model_index {
     functions_[{function.domain(), function.name()}].bodies.push_back(&body);
     body.function_place = place;
     body.function = &function;
+    body.lists = main().lists;
     body.opset = opset_of(function.opset_import(), "");
     const std::int64_t ml_opset = opset_of(function.opset_import(), ml_domain);
     body.ml_opset = ml_opset != 0 ? ml_opset : main().ml_opset;
@@ -255,6 +258,7 @@ class model_index {
     scope& body = *owner.bodies.emplace_back(&scopes_.emplace_back());
     body.graph = &graph;
     body.parent = owner.home;
+    body.lists = owner.home->lists;
     body.owner = &owner;
     body.opset = owner.home->opset;
     body.ml_opset = owner.home->ml_opset;

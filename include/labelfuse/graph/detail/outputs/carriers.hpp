@@ -18,8 +18,10 @@
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
 inline raw_column carried_items(const carrier& found) {
-  return read_list(*found.holder->proto,
-                   only_list(*found.holder->proto, "keys_", found.holder->home->ml_opset));
+  const node& holder = *found.holder;
+  const held_lists* lists = holder.home->lists;
+  return read_list(*holder.proto, only_list(*holder.proto, lists, "keys_", holder.home->ml_opset),
+                   lists);
 }
 
 // By the output that it belongs to, or else by the name that it is stored under.
@@ -32,8 +34,7 @@ inline const carrier* find_carrier(const column_map& columns, std::string_view c
   return nullptr;
 }
 
-inline raw_column read_items(const onnx::ModelProto& model, std::string_view column,
-                             std::string_view kind) {
+inline raw_column read_items(model_view model, std::string_view column, std::string_view kind) {
   model_index index(model);
   const column_map columns(index);
   if (const carrier* found = find_carrier(columns, column, kind)) return carried_items(*found);
@@ -128,7 +129,7 @@ inline void add_carrier(editor& graph, std::string_view column, std::string_view
   graph.add_graph_output(unused, data_type::int64, {1, 1});
 }
 
-inline void write_items(onnx::ModelProto& model, std::string_view column, std::string_view kind,
+inline void write_items(model_ref model, std::string_view column, std::string_view kind,
                         const raw_column& items) {
   check_annotation(kind, items);
   editor graph(model);
@@ -142,7 +143,7 @@ inline annotation_info describe_carrier(const std::string& column, const carrier
   return {.column = column, .kind = each.kind, .item_type = items.type, .size = items.size()};
 }
 
-inline std::vector<annotation_info> list_carriers(const onnx::ModelProto& model) {
+inline std::vector<annotation_info> list_carriers(model_view model) {
   model_index index(model);
   const column_map columns(index);
   std::vector<annotation_info> all;
@@ -157,8 +158,7 @@ inline std::vector<annotation_info> list_carriers(const onnx::ModelProto& model)
   return all;
 }
 
-inline bool remove_carrier(onnx::ModelProto& model, std::string_view column,
-                           std::string_view kind) {
+inline bool remove_carrier(model_ref model, std::string_view column, std::string_view kind) {
   editor graph(model);
   const column_map columns(graph.index);
   const carrier* found = find_carrier(columns, column, kind);

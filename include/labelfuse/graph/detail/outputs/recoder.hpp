@@ -92,7 +92,7 @@ class recoder {
   data_type type_;
 };
 
-inline recode_report recode_column(onnx::ModelProto& model, std::string_view column,
+inline recode_report recode_column(model_ref model, std::string_view column,
                                    const recode_options& options) {
   editor graph(model);
   graph.read_tables();

@@ -17,8 +17,7 @@ namespace labelfuse::detail::inline LABELFUSE_BUILD {
 // Decides every new name before anything changes.
 class renaming {
  public:
-  renaming(onnx::ModelProto& model, const rename_options& options)
-      : graph_(model), columns_(graph_.index) {
+  renaming(model_ref model, const rename_options& options) : graph_(model), columns_(graph_.index) {
     // Full names first, so that a column name which is left over can mean the input.
     for (const bool full_names : {true, false}) {
       for (const auto& [from, to] : options.map) {

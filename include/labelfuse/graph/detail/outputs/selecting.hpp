@@ -135,8 +135,7 @@ inline kept_part keep_outputs(editor& graph, const std::vector<const output_colu
   return kept;
 }
 
-inline select_report select_columns(onnx::ModelProto& model,
-                                    const std::vector<std::string>& names) {
+inline select_report select_columns(model_ref model, const std::vector<std::string>& names) {
   if (names.empty()) fail(errc::invalid_argument, {"no output is kept"}, {"name at least one"});
   editor graph(model);
   const column_map columns(graph.index);

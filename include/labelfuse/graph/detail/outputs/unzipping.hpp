@@ -42,7 +42,7 @@ inline void unzip_output(editor& graph, value& old, std::size_t classes) {
   graph.settle();
 }
 
-inline std::vector<unzipped_output> unzip(onnx::ModelProto& model, bool stores_labels) {
+inline std::vector<unzipped_output> unzip(model_ref model, bool stores_labels) {
   editor graph(model);
   std::vector<std::pair<value*, unzipped_output>> zipped;
   const column_map columns(graph.index);

@@ -126,7 +126,7 @@ inline void fuse_encoders_from(rule_context& run, std::vector<builtin_rule> rule
   while (!head.erased && fuse_from(run, head)) run.graph.settle();
 }
 
-inline void attach_before(onnx::ModelProto& model, const lookup_table& table, std::string_view name,
+inline void attach_before(model_ref model, const lookup_table& table, std::string_view name,
                           std::vector<builtin_rule> rules) {
   rule_context run(model, semantics::both, {});
   editor& graph = run.graph;
@@ -142,7 +142,7 @@ inline void attach_before(onnx::ModelProto& model, const lookup_table& table, st
   graph.commit();
 }
 
-inline void attach_after(onnx::ModelProto& model, const lookup_table& table, std::string_view name,
+inline void attach_after(model_ref model, const lookup_table& table, std::string_view name,
                          std::vector<builtin_rule> rules) {
   rule_context run(model, semantics::both, {});
   editor& graph = run.graph;

@@ -35,7 +35,7 @@ inline std::string plain_name(std::string_view text) {
 
 class detaching {
  public:
-  explicit detaching(onnx::ModelProto& model) : graph_(model) {
+  explicit detaching(model_ref model) : graph_(model) {
     graph_.read_tables();
 
     for (node* each : std::vector(graph_.main().nodes.begin(), graph_.main().nodes.end())) {
@@ -105,9 +105,9 @@ class detaching {
     }
     const std::unordered_set<const node*> needed = ancestors_of(cuts_);
     std::unordered_set<const value*> read;
-    for (const node* each : main.nodes) {
+    for (node* each : main.nodes) {
       if (!needed.contains(each)) continue;
-      *made.add_node() = graph_.current(*each);
+      copy_whole(graph_.current(*each), main.lists, *made.add_node());
       read.insert(each->inputs.begin(), each->inputs.end());
     }
     for (std::size_t at = 0; at < main.inputs.size(); ++at) {
@@ -116,7 +116,8 @@ class detaching {
     }
     for (std::size_t at = 0; at < main.initializers.size(); ++at) {
       if (read.contains(main.initializers[at]))
-        *made.add_initializer() = main.graph->initializer(static_cast<int>(at));
+        copy_whole(main.graph->initializer(static_cast<int>(at)), main.lists,
+                   *made.add_initializer());
     }
     for (const value* code : cuts_) {
       onnx::ValueInfoProto& info = *made.add_output();

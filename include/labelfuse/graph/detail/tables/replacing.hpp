@@ -140,7 +140,7 @@ inline void replace_one_hot(editor& graph, node& one_hot, const lookup_table& po
 }
 
 // With `entries` null the entries stay, and with `fallback` empty the default.
-inline replace_report replace_entries(onnx::ModelProto& model, std::string_view name,
+inline replace_report replace_entries(model_ref model, std::string_view name,
                                       const lookup_table* entries, const raw_column& fallback,
                                       std::vector<builtin_rule> rules) {
   rule_context run(model, semantics::runtime, {});

@@ -3,9 +3,9 @@
 #include <random>
 
 #include "support/expect.hpp"
-#include "support/skeleton_check.hpp"
+#include "support/held_model.hpp"
 
-namespace skeleton_test {
+namespace held_lists_test {
 namespace {
 
 using namespace support;
@@ -16,10 +16,15 @@ std::string field(int number, const std::string& payload) {
   return labelfuse::detail::field_head(number, payload.size()) + payload;
 }
 
-// Every kind of list, in a subgraph too. The Scaler's lists are packed, as ML.NET writes them.
-std::string model_with_lists(std::size_t count) {
+names many_words(std::size_t count) {
   names words;
   for (std::size_t at = 0; at < count; ++at) words.push_back("word " + std::to_string(at));
+  return words;
+}
+
+// Every kind of list, in a subgraph too. The Scaler's lists are packed, as ML.NET writes them.
+std::string model_with_lists(std::size_t count) {
+  names words = many_words(count);
   const raw_column codes = labelfuse::detail::count_from(-2, count + 1);
   graph_builder graph(4);
   const std::string first = graph.encoder(graph.input("x", string), texts(words), codes);
@@ -44,7 +49,7 @@ model_file read(const std::string& bytes) {
   return model_file::from_memory(std::as_bytes(std::span(bytes)));
 }
 
-std::string written(const onnx::ModelProto& model) {
+std::string written(labelfuse::model_view model) {
   std::ostringstream out;
   labelfuse::save_model(model, out);
   return out.str();
@@ -65,24 +70,64 @@ TEST_CASE("damaged bytes are accepted and refused as protobuf does") {
   }
 }
 
-TEST_CASE("a skeleton optimises to the same model, and packed lists stay packed") {
+std::size_t parsed_bytes(labelfuse::model_view model) {
+  return labelfuse::detail::message_of(model).ByteSizeLong();
+}
+
+TEST_CASE("a file optimises to the same model as its message does") {
   const std::string bytes = model_with_lists(2000);
   model_file held = read(bytes);
-  CHECK(held.skeleton().ByteSizeLong() < 2000);
-  CHECK(written(held.skeleton()).size() == bytes.size());
   model_file whole = read(bytes);
+  CHECK(parsed_bytes(held) + 50000 < whole.proto().ByteSizeLong());
+  CHECK((written(held) == whole.proto().SerializeAsString()));
   CHECK(!labelfuse::optimize(whole.proto()).applied.empty());
-  labelfuse::optimize(held.skeleton());
-  CHECK(held.skeleton().ByteSizeLong() < 2000);
+  labelfuse::optimize(held);
+  CHECK(parsed_bytes(held) + 30000 < whole.proto().ByteSizeLong());
+  CHECK((written(held) == whole.proto().SerializeAsString()));
   CHECK((held.proto().SerializeAsString() == whole.proto().SerializeAsString()));
 }
 
-TEST_CASE("a copy of a skeleton that outlives its file is refused") {
-  const onnx::ModelProto stale = read(model_with_lists(2000)).skeleton();
-  expect_error(labelfuse::errc::invalid_model, "file is closed",
-               [&] { static_cast<void>(written(stale)); });
-  expect_error(labelfuse::errc::invalid_model, "file is closed",
-               [&] { static_cast<void>(labelfuse::find_encoder(stale, "x")); });
+TEST_CASE("no message that a user can see lacks its lists") {
+  const std::string bytes = model_with_lists(2000);
+  const std::string whole = read(bytes).proto().SerializeAsString();
+  SUBCASE("a copy of the skeleton, after its file has gone") {
+    const onnx::ModelProto copy = read(bytes).skeleton();
+    CHECK((copy.SerializeAsString() == whole));
+  }
+  SUBCASE("a const message, which is the model from then on") {
+    model_file file = read(bytes);
+    const onnx::ModelProto& seen = std::as_const(file).skeleton();
+    CHECK((seen.SerializeAsString() == whole));
+    CHECK(&file.proto() == &seen);
+    labelfuse::optimize(file);
+    CHECK((seen.SerializeAsString() == written(file)));
+    CHECK((seen.SerializeAsString() != whole));
+  }
+  SUBCASE("the nodes that a rule sees") {
+    model_file file = read(bytes);
+    int keys = 0;
+    const labelfuse::rule count{
+        "count", [&](labelfuse::rewriter& at) {
+          if (at.node().op_type() == "LabelEncoder")
+            keys = labelfuse::detail::attribute_of(at.node(), "keys_strings").strings_size();
+        }};
+    labelfuse::optimize(file, {.extra_rules = {count}});
+    CHECK(keys == 2000);
+  }
+  SUBCASE("the front of a detached model") {
+    const labelfuse::encoder<std::string, std::int64_t> table =
+        labelfuse::make_ordinal_encoder<std::string>(many_words(2000));
+    model_file file = read(labelfuse::make_model(table).SerializeAsString());
+    onnx::ModelProto front;
+    REQUIRE(front.ParseFromString(labelfuse::detach_tables(file).front.SerializeAsString()));
+    CHECK(labelfuse::find_encoder(front).size() == 2000);
+  }
+}
+
+TEST_CASE("a std::reference_wrapper passes for a message") {
+  onnx::ModelProto model = read(model_with_lists(4)).proto();
+  CHECK(!labelfuse::optimize(std::ref(model)).applied.empty());
+  CHECK(labelfuse::encoder_names(std::cref(model)).size() == 1);
 }
 
 TEST_CASE("a file may shrink once it is read, and a mapped one may be saved in place") {
@@ -93,7 +138,7 @@ TEST_CASE("a file may shrink once it is read, and a mapped one may be saved in p
   fs::resize_file(folder / "m.onnx", 10);
   copied.save(folder / "m.onnx");
   const std::string saved = folder.read("m.onnx");
-  CHECK(saved.size() == bytes.size());
+  CHECK((saved == written(read(bytes))));
   model_file mapped = model_file::mapped(folder / "m.onnx");
   mapped.save(folder / "m.onnx");
   mapped.save(folder / "m.onnx");
@@ -101,4 +146,4 @@ TEST_CASE("a file may shrink once it is read, and a mapped one may be saved in p
 }
 
 }  // namespace
-}  // namespace skeleton_test
+}  // namespace held_lists_test

@@ -9,7 +9,7 @@
 #include <system_error>
 
 #include "labelfuse/error.hpp"
-#include "labelfuse/proto/detail/temporary_file.hpp"
+#include "labelfuse/io/detail/temporary_file.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
 

@@ -9,7 +9,7 @@
 #include <string_view>
 
 #include "labelfuse/detail/buffer.hpp"
-#include "labelfuse/proto/detail/atomic_file.hpp"
+#include "labelfuse/io/detail/atomic_file.hpp"
 
 #if __has_include(<sys/mman.h>)
 #include <fcntl.h>

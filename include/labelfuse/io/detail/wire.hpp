@@ -1,6 +1,6 @@
 #pragma once
 
-// Protobuf's wire format, as far as it takes to find the large lists in a model's bytes. Whatever
+// Protobuf's wire format, as far as it takes to find the large lists in a message's bytes. Whatever
 // is unusual counts as unreadable here, and is left for protobuf to judge.
 
 #include <algorithm>
@@ -11,9 +11,18 @@
 #include <string>
 #include <string_view>
 
-#include "labelfuse/proto/detail/onnx.hpp"
+#include "labelfuse/detail/platform.hpp"
+
+namespace labelfuse::detail::shared {
+
+// What a field that can be large holds. A block is the bytes of numbers, in one field.
+enum class list_kind : std::uint8_t { none, strings, ints, floats, block };
+
+}  // namespace labelfuse::detail::shared
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
+
+using shared::list_kind;
 
 enum class wire_type : std::uint8_t { varint = 0, fixed64 = 1, delimited = 2, fixed32 = 5 };
 
@@ -66,61 +75,17 @@ LABELFUSE_INLINE char* put_varint(char* to, std::uint64_t number) {
   return to;
 }
 
+// Precondition: the field's number is below 16, so that its tag is one byte.
+LABELFUSE_INLINE char* put_tag(char* to, int number, wire_type type) {
+  *to = static_cast<char>((number * 8) + static_cast<int>(type));
+  return to + 1;
+}
+
 // What goes before the payload of a delimited field.
 inline std::string field_head(int number, std::size_t size) {
   std::array<char, 20> head{};
   const std::uint64_t tag = (static_cast<std::uint64_t>(number) * 8) + 2;
   return {head.data(), put_varint(put_varint(head.data(), tag), size)};
-}
-
-// The messages on the way from a model to its lists and tensors.
-enum class message_kind : std::uint8_t {
-  none,
-  model,
-  function,
-  graph,
-  node,
-  node_attribute,
-  tensor
-};
-
-struct inner_message {
-  message_kind kind = message_kind::none;
-  bool is_repeated = true;  // protobuf merges two of any other
-};
-
-inline inner_message message_in(message_kind outer, const wire_field& field) {
-  using enum message_kind;
-  const auto is = [&](message_kind kind, int number) {
-    return outer == kind && field.number == number;
-  };
-  if (field.type != wire_type::delimited) return {};
-  if (is(model, onnx::ModelProto::kGraphFieldNumber) ||
-      is(node_attribute, attribute::kGFieldNumber))
-    return {.kind = graph, .is_repeated = false};
-  if (is(node_attribute, attribute::kTFieldNumber)) return {.kind = tensor, .is_repeated = false};
-  if (is(model, onnx::ModelProto::kFunctionsFieldNumber)) return {.kind = function};
-  if (is(graph, onnx::GraphProto::kNodeFieldNumber) ||
-      is(function, onnx::FunctionProto::kNodeFieldNumber))
-    return {.kind = node};
-  if (is(graph, onnx::GraphProto::kInitializerFieldNumber)) return {.kind = tensor};
-  return {.kind = is(node, onnx::NodeProto::kAttributeFieldNumber) ? node_attribute : none};
-}
-
-// What the fields that can be large hold. A tensor's numbers are one block.
-enum class list_kind : std::uint8_t { none, strings, ints, floats, block };
-
-inline list_kind list_in(message_kind outer, int number) {
-  using tensor = onnx::TensorProto;
-  if (outer == message_kind::tensor) {
-    if (number == tensor::kRawDataFieldNumber || number == tensor::kFloatDataFieldNumber)
-      return list_kind::block;
-    return number == tensor::kStringDataFieldNumber ? list_kind::strings : list_kind::none;
-  }
-  if (outer != message_kind::node_attribute) return list_kind::none;
-  if (number == attribute::kStringsFieldNumber) return list_kind::strings;
-  if (number == attribute::kIntsFieldNumber) return list_kind::ints;
-  return number == attribute::kFloatsFieldNumber ? list_kind::floats : list_kind::none;
 }
 
 // Calls take(item) for each item of one field of a list, packed or not: a string's bytes, or a
@@ -143,9 +108,7 @@ LABELFUSE_INLINE bool visit_items(list_kind kind, const wire_field& field, const
     return rest.empty() && (is_delimited || field.type == wire_type::fixed32);
   }
   take(rest);
-  return is_delimited &&
-         (kind != list_kind::block || field.number != onnx::TensorProto::kFloatDataFieldNumber ||
-          rest.size() % sizeof(float) == 0);
+  return is_delimited;
 }
 
 // Nearly all of a large list is fields of one item each, with a tag of one byte: short strings or

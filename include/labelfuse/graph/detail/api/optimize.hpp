@@ -1,0 +1,24 @@
+#pragma once
+
+// The public entry to the optimiser.
+
+#include "labelfuse/graph/detail/fuse/driver.hpp"
+#include "labelfuse/graph/optimize.hpp"
+#include "labelfuse/graph/rules/registry.hpp"
+
+namespace labelfuse {
+
+LABELFUSE_FUNCTION std::vector<std::string> rule_names() {
+  return detail::names_of_rules(detail::builtin_rules());
+}
+
+LABELFUSE_FUNCTION optimize_report optimize(model_ref model, const optimize_options& options) {
+  // A user's rule sees the messages.
+  if (!options.extra_rules.empty()) model = detail::made_whole(model);
+  detail::driver fusing(model, detail::builtin_rules(), options);
+  optimize_report report = fusing.run();
+  fusing.graph().commit();
+  return report;
+}
+
+}  // namespace labelfuse

@@ -1,0 +1,58 @@
+#pragma once
+
+// The public edits of a model's outputs.
+
+#include "labelfuse/graph/annotations.hpp"
+#include "labelfuse/graph/detail/outputs/carriers.hpp"
+#include "labelfuse/graph/detail/outputs/recoder.hpp"
+#include "labelfuse/graph/detail/outputs/renaming.hpp"
+#include "labelfuse/graph/detail/outputs/selecting.hpp"
+#include "labelfuse/graph/detail/outputs/unzipping.hpp"
+#include "labelfuse/graph/recode.hpp"
+#include "labelfuse/graph/rename.hpp"
+#include "labelfuse/graph/select.hpp"
+#include "labelfuse/graph/unzip.hpp"
+
+namespace labelfuse {
+
+LABELFUSE_FUNCTION select_report select_outputs(model_ref model,
+                                                const std::vector<std::string>& names) {
+  return detail::select_columns(model, names);
+}
+
+LABELFUSE_FUNCTION rename_report rename_outputs(model_ref model, const rename_options& options) {
+  return detail::renaming(model, options).apply();
+}
+
+LABELFUSE_FUNCTION recode_report recode_output(model_ref model, std::string_view column,
+                                               const recode_options& options) {
+  return detail::recode_column(model, column, options);
+}
+
+LABELFUSE_FUNCTION std::vector<unzipped_output> unzip_outputs(model_ref model,
+                                                              const unzip_options& options) {
+  return detail::unzip(model, options.slot_names);
+}
+
+LABELFUSE_FUNCTION std::vector<annotation_info> list_annotations(model_view model) {
+  return detail::list_carriers(model);
+}
+
+LABELFUSE_FUNCTION any_column read_annotation_items(model_view model, std::string_view column,
+                                                    std::string_view kind) {
+  return detail::to_any_column(detail::read_items(model, column, kind));
+}
+
+LABELFUSE_FUNCTION bool remove_annotation(model_ref model, std::string_view column,
+                                          std::string_view kind) {
+  return detail::remove_carrier(model, column, kind);
+}
+
+LABELFUSE_FUNCTION void detail::shared::write_annotation_items(model_ref model,
+                                                               std::string_view column,
+                                                               std::string_view kind,
+                                                               const any_column& items) {
+  write_items(model, column, kind, raw_of(items));
+}
+
+}  // namespace labelfuse

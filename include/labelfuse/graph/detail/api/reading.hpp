@@ -1,0 +1,18 @@
+#pragma once
+
+// The public functions that only read a model.
+
+#include "labelfuse/graph/check.hpp"
+#include "labelfuse/graph/detail/check/checker.hpp"
+#include "labelfuse/graph/detail/inspect/summary.hpp"
+#include "labelfuse/graph/inspect.hpp"
+
+namespace labelfuse {
+
+LABELFUSE_FUNCTION std::vector<finding> check(model_view model) {
+  return detail::checker(model).findings;
+}
+
+LABELFUSE_FUNCTION model_summary inspect(model_view model) { return detail::summarize(model); }
+
+}  // namespace labelfuse

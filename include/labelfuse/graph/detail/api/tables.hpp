@@ -1,0 +1,97 @@
+#pragma once
+
+// The public functions that find, swap, attach, detach and draw tables.
+
+#include "labelfuse/graph/detach.hpp"
+#include "labelfuse/graph/detail/fuse/driver.hpp"
+#include "labelfuse/graph/detail/inspect/drawing.hpp"
+#include "labelfuse/graph/detail/tables/detaching.hpp"
+#include "labelfuse/graph/detail/tables/replacing.hpp"
+#include "labelfuse/graph/dot.hpp"
+#include "labelfuse/graph/encoders.hpp"
+#include "labelfuse/graph/splice.hpp"
+
+namespace labelfuse {
+
+LABELFUSE_FUNCTION std::vector<std::string> encoder_names(model_view model) {
+  const detail::indexed_tables found(model);
+  std::vector<std::string> names(found.list.encoder_count);
+  for (std::size_t at = 0; at < names.size(); ++at) names[at] = found.list.tables[at].name;
+  return names;
+}
+
+LABELFUSE_FUNCTION any_encoder find_encoder(model_view model, std::string_view name) {
+  return detail::read_any_table(detail::indexed_tables(model).list.find(name));
+}
+
+LABELFUSE_FUNCTION any_encoder find_fused_encoder(model_ref model, std::string_view name) {
+  const onnx::NodeProto* wanted =
+      name.empty() ? nullptr : detail::indexed_tables(model).list.find(name).proto;
+  detail::driver fusing(
+      model, detail::builtin_rules(),
+      {.disabled_rules = {"eliminate_dead_entries", "fuse_column_encoders", "fuse_into_trees",
+                          "fuse_into_weights", "narrow_matrix"}});
+  const std::vector<detail::node*> nodes = fusing.graph().index.all_nodes();
+  const auto chosen = std::ranges::find(nodes, wanted, &detail::node::proto);
+  fusing.run();
+  fusing.graph().commit();
+  if (wanted == nullptr) return find_encoder(model);
+  const detail::node& holder = fusing.holder_of(**chosen);
+  if (holder.erased) {
+    detail::fail(errc::not_found, {"fusion removes the encoder ", detail::quote(name)},
+                 {"choose the one after it"});
+  }
+  return detail::read_any_table(holder);
+}
+
+LABELFUSE_FUNCTION void splice_before(model_ref model, std::string_view input,
+                                      const any_encoder& table) {
+  detail::attach_before(model, detail::table_of(table), input, detail::builtin_rules());
+}
+
+LABELFUSE_FUNCTION void splice_after(model_ref model, std::string_view output,
+                                     const any_encoder& table) {
+  detail::attach_after(model, detail::table_of(table), output, detail::builtin_rules());
+}
+
+LABELFUSE_FUNCTION replace_report replace_table(model_ref model, std::string_view name,
+                                                const replace_options& options) {
+  return detail::replace_entries(
+      model, name, options.entries ? &detail::table_of(*options.entries) : nullptr,
+      options.fallback ? detail::raw_of(*options.fallback) : detail::raw_column(),
+      detail::builtin_rules());
+}
+
+LABELFUSE_FUNCTION data_type input_type(model_view model, std::string_view input) {
+  detail::model_index index(model);
+  detail::infer_facts(index);
+  return detail::element_type_of(detail::find_input(index, input));
+}
+
+LABELFUSE_FUNCTION data_type output_type(model_view model, std::string_view output) {
+  detail::model_index index(model);
+  detail::infer_facts(index);
+  return detail::element_type_of(*detail::column_map(index).find(output).tensor);
+}
+
+LABELFUSE_FUNCTION detach_report detach_tables(model_ref model, optimize_options options) {
+  // Each column keeps a table of its own, with all of its keys.
+  options.disabled_rules.insert(options.disabled_rules.end(),
+                                {"fuse_column_encoders", "eliminate_dead_entries"});
+  optimize(model, options);
+  detail::detaching done(model);
+  return {.tables = std::move(done.tables),
+          .front = std::move(done.front),
+          .strings_left = std::move(done.strings_left)};
+}
+
+LABELFUSE_FUNCTION std::string generate_header(const detach_report& detached,
+                                               std::string_view name) {
+  return detail::header_of(detached.tables, name);
+}
+
+LABELFUSE_FUNCTION std::string to_dot(model_view model) {
+  return detail::dot_writer(model, detail::builtin_rules()).text;
+}
+
+}  // namespace labelfuse

@@ -1,0 +1,167 @@
+#pragma once
+
+// From a model's bytes to its message and held lists, and back. Protobuf parses and writes all but
+// those lists, and judges whatever is unusual, so both accept the same files.
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "labelfuse/io/detail/file_bytes.hpp"
+#include "labelfuse/io/detail/spliced_bytes.hpp"
+#include "labelfuse/proto/detail/read_table.hpp"
+
+namespace labelfuse::detail::inline LABELFUSE_BUILD {
+
+// Deep enough for the graph layer to name its own limit on subgraphs, at 3 messages a level.
+inline constexpr int most_message_depth = 400;
+
+// Where in the main graph a message is that can have a large list.
+struct list_place {
+  [[nodiscard]] const google::protobuf::MessageLite& in(const onnx::GraphProto& graph) const {
+    if (node < 0) return graph.initializer(index);
+    const attribute& found = graph.node(node).attribute(index);
+    if (is_tensor) return found.t();
+    return found;
+  }
+
+  int node = -1;  // none, for an initializer
+  int index = 0;  // of the node's attribute, or of the initializer
+  bool is_tensor = true;
+};
+
+// Calls change(bytes, place) for each such message, as spliced_bytes::change_fields does. Protobuf
+// merges two graphs of one model, or two tensors of one attribute, so those are left alone.
+template <class Change>
+void change_lists(std::string_view model, spliced_bytes& out, const Change& change) {
+  const auto only = [&](std::string_view message, int number, const auto& inner) {
+    return count_fields(message, number) == 1 &&
+           out.change_fields(message, [&](const wire_field& field) {
+             return field.number == number && inner(field.payload);
+           });
+  };
+  const auto in_node = [&](std::string_view bytes, int node) {
+    int index = -1;
+    return out.change_fields(bytes, [&](const wire_field& field) {
+      if (field.number != onnx::NodeProto::kAttributeFieldNumber) return false;
+      return change(field.payload, list_place{node, ++index, false}) ||
+             only(field.payload, attribute::kTFieldNumber, [&](std::string_view tensor) {
+               return change(tensor, list_place{node, index, true});
+             });
+    });
+  };
+  const auto in_graph = [&](std::string_view bytes) {
+    int nodes = 0;
+    int initializers = 0;
+    return out.change_fields(bytes, [&](const wire_field& field) {
+      if (field.number == onnx::GraphProto::kNodeFieldNumber)
+        return in_node(field.payload, nodes++);
+      return field.number == onnx::GraphProto::kInitializerFieldNumber &&
+             change(field.payload, list_place{.index = initializers++});
+    });
+  };
+  if (!only(model, onnx::ModelProto::kGraphFieldNumber, in_graph)) out.add(model);
+}
+
+inline list_kind list_in(bool is_tensor, int number) {
+  using tensor = onnx::TensorProto;
+  if (number ==
+      (is_tensor ? int{tensor::kStringDataFieldNumber} : int{attribute::kStringsFieldNumber}))
+    return list_kind::strings;
+  if (is_tensor) {
+    const bool is_block =
+        number == tensor::kRawDataFieldNumber || number == tensor::kFloatDataFieldNumber;
+    return is_block ? list_kind::block : list_kind::none;
+  }
+  if (number == attribute::kIntsFieldNumber) return list_kind::ints;
+  return number == attribute::kFloatsFieldNumber ? list_kind::floats : list_kind::none;
+}
+
+// The list of an attribute or a tensor, if it has just one, which is sound and lies in one run.
+inline std::optional<held_list> find_list(std::string_view message, bool is_tensor) {
+  std::optional<held_list> list;
+  wire_field field;
+  for (std::string_view rest = message; !rest.empty();) {
+    const char* start = rest.data();
+    if (!take_field(rest, field) || (!is_tensor && field.number == attribute::kTFieldNumber))
+      return {};
+    const list_kind kind = list_in(is_tensor, field.number);
+    if (kind == list_kind::none) continue;
+    if (!list) {
+      list = {.kind = kind, .number = field.number, .bytes = {start, start}};
+    } else if (kind == list_kind::block || field.number != list->number ||
+               start != list->bytes.data() + list->bytes.size()) {
+      return {};
+    }
+    std::size_t count = 0;
+    const auto tally = [&](auto /*item*/) { ++count; };
+    const bool has_split_float = is_tensor &&
+                                 field.number == onnx::TensorProto::kFloatDataFieldNumber &&
+                                 field.payload.size() % sizeof(float) != 0;
+    if (has_split_float || !visit_items(kind, field, tally)) return {};
+    take_plain_items(rest, kind, field.number, tally);
+    list->bytes = {list->bytes.data(), rest.data()};
+    list->count += count;
+  }
+  return list;
+}
+
+// Returns whether the bytes are a model. Precondition: they are at most 2 GB.
+inline bool parse_model(const file_bytes& file, onnx::ModelProto& model, held_lists& lists) {
+  std::vector<std::pair<list_place, held_list>> found;
+  spliced_bytes rest;
+  change_lists(file.bytes, rest, [&](std::string_view message, list_place place) {
+    std::optional<held_list> list;
+    if (message.size() >= lists.least_bytes) list = find_list(message, place.is_tensor);
+    if (!list || list->bytes.size() < lists.least_bytes) return false;
+    rest.add({message.data(), list->bytes.data()});
+    rest.add({list->bytes.data() + list->bytes.size(), message.data() + message.size()});
+    list->owner = file.owner;
+    found.emplace_back(place, *list);
+    return true;
+  });
+  std::string joined;
+  if (!found.empty()) {
+    for (const std::string_view piece : rest.pieces()) joined += piece;
+  }
+  const std::string_view bytes = found.empty() ? file.bytes : joined;
+  google::protobuf::io::CodedInputStream in(reinterpret_cast<const std::uint8_t*>(bytes.data()),
+                                            static_cast<int>(bytes.size()));
+  in.SetRecursionLimit(most_message_depth);
+  if (!model.MergeFromCodedStream(&in) || !in.ConsumedEntireMessage()) return false;
+
+  for (const auto& [place, list] : found) {
+    const auto* message = &place.in(model.graph());
+    lists.of_message[message] = list;
+    if (place.node < 0) continue;
+    // Only now is the node's operator known.
+    onnx::NodeProto& node = *model.mutable_graph()->mutable_node(place.node);
+    if (is_lookup(node) || node.op_type() == "Constant") continue;
+    put_back(node.attribute(place.index), &lists, *node.mutable_attribute(place.index));
+    lists.of_message.erase(message);
+  }
+  return true;
+}
+
+// The bytes of a model, with its held lists in place.
+class model_bytes : public spliced_bytes {
+ public:
+  // Precondition: the message is at most 2 GB.
+  explicit model_bytes(model_view model) : message_(message_of(model).SerializeAsString()) {
+    change_lists(message_, *this, [&](std::string_view bytes, list_place place) {
+      const held_list* list = held_in(lists_of(model), place.in(message_of(model).graph()));
+      if (list != nullptr) add_with(bytes, list->number, list->bytes);
+      return list != nullptr;
+    });
+  }
+  model_bytes(const model_bytes&) = delete;
+  model_bytes& operator=(const model_bytes&) = delete;
+  ~model_bytes() = default;
+
+ private:
+  std::string message_;
+};
+
+}  // namespace labelfuse::detail::inline LABELFUSE_BUILD
