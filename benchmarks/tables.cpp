@@ -41,7 +41,7 @@ Map fill(const std::vector<K>& keys, const std::vector<V>& values) {
   Map map;
   // ONNX Runtime's fusion does not reserve.
   if (!std::is_same_v<Map, std::unordered_map<K, V>>) map.reserve(keys.size());
-  for (std::size_t row = 0; row < keys.size(); ++row) map.emplace(keys[row], values[row]);
+  for (std::size_t at = 0; at < keys.size(); ++at) map.emplace(keys[at], values[at]);
   return map;
 }
 
@@ -88,6 +88,7 @@ void construct(benchmark::State& state, const key_kind<K>& kind, std::size_t siz
   race(
       state, size,
       {measured("labelfuse", [&] { return encoder<K, number>(keys, values, -1); }),
+       measured("prepared", [&] { return prepare(encoder<K, number>(keys, values, -1)); }),
        measured("unordered_map", [&] { return fill<std::unordered_map<K, number>>(keys, values); }),
        measured("boost", [&] { return fill<boost_map<K, number>>(keys, values); }),
        measured("absl", [&] { return fill<absl_map<K, number>>(keys, values); })});
@@ -160,16 +161,21 @@ void compose_sixteen(benchmark::State& state, const key_kind<K>& kind, std::size
        }));
 }
 
+enum class lookup : std::uint8_t { batched, single, prepared };
+
 template <class K>
-void look_up(benchmark::State& state, const key_kind<K>& kind, std::size_t size, bool batched) {
+void look_up(benchmark::State& state, const key_kind<K>& kind, std::size_t size, lookup how) {
   const std::vector<K> keys = distinct_keys(kind, size);
   const std::vector<number> values = distinct_keys(dense(), size);
   const std::vector<K> queries = queries_for(kind, size, 500'000);
   const encoder<K, number> table(keys, values, -1);
+  const auto fast = labelfuse::prepare(table);
   std::vector<number> found(queries.size());
   const auto ours = [&](stopwatch& watch) {
-    if (batched) {
+    if (how == lookup::batched) {
       table.apply(queries, found);
+    } else if (how == lookup::prepared) {
+      for (std::size_t at = 0; at < queries.size(); ++at) found[at] = fast(queries[at]);
     } else {
       for (std::size_t at = 0; at < queries.size(); ++at) found[at] = table(queries[at]);
     }
@@ -241,8 +247,10 @@ void add_kind(const key_kind<K>& kind, bool in_depth) {
   if (!in_depth) return;
   add(named("compose_16", 100'000), 5, [=](auto& state) { compose_sixteen(state, kind, 100'000); });
   for (const std::size_t size : {std::size_t{1000}, million}) {
-    add(named("apply", size), 7, [=](auto& state) { look_up(state, kind, size, true); });
-    add(named("single", size), 7, [=](auto& state) { look_up(state, kind, size, false); });
+    add(named("apply", size), 7, [=](auto& state) { look_up(state, kind, size, lookup::batched); });
+    add(named("single", size), 7, [=](auto& state) { look_up(state, kind, size, lookup::single); });
+    add(named("prepared", size), 7,
+        [=](auto& state) { look_up(state, kind, size, lookup::prepared); });
   }
   add(named("threads_compose", 10 * million), 9,
       [=](auto& state) { two_threads(state, kind, 10 * million, true); });

@@ -76,7 +76,7 @@ constexpr auto compose_static(const First& first, const Step& step) {
 template <class K, class V, class Middle, class W>
 encoder<K, W> compose_run_time(const encoder<K, V>& first, const encoder<Middle, W>& second,
                                threads use) {
-  const buffer<row_t> rows = access::keys(second)->index().locate_all(first.values(), use);
+  const buffer<row_t> rows = access::keys(second)->index.locate_all(first.values(), use);
   return access::make<encoder<K, W>>(
       access::keys(first), gather<stored_t<W>>(second.values(), second.fallback(), rows, use),
       second(first.fallback()));

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
 #include <initializer_list>
 #include <memory>
@@ -16,7 +17,6 @@
 #include "labelfuse/detail/gather.hpp"
 #include "labelfuse/detail/held.hpp"
 #include "labelfuse/detail/key_index.hpp"
-#include "labelfuse/detail/shortcut.hpp"
 #include "labelfuse/error.hpp"
 #include "labelfuse/options.hpp"
 
@@ -27,6 +27,9 @@ namespace labelfuse {
 /// It is immutable, cheap to copy and safe to share between threads. It owns its strings, and
 /// hands them out as `std::string_view`s that are valid while it or any copy of it lives.
 ///
+/// Its index is built with it, so no lookup allocates or waits. For many single lookups, see
+/// `prepare`.
+///
 /// A number that K cannot hold, such as 1.9 or 2^32 for an `int`, is an unknown key. To store one
 /// is an error. A double is rounded to a float.
 template <has_key_traits K, table_value V>
@@ -36,7 +39,6 @@ class encoder {
   using key_view = detail::view_t<K>;
   using value_view = detail::view_t<V>;
   using listed_pair = std::pair<detail::listed_t<K>, detail::listed_t<V>>;
-  static constexpr bool has_shortcut = detail::has_shortcut<K, V>;
 
  public:
   using key_type = K;
@@ -49,7 +51,7 @@ class encoder {
             detail::range_of<V> Values = std::initializer_list<detail::listed_t<V>>>
   LABELFUSE_API encoder(Keys&& keys, Values&& values, const detail::fallback_t<V>& fallback,
                         on_repeat policy = on_repeat::reject)
-      : fallback_(fallback) {
+      : values_({}, fallback) {
     assign(detail::to_column<stored_key>(std::forward<Keys>(keys)),
            detail::to_column<stored_value>(std::forward<Values>(values)), policy);
   }
@@ -58,7 +60,7 @@ class encoder {
   template <detail::range_of_pairs<K, V> Pairs = std::initializer_list<listed_pair>>
   LABELFUSE_API encoder(Pairs&& pairs, const detail::fallback_t<V>& fallback,
                         on_repeat policy = on_repeat::reject)
-      : fallback_(fallback) {
+      : values_({}, fallback) {
     detail::column_builder<stored_key> keys;
     detail::column_builder<stored_value> values;
     for (auto&& pair : std::forward<Pairs>(pairs)) {
@@ -81,16 +83,9 @@ class encoder {
   encoder& operator=(const encoder&) = default;
   ~encoder() = default;
 
-  /// The value of `key`, or the fallback. Once a table of numbers has been asked about as often as
-  /// it has entries, one call allocates and builds a faster copy of it. `find` never does.
+  /// The value of `key`, or the fallback.
   LABELFUSE_API LABELFUSE_INLINE detail::reference_t<V> operator()(detail::query_t<K> key) const& {
-    if constexpr (!has_shortcut) {
-      return by_index(key);
-    } else if constexpr (detail::number<K>) {
-      return key.held ? by_shortcut(key.key) : fallback();
-    } else {
-      return by_shortcut(key);
-    }
+    return values_[row_of(key)];
   }
 
   /// A temporary encoder gives a kind of `std::string_view` that keeps its bytes alive, so
@@ -98,20 +93,20 @@ class encoder {
   LABELFUSE_API auto operator()(detail::query_t<K> key) const&&
     requires detail::text<V>
   {
-    return held(row_of(key));
+    return values_.held(row_of(key));
   }
 
   /// The value of `key`, or nothing if it is unknown.
   LABELFUSE_API [[nodiscard]] std::optional<value_view> find(detail::query_t<K> key) const& {
     const detail::row_t row = row_of(key);
-    return row == detail::no_row ? std::nullopt : std::optional<value_view>(values_[row]);
+    return row == detail::no_row ? std::nullopt : std::optional<value_view>(values_.listed[row]);
   }
 
   LABELFUSE_API [[nodiscard]] auto find(detail::query_t<K> key) const&&
     requires detail::text<V>
   {
     const detail::row_t row = row_of(key);
-    return row == detail::no_row ? std::nullopt : std::optional(held(row));
+    return row == detail::no_row ? std::nullopt : std::optional(values_.held(row));
   }
 
   LABELFUSE_API [[nodiscard]] bool contains(detail::query_t<K> key) const {
@@ -126,26 +121,13 @@ class encoder {
     detail::check_batch_sizes(count, static_cast<std::size_t>(std::ranges::size(outputs)));
     // Neighbours in a std::vector<bool> share a word.
     if (!std::is_reference_v<std::ranges::range_reference_t<Outputs>>) use = {};
-    if constexpr (has_shortcut) {
-      // In a larger table, a batch's own passes are faster.
-      if (size() < detail::cached_rows && shortcut_.count(count, *keys_, values(), fallback())) {
-        detail::for_parts(count, use, [&](std::size_t begin, std::size_t end) {
-          auto from = detail::nth(std::ranges::begin(inputs), begin);
-          auto to = detail::nth(std::ranges::begin(outputs), begin);
-          for (; begin < end; ++begin, ++from, ++to)
-            *to = (*this)(static_cast<detail::query_t<K>>(*from));
-        });
-        return;
-      }
-    }
-    const auto& index = keys_->index();
     const value_view missing = fallback();
     detail::for_parts(count, use, [&](std::size_t begin, std::size_t end) {
-      detail::buffer<detail::row_t> block(std::min(detail::batch_rows, end - begin));
+      std::array<detail::row_t, 4096> block;  // on the stack, so that nothing is allocated
       for (; begin < end; begin += block.size()) {
         const std::span rows(block.data(), std::min(block.size(), end - begin));
         const auto queries = detail::nth(std::ranges::begin(inputs), begin);
-        index.locate(queries, rows);
+        keys_->index.locate(queries, rows);
         if constexpr (detail::may_not_fit<std::ranges::range_value_t<Inputs>, K>) {
           for (std::size_t i = 0; i < rows.size(); ++i) {
             if (!detail::fits<K>(*detail::nth(queries, i))) rows[i] = detail::no_row;
@@ -161,18 +143,18 @@ class encoder {
     });
   }
 
-  [[nodiscard]] std::size_t size() const { return values_.size(); }
+  [[nodiscard]] std::size_t size() const { return values_.listed.size(); }
   /// The keys in their given order, as a random-access range.
-  [[nodiscard]] auto keys() const { return keys_->keys().span(); }
+  [[nodiscard]] auto keys() const { return keys_->keys.span(); }
   /// The values, in the order of `keys()`.
-  [[nodiscard]] auto values() const { return values_.span(); }
+  [[nodiscard]] auto values() const { return values_.listed.span(); }
   /// Each key with its value, as a range of pairs.
   [[nodiscard]] auto entries() const { return detail::entry_range<encoder, K, V>(*this); }
-  [[nodiscard]] detail::reference_t<V> fallback() const& { return *fallback_; }
+  [[nodiscard]] detail::reference_t<V> fallback() const& { return *values_.fallback; }
   [[nodiscard]] auto fallback() const&&
     requires detail::text<V>
   {
-    return held(detail::no_row);
+    return values_.held(detail::no_row);
   }
 
  private:
@@ -181,66 +163,35 @@ class encoder {
 
   LABELFUSE_API encoder(detail::from_parts /*tag*/, std::shared_ptr<const key_set> keys,
                         const detail::column<stored_value>& values, const value_view& fallback)
-      : keys_(std::move(keys)), values_(values), fallback_(fallback) {}
+      : keys_(std::move(keys)), values_(values, fallback) {}
 
   LABELFUSE_API void assign(const detail::column<stored_key>& keys,
                             const detail::column<stored_value>& values, on_repeat policy) {
     detail::check_sizes(keys.size(), values.size());
-    keys_ = std::make_shared<const key_set>(keys);
-    values_ = values;
-    if (policy == on_repeat::unchecked) return;
-    const auto& repeats = keys_->index().repeats();
-    if (repeats.empty()) return;
+    keys_ = key_set::of(keys);
+    values_.listed = values;
+    const auto& repeats = keys_->index.repeats();
+    if (repeats.empty() || policy == on_repeat::unchecked) return;
     if (policy == on_repeat::reject) {
       const auto [row, first_row] = repeats.front();
       detail::fail_on_repeat(detail::describe_key(keys[row]), first_row, row);
     }
     const detail::distinct_rows kept(keys.size(), repeats, policy);
-    keys_ = std::make_shared<const key_set>(detail::take_rows(keys, kept.keys));
-    values_ = detail::take_rows(values_, kept.values);
+    keys_ = key_set::of(detail::take_rows(keys, kept.keys));
+    values_.listed = detail::take_rows(values, kept.values);
   }
 
   LABELFUSE_API [[nodiscard]] LABELFUSE_INLINE detail::row_t row_of(
       detail::query_t<K> query) const {
     if constexpr (detail::number<K>) {
-      return query.held ? keys_->index().find(query.key) : detail::no_row;
+      return query.held ? keys_->index.find(query.key) : detail::no_row;
     } else {
-      return keys_->index().find(query);
+      return keys_->index.find(query);
     }
   }
 
-  LABELFUSE_API [[nodiscard]] LABELFUSE_INLINE detail::reference_t<V> by_index(
-      detail::query_t<K> query) const {
-    const detail::row_t row = row_of(query);
-    return row == detail::no_row ? fallback() : values_[row];
-  }
-
-  LABELFUSE_API [[nodiscard]] LABELFUSE_INLINE V by_shortcut(detail::reference_t<K> key) const
-    requires has_shortcut
-  {
-    return shortcut_.look_up(key, [&] { return count_and_look_up(key); });
-  }
-
-  // Out of line, which keeps a caller's loop short.
-  LABELFUSE_API [[nodiscard]] LABELFUSE_NOINLINE V
-  count_and_look_up(detail::reference_t<K> key) const
-    requires has_shortcut
-  {
-    shortcut_.count(1, *keys_, values(), fallback());
-    return by_index(key);
-  }
-
-  [[nodiscard]] detail::held_text held(detail::row_t row) const
-    requires detail::text<V>
-  {
-    if (row == detail::no_row) return {*fallback_, fallback_.owner()};
-    return {values_[row], values_.owner()};
-  }
-
   std::shared_ptr<const key_set> keys_;
-  detail::column<stored_value> values_;
-  detail::shared_item<stored_value> fallback_;
-  [[no_unique_address]] detail::shared_shortcut<stored_key, V> shortcut_;
+  detail::answers<stored_value> values_;
 };
 
 template <detail::static_table Static>

@@ -12,5 +12,6 @@
 #include "labelfuse/key_traits.hpp"
 #include "labelfuse/options.hpp"
 #include "labelfuse/ordinal.hpp"
+#include "labelfuse/prepare.hpp"
 #include "labelfuse/static_encoder.hpp"
 #include "labelfuse/version.hpp"

@@ -15,8 +15,7 @@ enum class on_repeat : std::uint8_t {
   reject,      ///< an error that names the key
   keep_first,  ///< the first value counts
   keep_last,   ///< the last value counts
-  /// Do not look: a run-time encoder then builds no index until its first lookup, so a table that
-  /// is only composed from never has one. Any repeats stay in `keys()`; lookups find the first.
+  /// A run-time encoder keeps the repeats in `keys()`, and lookups find the first.
   unchecked,
 };
 

@@ -3,7 +3,6 @@
 #include <array>
 #include <cstddef>
 #include <optional>
-#include <ranges>
 #include <utility>
 
 #include "labelfuse/concepts.hpp"
@@ -49,10 +48,7 @@ class static_encoder {
   /// Sets `outputs[i] = (*this)(inputs[i])`. Throws `error` if their sizes differ.
   template <detail::batch_input<K> Inputs, detail::batch_output<V> Outputs>
   LABELFUSE_API constexpr void apply(Inputs&& inputs, Outputs&& outputs) const {
-    detail::check_batch_sizes(static_cast<std::size_t>(std::ranges::size(inputs)),
-                              static_cast<std::size_t>(std::ranges::size(outputs)));
-    auto output = std::ranges::begin(outputs);
-    for (auto&& input : inputs) *output++ = (*this)(input);
+    detail::apply_each(*this, inputs, outputs);
   }
 
   [[nodiscard]] constexpr std::size_t size() const { return keys_.size; }

@@ -1,4 +1,4 @@
-// Tables that are large enough for threads to share the work, and to meet while an index is built.
+// Tables that are large enough for threads to share the work.
 
 #include <doctest/doctest.h>
 
@@ -15,7 +15,7 @@ namespace {
 
 using namespace labelfuse;
 
-TEST_CASE("threads race to a first lookup, and share out large ones") {
+TEST_CASE("threads read one table, and share out large lookups") {
   std::vector<std::int64_t> codes(70'000);
   std::iota(codes.begin(), codes.end(), 0);
   std::vector<std::string> words;
@@ -32,14 +32,17 @@ TEST_CASE("threads race to a first lookup, and share out large ones") {
   }));
 }
 
-TEST_CASE("one thread makes a table's shortcut while the others read on") {
+TEST_CASE("threads read and prepare one table") {
   std::vector<std::int64_t> keys(5'000);
   std::iota(keys.begin(), keys.end(), 0);
   for (std::int64_t& key : keys) key *= 7919;
   const encoder<std::int64_t, std::int64_t> same(keys, keys, -1);
+  const auto shared = prepare(same);
   CHECK(support::holds_on_four_threads([&] {
-    return std::ranges::all_of(
-        keys, [&](std::int64_t key) { return same(key) == key && same(key + 1) == -1; });
+    const auto own = prepare(same);
+    return std::ranges::all_of(keys, [&](std::int64_t key) {
+      return same(key) == key && own(key) == key && shared(key) == key && shared(key + 1) == -1;
+    });
   }));
 }
 

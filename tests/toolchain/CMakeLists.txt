@@ -39,6 +39,13 @@ add_test(NAME toolchain.bare COMMAND bare kept_2047)
 add_test(NAME toolchain.fused_away COMMAND ${CMAKE_COMMAND} -DPROGRAM=$<TARGET_FILE:bare>
   -P ${CMAKE_CURRENT_SOURCE_DIR}/fused_away.cmake)
 
+add_executable(no_allocation no_allocation.cpp)
+target_link_libraries(no_allocation PRIVATE labelfuse::core)
+target_compile_options(no_allocation PRIVATE -fno-sanitize=all -g0)
+target_link_options(no_allocation PRIVATE -fno-sanitize=all)
+labelfuse_own_target(no_allocation)
+add_test(NAME toolchain.no_allocation COMMAND no_allocation)
+
 add_library(other_flags OBJECT mixed_flags.cpp)
 target_compile_options(other_flags PRIVATE -DOTHER_FLAGS -fno-exceptions -ffast-math)
 add_executable(mixed_flags $<TARGET_OBJECTS:other_flags> mixed_flags.cpp)

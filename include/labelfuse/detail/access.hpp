@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <ranges>
 #include <utility>
 
 #include "labelfuse/error.hpp"
@@ -45,6 +46,15 @@ constexpr void check_batch_sizes(std::size_t inputs, std::size_t outputs) {
     fail(errc::invalid_argument,
          {"apply has ", counted(inputs, "input"), " but room for ", counted(outputs, "output")});
   }
+}
+
+// `apply`, one lookup at a time.
+template <class Table, class Inputs, class Outputs>
+constexpr void apply_each(const Table& table, Inputs& inputs, Outputs& outputs) {
+  check_batch_sizes(static_cast<std::size_t>(std::ranges::size(inputs)),
+                    static_cast<std::size_t>(std::ranges::size(outputs)));
+  auto output = std::ranges::begin(outputs);
+  for (auto&& input : inputs) *output++ = table(input);
 }
 
 }  // namespace labelfuse::detail::inline LABELFUSE_BUILD

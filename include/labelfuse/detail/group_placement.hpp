@@ -4,48 +4,55 @@
 // key's hash is read as a fraction, and multiplied by the number of groups. The whole part picks a
 // group of about three keys. Each group has a multiplier, found by trial, whose product with the
 // remaining fraction picks a cell that no other key has.
+//
+// The static encoders' hash in perfect_hash.hpp cannot serve here. Generated headers fix its
+// layout, whose multipliers are six times the size. On a million keys they leave the cache, and a
+// lookup is then no faster than a flat map's.
 
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <numeric>
 #include <span>
+#include <utility>
 #include <vector>
 
-#include "labelfuse/detail/buffer.hpp"
+#include "labelfuse/detail/column.hpp"
 #include "labelfuse/detail/hash.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
 class group_placement {
  public:
-  // False, seldom, if some group has no multiplier. Hashes under another seed mend that.
+  // Returns false in the rare case that no multiplier suits some group. The caller then hashes the
+  // keys again under another seed.
   bool build(std::span<const std::uint64_t> hashes) {
     groups_ = (hashes.size() / 3) + 1;
     cells_ = hashes.size() + (hashes.size() / 4) + 8;
-    multipliers_.resize(static_cast<std::size_t>(groups_));
+    buffer<std::uint16_t> multipliers(static_cast<std::size_t>(groups_));
     // A counting sort, after which group g is members[starts[g]] up to members[starts[g + 1]].
-    std::vector<std::uint32_t> starts(multipliers_.size() + 1);
+    std::vector<std::uint32_t> starts(multipliers.size() + 1);
     for (const std::uint64_t hash : hashes) ++starts[group_of(hash)];
     const std::uint32_t largest = *std::max_element(starts.begin(), starts.end());
     std::partial_sum(starts.begin(), starts.end(), starts.begin());
     std::vector<std::uint64_t> members(hashes.size());
     for (const std::uint64_t hash : hashes) members[--starts[group_of(hash)]] = hash * groups_;
-    // The largest go first, while most cells are free.
+    // The largest groups go first, while most cells are free.
     std::vector<bool> taken(cells());
     for (std::size_t size = std::size_t{largest} + 1; size-- > 0;) {
-      for (std::size_t group = 0; group < multipliers_.size(); ++group) {
+      for (std::size_t group = 0; group < multipliers.size(); ++group) {
         if (starts[group + 1] - starts[group] != size) continue;
-        multipliers_[group] = place(std::span(members).subspan(starts[group], size), taken);
-        if (multipliers_[group] == 0) return false;
+        multipliers[group] = place(std::span(members).subspan(starts[group], size), taken);
+        if (multipliers[group] == 0) return false;
       }
     }
+    multipliers_ = column<std::uint16_t>(std::move(multipliers));
     return true;
   }
 
   [[nodiscard]] std::size_t cells() const { return static_cast<std::size_t>(cells_); }
 
-  // Any other hash gets some cell too.
+  // A hash that `build` was not given also gets a cell, which may be any.
   [[nodiscard]] LABELFUSE_INLINE std::size_t cell_of(std::uint64_t hash) const {
     const auto [fraction, group] = multiply_wide(hash, groups_);
     return cell_under(multipliers_[static_cast<std::size_t>(group)], fraction);
@@ -75,7 +82,7 @@ class group_placement {
 
   std::uint64_t groups_ = 0;
   std::uint64_t cells_ = 0;
-  buffer<std::uint16_t> multipliers_;  // small, so that they stay in the cache
+  column<std::uint16_t> multipliers_;  // small, so that they stay in the cache
 };
 
 }  // namespace labelfuse::detail::inline LABELFUSE_BUILD

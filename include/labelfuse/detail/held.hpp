@@ -7,7 +7,8 @@
 #include <type_traits>
 #include <utility>
 
-#include "labelfuse/key_traits.hpp"
+#include "labelfuse/detail/column.hpp"
+#include "labelfuse/detail/slots.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
@@ -45,6 +46,25 @@ class shared_item<T> {
 
  private:
   T item_;
+};
+
+// What a lookup gives for each entry's number: its value, or for no_row the fallback.
+template <class V>
+struct answers {
+  answers(const column<V>& all, const view_t<V>& otherwise) : listed(all), fallback(otherwise) {}
+
+  LABELFUSE_INLINE reference_t<V> operator[](row_t row) const {
+    return row == no_row ? *fallback : listed[row];
+  }
+
+  [[nodiscard]] held_text held(row_t row) const
+    requires text<V>
+  {
+    return {(*this)[row], row == no_row ? fallback.owner() : listed.owner()};
+  }
+
+  column<V> listed;
+  shared_item<V> fallback;
 };
 
 }  // namespace labelfuse::detail::inline LABELFUSE_BUILD

@@ -3,12 +3,10 @@
 // The first step of composition, and every run-time lookup: from a key to its row.
 
 #include <algorithm>
-#include <atomic>
 #include <concepts>
 #include <cstddef>
-#include <mutex>
+#include <memory>
 #include <span>
-#include <utility>
 #include <vector>
 
 #include "labelfuse/detail/column.hpp"
@@ -76,33 +74,15 @@ class key_index {
   std::vector<repeat> repeats_;
 };
 
-// Keys with an index that is built on first use. Encoders that are composed from them share it.
+// Keys and their index. An encoder shares them with every encoder that is composed from it.
 template <class K>
-class key_set {
- public:
-  explicit key_set(const column<K>& keys) : keys_(keys) { check_entry_count(keys_.size()); }
-
-  [[nodiscard]] const column<K>& keys() const { return keys_; }
-
-  [[nodiscard]] LABELFUSE_INLINE const key_index<K>& index() const {
-    if (!indexed_.load(std::memory_order_acquire)) [[unlikely]] {
-      build_index();
-    }
-    return index_;
+struct key_set {
+  static std::shared_ptr<const key_set> of(const column<K>& keys) {
+    return std::make_shared<const key_set>(key_set{keys, key_index<K>(keys.span())});
   }
 
- private:
-  void build_index() const {
-    const std::scoped_lock lock(building_);
-    if (indexed_.load(std::memory_order_relaxed)) return;
-    index_ = key_index<K>(keys_.span());
-    indexed_.store(true, std::memory_order_release);
-  }
-
-  column<K> keys_;
-  mutable key_index<K> index_;
-  mutable std::atomic<bool> indexed_ = false;
-  mutable std::mutex building_;
+  column<K> keys;
+  key_index<K> index;
 };
 
 // Which rows give the keys and which the values, once repeats are folded into their first row.

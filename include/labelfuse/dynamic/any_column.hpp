@@ -44,8 +44,7 @@ class any_column {
   /// Precondition: `row < size()`.
   any_value operator[](std::size_t row) const {
     assert(row < size());
-    if (values_.is_text()) return values_.strings[row];
-    return {detail::from_parts{}, type(), values_.words[row]};
+    return {detail::from_parts{}, values_, row};
   }
 
   /// The same items in another type. Throws `error` between strings and numbers, or if a number

@@ -92,23 +92,30 @@ class any_encoder {
     }
     const auto outcomes = detail::to_any_column(values_.outcomes()).template as<V>();
     return detail::access::make<encoder<K, V>>(
-        std::make_shared<const detail::key_set<detail::stored_t<K>>>(keys().template as<K>()),
-        outcomes.first(size()), outcomes[size()]);
+        detail::key_set<detail::stored_t<K>>::of(keys().template as<K>()), outcomes.first(size()),
+        outcomes[size()]);
   }
 
   /// The same types, the same entries in any order, and the same fallback.
   LABELFUSE_API friend bool operator==(const any_encoder& a, const any_encoder& b) {
-    if (a.key_type() != b.key_type() || a.size() != b.size() || a.fallback() != b.fallback())
+    if (a.key_type() != b.key_type() || a.value_type() != b.value_type() || a.size() != b.size())
       return false;
-    const auto rows = b.values_.finder().locate(a.values_.keys());
-    return std::find(rows.begin(), rows.end(), detail::no_row) == rows.end() &&
-           detail::to_any_column(b.values_.outcomes().pick(rows)) == a.values();
+    const auto same = [&](std::size_t in_a, std::size_t in_b) {
+      return detail::same_item(a.values_.outcomes(), in_a, b.values_.outcomes(), in_b);
+    };
+    const detail::raw_column& keys = a.values_.keys();
+    for (std::size_t row = 0; row < a.size(); ++row) {
+      const detail::row_t other = keys.is_text() ? b.values_.finder().find(keys.strings[row])
+                                                 : b.row_of(keys.type, keys.words[row]);
+      if (other == detail::no_row || !same(row, other)) return false;
+    }
+    return same(a.size(), b.size());
   }
 
  private:
   friend detail::access;
 
-  // as_run also builds the index, after which nothing in the table changes.
+  // A lookup_table builds its index on first use. That happens here, so that no lookup has to.
   LABELFUSE_API any_encoder(detail::from_parts /*tag*/, const detail::lookup_table& entries)
       : values_(entries.as_run()) {
     static_cast<void>(values_.finder());
@@ -147,7 +154,7 @@ class any_encoder {
   }
 
   [[nodiscard]] any_value outcome(std::size_t row) const {
-    return detail::to_any_column(values_.outcomes())[std::min(row, size())];
+    return any_value(detail::from_parts{}, values_.outcomes(), std::min(row, size()));
   }
 
   detail::lookup_table values_;
@@ -188,6 +195,10 @@ LABELFUSE_API any_encoder compose(const std::same_as<any_encoder> auto& first,
   }
   return detail::to_any_encoder(fused);
 }
+
+/// `prepare` for run-time types, which have no faster layout, so this is a copy. Where the types
+/// are known, `prepare(source.as<K, V>())` is faster.
+any_encoder prepare(const std::same_as<any_encoder> auto& source) { return source; }
 
 /// `generate_header` for run-time types.
 LABELFUSE_API std::string generate_header(const std::same_as<any_encoder> auto& source,

@@ -77,6 +77,11 @@ class any_value {
   any_value(detail::from_parts /*tag*/, data_type type, detail::word bits)
       : type_(type), bits_(bits) {}
 
+  any_value(detail::from_parts /*tag*/, const detail::raw_column& items, std::size_t position)
+      : type_(items.type),
+        bits_(items.is_text() ? 0 : items.words[position]),
+        text_(items.is_text() ? items.strings[position] : std::string_view()) {}
+
   data_type type_ = data_type::string;
   detail::word bits_ = 0;
   std::string text_;
