@@ -59,24 +59,25 @@ std::string write_index(std::string& source, const std::string& scope, span_t<K>
   if constexpr (text<K>) {
     const perfect_layout layout(keys.size());
     std::vector<std::uint64_t> multipliers(layout.groups);
-    std::vector<row_t> rows(layout.slots);
+    std::vector<entry_t> entries(layout.slots);
     std::vector<std::uint64_t> words(key_words * keys.size());
     std::vector<std::uint64_t> signatures(keys.size());
-    std::vector<row_t> links(keys.size());
-    const unsigned method = perfect_builder{layout,       multipliers.data(), rows.data(),
+    std::vector<entry_t> links(keys.size());
+    const unsigned method = perfect_builder{layout,       multipliers.data(), entries.data(),
                                             words.data(), signatures.data(),  links.data()}
-                                .build(keys, static_cast<row_t>(keys.size()));
+                                .build(keys, static_cast<entry_t>(keys.size()));
     const std::string first =
         write_column<std::uint64_t>(source, scope, "multipliers", multipliers);
-    return concat({first, ",\n    ", write_column<row_t>(source, scope, "rows", rows), ",\n    ",
-                   write_column<std::uint64_t>(source, scope, "words", words), ", ", method});
+    return concat({first, ",\n    ", write_column<entry_t>(source, scope, "rows", entries),
+                   ",\n    ", write_column<std::uint64_t>(source, scope, "words", words), ", ",
+                   method});
   } else {
     const slot_layout layout(keys.size());
     std::vector<std::uint32_t> slots(layout.slot_count());
-    for (row_t row = 0; row < keys.size(); ++row) {
-      const std::uint64_t hash = hash_key<K>(keys[row], static_seed);
-      slots[probe(slots.data(), layout, hash, [](row_t) { return false; })] =
-          layout.slot(hash, row);
+    for (entry_t entry = 0; entry < keys.size(); ++entry) {
+      const std::uint64_t hash = hash_key<K>(keys[entry], static_seed);
+      slots[probe(slots.data(), layout, hash, [](entry_t) { return false; })] =
+          layout.slot(hash, entry);
     }
     return write_column<std::uint32_t>(source, scope, "slots", slots);
   }
@@ -90,7 +91,8 @@ inline void check_identifier(std::string_view name) {
   }
 }
 
-// The two halves of a header, apart, so that types known at run time need 6 + 6 instantiations.
+// Writes a header. It takes the keys and the values in separate calls, so that a table whose types
+// are known at run time needs one instantiation for each type, and not one for each pair of types.
 class header_writer {
  public:
   // The object is global, unless `space` names a namespace.

@@ -65,8 +65,8 @@ constexpr auto compose_static(const First& first, const Step& step) {
   const auto& middles = access::values(first);
   const result fallback = call<middle>(step, first.fallback());
   auto values = fixed_column<result, First::capacity>::blank(fallback);
-  for (std::size_t row = 0; row < keys.size; ++row) {
-    values.items[row] = call<middle>(step, middles[row]);
+  for (std::size_t entry = 0; entry < keys.size; ++entry) {
+    values.items[entry] = call<middle>(step, middles[entry]);
   }
   using fused =
       static_encoder<key_of<First>, result, First::capacity, std::remove_cvref_t<decltype(keys)>>;
@@ -76,9 +76,9 @@ constexpr auto compose_static(const First& first, const Step& step) {
 template <class K, class V, class Middle, class W>
 encoder<K, W> compose_run_time(const encoder<K, V>& first, const encoder<Middle, W>& second,
                                threads use) {
-  const buffer<row_t> rows = access::keys(second)->index.locate_all(first.values(), use);
+  const buffer<entry_t> entries = access::keys(second)->index.locate_all(first.values(), use);
   return access::make<encoder<K, W>>(
-      access::keys(first), gather<stored_t<W>>(second.values(), second.fallback(), rows, use),
+      access::keys(first), gather<stored_t<W>>(second.values(), second.fallback(), entries, use),
       second(first.fallback()));
 }
 

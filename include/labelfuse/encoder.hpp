@@ -85,7 +85,7 @@ class encoder {
 
   /// The value of `key`, or the fallback.
   LABELFUSE_API LABELFUSE_INLINE detail::reference_t<V> operator()(detail::query_t<K> key) const& {
-    return values_[row_of(key)];
+    return values_[entry_of(key)];
   }
 
   /// A temporary encoder gives a kind of `std::string_view` that keeps its bytes alive, so
@@ -93,24 +93,25 @@ class encoder {
   LABELFUSE_API auto operator()(detail::query_t<K> key) const&&
     requires detail::text<V>
   {
-    return values_.held(row_of(key));
+    return values_.held(entry_of(key));
   }
 
   /// The value of `key`, or nothing if it is unknown.
   LABELFUSE_API [[nodiscard]] std::optional<value_view> find(detail::query_t<K> key) const& {
-    const detail::row_t row = row_of(key);
-    return row == detail::no_row ? std::nullopt : std::optional<value_view>(values_.listed[row]);
+    const detail::entry_t entry = entry_of(key);
+    return entry == detail::no_entry ? std::nullopt
+                                     : std::optional<value_view>(values_.listed[entry]);
   }
 
   LABELFUSE_API [[nodiscard]] auto find(detail::query_t<K> key) const&&
     requires detail::text<V>
   {
-    const detail::row_t row = row_of(key);
-    return row == detail::no_row ? std::nullopt : std::optional(values_.held(row));
+    const detail::entry_t entry = entry_of(key);
+    return entry == detail::no_entry ? std::nullopt : std::optional(values_.held(entry));
   }
 
   LABELFUSE_API [[nodiscard]] bool contains(detail::query_t<K> key) const {
-    return row_of(key) != detail::no_row;
+    return entry_of(key) != detail::no_entry;
   }
 
   /// Sets `outputs[i] = (*this)(inputs[i])`, several times as fast as a loop on a large table.
@@ -123,22 +124,22 @@ class encoder {
     if (!std::is_reference_v<std::ranges::range_reference_t<Outputs>>) use = {};
     const value_view missing = fallback();
     detail::for_parts(count, use, [&](std::size_t begin, std::size_t end) {
-      std::array<detail::row_t, 4096> block;  // on the stack, so that nothing is allocated
+      std::array<detail::entry_t, 4096> block;  // on the stack, so that nothing is allocated
       for (; begin < end; begin += block.size()) {
-        const std::span rows(block.data(), std::min(block.size(), end - begin));
+        const std::span found(block.data(), std::min(block.size(), end - begin));
         const auto queries = detail::nth(std::ranges::begin(inputs), begin);
-        keys_->index.locate(queries, rows);
+        keys_->index.locate(queries, found);
         if constexpr (detail::may_not_fit<std::ranges::range_value_t<Inputs>, K>) {
-          for (std::size_t i = 0; i < rows.size(); ++i) {
-            if (!detail::fits<K>(*detail::nth(queries, i))) rows[i] = detail::no_row;
+          for (std::size_t i = 0; i < found.size(); ++i) {
+            if (!detail::fits<K>(*detail::nth(queries, i))) found[i] = detail::no_entry;
           }
         }
-        detail::visit_rows<stored_value>(values(), missing, rows,
-                                         [to = detail::nth(std::ranges::begin(outputs), begin)](
-                                             std::size_t i, const value_view& value) {
-                                           detail::prefetch_onward(detail::nth(to, i));
-                                           *detail::nth(to, i) = value;
-                                         });
+        detail::visit_entries<stored_value>(values(), missing, found,
+                                            [to = detail::nth(std::ranges::begin(outputs), begin)](
+                                                std::size_t i, const value_view& value) {
+                                              detail::prefetch_onward(detail::nth(to, i));
+                                              *detail::nth(to, i) = value;
+                                            });
       }
     });
   }
@@ -154,7 +155,7 @@ class encoder {
   [[nodiscard]] auto fallback() const&&
     requires detail::text<V>
   {
-    return values_.held(detail::no_row);
+    return values_.held(detail::no_entry);
   }
 
  private:
@@ -173,18 +174,18 @@ class encoder {
     const auto& repeats = keys_->index.repeats();
     if (repeats.empty() || policy == on_repeat::unchecked) return;
     if (policy == on_repeat::reject) {
-      const auto [row, first_row] = repeats.front();
-      detail::fail_on_repeat(detail::describe_key(keys[row]), first_row, row);
+      const auto [entry, first_entry] = repeats.front();
+      detail::fail_on_repeat(detail::describe_key(keys[entry]), first_entry, entry);
     }
-    const detail::distinct_rows kept(keys.size(), repeats, policy);
-    keys_ = key_set::of(detail::take_rows(keys, kept.keys));
-    values_.listed = detail::take_rows(values, kept.values);
+    const detail::distinct_entries kept(keys.size(), repeats, policy);
+    keys_ = key_set::of(detail::take_entries(keys, kept.keys));
+    values_.listed = detail::take_entries(values, kept.values);
   }
 
-  LABELFUSE_API [[nodiscard]] LABELFUSE_INLINE detail::row_t row_of(
+  LABELFUSE_API [[nodiscard]] LABELFUSE_INLINE detail::entry_t entry_of(
       detail::query_t<K> query) const {
     if constexpr (detail::number<K>) {
-      return query.held ? keys_->index.find(query.key) : detail::no_row;
+      return query.held ? keys_->index.find(query.key) : detail::no_entry;
     } else {
       return keys_->index.find(query);
     }

@@ -48,14 +48,14 @@ struct generated<1> {
   template <class K, class V, std::size_t N>
   static constexpr auto table(detail::text_span keys, detail::span_t<V> values, V fallback,
                               std::span<const std::uint64_t> multipliers,
-                              std::span<const std::uint32_t> rows,
+                              std::span<const std::uint32_t> entries,
                               std::span<const std::uint64_t> words, unsigned method) {
-    const detail::static_strings<N, decltype(keys), decltype(multipliers), decltype(rows),
+    const detail::static_strings<N, decltype(keys), decltype(multipliers), decltype(entries),
                                  decltype(words)>
-        index{keys, multipliers, rows, words, method, N};
+        index{keys, multipliers, entries, words, method, N};
     return checked<K, V, N>(index,
                             multipliers.size() == index.layout.groups &&
-                                rows.size() == index.layout.slots &&
+                                entries.size() == index.layout.slots &&
                                 words.size() == detail::key_words * N,
                             values, fallback);
   }
@@ -66,8 +66,8 @@ struct generated<1> {
   static constexpr auto checked(const Index& index, bool sound, detail::span_t<V> values,
                                 V fallback) {
     sound = sound && index.keys.size() == N && values.size() == N;
-    for (std::size_t row = 0; sound && row < N; row += (N / 16) + 1)
-      sound = detail::has_key(index, index.keys[row]);
+    for (std::size_t entry = 0; sound && entry < N; entry += (N / 16) + 1)
+      sound = detail::has_key(index, index.keys[entry]);
     if (!sound) this_generated_header_was_edited_run_labelfuse_codegen_again();
     return detail::access::make<static_encoder<K, V, N, Index, detail::span_t<V>>>(index, values,
                                                                                    fallback);

@@ -82,12 +82,12 @@ LABELFUSE_API encoder<K, V> make_ordinal_encoder(Items&& items,
   std::shared_ptr<const key_set> keys = detail::access::keys(distinct);
   if (options.order == key_order::sorted) {
     const auto& unsorted = keys->keys;
-    std::vector<detail::row_t> rows(unsorted.size());
-    std::iota(rows.begin(), rows.end(), detail::row_t{0});
-    std::sort(rows.begin(), rows.end(), [&](detail::row_t a, detail::row_t b) {
+    std::vector<detail::entry_t> entries(unsorted.size());
+    std::iota(entries.begin(), entries.end(), detail::entry_t{0});
+    std::sort(entries.begin(), entries.end(), [&](detail::entry_t a, detail::entry_t b) {
       return detail::sorts_before<detail::view_t<K>>(unsorted[a], unsorted[b]);
     });
-    keys = key_set::of(detail::take_rows(unsorted, rows));
+    keys = key_set::of(detail::take_entries(unsorted, entries));
   }
   detail::check_codes<V>(options.base, distinct.size());
   detail::buffer<V> codes(distinct.size());

@@ -21,7 +21,7 @@ class prepared_encoder {
   // A number lies beside its key. Any other value is found through its entry's number.
   static constexpr bool holds_values =
       detail::cell_key<K> && (detail::integer_like<V> || detail::ieee_float<V>);
-  using item = std::conditional_t<holds_values, V, detail::row_t>;
+  using item = std::conditional_t<holds_values, V, detail::entry_t>;
   using layout = typename detail::prepared_layout<stored_key, item>::type;
 
  public:
@@ -33,7 +33,7 @@ class prepared_encoder {
     if constexpr (holds_values) {
       return item_of(key, fallback());
     } else {
-      return values_[item_of(key, detail::no_row)];
+      return values_[item_of(key, detail::no_entry)];
     }
   }
 
@@ -41,7 +41,7 @@ class prepared_encoder {
   LABELFUSE_API auto operator()(detail::query_t<K> key) const&&
     requires detail::text<V>
   {
-    return values_.held(item_of(key, detail::no_row));
+    return values_.held(item_of(key, detail::no_entry));
   }
 
   /// The value of `key`, or nothing if it is unknown.
@@ -52,7 +52,8 @@ class prepared_encoder {
   LABELFUSE_API [[nodiscard]] auto find(detail::query_t<K> key) const&&
     requires detail::text<V>
   {
-    return contains(key) ? std::optional(values_.held(item_of(key, detail::no_row))) : std::nullopt;
+    return contains(key) ? std::optional(values_.held(item_of(key, detail::no_entry)))
+                         : std::nullopt;
   }
 
   LABELFUSE_API [[nodiscard]] bool contains(detail::query_t<K> key) const {
@@ -75,7 +76,7 @@ class prepared_encoder {
   [[nodiscard]] auto fallback() const&&
     requires detail::text<V>
   {
-    return values_.held(detail::no_row);
+    return values_.held(detail::no_entry);
   }
 
   /// Moving copies, so a table that was moved from is still whole.
@@ -96,9 +97,9 @@ class prepared_encoder {
     if constexpr (holds_values) {
       return {*keys, source.values(), source.fallback()};
     } else if constexpr (detail::cell_key<K>) {
-      std::vector<detail::row_t> rows(source.size());
-      std::iota(rows.begin(), rows.end(), detail::row_t{0});
-      return {*keys, rows, detail::no_row};
+      std::vector<detail::entry_t> entries(source.size());
+      std::iota(entries.begin(), entries.end(), detail::entry_t{0});
+      return {*keys, entries, detail::no_entry};
     } else {
       return {keys};
     }

@@ -32,17 +32,17 @@ class static_encoder {
       detail::query_t<K> key) const {
     using result = detail::reference_t<V>;
     return search<result>(
-        key, [this](std::size_t row) -> result { return values_[row]; }, fallback_);
+        key, [this](std::size_t entry) -> result { return values_[entry]; }, fallback_);
   }
 
   /// The value of `key`, or nothing if it is unknown.
   LABELFUSE_API [[nodiscard]] constexpr std::optional<V> find(detail::query_t<K> key) const {
     using result = std::optional<V>;
-    return search<result>(key, [this](std::size_t row) { return result(values_[row]); }, {});
+    return search<result>(key, [this](std::size_t entry) { return result(values_[entry]); }, {});
   }
 
   LABELFUSE_API [[nodiscard]] constexpr bool contains(detail::query_t<K> key) const {
-    return search<bool>(key, [](std::size_t /*row*/) { return true; }, false);
+    return search<bool>(key, [](std::size_t /*entry*/) { return true; }, false);
   }
 
   /// Sets `outputs[i] = (*this)(inputs[i])`. Throws `error` if their sizes differ.
@@ -94,19 +94,19 @@ inline constexpr detail::table_kind detail::kind_of<static_encoder<K, V, N, Keys
 
 namespace detail::inline LABELFUSE_BUILD {
 
-// `entry(i)` gives something with `first` and `second`. Precondition: count <= N.
-template <class K, class V, std::size_t N, class Entry>
-constexpr static_encoder<K, V, N> build_static(std::size_t count, const Entry& entry,
+// `pair_at(i)` gives something with `first` and `second`. Precondition: count <= N.
+template <class K, class V, std::size_t N, class PairAt>
+constexpr static_encoder<K, V, N> build_static(std::size_t count, const PairAt& pair_at,
                                                const V& fallback, on_repeat policy) {
   static_assert(N > 0, "labelfuse: a static encoder needs at least one entry");
-  static_keys<K, N> keys{fixed_column<K, N>::blank(entry(0).first)};
+  static_keys<K, N> keys{fixed_column<K, N>::blank(pair_at(0).first)};
   auto values = fixed_column<V, N>::blank(fallback);
   for (std::size_t i = 0; i < count; ++i) {
-    const auto& next = entry(i);
-    const row_t fresh = keys.size;
-    const row_t row = keys.insert(next.first);
-    if (row == fresh || policy == on_repeat::keep_last) {
-      values.items[row] = static_cast<V>(next.second);
+    const auto& next = pair_at(i);
+    const entry_t fresh = keys.size;
+    const entry_t entry = keys.insert(next.first);
+    if (entry == fresh || policy == on_repeat::keep_last) {
+      values.items[entry] = static_cast<V>(next.second);
     } else if (policy == on_repeat::reject) {
       a_key_is_repeated_remove_it_or_pass_on_repeat(i);
     }
@@ -123,7 +123,8 @@ LABELFUSE_API constexpr auto make_static_encoder(
     const detail::braced_list<detail::written_entry<K, V>, N>& entries,
     const detail::fallback_t<V>& fallback, on_repeat policy = on_repeat::reject) {
   return detail::build_static<detail::view_t<K>, detail::view_t<V>, N>(
-      N, [rows = &entries[0]](std::size_t i) -> const auto& { return rows[i]; }, fallback, policy);
+      N, [pairs = &entries[0]](std::size_t i) -> const auto& { return pairs[i]; }, fallback,
+      policy);
 }
 
 /// The same from arrays of keys and of values, which a constexpr function may have computed.

@@ -153,27 +153,27 @@ TEST_CASE("single, batched and threaded lookups agree with std::map") {
   }
 }
 
-// Each key maps to its first row. Queries reach past both ends, and over more than one batch.
-void expect_first_rows(const std::vector<std::int64_t>& keys) {
-  std::vector<int> rows(keys.size());
-  std::iota(rows.begin(), rows.end(), 0);
-  std::map<std::int64_t, int> first_rows;
+// Each key maps to its first entry. Queries reach past both ends, and over more than one batch.
+void expect_first_entries(const std::vector<std::int64_t>& keys) {
+  std::vector<int> entries(keys.size());
+  std::iota(entries.begin(), entries.end(), 0);
+  std::map<std::int64_t, int> first_entries;
   std::vector<std::int64_t> queries;
-  for (const int row : rows) {
-    const std::int64_t key = keys[static_cast<std::size_t>(row)];
-    first_rows.emplace(key, row);
+  for (const int entry : entries) {
+    const std::int64_t key = keys[static_cast<std::size_t>(entry)];
+    first_entries.emplace(key, entry);
     queries.insert(queries.end(), {key - 1, key, key + 1, key + (std::int64_t{1} << 32U)});
   }
   std::vector<int> expected;
   expected.reserve(queries.size());
   for (const std::int64_t query : queries)
-    expected.push_back(first_rows.contains(query) ? first_rows[query] : -1);
-  const encoder<std::int64_t, int> table(keys, rows, -1, on_repeat::keep_first);
-  CHECK(table.size() == first_rows.size());
+    expected.push_back(first_entries.contains(query) ? first_entries[query] : -1);
+  const encoder<std::int64_t, int> table(keys, entries, -1, on_repeat::keep_first);
+  CHECK(table.size() == first_entries.size());
   const encoder<std::int64_t, std::int64_t> asking(queries, queries, 0, on_repeat::unchecked);
   CHECK(std::ranges::equal(compose(asking, table).values(), expected));
   std::vector<int> batched(queries.size());
-  encoder<std::int64_t, int>(keys, rows, -1, on_repeat::unchecked).apply(queries, batched);
+  encoder<std::int64_t, int>(keys, entries, -1, on_repeat::unchecked).apply(queries, batched);
   CHECK((batched == expected));
   CHECK(std::ranges::equal(queries, expected, {}, table));
 }
@@ -183,12 +183,12 @@ TEST_CASE("keys that count up, nearly do, or repeat find their first row") {
     CAPTURE(size);
     std::vector<std::int64_t> keys(size);
     std::iota(keys.begin(), keys.end(), -5);
-    expect_first_rows(keys);
+    expect_first_entries(keys);
     keys.push_back(keys[size / 2]);
-    expect_first_rows(keys);
+    expect_first_entries(keys);
     std::mt19937_64 random(size);
     for (std::int64_t& key : keys) key = static_cast<std::int64_t>(random() % size) * 1001;
-    expect_first_rows(keys);
+    expect_first_entries(keys);
   }
 }
 

@@ -18,9 +18,9 @@ labelfuse_expect_error(EDITED_HEADER "header_was_edited")
 
 set(first "")
 set(second "")
-foreach(row RANGE 2047)
-  string(APPEND first "{\"kept_${row}\", \"fused_away_${row}_middle\"},\n")
-  string(APPEND second "{\"fused_away_${row}_middle\", ${row}},\n")
+foreach(entry RANGE 2047)
+  string(APPEND first "{\"kept_${entry}\", \"fused_away_${entry}_middle\"},\n")
+  string(APPEND second "{\"fused_away_${entry}_middle\", ${entry}},\n")
 endforeach()
 file(CONFIGURE OUTPUT written_tables.hpp @ONLY CONTENT [[
 inline constexpr auto first_table =

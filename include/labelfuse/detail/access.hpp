@@ -34,10 +34,11 @@ inline void check_sizes(std::size_t keys, std::size_t values) {
        {"a table has ", counted(keys, "key"), " but ", counted(values, "value")});
 }
 
-// `key` is as describe_key gives it.
-[[noreturn]] inline void fail_on_repeat(const std::string& key, std::size_t first_row,
-                                        std::size_t row) {
-  fail(errc::repeated_key, {"the key", key, " is repeated, at positions ", first_row, " and ", row},
+// `key` is the key as text with a space before it, or empty if it cannot be shown.
+[[noreturn]] inline void fail_on_repeat(const std::string& key, std::size_t first_entry,
+                                        std::size_t entry) {
+  fail(errc::repeated_key,
+       {"the key", key, " is repeated, at positions ", first_entry, " and ", entry},
        {"remove one, or say which to keep"});
 }
 

@@ -108,23 +108,24 @@ class cell_table {
     buffer<bool> is_used(array.size());
     std::fill(array.begin(), array.end(), static_cast<bits>(missing_));
     std::fill(is_used.begin(), is_used.end(), false);
-    for (std::size_t row = items.size(); row-- > 0;) {
-      array[place_of(keys.keys[row])] = std::bit_cast<bits>(items[row]);
-      is_used[place_of(keys.keys[row])] = true;
+    for (std::size_t entry = items.size(); entry-- > 0;) {
+      array[place_of(keys.keys[entry])] = std::bit_cast<bits>(items[entry]);
+      is_used[place_of(keys.keys[entry])] = true;
     }
     array_ = column<bits>(std::move(array));
     is_used_ = column<bool>(std::move(is_used));
   }
 
   void fill_cells(const key_set<K>& keys, std::span<const Item> items) {
-    const std::vector<row_t> rows =
-        distinct_rows(items.size(), keys.index.repeats(), on_repeat::keep_first).keys;
-    std::vector<std::uint64_t> hashes(rows.size());
+    const std::vector<entry_t> entries =
+        distinct_entries(items.size(), keys.index.repeats(), on_repeat::keep_first).keys;
+    std::vector<std::uint64_t> hashes(entries.size());
     for (seed_ = process_seed();; seed_ = hash_word(seed_, golden) + 1) {
-      for (std::size_t at = 0; at < rows.size(); ++at) hashes[at] = hash_of(keys.keys[rows[at]]);
+      for (std::size_t at = 0; at < entries.size(); ++at)
+        hashes[at] = hash_of(keys.keys[entries[at]]);
       if (placement_.build(hashes)) break;
     }
-    is_empty_ = rows.empty();
+    is_empty_ = entries.empty();
     if constexpr (text<K>) {
       text_ = is_empty_ ? nullptr : keys.keys[0].data();
       text_owner_ = keys.keys.owner();
@@ -133,9 +134,9 @@ class cell_table {
     buffer<cell> cells(placement_.cells());
     std::fill(cells.begin(), cells.end(),
               cell{.key = is_empty_ ? 0 : word_of(keys.keys[0]), .item = missing_});
-    for (std::size_t at = 0; at < rows.size(); ++at) {
-      cells[placement_.cell_of(hashes[at])] = {.key = word_of(keys.keys[rows[at]]),
-                                               .item = std::bit_cast<bits>(items[rows[at]])};
+    for (std::size_t at = 0; at < entries.size(); ++at) {
+      cells[placement_.cell_of(hashes[at])] = {.key = word_of(keys.keys[entries[at]]),
+                                               .item = std::bit_cast<bits>(items[entries[at]])};
     }
     cells_ = column<cell>(std::move(cells));
   }
@@ -159,8 +160,8 @@ class cell_table {
 // perfect hash needs distinct hashes, which a user's key_traits need not give.
 template <class K>
 struct indexed_table {
-  LABELFUSE_INLINE row_t operator[](reference_t<K> key) const { return keys->index.find(key); }
-  [[nodiscard]] bool contains(reference_t<K> key) const { return (*this)[key] != no_row; }
+  LABELFUSE_INLINE entry_t operator[](reference_t<K> key) const { return keys->index.find(key); }
+  [[nodiscard]] bool contains(reference_t<K> key) const { return (*this)[key] != no_entry; }
 
   std::shared_ptr<const key_set<K>> keys;
 };

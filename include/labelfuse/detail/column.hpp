@@ -70,7 +70,9 @@ class column {
   [[nodiscard]] const std::shared_ptr<const void>& owner() const { return owner_; }
   [[nodiscard]] auto begin() const { return items_.begin(); }
   [[nodiscard]] auto end() const { return items_.end(); }
-  LABELFUSE_INLINE reference_t<T> operator[](std::size_t row) const { return items_[row]; }
+  LABELFUSE_INLINE reference_t<T> operator[](std::size_t position) const {
+    return items_[position];
+  }
 
   [[nodiscard]] column first(std::size_t count) const {
     column shorter = *this;
@@ -97,11 +99,12 @@ struct packed_strings {
     offsets.push_back(static_cast<std::uint32_t>(bytes.size()));
   }
 
-  // Twice as fast as push_back, whose stores of bytes could alias these members.
+  // Twice as fast as calling push_back for each. A store of a byte might change any member, so
+  // there the compiler has to load them again for each string; here they are local variables.
   template <class Range>
   void append(Range& items, std::size_t count) {
-    std::size_t row = offsets.size();
-    offsets.resize(row + count);
+    std::size_t position = offsets.size();
+    offsets.resize(position + count);
     std::uint32_t* ends = offsets.data();
     std::size_t used = bytes.size();
     std::size_t room = used;
@@ -121,7 +124,7 @@ struct packed_strings {
       }
       copy_bytes(to + used, item);
       used += item.size();
-      ends[row++] = static_cast<std::uint32_t>(used);
+      ends[position++] = static_cast<std::uint32_t>(used);
     }
     bytes.resize(used);
   }

@@ -1,7 +1,8 @@
 #pragma once
 
-// The index of integers that span at most four times their number: an array of rows, whose last
-// element answers for every key outside the span. Keys that count up by one need no array.
+// The index of integers that span at most four times their number: an array of entries' numbers,
+// whose last element answers for every key outside the span. Keys that count up by one need no
+// array.
 
 #include <algorithm>
 #include <concepts>
@@ -40,31 +41,31 @@ class direct_index {
   [[nodiscard]] std::uint64_t width() const { return width_; }
 
   template <std::integral K>
-  [[nodiscard]] LABELFUSE_INLINE row_t find(K key) const {
-    if (rows_.size() == 0) return counted_row(place_of(key), width_);
-    return rows_[std::min(place_of(key), width_)];
+  [[nodiscard]] LABELFUSE_INLINE entry_t find(K key) const {
+    if (entries_.size() == 0) return counted_entry(place_of(key), width_);
+    return entries_[std::min(place_of(key), width_)];
   }
 
   template <std::integral K, class Iterator>
-  void locate(Iterator queries, std::span<row_t> found) const {
+  void locate(Iterator queries, std::span<entry_t> found) const {
     const auto place = [queries, found, least = least_](std::size_t i) LABELFUSE_INLINE_LAMBDA {
       prefetch_onward(nth(queries, i));
       prefetch_after(&found[i]);
       return static_cast<std::uint64_t>(static_cast<K>(*nth(queries, i))) - least;
     };
-    const row_t* rows = rows_.data();
+    const entry_t* entries = entries_.data();
     const std::uint64_t width = width_;
-    if (rows_.size() == 0) {
-      for (std::size_t i = 0; i < found.size(); ++i) found[i] = counted_row(place(i), width);
+    if (entries_.size() == 0) {
+      for (std::size_t i = 0; i < found.size(); ++i) found[i] = counted_entry(place(i), width);
       return;
     }
     pipeline(
         found.size(),
         [&](std::size_t i) LABELFUSE_INLINE_LAMBDA {
-          found[i] = static_cast<row_t>(std::min(place(i), width));
-          prefetch(rows + found[i]);
+          found[i] = static_cast<entry_t>(std::min(place(i), width));
+          prefetch(entries + found[i]);
         },
-        [&](std::size_t i) LABELFUSE_INLINE_LAMBDA { found[i] = rows[found[i]]; });
+        [&](std::size_t i) LABELFUSE_INLINE_LAMBDA { found[i] = entries[found[i]]; });
   }
 
  private:
@@ -73,14 +74,14 @@ class direct_index {
     return static_cast<std::uint64_t>(key) - least_;
   }
 
-  // Without a branch: unknown keys come at random.
-  LABELFUSE_INLINE static row_t counted_row(std::uint64_t place, std::uint64_t width) {
-    return static_cast<row_t>(place) | (0U - static_cast<row_t>(place >= width));
+  // `place` if it is under `width`, and otherwise no_entry. A branch here could not be predicted.
+  LABELFUSE_INLINE static entry_t counted_entry(std::uint64_t place, std::uint64_t width) {
+    return static_cast<entry_t>(place) | (0U - static_cast<entry_t>(place >= width));
   }
 
   template <class K>
   bool measure(std::span<const K> keys) {
-    constexpr std::size_t block = 64;  // sparse keys show themselves in the first
+    constexpr std::size_t block = 64;  // most sparse keys fail the test in the first block
     K least = keys[0];
     K most = keys[0];
     for (std::size_t done = 0; done < keys.size(); done += block) {
@@ -98,27 +99,27 @@ class direct_index {
 
   template <class K>
   void fill(std::span<const K> keys, std::vector<repeat>& repeats) {
-    rows_.resize(static_cast<std::size_t>(width_) + 1);
-    std::fill(rows_.begin(), rows_.end(), no_row);
-    const auto slot_of = [keys, rows = rows_.data(), least = least_](std::size_t row) {
-      return rows + (static_cast<std::uint64_t>(keys[row]) - least);
+    entries_.resize(static_cast<std::size_t>(width_) + 1);
+    std::fill(entries_.begin(), entries_.end(), no_entry);
+    const auto slot_of = [keys, entries = entries_.data(), least = least_](std::size_t entry) {
+      return entries + (static_cast<std::uint64_t>(keys[entry]) - least);
     };
     pipeline(
         keys.size(),
-        [&](std::size_t row) LABELFUSE_INLINE_LAMBDA {
-          prefetch_after(&keys[row]);
-          prefetch(slot_of(row));
+        [&](std::size_t entry) LABELFUSE_INLINE_LAMBDA {
+          prefetch_after(&keys[entry]);
+          prefetch(slot_of(entry));
         },
-        [&](std::size_t row) LABELFUSE_INLINE_LAMBDA {
-          if (row_t& slot = *slot_of(row); slot == no_row) [[likely]] {
-            slot = static_cast<row_t>(row);
+        [&](std::size_t entry) LABELFUSE_INLINE_LAMBDA {
+          if (entry_t& slot = *slot_of(entry); slot == no_entry) [[likely]] {
+            slot = static_cast<entry_t>(entry);
           } else {
-            repeats.push_back({.row = static_cast<row_t>(row), .first_row = slot});
+            repeats.push_back({static_cast<entry_t>(entry), slot});
           }
         });
   }
 
-  buffer<row_t> rows_;
+  buffer<entry_t> entries_;
   std::uint64_t least_ = 0;
   std::uint64_t width_ = 0;
 };

@@ -29,22 +29,23 @@ class entry_range {
     using iterator_category = std::forward_iterator_tag;
 
     constexpr iterator() = default;
-    constexpr iterator(const entry_range* range, std::size_t row) : range_(range), row_(row) {}
+    constexpr iterator(const entry_range* range, std::size_t entry)
+        : range_(range), entry_(entry) {}
 
-    constexpr reference operator*() const { return (*range_)[row_]; }
-    constexpr iterator& operator++() { return *this = {range_, row_ + 1}; }
-    constexpr iterator operator++(int) { return {range_, row_++}; }
-    friend constexpr bool operator==(iterator a, iterator b) { return a.row_ == b.row_; }
+    constexpr reference operator*() const { return (*range_)[entry_]; }
+    constexpr iterator& operator++() { return *this = {range_, entry_ + 1}; }
+    constexpr iterator operator++(int) { return {range_, entry_++}; }
+    friend constexpr bool operator==(iterator a, iterator b) { return a.entry_ == b.entry_; }
 
    private:
     const entry_range* range_ = nullptr;
-    std::size_t row_ = 0;
+    std::size_t entry_ = 0;
   };
 
   constexpr explicit entry_range(const Holder& holder) : holder_(holder) {}
 
-  constexpr value_type operator[](std::size_t row) const {
-    return {source().keys()[row], source().values()[row]};
+  constexpr value_type operator[](std::size_t entry) const {
+    return {source().keys()[entry], source().values()[entry]};
   }
   [[nodiscard]] constexpr std::size_t size() const { return source().size(); }
   [[nodiscard]] constexpr iterator begin() const { return {this, 0}; }
@@ -77,8 +78,9 @@ constexpr bool same_answer(const V& a, const V& b) {
 template <class One, class Other>
 constexpr bool agrees_on_keys_of(const One& one, const Other& other) {
   const auto keys = one.keys();
-  for (std::size_t row = 0; row < keys.size(); ++row) {
-    if (!other.contains(keys[row]) || !same_answer(one(keys[row]), other(keys[row]))) return false;
+  for (std::size_t entry = 0; entry < keys.size(); ++entry) {
+    if (!other.contains(keys[entry]) || !same_answer(one(keys[entry]), other(keys[entry])))
+      return false;
   }
   return true;
 }

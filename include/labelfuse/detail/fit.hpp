@@ -1,7 +1,8 @@
 #pragma once
 
-// C++ turns any number into any other without a word: 300 becomes a uint8_t 44, and 1.9 an int 1.
-// These keep such a number from being stored, or from matching a key that it does not equal.
+// C++ converts between number types silently: 300 becomes a uint8_t 44, and 1.9 an int 1.
+// The functions here keep such a number from being stored, or from matching a key that it does not
+// equal.
 
 #include <bit>
 #include <concepts>
@@ -18,8 +19,8 @@ namespace labelfuse::detail::inline LABELFUSE_BUILD {
 template <class T>
 concept number = std::is_arithmetic_v<T>;
 
-// Whether a From needs a look before it is taken as a To. Whether `char` is signed depends on the
-// platform, so it is a byte, which any type of its size holds.
+// Whether some From does not fit a To, so that it has to be checked. Whether `char` is signed
+// depends on the platform, so it is a byte, which any type of its size holds.
 template <class From, class To>
 concept may_not_fit = number<From> && number<To> && !std::same_as<From, To> &&
                       (sizeof(From) != sizeof(To) || std::same_as<To, bool> ||
@@ -80,7 +81,8 @@ LABELFUSE_INLINE constexpr To fitted(From&& given) {
   return static_cast<To>(std::forward<From>(given));
 }
 
-// A parameter that takes a key to look up, in any type that converts to the number type K.
+// A parameter that takes a key to look up, in any type that converts to the number type K. `held`
+// says whether K holds it; if not, the key is unknown.
 template <class K>
 struct number_query {
   constexpr number_query() = default;

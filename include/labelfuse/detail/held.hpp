@@ -48,19 +48,19 @@ class shared_item<T> {
   T item_;
 };
 
-// What a lookup gives for each entry's number: its value, or for no_row the fallback.
+// What a lookup gives for each entry's number: its value, or for no_entry the fallback.
 template <class V>
 struct answers {
   answers(const column<V>& all, const view_t<V>& otherwise) : listed(all), fallback(otherwise) {}
 
-  LABELFUSE_INLINE reference_t<V> operator[](row_t row) const {
-    return row == no_row ? *fallback : listed[row];
+  LABELFUSE_INLINE reference_t<V> operator[](entry_t entry) const {
+    return entry == no_entry ? *fallback : listed[entry];
   }
 
-  [[nodiscard]] held_text held(row_t row) const
+  [[nodiscard]] held_text held(entry_t entry) const
     requires text<V>
   {
-    return {(*this)[row], row == no_row ? fallback.owner() : listed.owner()};
+    return {(*this)[entry], entry == no_entry ? fallback.owner() : listed.owner()};
   }
 
   column<V> listed;

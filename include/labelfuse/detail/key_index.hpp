@@ -1,6 +1,7 @@
 #pragma once
 
-// The first step of composition, and every run-time lookup: from a key to its row.
+// From a key to its entry's number. That is the first step of composition, and of every lookup in a
+// run-time encoder.
 
 #include <algorithm>
 #include <concepts>
@@ -16,10 +17,11 @@
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
-// Queries in one pass over a table: enough to pay for bringing its pages into the TLB.
+// How many queries `locate_all` takes in one pass. With this many, each page of a large table is
+// read many times while its address is in the TLB.
 inline constexpr std::size_t batch_rows = std::size_t{1} << 17U;
 
-// Finds the first row of a key. It views the keys, which must outlive it.
+// Finds the first entry of a key. It views the keys, which must outlive it.
 template <class K>
 class key_index {
   static constexpr bool may_be_dense = std::integral<K> && sizeof(K) <= 8;
@@ -35,37 +37,37 @@ class key_index {
     hashed_.build(keys, repeats_);
   }
 
-  // The rows whose key occurred before, in order.
+  // The entries whose key occurred before, in order.
   [[nodiscard]] const std::vector<repeat>& repeats() const { return repeats_; }
   // Not built unless the keys are dense integers.
   [[nodiscard]] const direct_index& dense() const { return direct_; }
 
-  [[nodiscard]] LABELFUSE_INLINE row_t find(reference_t<K> key) const {
+  [[nodiscard]] LABELFUSE_INLINE entry_t find(reference_t<K> key) const {
     if constexpr (may_be_dense) {
       if (direct_.is_built()) return direct_.find(key);
     }
     return hashed_.find(key);
   }
 
-  // rows[i] = find(queries[i]), much faster than one at a time. Best with `batch_rows` of them.
+  // entries[i] = find(queries[i]), much faster than one at a time. Best with `batch_rows` of them.
   template <class Iterator>
-  void locate(Iterator queries, std::span<row_t> rows) const {
+  void locate(Iterator queries, std::span<entry_t> entries) const {
     if constexpr (may_be_dense) {
       if (direct_.is_built()) {
-        direct_.locate<K>(queries, rows);
+        direct_.locate<K>(queries, entries);
         return;
       }
     }
-    hashed_.locate(queries, rows);
+    hashed_.locate(queries, entries);
   }
 
-  [[nodiscard]] buffer<row_t> locate_all(span_t<K> queries, threads use = {}) const {
-    buffer<row_t> rows(queries.size());
-    for_parts(rows.size(), use, [&](std::size_t begin, std::size_t end) {
+  [[nodiscard]] buffer<entry_t> locate_all(span_t<K> queries, threads use = {}) const {
+    buffer<entry_t> entries(queries.size());
+    for_parts(entries.size(), use, [&](std::size_t begin, std::size_t end) {
       for (; begin < end; begin += batch_rows)
-        locate(nth(queries.begin(), begin), {&rows[begin], std::min(batch_rows, end - begin)});
+        locate(nth(queries.begin(), begin), {&entries[begin], std::min(batch_rows, end - begin)});
     });
-    return rows;
+    return entries;
   }
 
  private:
@@ -85,24 +87,26 @@ struct key_set {
   key_index<K> index;
 };
 
-// Which rows give the keys and which the values, once repeats are folded into their first row.
-struct distinct_rows {
-  distinct_rows(std::size_t size, const std::vector<repeat>& repeats, on_repeat policy) {
-    std::vector<row_t> value_row(size);
-    for (row_t row = 0; row < size; ++row) value_row[row] = row;
-    for (const auto [row, first_row] : repeats) {
-      value_row[row] = no_row;
-      if (policy == on_repeat::keep_last) value_row[first_row] = row;
+// What stays of a table when its repeated keys are dropped: for each distinct key, the entry that
+// gives the key, and the entry that gives its value under `policy`.
+struct distinct_entries {
+  distinct_entries(std::size_t size, const std::vector<repeat>& repeats, on_repeat policy) {
+    std::vector<entry_t> value_entry(size);
+    for (entry_t entry = 0; entry < size; ++entry) value_entry[entry] = entry;
+    for (const auto [entry, first_entry] : repeats) {
+      value_entry[entry] = no_entry;
+      if (policy == on_repeat::keep_last) value_entry[first_entry] = entry;
     }
-    for (row_t row = 0; row < size; ++row) {
-      if (value_row[row] == no_row) continue;
-      keys.push_back(row);
-      values.push_back(value_row[row]);
+    for (entry_t entry = 0; entry < size; ++entry) {
+      if (value_entry[entry] == no_entry) continue;
+      keys.push_back(entry);
+      values.push_back(value_entry[entry]);
     }
   }
 
-  std::vector<row_t> keys;
-  std::vector<row_t> values;
+  std::vector<entry_t> keys;
+  std::vector<entry_t> values;
 };
+using distinct_rows = distinct_entries;  // as the graph layer names it
 
 }  // namespace labelfuse::detail::inline LABELFUSE_BUILD

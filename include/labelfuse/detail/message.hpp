@@ -21,7 +21,8 @@ std::string number_text(Number number) {
   return {digits.data(), std::to_chars(digits.data(), digits.data() + digits.size(), +number).ptr};
 }
 
-// One part of a message. Not a template argument, so that a message costs no instantiation.
+// One part of a message. Functions take a list of these, where a pack of template arguments would
+// be instantiated again for each message.
 struct piece {
   piece(const char* words) : text(words) {}
   piece(std::string_view words) : text(words) {}

@@ -12,7 +12,7 @@
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
-// Below this many rows each, starting a thread costs more than it saves.
+// With fewer rows or entries than this for each, starting a thread costs more than it saves.
 inline constexpr std::size_t rows_per_thread = std::size_t{1} << 15U;
 
 inline std::size_t thread_count(threads use) {
@@ -20,14 +20,14 @@ inline std::size_t thread_count(threads use) {
 }
 
 // Several parts for each thread, so that the others need not wait for one that runs slowly.
-inline std::size_t part_count(std::size_t rows, threads use) {
-  if (rows < 2 * rows_per_thread || use.count == 1) return 1;
-  return std::min(8 * thread_count(use), rows / rows_per_thread);
+inline std::size_t part_count(std::size_t count, threads use) {
+  if (count < 2 * rows_per_thread || use.count == 1) return 1;
+  return std::min(8 * thread_count(use), count / rows_per_thread);
 }
 
 // Threads that all run one job, as the calling thread does too. The job is a plain function and its
-// argument, so that std::thread is instantiated once. A template, so that a program that starts no
-// thread does not compile it at all.
+// argument, so that std::thread is instantiated once. It is a template, so that a program that
+// starts no thread does not compile it at all.
 template <class Thread = std::thread>
 class crew {
  public:
@@ -86,16 +86,16 @@ void run_parts(std::size_t parts, threads use, const Work& work) {
       .run([](const void* job) { (*static_cast<decltype(&take_parts)>(job))(); }, &take_parts);
 }
 
-// Calls work(begin, end) on consecutive parts of [0, rows).
+// Calls work(begin, end) on consecutive parts of [0, count).
 template <class Work>
-void for_parts(std::size_t rows, threads use, const Work& work) {
-  const std::size_t parts = part_count(rows, use);
+void for_parts(std::size_t count, threads use, const Work& work) {
+  const std::size_t parts = part_count(count, use);
   if (parts == 1) {
-    work(std::size_t{0}, rows);
+    work(std::size_t{0}, count);
     return;
   }
   run_parts(parts, use,
-            [&](std::size_t part) { work(rows * part / parts, rows * (part + 1) / parts); });
+            [&](std::size_t part) { work(count * part / parts, count * (part + 1) / parts); });
 }
 
 }  // namespace labelfuse::detail::inline LABELFUSE_BUILD

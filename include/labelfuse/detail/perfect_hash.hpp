@@ -1,8 +1,9 @@
 #pragma once
 
-// The index of a static encoder's strings. Its keys are all known, so it can do without a search,
-// and usually without reading more than their ends: a key's signature picks a multiplier, and their
-// product picks the one row that can match.
+// The index of a static encoder's strings: a perfect hash, which gives each key a slot of its own.
+// A key's signature is a word that is made from it, usually from its two ends alone. The signature
+// picks a group of keys, and each group has a multiplier that was found by trial. The product of
+// the two picks a slot, which names the one entry that can match.
 //
 // Generated headers store this layout: a change needs a new format in generated.hpp.
 
@@ -26,14 +27,14 @@ LABELFUSE_INLINE constexpr std::uint64_t signature_of(std::string_view key, unsi
   return load_ends(key.data(), size) + (std::uint64_t{size} * 8) + 1;
 }
 
-// Each row also has four words that are all of a key of up to 24 bytes: its ends, two from its
-// middle, and its length. A lookup then needs no call and no branch on the length. A longer key
-// has `too_long` for a length, and is compared as text.
+// Each entry also stores its key as four words: its ends, two words from its middle, and its
+// length. Those cover every byte of a key of up to 24, so comparing needs no call and no branch on
+// the length. A longer key has `too_long` for a length, and is compared as text.
 inline constexpr std::size_t key_words = 4;
 inline constexpr std::uint64_t too_long = ~std::uint64_t{0};
 
-// What a key of under 8 bytes has for a middle. Not const, or the compiler would turn the choice
-// between it and the key into a branch.
+// A key of under 8 bytes is too short to load a word from, so its middle is read from these zeros.
+// They are not const, or the compiler would turn the choice between them and the key into a branch.
 inline std::array<char, 24> no_middle{};
 
 struct middle_words {
@@ -50,10 +51,10 @@ LABELFUSE_INLINE constexpr middle_words middle_of(std::string_view key) {
 }
 
 struct perfect_layout {
-  // A few keys share one multiplier, which the compiler then treats as a constant.
-  constexpr explicit perfect_layout(std::size_t rows)
-      : groups(rows <= 16 ? 1 : std::bit_ceil(rows / 2)),
-        slots(rows <= 16 ? 128 : std::bit_ceil(2 * rows)),
+  // Up to 16 keys form one group, whose multiplier the compiler then treats as a constant.
+  constexpr explicit perfect_layout(std::size_t entries)
+      : groups(entries <= 16 ? 1 : std::bit_ceil(entries / 2)),
+        slots(entries <= 16 ? 128 : std::bit_ceil(2 * entries)),
         group_shift(static_cast<unsigned>(std::countl_zero(std::uint64_t{groups})) + 1),
         slot_shift(static_cast<unsigned>(std::countl_zero(std::uint64_t{slots})) + 1) {}
 
@@ -71,50 +72,54 @@ struct perfect_layout {
   unsigned slot_shift;
 };
 
-// Pointers, so that the arrays can be a constant expression's or a generator's.
+// It writes through pointers, so that the caller can give it fixed arrays in a constant expression,
+// or vectors when it generates a header.
 struct perfect_builder {
-  // Fills `multipliers`, `rows` and `words`, which start as zeros, and returns the method.
+  // Fills `multipliers`, `entries` and `words`, which start as zeros, and returns the method.
   // Precondition: the keys are distinct.
   template <class Keys>
-  constexpr unsigned build(const Keys& keys, row_t count) {
-    for (std::size_t row = 0; row < count; ++row) {
-      const std::string_view key = keys[row];
+  constexpr unsigned build(const Keys& keys, entry_t count) {
+    for (std::size_t entry = 0; entry < count; ++entry) {
+      const std::string_view key = keys[entry];
       const middle_words middle = middle_of(key);
-      words[key_words * row] = load_ends(key.data(), key.size());
-      words[(key_words * row) + 1] = middle.first;
-      words[(key_words * row) + 2] = middle.second;
-      words[(key_words * row) + 3] = key.size() <= 24 ? key.size() : too_long;
+      words[key_words * entry] = load_ends(key.data(), key.size());
+      words[(key_words * entry) + 1] = middle.first;
+      words[(key_words * entry) + 2] = middle.second;
+      words[(key_words * entry) + 3] = key.size() <= 24 ? key.size() : too_long;
     }
     for (unsigned method = 0;; ++method) {
-      for (row_t row = 0; row < count; ++row) signatures[row] = signature_of(keys[row], method);
+      for (entry_t entry = 0; entry < count; ++entry)
+        signatures[entry] = signature_of(keys[entry], method);
       if (place_all(count)) return method;
-      for (std::size_t at = 0; at < layout.slots; ++at) rows[at] = 0;
+      for (std::size_t at = 0; at < layout.slots; ++at) entries[at] = 0;
       for (std::size_t at = 0; at < layout.groups; ++at) multipliers[at] = 0;
     }
   }
 
   perfect_layout layout;
   std::uint64_t* multipliers;  // one for each group
-  row_t* rows;                 // one for each slot; an empty one names row 0, which cannot match
+  entry_t* entries;            // one for each slot; an empty one names entry 0, which cannot match
   std::uint64_t* words;        // key_words for each key
   std::uint64_t* signatures;   // scratch, one for each key
-  row_t* links;                // scratch, one for each key
-  std::size_t first_rows_slot = 0;
+  entry_t* links;              // scratch, one for each key
+  std::size_t slot_of_first = 0;
 
  private:
-  // Until its turn, a group's multiplier holds the head of a list of its rows, each plus one.
-  constexpr bool place_all(row_t count) {
-    first_rows_slot = layout.slots;
-    for (row_t row = 0; row < count; ++row) {
-      std::uint64_t& head = multipliers[layout.group(signatures[row])];
-      for (auto other = static_cast<row_t>(head); other != 0; other = links[other - 1]) {
-        if (signatures[other - 1] == signatures[row]) return false;
+  // First chains each group's entries into a list through `links`, as their numbers plus one, and
+  // keeps the list's head in the group's multiplier. Then replaces each head by a multiplier that
+  // gives those entries free slots. Returns false if two signatures are equal, or none is found.
+  constexpr bool place_all(entry_t count) {
+    slot_of_first = layout.slots;
+    for (entry_t entry = 0; entry < count; ++entry) {
+      std::uint64_t& head = multipliers[layout.group(signatures[entry])];
+      for (auto other = static_cast<entry_t>(head); other != 0; other = links[other - 1]) {
+        if (signatures[other - 1] == signatures[entry]) return false;
       }
-      links[row] = static_cast<row_t>(head);
-      head = row + 1;
+      links[entry] = static_cast<entry_t>(head);
+      head = entry + 1;
     }
     for (std::size_t group = 0; group < layout.groups; ++group) {
-      const auto head = static_cast<row_t>(multipliers[group]);
+      const auto head = static_cast<entry_t>(multipliers[group]);
       std::uint64_t multiplier = root3;
       for (unsigned tries = 0; !place(head, multiplier); multiplier = (multiplier * root5) + 2) {
         if (++tries == 1U << 16U) return false;
@@ -124,17 +129,18 @@ struct perfect_builder {
     return true;
   }
 
-  // Gives each row of the list a free slot, or changes nothing.
-  constexpr bool place(row_t head, std::uint64_t multiplier) {
+  // Gives each entry of the list a free slot, or changes nothing.
+  constexpr bool place(entry_t head, std::uint64_t multiplier) {
     if (head == 0) return true;
-    const row_t row = head - 1;
-    const std::size_t slot = layout.slot(signatures[row], multiplier);
-    if (rows[slot] != 0 || slot == first_rows_slot) return false;
-    // Row 0 is the last of its list, so it is never taken back.
-    if (row == 0) first_rows_slot = slot;
-    rows[slot] = row;
-    if (place(links[row], multiplier)) return true;
-    rows[slot] = 0;
+    const entry_t entry = head - 1;
+    const std::size_t slot = layout.slot(signatures[entry], multiplier);
+    if (entries[slot] != 0 || slot == slot_of_first) return false;
+    // A slot that holds entry 0 looks empty, so it is remembered. That entry is the last of its
+    // list, so a later failure never frees its slot.
+    if (entry == 0) slot_of_first = slot;
+    entries[slot] = entry;
+    if (place(links[entry], multiplier)) return true;
+    entries[slot] = 0;
     return false;
   }
 };

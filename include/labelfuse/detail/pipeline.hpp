@@ -14,8 +14,8 @@ namespace labelfuse::detail::inline LABELFUSE_BUILD {
 // How many items each stage is ahead of the next: enough to cover a read from main memory.
 inline constexpr std::size_t lead = 32;
 
-// A table of fewer rows stays in the cache, where prefetching is only extra work.
-inline constexpr std::size_t cached_rows = 4096;
+// A table of fewer entries stays in the cache, where prefetching is only extra work.
+inline constexpr std::size_t cached_entries = 4096;
 
 // Calls every stage with each of 0 to count - 1, `lead` turns after the stage before it.
 template <class... Stages>
@@ -34,8 +34,8 @@ LABELFUSE_INLINE void pipeline(std::size_t count, const Stages&... stages) {
   }
 }
 
-// For a range that is read or written in order. Among so many random reads, the processor's own
-// prefetcher loses track of it.
+// Prefetches ahead in a range that is read or written in order. Among so many random reads, the
+// processor's own prefetcher loses track of it.
 template <class Iterator>
 LABELFUSE_INLINE void prefetch_onward([[maybe_unused]] const Iterator& from) {
   if constexpr (std::contiguous_iterator<Iterator>) prefetch_after(std::to_address(from));

@@ -100,7 +100,8 @@ LABELFUSE_INLINE std::uint64_t select_if_equal(const std::uint64_t& a, std::uint
 #endif
 }
 
-// A kilobyte on, which may be past the end: a prefetch never faults.
+// Prefetches what lies a kilobyte after `address`. That may be past the end: a prefetch never
+// faults.
 LABELFUSE_INLINE void prefetch_after(const void* address) {
   // NOLINTNEXTLINE(*-reinterpret-cast, *-no-int-to-ptr): a pointer may not leave its array
   prefetch(reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(address) + 1024));

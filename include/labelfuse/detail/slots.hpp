@@ -1,9 +1,10 @@
 #pragma once
 
 // The hash index of all keys but a static encoder's strings: one flat array of 32-bit slots, half
-// of them empty. A slot holds its row number plus one in the low bits, and as much of the hash as
-// fits above it. Eight slots form a bucket, which fills from the front and is searched in one step;
-// a full bucket spills into the next. So a probe touches one cache line and rarely mispredicts.
+// of them empty. A slot holds its entry's number plus one in the low bits, and as much of the hash
+// as fits above it. Eight slots form a bucket, which fills from the front and is searched in one
+// step; a full bucket spills into the next. So a probe touches one cache line and rarely
+// mispredicts.
 //
 // Generated headers store this layout: a change needs a new format in generated.hpp.
 
@@ -17,20 +18,26 @@
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
-using row_t = std::uint32_t;
-inline constexpr row_t no_row = ~row_t{0};
+// An entry's number: its position among a table's keys and values.
+using entry_t = std::uint32_t;
+inline constexpr entry_t no_entry = ~entry_t{0};
 
+// The same under the names that the graph layer uses.
+using row_t = entry_t;
+inline constexpr entry_t no_row = no_entry;
+
+// An entry whose key occurred before, and the first entry with that key.
 struct repeat {
-  row_t row;
-  row_t first_row;
+  entry_t row;
+  entry_t first_row;
 };
 
 inline constexpr std::size_t bucket_slots = 8;
 
 struct slot_layout {
-  constexpr explicit slot_layout(std::size_t rows = 0)
-      : buckets((2 * rows / bucket_slots) + 1),
-        tag_mask(~static_cast<std::uint32_t>(std::bit_ceil(rows + 1) - 1)) {}
+  constexpr explicit slot_layout(std::size_t entries = 0)
+      : buckets((2 * entries / bucket_slots) + 1),
+        tag_mask(~static_cast<std::uint32_t>(std::bit_ceil(entries + 1) - 1)) {}
 
   [[nodiscard]] constexpr std::size_t slot_count() const { return buckets * bucket_slots; }
 
@@ -40,11 +47,12 @@ struct slot_layout {
   [[nodiscard]] LABELFUSE_INLINE constexpr std::uint32_t tag(std::uint64_t hash) const {
     return static_cast<std::uint32_t>(hash) & tag_mask;
   }
-  [[nodiscard]] LABELFUSE_INLINE constexpr std::uint32_t slot(std::uint64_t hash, row_t row) const {
-    return tag(hash) | (row + 1);
+  [[nodiscard]] LABELFUSE_INLINE constexpr std::uint32_t slot(std::uint64_t hash,
+                                                              entry_t entry) const {
+    return tag(hash) | (entry + 1);
   }
-  // An empty slot gives no_row.
-  [[nodiscard]] LABELFUSE_INLINE constexpr row_t row(std::uint32_t slot) const {
+  // An empty slot gives no_entry.
+  [[nodiscard]] LABELFUSE_INLINE constexpr entry_t entry(std::uint32_t slot) const {
     return (slot & ~tag_mask) - 1;
   }
 
@@ -88,7 +96,7 @@ LABELFUSE_INLINE constexpr std::size_t first_candidate(const std::uint32_t* buck
   return at;
 }
 
-// The position of the slot whose row satisfies `is_key`, or of the empty slot where it belongs.
+// The position of the slot whose entry satisfies `is_key`, or of the empty slot where it belongs.
 template <class IsKey>
 LABELFUSE_INLINE constexpr std::size_t probe(const std::uint32_t* slots, const slot_layout& layout,
                                              std::uint64_t hash, const IsKey& is_key) {
@@ -100,33 +108,33 @@ LABELFUSE_INLINE constexpr std::size_t probe(const std::uint32_t* slots, const s
       at = 0;
     }
     const std::uint32_t slot = slots[at];
-    if (slot == 0 || ((slot & layout.tag_mask) == tag && is_key(layout.row(slot)))) [[likely]] {
+    if (slot == 0 || ((slot & layout.tag_mask) == tag && is_key(layout.entry(slot)))) [[likely]] {
       return at;
     }
   }
 }
 
 template <class K, class Keys>
-LABELFUSE_NOINLINE constexpr row_t find_row_in_full(const std::uint32_t* slots, slot_layout layout,
-                                                    const Keys& keys, reference_t<K> key,
-                                                    std::uint64_t hash) {
-  return layout.row(slots[probe(slots, layout, hash,
-                                [&](row_t row) { return key_traits<K>::equal(keys[row], key); })]);
+LABELFUSE_NOINLINE constexpr entry_t find_entry_in_full(const std::uint32_t* slots,
+                                                        slot_layout layout, const Keys& keys,
+                                                        reference_t<K> key, std::uint64_t hash) {
+  return layout.entry(slots[probe(
+      slots, layout, hash, [&](entry_t entry) { return key_traits<K>::equal(keys[entry], key); })]);
 }
 
 template <class K, class Keys>
-LABELFUSE_INLINE constexpr row_t find_row(const std::uint32_t* slots, const slot_layout& layout,
-                                          const Keys& keys, reference_t<K> key,
-                                          std::uint64_t seed) {
+LABELFUSE_INLINE constexpr entry_t find_entry(const std::uint32_t* slots, const slot_layout& layout,
+                                              const Keys& keys, reference_t<K> key,
+                                              std::uint64_t seed) {
   const std::uint64_t hash = hash_key<K>(key, seed);
   const std::uint32_t* bucket = slots + layout.home(hash);
   // Of a full bucket without the tag this takes the last slot, which then fails the comparison.
-  const row_t guess =
-      layout.row(bucket[first_candidate<false>(bucket, layout.tag(hash), layout.tag_mask)]);
-  if (guess == no_row || key_traits<K>::equal(keys[guess], key)) [[likely]] {
+  const entry_t guess =
+      layout.entry(bucket[first_candidate<false>(bucket, layout.tag(hash), layout.tag_mask)]);
+  if (guess == no_entry || key_traits<K>::equal(keys[guess], key)) [[likely]] {
     return guess;
   }
-  return find_row_in_full<K>(slots, layout, keys, key, hash);
+  return find_entry_in_full<K>(slots, layout, keys, key, hash);
 }
 
 }  // namespace labelfuse::detail::inline LABELFUSE_BUILD

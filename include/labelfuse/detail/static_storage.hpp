@@ -36,7 +36,7 @@ struct fixed_column {
     }
   }
 
-  LABELFUSE_INLINE constexpr const T& operator[](std::size_t row) const { return items[row]; }
+  LABELFUSE_INLINE constexpr const T& operator[](std::size_t at) const { return items[at]; }
   [[nodiscard]] constexpr const T* data() const { return items; }
   [[nodiscard]] constexpr std::span<const T> first(std::size_t count) const {
     return {items, count};
@@ -45,24 +45,24 @@ struct fixed_column {
   T items[length];
 };
 
-// Keys and their index, sized for N rows of which `size` are used. A written table holds its
+// Keys and their index, sized for N entries of which `size` are used. A written table holds its
 // arrays; a generated one views arrays in its header.
 template <class K, std::size_t N, class Column = fixed_column<K, N>,
           class Slots = fixed_column<std::uint32_t, slot_layout(N).slot_count()>>
 struct static_keys {
   static constexpr slot_layout layout{N};
 
-  // `found(row)` if the key is there, and otherwise `missing`.
+  // `found(entry)` if the key is there, and otherwise `missing`.
   template <class Result, class Found>
   [[nodiscard]] LABELFUSE_INLINE constexpr Result find(reference_t<K> key, const Found& found,
                                                        Result missing) const {
-    const row_t row = find_row<K>(slots.data(), layout, keys, key, static_seed);
-    if (row == no_row) return missing;
-    return found(row);
+    const entry_t entry = find_entry<K>(slots.data(), layout, keys, key, static_seed);
+    if (entry == no_entry) return missing;
+    return found(entry);
   }
 
-  // Strings pass through here only to lose their repeats, so their hash is the one that takes the
-  // compiler the fewest steps.
+  // Strings are inserted here only to find their repeats, and get a perfect hash afterwards. So
+  // they use the hash that takes the fewest steps of constant evaluation.
   static constexpr std::uint64_t insertion_hash(reference_t<K> key) {
     if constexpr (text<K>) {
       std::uint64_t hash = 0;
@@ -73,28 +73,28 @@ struct static_keys {
     }
   }
 
-  // The row of `key`, which is added if it is new.
-  constexpr row_t insert(reference_t<K> key) {
+  // The entry of `key`, which is added if it is new.
+  constexpr entry_t insert(reference_t<K> key) {
     const std::uint64_t hash = insertion_hash(key);
-    std::uint32_t& slot = slots.items[probe(slots.items, layout, hash, [&](row_t row) {
-      return key_traits<K>::equal(keys[row], key);
+    std::uint32_t& slot = slots.items[probe(slots.items, layout, hash, [&](entry_t entry) {
+      return key_traits<K>::equal(keys[entry], key);
     })];
     if (slot == 0) {
       keys.items[size] = key;
       slot = layout.slot(hash, size++);
     }
-    return layout.row(slot);
+    return layout.entry(slot);
   }
 
   Column keys;
   Slots slots{};
-  row_t size = 0;
+  entry_t size = 0;
 };
 
 // Distinct strings and their perfect hash, held or viewed in the same way.
 template <std::size_t N, class Column = fixed_column<std::string_view, N>,
           class Multipliers = fixed_column<std::uint64_t, perfect_layout(N).groups>,
-          class Rows = fixed_column<row_t, perfect_layout(N).slots>,
+          class Entries = fixed_column<entry_t, perfect_layout(N).slots>,
           class Words = fixed_column<std::uint64_t, key_words * N>>
 struct static_strings {
   static constexpr perfect_layout layout{N};
@@ -105,28 +105,28 @@ struct static_strings {
     if constexpr (N == 0) return missing;
     const std::uint64_t ends = load_ends(key.data(), key.size());
     const std::uint64_t signature = signature_of(key, method);
-    const std::size_t row =
-        rows.data()[layout.slot(signature, multipliers.data()[layout.group(signature)])];
-    const std::uint64_t* known = words.data() + (key_words * row);
+    const std::size_t entry =
+        entries.data()[layout.slot(signature, multipliers.data()[layout.group(signature)])];
+    const std::uint64_t* known = words.data() + (key_words * entry);
     if (known[0] != ends) [[unlikely]] {
       return missing;
     }
     if (known[3] != key.size() || std::is_constant_evaluated()) [[unlikely]] {
-      return same_bytes(keys[row], key) ? found(row) : missing;
+      return same_bytes(keys[entry], key) ? found(entry) : missing;
     }
     const middle_words middle = middle_of(key);
     if (known[1] != middle.first || known[2] != middle.second) [[unlikely]] {
       return missing;
     }
-    return found(row);
+    return found(entry);
   }
 
   Column keys;
   Multipliers multipliers{};
-  Rows rows{};
+  Entries entries{};
   Words words{};
   unsigned method = 0;
-  row_t size = 0;
+  entry_t size = 0;
 };
 
 template <class K, std::size_t N>
@@ -138,8 +138,8 @@ constexpr indexed_keys<K, N> finish_index(const static_keys<K, N>& distinct) {
   if constexpr (text<K>) {
     static_strings<N> index{.keys = distinct.keys, .size = distinct.size};
     fixed_column<std::uint64_t, N> signatures{};
-    fixed_column<row_t, N> links{};
-    index.method = perfect_builder{index.layout,      index.multipliers.items, index.rows.items,
+    fixed_column<entry_t, N> links{};
+    index.method = perfect_builder{index.layout,      index.multipliers.items, index.entries.items,
                                    index.words.items, signatures.items,        links.items}
                        .build(distinct.keys.items, distinct.size);
     return index;
@@ -150,7 +150,7 @@ constexpr indexed_keys<K, N> finish_index(const static_keys<K, N>& distinct) {
 
 template <class Index, class Key>
 constexpr bool has_key(const Index& index, const Key& key) {
-  return index.find(key, [](std::size_t /*row*/) { return true; }, false);
+  return index.find(key, [](std::size_t /*entry*/) { return true; }, false);
 }
 
 // Unlike std::initializer_list, it tells its length to a template.
@@ -180,8 +180,8 @@ struct written_entry {
 };
 
 // Not constexpr: in a constant expression, the compiler's error shows this name.
-[[noreturn]] inline void a_key_is_repeated_remove_it_or_pass_on_repeat(std::size_t row) {
-  fail(errc::repeated_key, {"the key at position ", row, " is repeated"},
+[[noreturn]] inline void a_key_is_repeated_remove_it_or_pass_on_repeat(std::size_t entry) {
+  fail(errc::repeated_key, {"the key at position ", entry, " is repeated"},
        {"remove it, or say which to keep"});
 }
 

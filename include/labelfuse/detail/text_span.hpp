@@ -59,8 +59,8 @@ class text_span {
   constexpr text_span(const char* bytes, const std::uint32_t* offsets, std::size_t size)
       : bytes_(bytes), offsets_(offsets), size_(size) {}
 
-  LABELFUSE_INLINE constexpr std::string_view operator[](std::size_t row) const {
-    return {bytes_ + offsets_[row], offsets_[row + 1] - offsets_[row]};
+  LABELFUSE_INLINE constexpr std::string_view operator[](std::size_t position) const {
+    return {bytes_ + offsets_[position], offsets_[position + 1] - offsets_[position]};
   }
   [[nodiscard]] constexpr std::size_t size() const { return size_; }
   [[nodiscard]] constexpr std::size_t bytes() const {
@@ -73,9 +73,10 @@ class text_span {
     return {bytes_, offsets_, count};
   }
 
-  // What to prefetch first for a row; its bytes can only be found once this has arrived.
-  friend const void* address_of_row(const text_span& strings, std::size_t row) {
-    return strings.offsets_ + row;
+  // What to prefetch first for a string: its offset. Its bytes can only be found once this has
+  // arrived.
+  friend const void* address_of_item(const text_span& strings, std::size_t position) {
+    return strings.offsets_ + position;
   }
 
  private:
@@ -85,8 +86,8 @@ class text_span {
 };
 
 template <class T>
-const void* address_of_row(std::span<const T> items, std::size_t row) {
-  return items.data() + row;
+const void* address_of_item(std::span<const T> items, std::size_t position) {
+  return items.data() + position;
 }
 
 template <class T>

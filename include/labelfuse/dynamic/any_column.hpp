@@ -41,10 +41,10 @@ class any_column {
   [[nodiscard]] data_type type() const { return values_.type; }
   [[nodiscard]] std::size_t size() const { return values_.size(); }
 
-  /// Precondition: `row < size()`.
-  any_value operator[](std::size_t row) const {
-    assert(row < size());
-    return {detail::from_parts{}, values_, row};
+  /// Precondition: `position < size()`.
+  any_value operator[](std::size_t position) const {
+    assert(position < size());
+    return {detail::from_parts{}, values_, position};
   }
 
   /// The same items in another type. Throws `error` between strings and numbers, or if a number

@@ -52,16 +52,16 @@ class any_encoder {
   // type cannot hold it. A string among numbers, or the reverse, throws `error`.
 
   /// The value of `key`, or the fallback.
-  LABELFUSE_API any_value operator()(const any_value& key) const { return outcome(row_of(key)); }
+  LABELFUSE_API any_value operator()(const any_value& key) const { return outcome(entry_of(key)); }
 
   /// The value of `key`, or nothing if it is unknown.
   LABELFUSE_API [[nodiscard]] std::optional<any_value> find(const any_value& key) const {
-    const detail::row_t row = row_of(key);
-    return row != detail::no_row ? std::optional(outcome(row)) : std::nullopt;
+    const detail::entry_t entry = entry_of(key);
+    return entry != detail::no_entry ? std::optional(outcome(entry)) : std::nullopt;
   }
 
   LABELFUSE_API [[nodiscard]] bool contains(const any_value& key) const {
-    return row_of(key) != detail::no_row;
+    return entry_of(key) != detail::no_entry;
   }
 
   /// The value of each input, much faster than one at a time.
@@ -72,10 +72,10 @@ class any_encoder {
       return detail::to_any_column(
           values_.outcomes().pick(values_.finder().locate(queries, use), use));
     }
-    std::vector<detail::row_t> rows(queries.size());
-    for (std::size_t at = 0; at < rows.size(); ++at)
-      rows[at] = row_of(queries.type, queries.words[at]);
-    return detail::to_any_column(values_.outcomes().pick(rows, use));
+    std::vector<detail::entry_t> entries(queries.size());
+    for (std::size_t at = 0; at < entries.size(); ++at)
+      entries[at] = entry_of(queries.type, queries.words[at]);
+    return detail::to_any_column(values_.outcomes().pick(entries, use));
   }
 
   /// The typed encoder. A model holds every integer type as int64, so K and V may be any type of
@@ -104,10 +104,10 @@ class any_encoder {
       return detail::same_item(a.values_.outcomes(), in_a, b.values_.outcomes(), in_b);
     };
     const detail::raw_column& keys = a.values_.keys();
-    for (std::size_t row = 0; row < a.size(); ++row) {
-      const detail::row_t other = keys.is_text() ? b.values_.finder().find(keys.strings[row])
-                                                 : b.row_of(keys.type, keys.words[row]);
-      if (other == detail::no_row || !same(row, other)) return false;
+    for (std::size_t entry = 0; entry < a.size(); ++entry) {
+      const detail::entry_t other = keys.is_text() ? b.values_.finder().find(keys.strings[entry])
+                                                   : b.entry_of(keys.type, keys.words[entry]);
+      if (other == detail::no_entry || !same(entry, other)) return false;
     }
     return same(a.size(), b.size());
   }
@@ -116,8 +116,8 @@ class any_encoder {
   friend detail::access;
 
   // A lookup_table builds its index on first use. That happens here, so that no lookup has to.
-  LABELFUSE_API any_encoder(detail::from_parts /*tag*/, const detail::lookup_table& entries)
-      : values_(entries.as_run()) {
+  LABELFUSE_API any_encoder(detail::from_parts /*tag*/, const detail::lookup_table& whole)
+      : values_(whole.as_run()) {
     static_cast<void>(values_.finder());
   }
 
@@ -126,14 +126,14 @@ class any_encoder {
                                                     const any_value& fallback, on_repeat policy) {
     detail::check_sizes(keys.size(), values.size());
     const any_column last = detail::to_any_column(detail::raw_of(fallback)).to(values.type());
-    const detail::lookup_table entries(detail::raw_of(keys),
-                                       join(detail::raw_of(values), detail::raw_of(last)),
-                                       detail::key_rules::version4);
-    if (policy == on_repeat::reject && !entries.finder().repeats().empty()) {
-      const auto [row, first_row] = entries.finder().repeats().front();
-      detail::fail_on_repeat(' ' + entries.keys().show(row), first_row, row);
+    const detail::lookup_table whole(detail::raw_of(keys),
+                                     join(detail::raw_of(values), detail::raw_of(last)),
+                                     detail::key_rules::version4);
+    if (policy == on_repeat::reject && !whole.finder().repeats().empty()) {
+      const auto [entry, first_entry] = whole.finder().repeats().front();
+      detail::fail_on_repeat(' ' + whole.keys().show(entry), first_entry, entry);
     }
-    return entries.without_repeats(policy);
+    return whole.without_repeats(policy);
   }
 
   LABELFUSE_API void check_kind(data_type given) const {
@@ -142,19 +142,19 @@ class any_encoder {
                  {"the keys are ", type_name(key_type()), ", not ", type_name(given)});
   }
 
-  LABELFUSE_API [[nodiscard]] detail::row_t row_of(data_type type, detail::word number) const {
+  LABELFUSE_API [[nodiscard]] detail::entry_t entry_of(data_type type, detail::word number) const {
     const auto key = type == key_type() ? number : detail::fit_word(type, number, key_type());
-    return key ? values_.finder().find(key_type(), *key) : detail::no_row;
+    return key ? values_.finder().find(key_type(), *key) : detail::no_entry;
   }
 
-  LABELFUSE_API [[nodiscard]] detail::row_t row_of(const any_value& key) const {
+  LABELFUSE_API [[nodiscard]] detail::entry_t entry_of(const any_value& key) const {
     check_kind(key.type_);
     return key.type_ == data_type::string ? values_.finder().find(key.text_)
-                                          : row_of(key.type_, key.bits_);
+                                          : entry_of(key.type_, key.bits_);
   }
 
-  [[nodiscard]] any_value outcome(std::size_t row) const {
-    return any_value(detail::from_parts{}, values_.outcomes(), std::min(row, size()));
+  [[nodiscard]] any_value outcome(std::size_t entry) const {
+    return any_value(detail::from_parts{}, values_.outcomes(), std::min(entry, size()));
   }
 
   detail::lookup_table values_;
@@ -168,12 +168,12 @@ inline any_encoder to_any_encoder(const lookup_table& table) {
   return access::make<any_encoder>(table);
 }
 
-inline header_writer write_any_table(const lookup_table& entries, header_writer header) {
-  with_typed_column(entries.keys(), [&]<class K>(std::type_identity<K>, const auto& keys) {
+inline header_writer write_any_table(const lookup_table& whole, header_writer header) {
+  with_typed_column(whole.keys(), [&]<class K>(std::type_identity<K>, const auto& keys) {
     header.keys<K>(keys.span());
   });
-  with_typed_column(entries.outcomes(), [&]<class V>(std::type_identity<V>, const auto& all) {
-    header.values<V>(all.span().first(entries.size()), all[entries.size()]);
+  with_typed_column(whole.outcomes(), [&]<class V>(std::type_identity<V>, const auto& all) {
+    header.values<V>(all.span().first(whole.size()), all[whole.size()]);
   });
   return header;
 }

@@ -64,16 +64,17 @@ inline attempt<raw_column> cast_column(const raw_column& items, data_type to) {
     return refuse({"runtimes differ in how they write a ", type_name(items.type), " as a string"});
   }
   raw_builder cast(to);
-  for (std::size_t row = 0; row < items.size(); ++row) {
+  for (std::size_t position = 0; position < items.size(); ++position) {
     if (to == data_type::string) {
-      cast.push_text(items.text_at(row));
+      cast.push_text(items.text_at(position));
       continue;
     }
     const std::optional<word> number = items.is_text()
-                                           ? parse_canonical(to, items.strings[row])
-                                           : cast_word(items.type, items.words[row], to);
+                                           ? parse_canonical(to, items.strings[position])
+                                           : cast_word(items.type, items.words[position], to);
     if (!number) {
-      return refuse({"the value ", items.show(row), " has no defined cast to ", type_name(to)});
+      return refuse(
+          {"the value ", items.show(position), " has no defined cast to ", type_name(to)});
     }
     cast.push_word(*number);
   }
@@ -83,17 +84,17 @@ inline attempt<raw_column> cast_column(const raw_column& items, data_type to) {
 // The first item on which ONNX Runtime's Cast to a number fails or is not defined, or else the
 // size. It reads as much of a string as is a number, and fails only if none of it is.
 inline std::size_t first_uncastable(const raw_column& items, data_type to) {
-  const auto casts = [&](std::size_t row) {
-    if (!items.is_text()) return cast_word(items.type, items.words[row], to).has_value();
-    const std::string text(items.strings[row]);
+  const auto casts = [&](std::size_t position) {
+    if (!items.is_text()) return cast_word(items.type, items.words[position], to).has_value();
+    const std::string text(items.strings[position]);
     char* end = nullptr;
     static_cast<void>(is_float(to) ? std::strtod(text.c_str(), &end)
                                    : static_cast<double>(std::strtoll(text.c_str(), &end, 10)));
     return end != text.c_str();
   };
-  std::size_t row = 0;
-  while (row < items.size() && casts(row)) ++row;
-  return row;
+  std::size_t position = 0;
+  while (position < items.size() && casts(position)) ++position;
+  return position;
 }
 
 // The same numbers in another type, if a Cast back gives each of them again.
@@ -119,9 +120,10 @@ inline attempt<raw_column> convert_column(const raw_column& items, data_type to)
     return raw_column(to, items.words);
   }
   raw_builder converted(to);
-  for (std::size_t row = 0; row < items.size(); ++row) {
-    const std::optional<word> number = fit_word(items.type, items.words[row], to);
-    if (!number) return refuse({"the number ", items.show(row), " does not fit ", type_name(to)});
+  for (std::size_t position = 0; position < items.size(); ++position) {
+    const std::optional<word> number = fit_word(items.type, items.words[position], to);
+    if (!number)
+      return refuse({"the number ", items.show(position), " does not fit ", type_name(to)});
     converted.push_word(*number);
   }
   return converted.finish();

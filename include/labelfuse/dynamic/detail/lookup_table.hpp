@@ -1,6 +1,7 @@
 #pragma once
 
-// A table as a node holds it, repeats and all, and what a lookup in it means.
+// A table as a node holds it, with any repeated keys, and what a lookup in it gives in ONNX Runtime
+// and by the specification.
 
 #include <cassert>
 #include <cstddef>
@@ -18,7 +19,7 @@
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
-// Finds the first row of a key. Floats match as in the core, unless `by_bits`.
+// Finds the first entry of a key. Floats match as in the core, unless `by_bits`.
 class key_finder {
  public:
   explicit key_finder(const raw_column& keys, bool by_bits = false)
@@ -34,13 +35,13 @@ class key_finder {
     return keys_.is_text() ? strings_.repeats() : words_.repeats();
   }
 
-  [[nodiscard]] row_t find(std::string_view key) const { return strings_.find(key); }
-  [[nodiscard]] row_t find(data_type type, word key) const {
+  [[nodiscard]] entry_t find(std::string_view key) const { return strings_.find(key); }
+  [[nodiscard]] entry_t find(data_type type, word key) const {
     return words_.find(by_bits_ || !is_float(type) ? key
                                                    : to_word(canonical_bits(to_double(type, key))));
   }
 
-  [[nodiscard]] buffer<row_t> locate(const raw_column& queries, threads use = {}) const {
+  [[nodiscard]] buffer<entry_t> locate(const raw_column& queries, threads use = {}) const {
     if (keys_.is_text()) return strings_.locate_all(queries.strings.span(), use);
     return words_.locate_all(comparable(queries).words.span(), use);
   }
@@ -48,8 +49,8 @@ class key_finder {
  private:
   [[nodiscard]] raw_column comparable(const raw_column& items) const {
     if (by_bits_ || !is_float(items.type)) return items;
-    return make_words(data_type::int64, items.size(), [&](std::size_t row) {
-      return canonical_bits(to_double(items.type, items.words[row]));
+    return make_words(data_type::int64, items.size(), [&](std::size_t entry) {
+      return canonical_bits(to_double(items.type, items.words[entry]));
     });
   }
 
@@ -59,14 +60,15 @@ class key_finder {
   key_index<std::string> strings_;
 };
 
-// The rules by which keys match. LabelEncoder 1 and CategoryMapper are read into version 2.
+// Which version of LabelEncoder says how keys match. Version 1 and CategoryMapper count as 2.
 enum class key_rules : std::uint8_t { version2, version4 };
 
 class lookup_table {
  public:
   lookup_table() = default;
 
-  // `outcomes` is each key's value and then the fallback: a step acts on all of them alike.
+  // `outcomes` is each key's value and then the fallback. They are one column, because an operator
+  // that is fused into the table changes all of them in the same way.
   lookup_table(const raw_column& keys, const raw_column& outcomes, key_rules rules)
       : keys_(keys), outcomes_(outcomes), rules_(rules) {}
 
@@ -77,7 +79,8 @@ class lookup_table {
   [[nodiscard]] raw_column fallback() const { return outcomes_.at(size()); }
   [[nodiscard]] key_rules rules() const { return rules_; }
 
-  // Built on first use, and not thread-safe until then.
+  // The index is built on first use, because most tables in a graph are only ever composed from.
+  // That first call is not thread-safe. An any_encoder makes it in its constructor.
   [[nodiscard]] const key_finder& finder() const {
     if (!finder_) finder_ = std::make_shared<const key_finder>(keys_);
     return *finder_;
@@ -89,47 +92,49 @@ class lookup_table {
     return changed;
   }
 
-  [[nodiscard]] lookup_table only(std::vector<row_t> rows, threads use = {}) const {
-    const raw_column keys = keys_.pick(rows, use);
-    rows.push_back(no_row);
-    return {keys, outcomes_.pick(rows, use), rules_};
+  [[nodiscard]] lookup_table only(std::vector<entry_t> entries, threads use = {}) const {
+    const raw_column keys = keys_.pick(entries, use);
+    entries.push_back(no_entry);
+    return {keys, outcomes_.pick(entries, use), rules_};
   }
 
   // The first key that is listed again with another value, or null.
   [[nodiscard]] const repeat* conflicting_repeat() const {
     for (const repeat& each : finder().repeats()) {
-      if (!same_item(outcomes_, each.row, outcomes_, each.first_row)) return &each;
+      const auto [entry, first_entry] = each;
+      if (!same_item(outcomes_, entry, outcomes_, first_entry)) return &each;
     }
     return nullptr;
   }
 
   [[nodiscard]] lookup_table without_repeats(on_repeat policy) const {
     if (finder().repeats().empty()) return *this;
-    distinct_rows kept(size(), finder().repeats(), policy);
-    kept.values.push_back(no_row);
+    distinct_entries kept(size(), finder().repeats(), policy);
+    kept.values.push_back(no_entry);
     return {keys_.pick(kept.keys), outcomes_.pick(kept.values), rules_};
   }
 
-  // The row of each query, or no_row. Precondition: the queries have the key type.
-  [[nodiscard]] buffer<row_t> locate(const raw_column& queries, semantics follow,
-                                     threads use = {}) const {
+  // The entry of each query, or no_entry. Precondition: the queries have the key type.
+  [[nodiscard]] buffer<entry_t> locate(const raw_column& queries, semantics follow,
+                                       threads use = {}) const {
     assert(queries.type == keys_.type);
     if (follow == semantics::spec && has_version2_floats()) {
       return key_finder(keys_, /*by_bits=*/true).locate(queries, use);
     }
-    buffer<row_t> rows = finder().locate(queries, use);
+    buffer<entry_t> entries = finder().locate(queries, use);
     if (has_version2_floats()) {
-      for (std::size_t i = 0; i < rows.size(); ++i) {
-        if (is_nan(queries.type, queries.words[i])) rows[i] = no_row;
+      for (std::size_t i = 0; i < entries.size(); ++i) {
+        if (is_nan(queries.type, queries.words[i])) entries[i] = no_entry;
       }
     } else if (follow == semantics::spec && has_version4_repeats()) {
-      std::unordered_map<row_t, row_t> last_row;
-      for (const auto [row, first_row] : finder().repeats()) last_row[first_row] = row;
-      for (row_t& row : rows) {
-        if (const auto last = last_row.find(row); last != last_row.end()) row = last->second;
+      std::unordered_map<entry_t, entry_t> last_entry;
+      for (const auto [entry, first_entry] : finder().repeats()) last_entry[first_entry] = entry;
+      for (entry_t& entry : entries) {
+        if (const auto last = last_entry.find(entry); last != last_entry.end())
+          entry = last->second;
       }
     }
-    return rows;
+    return entries;
   }
 
   [[nodiscard]] attempt<raw_column> look_up(const raw_column& queries, semantics follow,
@@ -159,8 +164,8 @@ class lookup_table {
   }
 
   [[nodiscard]] bool has_nan_key() const {
-    for (std::size_t row = 0; is_float(keys_.type) && row < size(); ++row) {
-      if (is_nan(keys_.type, keys_.words[row])) return true;
+    for (std::size_t entry = 0; is_float(keys_.type) && entry < size(); ++entry) {
+      if (is_nan(keys_.type, keys_.words[entry])) return true;
     }
     return false;
   }
@@ -169,11 +174,11 @@ class lookup_table {
   [[nodiscard]] lookup_table as_run() const {
     lookup_table run = without_repeats(on_repeat::keep_first);
     if (has_version2_floats()) {
-      std::vector<row_t> rows;
-      for (row_t row = 0; row < run.size(); ++row) {
-        if (!is_nan(keys_.type, run.keys_.words[row])) rows.push_back(row);
+      std::vector<entry_t> entries;
+      for (entry_t entry = 0; entry < run.size(); ++entry) {
+        if (!is_nan(keys_.type, run.keys_.words[entry])) entries.push_back(entry);
       }
-      run = run.only(std::move(rows));
+      run = run.only(std::move(entries));
     }
     run.rules_ = key_rules::version4;
     return run;

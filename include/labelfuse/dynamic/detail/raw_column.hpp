@@ -35,28 +35,30 @@ struct raw_column {
   }
 
   // Numbers in their shortest exact form.
-  [[nodiscard]] std::string text_at(std::size_t row) const {
-    return is_text() ? std::string(strings[row]) : word_text(type, words[row]);
+  [[nodiscard]] std::string text_at(std::size_t position) const {
+    return is_text() ? std::string(strings[position]) : word_text(type, words[position]);
   }
-  // For a message.
-  [[nodiscard]] std::string show(std::size_t row) const {
-    return is_text() ? quote(strings[row]) : text_at(row);
+  // An item as a message shows it.
+  [[nodiscard]] std::string show(std::size_t position) const {
+    return is_text() ? quote(strings[position]) : text_at(position);
   }
 
   [[nodiscard]] raw_column first(std::size_t count) const {
     return is_text() ? raw_column(strings.first(count)) : raw_column(type, words.first(count));
   }
 
-  // The items at `rows`, where no_row means the last one.
-  [[nodiscard]] raw_column pick(std::span<const row_t> rows, threads use = {}) const {
-    if (rows.empty()) return first(0);
+  // The items of these entries. no_entry picks the last item, which in a table's outcomes is the
+  // fallback.
+  [[nodiscard]] raw_column pick(std::span<const entry_t> entries, threads use = {}) const {
+    if (entries.empty()) return first(0);
     const std::size_t last = size() - 1;
-    if (is_text()) return raw_column(gather<std::string>(strings.span(), strings[last], rows, use));
-    return {type, gather<word>(words.span(), words[last], rows, use)};
+    if (is_text())
+      return raw_column(gather<std::string>(strings.span(), strings[last], entries, use));
+    return {type, gather<word>(words.span(), words[last], entries, use)};
   }
 
-  [[nodiscard]] raw_column at(std::size_t row) const {
-    const auto only = static_cast<row_t>(row);
+  [[nodiscard]] raw_column at(std::size_t position) const {
+    const auto only = static_cast<entry_t>(position);
     return pick({&only, 1});
   }
 
@@ -72,12 +74,13 @@ inline bool same_item(const raw_column& a, std::size_t i, const raw_column& b, s
   return a.words[i] == b.words[j] || (is_nan(a.type, a.words[i]) && is_nan(a.type, b.words[j]));
 }
 
-// The size, if there is none. Precondition: the types and sizes are equal.
+// The first position where the items differ, or else the size. Precondition: the types and sizes
+// are equal.
 inline std::size_t first_difference(const raw_column& a, const raw_column& b) {
   assert(a.size() == b.size());
-  std::size_t row = 0;
-  while (row < a.size() && same_item(a, row, b, row)) ++row;
-  return row;
+  std::size_t position = 0;
+  while (position < a.size() && same_item(a, position, b, position)) ++position;
+  return position;
 }
 
 class raw_builder {
@@ -141,34 +144,37 @@ inline raw_column join(const raw_column& head, const raw_column& tail) {
 template <class Make>
 raw_column make_words(data_type type, std::size_t count, const Make& make) {
   buffer<word> words(count);
-  for (std::size_t row = 0; row < count; ++row) words[row] = to_word(make(row));
+  for (std::size_t position = 0; position < count; ++position)
+    words[position] = to_word(make(position));
   return {type, std::move(words)};
 }
 
 inline raw_column count_from(word base, std::size_t count) {
   return make_words(data_type::int64, count,
-                    [&](std::size_t row) { return base + static_cast<word>(row); });
+                    [&](std::size_t position) { return base + static_cast<word>(position); });
 }
 
-// A list that is read in parts, and then `tail`. Precondition: the tail is empty or of its type.
+// The items and then `tail`, copied by several threads. Precondition: the tail is empty or of its
+// type.
 template <class Range>
 raw_column column_of(const Range& items, const raw_column& tail, threads use) {
   using Item = std::ranges::range_value_t<Range>;
   const auto count = static_cast<std::size_t>(std::ranges::size(items));
   check_entry_count(count);
   assert(tail.size() == 0 || tail.type == type_of<Item>());
-  const auto item = [first = items.begin()](std::size_t row) -> const Item& {
-    return first[static_cast<std::ptrdiff_t>(row)];
+  const auto item = [first = items.begin()](std::size_t position) -> const Item& {
+    return first[static_cast<std::ptrdiff_t>(position)];
   };
   if constexpr (text<Item>) {
-    const auto item_or_tail = [&](std::size_t row) -> std::string_view {
-      return row < count ? item(row) : tail.strings[row - count];
+    const auto item_or_tail = [&](std::size_t position) -> std::string_view {
+      return position < count ? item(position) : tail.strings[position - count];
     };
     return raw_column(column<std::string>(pack_text(count + tail.size(), use, item_or_tail)));
   } else {
     buffer<word> words(count + tail.size());
     for_parts(count, use, [&](std::size_t begin, std::size_t end) {
-      for (std::size_t row = begin; row < end; ++row) words[row] = to_word(item(row));
+      for (std::size_t position = begin; position < end; ++position)
+        words[position] = to_word(item(position));
     });
     std::ranges::copy(tail.words.span(), words.begin() + count);
     return {type_of<Item>(), std::move(words)};
@@ -185,8 +191,8 @@ column<stored_t<T>> typed_column(const raw_column& items) {
     return items.words;
   } else {
     buffer<T> numbers(items.size());
-    for (std::size_t row = 0; row < items.size(); ++row)
-      numbers[row] = from_word<T>(items.words[row]);
+    for (std::size_t position = 0; position < items.size(); ++position)
+      numbers[position] = from_word<T>(items.words[position]);
     return column<T>(std::move(numbers));
   }
 }
