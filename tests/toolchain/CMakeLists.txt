@@ -55,3 +55,16 @@ foreach(half IN ITEMS other_flags mixed_flags)
   labelfuse_own_target(${half})
 endforeach()
 add_test(NAME toolchain.mixed_flags COMMAND mixed_flags)
+
+# Only GCC compares types between files, and only under -flto.
+add_library(other_types OBJECT mixed_types.cpp)
+target_compile_options(other_types PRIVATE -DOTHER_FLAGS -fno-exceptions -ffast-math)
+add_executable(mixed_types $<TARGET_OBJECTS:other_types> mixed_types.cpp)
+foreach(half IN ITEMS other_types mixed_types)
+  target_link_libraries(${half} PRIVATE labelfuse::core)
+  target_compile_options(${half} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-flto>)
+  labelfuse_own_target(${half})
+endforeach()
+target_link_options(mixed_types PRIVATE
+  "$<$<CXX_COMPILER_ID:GNU>:-flto=1;-O0;-Werror=odr;-Werror=lto-type-mismatch>")
+add_test(NAME toolchain.mixed_types COMMAND mixed_types)

@@ -10,7 +10,7 @@
 
 #include "labelfuse/detail/platform.hpp"
 
-namespace labelfuse::detail::inline LABELFUSE_BUILD {
+namespace labelfuse::detail {
 
 // A growable array of trivially copyable items. Unlike std::vector it leaves them uninitialised,
 // and asks for huge pages when it is large: random access is otherwise bound by TLB misses.
@@ -92,4 +92,4 @@ class buffer {
   std::size_t capacity_ = 0;
 };
 
-}  // namespace labelfuse::detail::inline LABELFUSE_BUILD
+}  // namespace labelfuse::detail

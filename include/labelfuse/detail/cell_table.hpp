@@ -19,7 +19,7 @@
 #include "labelfuse/detail/group_placement.hpp"
 #include "labelfuse/detail/key_index.hpp"
 
-namespace labelfuse::detail::inline LABELFUSE_BUILD {
+namespace labelfuse::detail {
 
 // Not enums, which may have a user's own key_traits.
 template <class K>
@@ -29,7 +29,7 @@ template <cell_key K, class Item>
 class cell_table {
  public:
   // `items` has one for each key. Of a key that is repeated, the first counts.
-  cell_table(const key_set<K>& keys, std::span<const Item> items, Item missing)
+  LABELFUSE_API cell_table(const key_set<K>& keys, std::span<const Item> items, Item missing)
       : missing_(std::bit_cast<bits>(missing)) {
     keys.index.dense().is_built() ? fill_array(keys, items) : fill_cells(keys, items);
   }
@@ -101,7 +101,7 @@ class cell_table {
     return static_cast<std::size_t>(std::min(word_of(key) - least_, width_));
   }
 
-  void fill_array(const key_set<K>& keys, std::span<const Item> items) {
+  LABELFUSE_API void fill_array(const key_set<K>& keys, std::span<const Item> items) {
     least_ = keys.index.dense().least();
     width_ = keys.index.dense().width();
     buffer<bits> array(static_cast<std::size_t>(width_) + 1);
@@ -116,7 +116,7 @@ class cell_table {
     is_used_ = column<bool>(std::move(is_used));
   }
 
-  void fill_cells(const key_set<K>& keys, std::span<const Item> items) {
+  LABELFUSE_API void fill_cells(const key_set<K>& keys, std::span<const Item> items) {
     const std::vector<entry_t> entries =
         distinct_entries(items.size(), keys.index.repeats(), on_repeat::keep_first).keys;
     std::vector<std::uint64_t> hashes(entries.size());
@@ -171,4 +171,4 @@ struct prepared_layout : std::type_identity<indexed_table<K>> {};
 template <cell_key K, class Item>
 struct prepared_layout<K, Item> : std::type_identity<cell_table<K, Item>> {};
 
-}  // namespace labelfuse::detail::inline LABELFUSE_BUILD
+}  // namespace labelfuse::detail

@@ -23,20 +23,20 @@
 #include "labelfuse/error.hpp"
 #include "labelfuse/options.hpp"
 
-namespace labelfuse::detail::inline LABELFUSE_BUILD {
+namespace labelfuse::detail {
 
 // std::string and std::string_view share one kind of column.
 template <class T>
 using stored_t = std::conditional_t<text<T>, std::string, T>;
 
-inline void check_entry_count(std::size_t count) {
+LABELFUSE_API inline void check_entry_count(std::size_t count) {
   if (count > max_entries) {
     fail(errc::limit_exceeded,
          {"a table of ", count, " entries is past the limit of ", max_entries}, {"split it"});
   }
 }
 
-inline void check_text_size(std::size_t bytes) {
+LABELFUSE_API inline void check_text_size(std::size_t bytes) {
   if (bytes > std::numeric_limits<std::uint32_t>::max()) {
     fail(errc::limit_exceeded, {"a column of strings is past the limit of 4 GB"},
          {"split the table"});
@@ -91,7 +91,7 @@ struct packed_strings {
 
   void reserve(std::size_t count) { offsets.reserve(count + 1); }
 
-  LABELFUSE_INLINE void push_back(std::string_view item) {
+  LABELFUSE_API LABELFUSE_INLINE void push_back(std::string_view item) {
     const std::size_t start = bytes.size();
     check_text_size(start + item.size());
     bytes.resize(start + item.size());
@@ -102,7 +102,7 @@ struct packed_strings {
   // Twice as fast as calling push_back for each. A store of a byte might change any member, so
   // there the compiler has to load them again for each string; here they are local variables.
   template <class Range>
-  void append(Range& items, std::size_t count) {
+  LABELFUSE_API void append(Range& items, std::size_t count) {
     std::size_t position = offsets.size();
     offsets.resize(position + count);
     std::uint32_t* ends = offsets.data();
@@ -157,7 +157,7 @@ std::size_t estimate_bytes(Range& strings, std::size_t count) {
 }
 
 template <class T, class Range>
-column_builder<T> collect(Range& items) {
+LABELFUSE_API column_builder<T> collect(Range& items) {
   column_builder<T> built;
   if constexpr (std::ranges::sized_range<Range>) {
     const auto count = static_cast<std::size_t>(std::ranges::size(items));
@@ -180,7 +180,7 @@ column_builder<T> collect(Range& items) {
 
 // A vector that is moved in is kept, not copied.
 template <class T, class Range>
-column<T> to_column(Range&& items) {
+LABELFUSE_API column<T> to_column(Range&& items) {
   if constexpr (std::is_same_v<Range, std::vector<T>> && !text<T> && !std::is_same_v<T, bool>) {
     return column<T>(std::forward<Range>(items));
   } else {
@@ -188,4 +188,4 @@ column<T> to_column(Range&& items) {
   }
 }
 
-}  // namespace labelfuse::detail::inline LABELFUSE_BUILD
+}  // namespace labelfuse::detail

@@ -15,7 +15,7 @@
 #include "labelfuse/detail/pipeline.hpp"
 #include "labelfuse/detail/slots.hpp"
 
-namespace labelfuse::detail::inline LABELFUSE_BUILD {
+namespace labelfuse::detail {
 
 class direct_index {
  public:
@@ -124,4 +124,4 @@ class direct_index {
   std::uint64_t width_ = 0;
 };
 
-}  // namespace labelfuse::detail::inline LABELFUSE_BUILD
+}  // namespace labelfuse::detail

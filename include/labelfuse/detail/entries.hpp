@@ -12,7 +12,7 @@
 #include "labelfuse/concepts.hpp"
 #include "labelfuse/key_traits.hpp"
 
-namespace labelfuse::detail::inline LABELFUSE_BUILD {
+namespace labelfuse::detail {
 
 // Pairs of a key and its value. `Holder` is an encoder, or a pointer to a static one.
 template <class Holder, class K, class V>
@@ -63,6 +63,8 @@ class entry_range {
   Holder holder_;
 };
 
+inline namespace LABELFUSE_BUILD {
+
 // The same answer: floats by their bits, but any NaN for NaN.
 template <class V>
 constexpr bool same_answer(const V& a, const V& b) {
@@ -85,7 +87,8 @@ constexpr bool agrees_on_keys_of(const One& one, const Other& other) {
   return true;
 }
 
-}  // namespace labelfuse::detail::inline LABELFUSE_BUILD
+}  // namespace LABELFUSE_BUILD
+}  // namespace labelfuse::detail
 
 namespace labelfuse {
 

@@ -20,13 +20,13 @@
 #include "labelfuse/detail/column.hpp"
 #include "labelfuse/detail/hash.hpp"
 
-namespace labelfuse::detail::inline LABELFUSE_BUILD {
+namespace labelfuse::detail {
 
 class group_placement {
  public:
   // Returns false in the rare case that no multiplier suits some group. The caller then hashes the
   // keys again under another seed.
-  bool build(std::span<const std::uint64_t> hashes) {
+  LABELFUSE_API bool build(std::span<const std::uint64_t> hashes) {
     groups_ = (hashes.size() / 3) + 1;
     cells_ = hashes.size() + (hashes.size() / 4) + 8;
     buffer<std::uint16_t> multipliers(static_cast<std::size_t>(groups_));
@@ -85,4 +85,4 @@ class group_placement {
   column<std::uint16_t> multipliers_;  // small, so that they stay in the cache
 };
 
-}  // namespace labelfuse::detail::inline LABELFUSE_BUILD
+}  // namespace labelfuse::detail

@@ -19,7 +19,7 @@
 #include "labelfuse/detail/text_span.hpp"
 #include "labelfuse/key_traits.hpp"
 
-namespace labelfuse::detail::inline LABELFUSE_BUILD {
+namespace labelfuse::detail {
 
 // The seed differs between runs, so that no fixed set of keys always collides. No result depends on
 // it. The clock and the program's addresses are unpredictable enough, and <random> is slow to
@@ -219,4 +219,4 @@ class hashed_index {
   std::uint64_t seed_ = 0;
 };
 
-}  // namespace labelfuse::detail::inline LABELFUSE_BUILD
+}  // namespace labelfuse::detail

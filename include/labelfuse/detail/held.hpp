@@ -10,7 +10,7 @@
 #include "labelfuse/detail/column.hpp"
 #include "labelfuse/detail/slots.hpp"
 
-namespace labelfuse::detail::inline LABELFUSE_BUILD {
+namespace labelfuse::detail {
 
 // A string from a temporary encoder: a view that keeps its bytes alive.
 class held_text : public std::string_view {
@@ -67,4 +67,4 @@ struct answers {
   shared_item<V> fallback;
 };
 
-}  // namespace labelfuse::detail::inline LABELFUSE_BUILD
+}  // namespace labelfuse::detail

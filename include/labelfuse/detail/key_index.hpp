@@ -15,7 +15,7 @@
 #include "labelfuse/detail/hashed_index.hpp"
 #include "labelfuse/detail/parallel.hpp"
 
-namespace labelfuse::detail::inline LABELFUSE_BUILD {
+namespace labelfuse::detail {
 
 // How many queries `locate_all` takes in one pass. With this many, each page of a large table is
 // read many times while its address is in the TLB.
@@ -29,7 +29,7 @@ class key_index {
  public:
   key_index() = default;
 
-  explicit key_index(span_t<K> keys) {
+  LABELFUSE_API explicit key_index(span_t<K> keys) {
     check_entry_count(keys.size());
     if constexpr (may_be_dense) {
       if (direct_.build(keys, repeats_)) return;
@@ -61,7 +61,8 @@ class key_index {
     hashed_.locate(queries, entries);
   }
 
-  [[nodiscard]] buffer<entry_t> locate_all(span_t<K> queries, threads use = {}) const {
+  LABELFUSE_API [[nodiscard]] buffer<entry_t> locate_all(span_t<K> queries,
+                                                         threads use = {}) const {
     buffer<entry_t> entries(queries.size());
     for_parts(entries.size(), use, [&](std::size_t begin, std::size_t end) {
       for (; begin < end; begin += batch_rows)
@@ -79,7 +80,7 @@ class key_index {
 // Keys and their index. An encoder shares them with every encoder that is composed from it.
 template <class K>
 struct key_set {
-  static std::shared_ptr<const key_set> of(const column<K>& keys) {
+  LABELFUSE_API static std::shared_ptr<const key_set> of(const column<K>& keys) {
     return std::make_shared<const key_set>(key_set{keys, key_index<K>(keys.span())});
   }
 
@@ -90,7 +91,8 @@ struct key_set {
 // What stays of a table when its repeated keys are dropped: for each distinct key, the entry that
 // gives the key, and the entry that gives its value under `policy`.
 struct distinct_entries {
-  distinct_entries(std::size_t size, const std::vector<repeat>& repeats, on_repeat policy) {
+  LABELFUSE_API distinct_entries(std::size_t size, const std::vector<repeat>& repeats,
+                                 on_repeat policy) {
     std::vector<entry_t> value_entry(size);
     for (entry_t entry = 0; entry < size; ++entry) value_entry[entry] = entry;
     for (const auto [entry, first_entry] : repeats) {
@@ -109,4 +111,4 @@ struct distinct_entries {
 };
 using distinct_rows = distinct_entries;  // as the graph layer names it
 
-}  // namespace labelfuse::detail::inline LABELFUSE_BUILD
+}  // namespace labelfuse::detail

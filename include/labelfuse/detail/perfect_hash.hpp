@@ -17,7 +17,7 @@
 #include "labelfuse/detail/hash.hpp"
 #include "labelfuse/detail/slots.hpp"
 
-namespace labelfuse::detail::inline LABELFUSE_BUILD {
+namespace labelfuse::detail {
 
 // Method 0 takes the length and four bytes from each end. Where those do not tell the keys apart,
 // a later method hashes them whole.
@@ -145,4 +145,4 @@ struct perfect_builder {
   }
 };
 
-}  // namespace labelfuse::detail::inline LABELFUSE_BUILD
+}  // namespace labelfuse::detail

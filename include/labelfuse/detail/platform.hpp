@@ -47,9 +47,12 @@
 
 // A linker keeps one copy of each inline function, from whichever file it meets first. So that
 // -fno-exceptions or -ffast-math in one file cannot change what another does, our functions get
-// other symbols under those flags: all of `detail` by the inline namespace LABELFUSE_BUILD, and
-// each public function by LABELFUSE_API. Public types keep their names, so such files can still
-// share them.
+// other symbols under those flags: most of `detail` by the inline namespace LABELFUSE_BUILD, and
+// each public function by LABELFUSE_API.
+//
+// Such files can share public types, so those and the types of their members must be the same in
+// all of them. The headers that define such members stay outside the inline namespace, and mark
+// with LABELFUSE_API each function that can reach `fail` or whose arithmetic is on floats.
 #if defined(LABELFUSE_EXCEPTIONS) && !defined(LABELFUSE_FAST_MATH)
 #define LABELFUSE_BUILD standard
 #define LABELFUSE_API

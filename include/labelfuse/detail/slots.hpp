@@ -16,7 +16,7 @@
 #include "labelfuse/detail/platform.hpp"
 #include "labelfuse/key_traits.hpp"
 
-namespace labelfuse::detail::inline LABELFUSE_BUILD {
+namespace labelfuse::detail {
 
 // An entry's number: its position among a table's keys and values.
 using entry_t = std::uint32_t;
@@ -137,4 +137,4 @@ LABELFUSE_INLINE constexpr entry_t find_entry(const std::uint32_t* slots, const 
   return find_entry_in_full<K>(slots, layout, keys, key, hash);
 }
 
-}  // namespace labelfuse::detail::inline LABELFUSE_BUILD
+}  // namespace labelfuse::detail

@@ -19,7 +19,7 @@
 #include "labelfuse/error.hpp"
 #include "labelfuse/key_traits.hpp"
 
-namespace labelfuse::detail::inline LABELFUSE_BUILD {
+namespace labelfuse::detail {
 
 template <class T, std::size_t N>
 struct fixed_column {
@@ -180,11 +180,12 @@ struct written_entry {
 };
 
 // Not constexpr: in a constant expression, the compiler's error shows this name.
-[[noreturn]] inline void a_key_is_repeated_remove_it_or_pass_on_repeat(std::size_t entry) {
+LABELFUSE_API [[noreturn]] inline void a_key_is_repeated_remove_it_or_pass_on_repeat(
+    std::size_t entry) {
   fail(errc::repeated_key, {"the key at position ", entry, " is repeated"},
        {"remove it, or say which to keep"});
 }
 
-}  // namespace labelfuse::detail::inline LABELFUSE_BUILD
+}  // namespace labelfuse::detail
 
 // NOLINTEND(*-avoid-c-arrays)

@@ -11,7 +11,7 @@
 #include "labelfuse/detail/platform.hpp"
 #include "labelfuse/key_traits.hpp"
 
-namespace labelfuse::detail::inline LABELFUSE_BUILD {
+namespace labelfuse::detail {
 
 // Packed strings as a random-access range: string i is bytes [offsets[i], offsets[i + 1]).
 class text_span {
@@ -93,4 +93,4 @@ const void* address_of_item(std::span<const T> items, std::size_t position) {
 template <class T>
 using span_t = std::conditional_t<text<T>, text_span, std::span<const T>>;
 
-}  // namespace labelfuse::detail::inline LABELFUSE_BUILD
+}  // namespace labelfuse::detail

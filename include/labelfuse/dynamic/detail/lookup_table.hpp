@@ -17,12 +17,12 @@
 #include "labelfuse/dynamic/detail/raw_column.hpp"
 #include "labelfuse/dynamic/semantics.hpp"
 
-namespace labelfuse::detail::inline LABELFUSE_BUILD {
+namespace labelfuse::detail {
 
 // Finds the first entry of a key. Floats match as in the core, unless `by_bits`.
 class key_finder {
  public:
-  explicit key_finder(const raw_column& keys, bool by_bits = false)
+  LABELFUSE_API explicit key_finder(const raw_column& keys, bool by_bits = false)
       : by_bits_(by_bits), keys_(comparable(keys)) {
     if (keys_.is_text()) {
       strings_ = key_index<std::string>(keys_.strings.span());
@@ -41,13 +41,14 @@ class key_finder {
                                                    : to_word(canonical_bits(to_double(type, key))));
   }
 
-  [[nodiscard]] buffer<entry_t> locate(const raw_column& queries, threads use = {}) const {
+  LABELFUSE_API [[nodiscard]] buffer<entry_t> locate(const raw_column& queries,
+                                                     threads use = {}) const {
     if (keys_.is_text()) return strings_.locate_all(queries.strings.span(), use);
     return words_.locate_all(comparable(queries).words.span(), use);
   }
 
  private:
-  [[nodiscard]] raw_column comparable(const raw_column& items) const {
+  LABELFUSE_API [[nodiscard]] raw_column comparable(const raw_column& items) const {
     if (by_bits_ || !is_float(items.type)) return items;
     return make_words(data_type::int64, items.size(), [&](std::size_t entry) {
       return canonical_bits(to_double(items.type, items.words[entry]));
@@ -76,13 +77,13 @@ class lookup_table {
   [[nodiscard]] const raw_column& keys() const { return keys_; }
   [[nodiscard]] const raw_column& outcomes() const { return outcomes_; }
   [[nodiscard]] raw_column values() const { return outcomes_.first(size()); }
-  [[nodiscard]] raw_column fallback() const { return outcomes_.at(size()); }
+  LABELFUSE_API [[nodiscard]] raw_column fallback() const { return outcomes_.at(size()); }
   [[nodiscard]] key_rules rules() const { return rules_; }
 
   // The index is built on first use, because most tables in a graph are only ever composed from.
   // That first call is not thread-safe. An any_encoder makes it in its constructor.
-  [[nodiscard]] const key_finder& finder() const {
-    if (!finder_) finder_ = std::make_shared<const key_finder>(keys_);
+  LABELFUSE_API [[nodiscard]] const key_finder& finder() const {
+    if (!finder_) finder_ = std::make_shared<const key_finder>(key_finder(keys_));
     return *finder_;
   }
 
@@ -92,14 +93,15 @@ class lookup_table {
     return changed;
   }
 
-  [[nodiscard]] lookup_table only(std::vector<entry_t> entries, threads use = {}) const {
+  LABELFUSE_API [[nodiscard]] lookup_table only(std::vector<entry_t> entries,
+                                                threads use = {}) const {
     const raw_column keys = keys_.pick(entries, use);
     entries.push_back(no_entry);
     return {keys, outcomes_.pick(entries, use), rules_};
   }
 
   // The first key that is listed again with another value, or null.
-  [[nodiscard]] const repeat* conflicting_repeat() const {
+  LABELFUSE_API [[nodiscard]] const repeat* conflicting_repeat() const {
     for (const repeat& each : finder().repeats()) {
       const auto [entry, first_entry] = each;
       if (!same_item(outcomes_, entry, outcomes_, first_entry)) return &each;
@@ -107,7 +109,7 @@ class lookup_table {
     return nullptr;
   }
 
-  [[nodiscard]] lookup_table without_repeats(on_repeat policy) const {
+  LABELFUSE_API [[nodiscard]] lookup_table without_repeats(on_repeat policy) const {
     if (finder().repeats().empty()) return *this;
     distinct_entries kept(size(), finder().repeats(), policy);
     kept.values.push_back(no_entry);
@@ -115,8 +117,8 @@ class lookup_table {
   }
 
   // The entry of each query, or no_entry. Precondition: the queries have the key type.
-  [[nodiscard]] buffer<entry_t> locate(const raw_column& queries, semantics follow,
-                                       threads use = {}) const {
+  LABELFUSE_API [[nodiscard]] buffer<entry_t> locate(const raw_column& queries, semantics follow,
+                                                     threads use = {}) const {
     assert(queries.type == keys_.type);
     if (follow == semantics::spec && has_version2_floats()) {
       return key_finder(keys_, /*by_bits=*/true).locate(queries, use);
@@ -137,8 +139,9 @@ class lookup_table {
     return entries;
   }
 
-  [[nodiscard]] attempt<raw_column> look_up(const raw_column& queries, semantics follow,
-                                            threads use = {}) const {
+  LABELFUSE_API [[nodiscard]] attempt<raw_column> look_up(const raw_column& queries,
+                                                          semantics follow,
+                                                          threads use = {}) const {
     if (queries.type != keys_.type) {
       return refuse(
           {"its keys are ", type_name(keys_.type), " but its input is ", type_name(queries.type)});
@@ -159,7 +162,7 @@ class lookup_table {
   [[nodiscard]] bool has_version2_floats() const {
     return rules_ == key_rules::version2 && is_float(keys_.type);
   }
-  [[nodiscard]] bool has_version4_repeats() const {
+  LABELFUSE_API [[nodiscard]] bool has_version4_repeats() const {
     return rules_ == key_rules::version4 && !finder().repeats().empty();
   }
 
@@ -171,7 +174,7 @@ class lookup_table {
   }
 
   // What ONNX Runtime computes, as a table with distinct keys that match as in the core.
-  [[nodiscard]] lookup_table as_run() const {
+  LABELFUSE_API [[nodiscard]] lookup_table as_run() const {
     lookup_table run = without_repeats(on_repeat::keep_first);
     if (has_version2_floats()) {
       std::vector<entry_t> entries;
@@ -195,4 +198,4 @@ inline key_rules rules_under(std::int64_t ml_opset) {
   return ml_opset >= 4 ? key_rules::version4 : key_rules::version2;
 }
 
-}  // namespace labelfuse::detail::inline LABELFUSE_BUILD
+}  // namespace labelfuse::detail

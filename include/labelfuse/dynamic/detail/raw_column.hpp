@@ -16,7 +16,7 @@
 #include "labelfuse/detail/gather.hpp"
 #include "labelfuse/dynamic/detail/word.hpp"
 
-namespace labelfuse::detail::inline LABELFUSE_BUILD {
+namespace labelfuse::detail {
 
 struct raw_column {
   raw_column() = default;
@@ -35,11 +35,11 @@ struct raw_column {
   }
 
   // Numbers in their shortest exact form.
-  [[nodiscard]] std::string text_at(std::size_t position) const {
+  LABELFUSE_API [[nodiscard]] std::string text_at(std::size_t position) const {
     return is_text() ? std::string(strings[position]) : word_text(type, words[position]);
   }
   // An item as a message shows it.
-  [[nodiscard]] std::string show(std::size_t position) const {
+  LABELFUSE_API [[nodiscard]] std::string show(std::size_t position) const {
     return is_text() ? quote(strings[position]) : text_at(position);
   }
 
@@ -49,7 +49,8 @@ struct raw_column {
 
   // The items of these entries. no_entry picks the last item, which in a table's outcomes is the
   // fallback.
-  [[nodiscard]] raw_column pick(std::span<const entry_t> entries, threads use = {}) const {
+  LABELFUSE_API [[nodiscard]] raw_column pick(std::span<const entry_t> entries,
+                                              threads use = {}) const {
     if (entries.empty()) return first(0);
     const std::size_t last = size() - 1;
     if (is_text())
@@ -57,7 +58,7 @@ struct raw_column {
     return {type, gather<word>(words.span(), words[last], entries, use)};
   }
 
-  [[nodiscard]] raw_column at(std::size_t position) const {
+  LABELFUSE_API [[nodiscard]] raw_column at(std::size_t position) const {
     const auto only = static_cast<entry_t>(position);
     return pick({&only, 1});
   }
@@ -67,32 +68,16 @@ struct raw_column {
   column<std::string> strings;
 };
 
-// The same answer: equal bits, or any two NaNs. Precondition: the types are equal.
-inline bool same_item(const raw_column& a, std::size_t i, const raw_column& b, std::size_t j) {
-  assert(a.type == b.type);
-  if (a.is_text()) return same_bytes(a.strings[i], b.strings[j]);
-  return a.words[i] == b.words[j] || (is_nan(a.type, a.words[i]) && is_nan(a.type, b.words[j]));
-}
-
-// The first position where the items differ, or else the size. Precondition: the types and sizes
-// are equal.
-inline std::size_t first_difference(const raw_column& a, const raw_column& b) {
-  assert(a.size() == b.size());
-  std::size_t position = 0;
-  while (position < a.size() && same_item(a, position, b, position)) ++position;
-  return position;
-}
-
 class raw_builder {
  public:
   explicit raw_builder(data_type type) : type_(type) {}
 
-  void push_text(std::string_view item) { strings_.push_back(item); }
+  LABELFUSE_API void push_text(std::string_view item) { strings_.push_back(item); }
   void push_word(word item) { words_.push_back(item); }
 
   // Precondition: the items are of this builder's type.
   template <class Range>
-  raw_builder& push_all(const Range& items) {
+  LABELFUSE_API raw_builder& push_all(const Range& items) {
     using Item = std::ranges::range_value_t<Range>;
     assert(text<Item> == (type_ == data_type::string));
     const auto count = static_cast<std::size_t>(std::ranges::size(items));
@@ -109,7 +94,7 @@ class raw_builder {
     return *this;
   }
 
-  raw_builder& append(const raw_column& items) {
+  LABELFUSE_API raw_builder& append(const raw_column& items) {
     return items.is_text() ? push_all(items.strings.span()) : push_all(items.words.span());
   }
 
@@ -125,6 +110,24 @@ class raw_builder {
   buffer<word> words_;
   packed_strings strings_;
 };
+
+inline namespace LABELFUSE_BUILD {
+
+// The same answer: equal bits, or any two NaNs. Precondition: the types are equal.
+inline bool same_item(const raw_column& a, std::size_t i, const raw_column& b, std::size_t j) {
+  assert(a.type == b.type);
+  if (a.is_text()) return same_bytes(a.strings[i], b.strings[j]);
+  return a.words[i] == b.words[j] || (is_nan(a.type, a.words[i]) && is_nan(a.type, b.words[j]));
+}
+
+// The first position where the items differ, or else the size. Precondition: the types and sizes
+// are equal.
+inline std::size_t first_difference(const raw_column& a, const raw_column& b) {
+  assert(a.size() == b.size());
+  std::size_t position = 0;
+  while (position < a.size() && same_item(a, position, b, position)) ++position;
+  return position;
+}
 
 template <class Range>
 raw_column column_of(const Range& items) {
@@ -209,4 +212,5 @@ void with_typed_column(const raw_column& items, const Visit& visit) {
   });
 }
 
-}  // namespace labelfuse::detail::inline LABELFUSE_BUILD
+}  // namespace LABELFUSE_BUILD
+}  // namespace labelfuse::detail
