@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "labelfuse/graph/detail/fuse/rule.hpp"
+#include "labelfuse/graph/detail/ir/layout.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
@@ -29,21 +30,22 @@ inline void pick_from(rule_context& run, node& pick, const selection& chosen, va
 }
 
 // The inputs of `concat` that make up the selection exactly.
-inline attempt<std::vector<value*>> whole_parts(const node& concat, const selection& chosen) {
+inline attempt<std::vector<value*>> whole_parts(const node& concat, const layout& joined,
+                                                const selection& chosen) {
   // Many picks of many parts each would make the model much larger.
   const std::size_t most =
       concat.out().sole_reader() != nullptr ? concat.inputs.size() : most_parts_repeated;
   std::vector<value*> parts;
   for (const interval& run : chosen.runs) {
     for (std::int64_t position = run.begin; position < run.end;) {
-      const std::optional<std::size_t> part = part_at(concat, position);
+      const std::optional<origin> part = joined.at(position);
       if (!part) return refuse({"the width of an input of the Concat is not known"});
-      const interval span = part_span(concat, *part);
+      const interval span = part_span(concat, part->slot);
       if (span.begin != position || span.end > run.end) {
         return refuse({"it takes only part of an input of the Concat"});
       }
       if (parts.size() == most) return refuse({"it takes too many inputs of the Concat"});
-      parts.push_back(concat.inputs[*part]);
+      parts.push_back(part->tensor);
       position = span.end;
     }
   }
@@ -52,22 +54,26 @@ inline attempt<std::vector<value*>> whole_parts(const node& concat, const select
 
 // Each rewrite goes down one level, so for many picks from a deep nest they would be quadratic.
 inline bool is_deeply_nested(const node& concat, std::int64_t position) {
-  const node* level = &concat;
-  for (std::size_t depth = 0; depth < most_nested_concats; ++depth) {
-    const std::optional<std::size_t> part =
-        level != nullptr ? part_at(*level, position) : std::nullopt;
-    if (!part) return false;
-    position -= part_span(*level, *part).begin;
-    level = level->inputs[*part]->producer;
-  }
-  return true;
+  const auto is_joined = [](const value& tensor) {
+    return tensor.producer != nullptr && tensor.producer->op == opcode::concat;
+  };
+  std::size_t depth = 0;
+  walk_from(concat.out(), [&](const value& tensor) -> value* {
+    const std::optional<layout> joined = is_joined(tensor) ? layout::of(tensor) : std::nullopt;
+    const std::optional<origin> part = joined ? joined->at(position) : std::nullopt;
+    if (!part) return nullptr;
+    ++depth;
+    position = part->position;
+    return part->tensor;
+  });
+  return depth == most_nodes_looked_past;
 }
 
 inline bool pick_from_concat(rule_context& run, node& pick, const selection& chosen,
-                             const node& concat) {
-  const attempt<std::vector<value*>> parts = whole_parts(concat, chosen);
+                             const node& concat, const layout& joined) {
+  const attempt<std::vector<value*>> parts = whole_parts(concat, joined, chosen);
   const std::int64_t first = chosen.runs[0].begin;
-  const std::optional<std::size_t> holder = part_at(concat, first);
+  const std::optional<origin> holder = joined.at(first);
   const auto axis = static_cast<std::int64_t>(chosen.axis);
   // Its part's maker would meet the pick's readers, across a Squeeze too.
   if (parts && parts->size() == 1 && !may_take_over(*parts->front(), pick.out()))
@@ -77,7 +83,7 @@ inline bool pick_from_concat(rule_context& run, node& pick, const selection& cho
     if (chosen.count() > 1 || !holder) return run.declined({&concat, &pick}, parts.why());
     if (is_deeply_nested(concat, first))
       return run.declined({&concat, &pick}, refuse({"its column is too many Concats deep"}));
-    pick_from(run, pick, chosen, *concat.inputs[*holder], first - part_span(concat, *holder).begin);
+    pick_from(run, pick, chosen, *holder->tensor, holder->position);
   } else if (chosen.drops_axis) {
     add_with_axis(run.graph, pick, operation(opcode::squeeze), *parts->front(), axis, pick.out());
     run.graph.erase(pick);
@@ -92,23 +98,12 @@ inline bool pick_from_concat(rule_context& run, node& pick, const selection& cho
 }
 
 // Core ML's exports put all inputs into a FeatureVectorizer, and take each out again.
-inline bool pick_from_vectorizer(rule_context& run, node& pick, const selection& chosen,
-                                 const node& vectorizer) {
-  const dims widths =
-      integers_of(vectorizer, vectorizer.inputs.size(), "inputdimensions").value_or(dims());
-  if (chosen.axis != 1 || chosen.count() != 1 || chosen.drops_axis ||
-      widths.size() != vectorizer.inputs.size() ||
-      !run.graph.opsets.can_write(*pick.home, opcode::reshape))
+inline bool pick_from_vectorizer(rule_context& run, node& pick, const node& vectorizer,
+                                 value* part) {
+  if (part->known.type != data_type::float32 || row_width(*part) != 1 ||
+      !run.graph.opsets.can_write(*pick.home, opcode::reshape) || !may_take_over(*part, pick.out()))
     return false;
-  std::size_t slot = 0;
-  for (std::int64_t begin = 0; slot < widths.size() && begin + widths[slot] <= chosen.runs[0].begin;
-       ++slot)
-    begin += widths[slot];
-  value* part = vectorizer.input(slot);
-  if (part == nullptr || widths[slot] != 1 || part->known.type != data_type::float32 ||
-      row_width(*part) != 1 || !may_take_over(*part, pick.out()))
-    return false;
-  // It takes a vector for one row.
+  // A FeatureVectorizer takes a vector for one row.
   if (part->known.shape.value_or(dims()).size() == 1 && part->known.shape != dims{1}) return false;
   value& shape = add_constant(run.graph, *pick.home, &pick, "shape", column_of(dims{-1, 1}), {2});
   add_operation(run.graph, *pick.home, &pick, operation(opcode::reshape), {part, &shape},
@@ -118,8 +113,9 @@ inline bool pick_from_vectorizer(rule_context& run, node& pick, const selection&
 }
 
 inline bool eliminate_column_pick(rule_context& run, node& pick) {
-  const node* source = local_producer(before_identities(pick.in(), pick.home), pick.home);
-  if (source == nullptr) return false;
+  const value& whole = before_identities(pick.in(), pick.home);
+  const node* source = local_producer(whole, pick.home);
+  if (source == nullptr || source->op == opcode::split) return false;
   const std::optional<selection> chosen = selection_of(pick);
   const editor& graph = run.graph;
   if (!chosen || pick.in().known.type == data_type::unknown ||
@@ -127,22 +123,17 @@ inline bool eliminate_column_pick(rule_context& run, node& pick) {
       !graph.opsets.can_write(*pick.home, opcode::concat) ||
       (chosen->drops_axis && !can_add_with_axis(graph, *pick.home, opcode::squeeze)))
     return false;
-  if (source->op == opcode::vectorizer) return pick_from_vectorizer(run, pick, *chosen, *source);
-  if (source->op == opcode::concat) {
-    return concat_axis(*source) == chosen->axis && pick_from_concat(run, pick, *chosen, *source);
-  }
-  const std::optional<selection> earlier =
-      chosen->count() == 1 ? selection_of(*source) : std::nullopt;
-  if (!earlier || earlier->axis != chosen->axis || earlier->drops_axis) return false;
-  std::int64_t offset = chosen->runs[0].begin;
-  for (const auto [begin, end] : earlier->runs) {
-    if (offset < end - begin) {
-      pick_from(run, pick, *chosen, source->in(), begin + offset);
-      return run.applied({source, &pick});
-    }
-    offset -= end - begin;
-  }
-  return false;
+  const std::optional<layout> earlier = layout::of(whole);
+  if (!earlier || earlier->axis != chosen->axis) return false;
+  if (source->op == opcode::concat) return pick_from_concat(run, pick, *chosen, *source, *earlier);
+  const std::optional<origin> from = earlier->at(chosen->runs[0].begin);
+  if (!from || chosen->count() != 1) return false;
+  if (source->op == opcode::vectorizer)
+    return !chosen->drops_axis && pick_from_vectorizer(run, pick, *source, from->tensor);
+  // A pick that drops its axis renumbers the others.
+  if (selection_of(*source).value_or(selection()).drops_axis) return false;
+  pick_from(run, pick, *chosen, *from->tensor, from->position);
+  return run.applied({source, &pick});
 }
 
 }  // namespace labelfuse::detail::inline LABELFUSE_BUILD

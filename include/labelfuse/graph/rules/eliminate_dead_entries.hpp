@@ -24,7 +24,7 @@ inline raw_column known_codes(const node& reader) {
 inline attempt<raw_column> outcomes_after(const rule_context& run, const use& read,
                                           const raw_column& outcomes, const growth_limit& limit) {
   const node& reader = *read.reader;
-  if (read.slot == 0 && (reader.op == opcode::identity || reader.is(family::move))) return outcomes;
+  if (read.slot == 0 && only_moves(reader)) return outcomes;
   return run.evaluate_alone(reader, read.slot, outcomes, limit);
 }
 

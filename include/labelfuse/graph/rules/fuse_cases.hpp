@@ -87,7 +87,8 @@ inline attempt<lookup_table> table_of_cases(const rule_context& run,
 
 inline bool fuse_cases(rule_context& run, node& where) {
   const attempt<case_of> first = read_case(run, &where);
-  if (!first || !run.enabled("fuse_logic") || !run.enabled("fuse_cast")) return false;
+  if (!first || run.step_rule(where) == nullptr || run.step_rule(opcode::cast) == nullptr)
+    return false;
   // Only from the outermost, or a chain that cannot be fused would be listed once for each case.
   const attempt<case_of> outer = read_case(run, where.out().sole_reader());
   if (outer && continues(*outer, first)) return false;

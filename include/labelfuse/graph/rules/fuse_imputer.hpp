@@ -101,14 +101,7 @@ inline attempt<lookup_table> with_imputation(const rule_context& run, const node
 inline bool fuse_imputer(rule_context& run, node& where) {
   const attempt<imputation> imputed = imputation_of(run, where);
   if (!imputed) return run.declined({&where}, imputed.why());
-  const value* filled = &where.out();
-  for (std::size_t hop = 0; hop < most_nodes_looked_past; ++hop) {
-    const node* next = filled->sole_reader();
-    if (next == nullptr || filled->uses[0].slot != 0 ||
-        (next->op != opcode::identity && !next->is(family::move)))
-      break;
-    filled = &next->out();
-  }
+  const value* filled = &look_ahead(where.out(), only_moves);
   if (filled->pinned() || filled->uses.empty()) {
     return run.declined({&where},
                         refuse({"the filled tensor ", quote(filled->name), " is needed as it is"}));

@@ -244,7 +244,7 @@ inline bool fuse_into_keys(rule_context& run, node& table) {
   if (!folded) return run.declined({&table}, folded.why());
   // A string imputer goes by its own rule's name, whichever rule reaches it first.
   const bool imputes = std::ranges::count(before.steps, opcode::where, &node::op) > 0;
-  if (imputes && !run.enabled("fuse_imputer")) return false;
+  if (imputes && !run.allows(&rule_traits::folds_imputers)) return false;
   editor& graph = run.graph;
   scope& home = *table.home;
   value* source = before.source;
@@ -276,7 +276,7 @@ inline bool fuse_into_keys(rule_context& run, node& table) {
   } else {
     run.fused_into[&table] = &number_categories(graph, table, *folded);
   }
-  return imputes ? run.applied(nodes, "fuse_imputer") : run.applied(nodes);
+  return run.applied(nodes, imputes ? run.rule_that(&rule_traits::folds_imputers) : "");
 }
 
 }  // namespace labelfuse::detail::inline LABELFUSE_BUILD

@@ -60,12 +60,8 @@ inline attempt<stepped_parts> step_parts(rule_context& run, const node& concat, 
 }
 
 inline bool fuse_through_concat(rule_context& run, node& concat) {
-  const value* joined = &concat.out();
   std::vector<node*> copies;
-  while (joined->sole_reader() != nullptr && joined->sole_reader()->op == opcode::identity &&
-         copies.size() < most_nodes_looked_past) {
-    joined = &copies.emplace_back(joined->sole_reader())->out();
-  }
+  const value* joined = &look_ahead(concat.out(), is_identity, &copies);
   node* next = joined->sole_reader();
   const builtin_rule* rule = next != nullptr ? run.step_rule(*next) : nullptr;
   if (rule == nullptr) return false;

@@ -13,8 +13,6 @@ LABELFUSE_FUNCTION std::vector<std::string> rule_names() {
 }
 
 LABELFUSE_FUNCTION optimize_report optimize(model_ref model, const optimize_options& options) {
-  // A user's rule sees the messages.
-  if (!options.extra_rules.empty()) model = detail::made_whole(model);
   detail::driver fusing(model, detail::builtin_rules(), options);
   optimize_report report = fusing.run();
   fusing.graph().commit();

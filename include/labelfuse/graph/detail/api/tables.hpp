@@ -28,9 +28,8 @@ LABELFUSE_FUNCTION any_encoder find_fused_encoder(model_ref model, std::string_v
   const onnx::NodeProto* wanted =
       name.empty() ? nullptr : detail::indexed_tables(model).list.find(name).proto;
   detail::driver fusing(
-      model, detail::builtin_rules(),
-      {.disabled_rules = {"eliminate_dead_entries", "fuse_column_encoders", "fuse_into_trees",
-                          "fuse_into_weights", "narrow_matrix"}});
+      model, detail::builtin_rules(), {},
+      {&detail::rule_traits::changes_keys, &detail::rule_traits::changes_readers});
   const std::vector<detail::node*> nodes = fusing.graph().index.all_nodes();
   const auto chosen = std::ranges::find(nodes, wanted, &detail::node::proto);
   fusing.run();
@@ -76,9 +75,10 @@ LABELFUSE_FUNCTION data_type output_type(model_view model, std::string_view outp
 
 LABELFUSE_FUNCTION detach_report detach_tables(model_ref model, optimize_options options) {
   // Each column keeps a table of its own, with all of its keys.
-  options.disabled_rules.insert(options.disabled_rules.end(),
-                                {"fuse_column_encoders", "eliminate_dead_entries"});
-  optimize(model, options);
+  detail::driver fusing(model, detail::builtin_rules(), options,
+                        {&detail::rule_traits::changes_keys});
+  fusing.run();
+  fusing.graph().commit();
   detail::detaching done(model);
   return {.tables = std::move(done.tables),
           .front = std::move(done.front),

@@ -99,30 +99,11 @@ inline refusal ignored_default(const node& encoder) {
   return {};
 }
 
-// The nodes that read a tensor's elements, past those that only copy them.
-inline std::vector<const node*> readers_past_copies(const value& start) {
-  std::vector<const node*> readers;
-  std::vector<const value*> pending{&start};
-  for (std::size_t passed = 0; !pending.empty();) {
-    const value* tensor = pending.back();
-    pending.pop_back();
-    for (const auto [reader, slot] : tensor->uses) {
-      const bool copies = is_any_of(reader->op, {opcode::identity, opcode::concat}) ||
-                          (slot == 0 && reader->is(family::move));
-      if (copies && passed++ < most_nodes_looked_past) {
-        pending.push_back(&reader->out());
-      } else {
-        readers.push_back(reader);
-      }
-    }
-  }
-  return readers;
-}
-
 inline refusal uncastable_default(const node& encoder) {
   const raw_column fallback = encoder.table->fallback();
-
-  for (const node* cast : readers_past_copies(encoder.out())) {
+  readers_past readers(copies_elements);
+  readers.add(encoder.out());
+  for (const node* cast : readers.nodes) {
     const data_type to = cast->op == opcode::cast ? cast_target(*cast) : data_type::unknown;
     if (to == data_type::unknown || to == data_type::string) continue;
     if (first_uncastable(fallback, to) == 1) continue;

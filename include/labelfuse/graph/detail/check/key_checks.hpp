@@ -52,10 +52,11 @@ inline refusal keys_never_given(const node& table) {
 // look like two ways of counting.
 inline refusal codes_miss(const node& next) {
   std::vector<const node*> casts;
-  const node* maker = source_of(next.in()).producer;
-  for (; maker != nullptr && maker->op == opcode::cast && casts.size() < most_nodes_looked_past;
-       maker = source_of(maker->in()).producer)
-    casts.push_back(maker);
+  const node* maker = walk_from(source_of(next.in()), [&](const value& at) -> const value* {
+                        if (at.producer == nullptr || at.producer->op != opcode::cast)
+                          return nullptr;
+                        return &source_of(casts.emplace_back(at.producer)->in());
+                      }).producer;
   if (maker == nullptr || !maker->table || !maker->is(family::lookup) ||
       maker->in().tensor != nullptr)
     return {};

@@ -23,7 +23,7 @@ class hidden_shapes {
       if (each->op != opcode::mat_mul || !before_.contains(each->out()) ||
           after.contains(each->out()))
         continue;
-      const final_readers readers(each->out());
+      const readers_past readers = final_readers(each->out());
       const bool would_merge =
           !readers.is_output && readers.nodes.size() == 1 && readers.nodes[0]->op == opcode::add;
       if (would_merge && graph_->opsets.can_write(*each->home, opcode::size))

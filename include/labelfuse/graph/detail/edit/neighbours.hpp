@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "labelfuse/dynamic/detail/cast.hpp"
-#include "labelfuse/graph/detail/ir/graph.hpp"
+#include "labelfuse/graph/detail/ir/transparent.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
@@ -39,50 +39,21 @@ inline const value* passed_on_by(const node& step) {
 
 // The tensor that this one is, once the nodes that may vanish are gone.
 inline const value& source_of(const value& tensor) {
-  const value* source = &tensor;
-  for (std::size_t hop = 0; hop < most_nodes_looked_past && source->producer != nullptr; ++hop) {
-    const value* earlier = passed_on_by(*source->producer);
-    if (earlier == nullptr) break;
-    source = earlier;
-  }
-  return *source;
+  return walk_from(tensor, [](const value& at) {
+    return at.producer != nullptr ? passed_on_by(*at.producer) : nullptr;
+  });
 }
 
-// What reads a tensor, once the nodes that may vanish are gone.
-class final_readers {
- public:
-  // As if `leaving` did not read it.
-  explicit final_readers(const value& tensor, const node* leaving = nullptr) : leaving_(leaving) {
-    add(tensor);
-  }
+inline bool may_vanish(const use& read) {
+  return passed_on_by(*read.reader) == read.reader->inputs[read.slot];
+}
 
-  std::vector<const node*> nodes;
-  bool is_output = false;   // of the model
-  bool has_unseen = false;  // it leaves a branch or a function, or has too many readers to examine
-
- private:
-  void add(const value& tensor) {
-    const bool in_main = tensor.home->parent == nullptr && tensor.home->function == nullptr;
-    if (tensor.output_count > 0) (in_main ? is_output : has_unseen) = true;
-    for (const use& read : tensor.uses) {
-      if (read.reader == leaving_) continue;
-      if (++examined_ > most_readers_examined) {
-        has_unseen = true;
-        return;
-      }
-      if (passed_on_by(*read.reader) != &tensor) {
-        nodes.push_back(read.reader);
-        continue;
-      }
-      for (const value* output : read.reader->outputs) {
-        if (output != nullptr) add(*output);
-      }
-    }
-  }
-
-  const node* leaving_;
-  std::size_t examined_ = 0;
-};
+// What reads a tensor, once the nodes that may vanish are gone, and `leaving` too.
+inline readers_past final_readers(const value& tensor, const node* leaving = nullptr) {
+  readers_past readers(may_vanish, leaving);
+  readers.add(tensor);
+  return readers;
+}
 
 // A function's input is whatever its caller gives.
 inline merging merging_of(const value& source) {
@@ -97,7 +68,7 @@ inline bool may_be_cast(const node* step) {
 }
 
 inline bool feeds_cast(const value& tensor) {
-  const final_readers readers(tensor);
+  const readers_past readers = final_readers(tensor);
   return readers.has_unseen || std::ranges::any_of(readers.nodes, may_be_cast);
 }
 
@@ -127,7 +98,7 @@ inline bool are_safe_neighbours(const value& source, const node& reader) {
   return maker.op != opcode::div || reader.op != opcode::mul;
 }
 
-inline bool are_safe_neighbours(const value& source, const final_readers& readers) {
+inline bool are_safe_neighbours(const value& source, const readers_past& readers) {
   return merging_of(source) == merging::inert ||
          (!readers.has_unseen && std::ranges::all_of(readers.nodes, [&](const node* each) {
            return are_safe_neighbours(source, *each);
@@ -147,7 +118,7 @@ inline bool may_take_over(const value& equal, const value& old) {
 inline bool is_exposed(const value& tensor, const node* leaving = nullptr) {
   const value& source = source_of(tensor);
   if (merging_of(source) == merging::inert) return false;
-  const final_readers readers(tensor, leaving);
+  const readers_past readers = final_readers(tensor, leaving);
   const auto holds = [](const node* each) { return facts_of(each->op).merges == merging::inert; };
   return !readers.is_output && std::ranges::none_of(readers.nodes, holds) &&
          !are_safe_neighbours(source, readers);
@@ -159,7 +130,7 @@ inline attempt<raw_column> evaluate_cast(const node& cast, const raw_column& ite
   attempt<raw_column> results = cast_column(items, cast_target(cast));
   if (!results || results->type == items.type) return results;
   const refusal skipped{"ONNX Runtime may skip it for a Cast after it, which could change a value"};
-  const final_readers readers(cast.out());
+  const readers_past readers = final_readers(cast.out());
   const auto hides_cast = [](const node* each) {
     return may_be_cast(each) && each->op != opcode::cast;
   };

@@ -37,14 +37,14 @@ inline bool may_follow_encoder(const node& encoder) {
 }
 
 inline bool may_precede_encoder(const node& encoder) {
-  const final_readers readers(encoder.out());
+  const readers_past readers = final_readers(encoder.out());
   return readers.has_unseen || std::ranges::any_of(readers.nodes, may_be_encoder);
 }
 
 // The next encoder, if the runtime may fuse the two wrongly.
 inline const node* wrongly_fused_reader(const node& encoder) {
   if (!runtime_would_fuse(encoder)) return nullptr;
-  const final_readers readers(encoder.out());
+  const readers_past readers = final_readers(encoder.out());
   if (readers.is_output || readers.nodes.size() != 1) return nullptr;
   const node& next = *readers.nodes[0];
   if (!next.table || !runtime_would_fuse(next)) return nullptr;

@@ -20,33 +20,25 @@ struct chain {
 
 // The chain that ends in `end`, if it is the output of one. Looks back past moves only if asked.
 inline attempt<chain> chain_ending_in(value& end, const scope* home, bool past_moves) {
+  const auto is_part = [&](const node& step) {
+    return is_identity(step) || step.op == opcode::cast || (past_moves && only_moves(step));
+  };
+  std::vector<node*> steps;
+  const value& start = look_back(end, home, is_part, &steps);
   chain found;
-  const value* tensor = &end;
-  for (std::size_t hop = 0; hop < most_nodes_looked_past; ++hop) {
-    node* maker = local_producer(*tensor, home);
-    if (maker == nullptr) break;
-    found.exclusive = found.exclusive && tensor->sole_reader() != nullptr;
-    if (maker->table) {
-      attempt<raw_column> outcomes = maker->table->outcomes();
-      for (auto step = found.dropped.rbegin(); outcomes && step != found.dropped.rend(); ++step) {
-        if ((*step)->op == opcode::cast) outcomes = evaluate_cast(**step, *outcomes);
-      }
-      if (!outcomes) break;
-      found.head = maker;
-      found.table = maker->table->with_outcomes(*outcomes);
-      std::ranges::reverse(found.moves);
-      return found;
-    }
-    if (past_moves && maker->is(family::move)) {
-      found.moves.push_back(maker);
-    } else if (maker->op == opcode::identity || maker->op == opcode::cast) {
-      found.dropped.push_back(maker);
-    } else {
-      break;
-    }
-    tensor = &maker->in();
+  found.head = local_producer(start, home);
+  if (found.head == nullptr || !found.head->table) return {};
+  found.exclusive = start.sole_reader() != nullptr;
+  attempt<raw_column> outcomes = found.head->table->outcomes();
+  std::ranges::reverse(steps);
+  for (node* step : steps) {
+    found.exclusive = found.exclusive && step->out().sole_reader() != nullptr;
+    (step->is(family::move) ? found.moves : found.dropped).push_back(step);
+    if (step->op == opcode::cast) outcomes = evaluate_cast(*step, *outcomes);
+    if (!outcomes) return {};
   }
-  return {};
+  found.table = found.head->table->with_outcomes(*outcomes);
+  return found;
 }
 
 // Writes a chain just before `next` so that it gives `end`, of type `type`. `fused.table` holds

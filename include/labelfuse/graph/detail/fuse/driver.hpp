@@ -28,8 +28,13 @@ inline std::vector<std::string> names_of_rules(const std::vector<builtin_rule>& 
 
 class driver {
  public:
-  driver(model_ref model, std::vector<builtin_rule> rules, const optimize_options& options)
-      : run_(model, options.semantics, options.threads), extra_(options.extra_rules) {
+  // Runs without the rules that the options disable, or that have a trait in `left_out`.
+  driver(model_ref model, std::vector<builtin_rule> rules, const optimize_options& options,
+         std::initializer_list<trait> left_out = {})
+      :  // A user's rule sees the messages, so those must have their lists.
+        run_(options.extra_rules.empty() ? model : made_whole(model), options.semantics,
+             options.threads),
+        extra_(options.extra_rules) {
     const std::vector<std::string> known = names_of_rules(rules);
     for (const std::string& name : options.disabled_rules) {
       std::erase_if(rules, [&](const builtin_rule& each) { return each.name == name; });
@@ -38,6 +43,12 @@ class driver {
         fail(errc::not_found, {"there is no rule ", quote(name)},
              {"choose from ", quote_all(known)});
       }
+    }
+    for (const trait unwanted : left_out)
+      std::erase_if(rules, [&](const builtin_rule& each) { return each.traits.*unwanted; });
+    for (const builtin_rule& each : rules) {
+      if (each.pass != nullptr && std::ranges::count(passes_, each.pass) == 0)
+        passes_.push_back(each.pass);
     }
     run_.rules = std::move(rules);
     run_.allows_rounding = options.allow_rounding;
@@ -49,7 +60,7 @@ class driver {
     run_.report.before = measure();
     const std::size_t old_nodes = graph().index.node_count();
     hidden_shapes shapes(graph());
-    while (sweep() || rewrite_graphs()) infer_facts(graph().index);
+    while (sweep() || run_passes()) infer_facts(graph().index);
     shapes.restore();
     if (run_.report.applied.empty() && run_.report.declined.empty()) explain_tables();
     name_new_tables(old_nodes);
@@ -90,13 +101,13 @@ class driver {
     return changed;
   }
 
-  bool rewrite_graphs() {
+  bool run_passes() {
     if (graph_rewrites_++ >= most_graph_rewrites) return false;
-    const auto pass = std::ranges::find_if(
-        run_.rules, [](const builtin_rule& each) { return each.whole_graph != nullptr; });
     bool changed = false;
-    for (scope& level : graph().index.scopes())
-      changed = (pass != run_.rules.end() && pass->whole_graph(run_, level)) || changed;
+    for (const pass_function pass : passes_) {
+      if (changed) infer_facts(graph().index);
+      for (scope& level : graph().index.scopes()) changed = pass(run_, level) || changed;
+    }
     return changed;
   }
 
@@ -105,11 +116,10 @@ class driver {
     const std::vector<node*> nodes = graph().index.all_nodes();
     for (auto each = nodes.rbegin(); each != nodes.rend(); ++each) {
       if (!is_table(**each)) continue;
-      const value* end = &(*each)->out();
-      for (std::size_t hop = 0;
-           hop < most_nodes_looked_past && !end->uses.empty() && only_carries(*end->uses[0].reader);
-           ++hop)
-        end = &end->uses[0].reader->out();
+      const value* end = &walk_from((*each)->out(), [](const value& at) {
+        return !at.uses.empty() && only_carries(*at.uses[0].reader) ? &at.uses[0].reader->out()
+                                                                    : nullptr;
+      });
       const std::string next =
           end->uses.empty() ? "the outputs" : printable(end->uses[0].reader->proto->op_type(), 40);
       run_.declined({*each},
@@ -167,6 +177,7 @@ class driver {
 
   rule_context run_;
   std::vector<rule> extra_;
+  std::vector<pass_function> passes_;
   std::size_t graph_rewrites_ = 0;
   // Each user's rule and node, with how many rewrites had been made when they met in this sweep.
   std::set<std::tuple<const rule*, const node*, std::size_t>> tried_;

@@ -20,10 +20,6 @@
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
-// The names of two rules that act within the walk.
-inline constexpr std::string_view across_shapes = "fuse_across_shapes";
-inline constexpr std::string_view shared_source = "fuse_shared_source";
-
 class fusion {
  public:
   fusion(rule_context& run, node& head)
@@ -93,14 +89,15 @@ class fusion {
   bool take(const use& read) {
     node& next = *read.reader;
     const bool alone = live_.size() == 1 && live_[0].of->uses.size() == 1;
-    const bool move = next.is(family::move) && alone && run_->enabled(across_shapes);
+    const bool move = next.is(family::move) && alone && run_->allows(&rule_traits::crosses_moves);
     if (read.slot == 0 &&
         (move || (next.op == opcode::identity && (alone || unsettled_++ < most_unsettled_steps)))) {
       const raw_column outcomes = find(next.inputs[0])->outcomes;
       moved_ = moved_ || move;
       transposed_numbers_ =
           transposed_numbers_ || (next.op == opcode::transpose && !outcomes.is_text());
-      push({&next, move ? across_shapes : "", false, move, {}}, outcomes);
+      push({&next, move ? run_->rule_that(&rule_traits::crosses_moves) : "", false, move, {}},
+           outcomes);
       return true;
     }
     const builtin_rule* rule = run_->step_rule(next);
@@ -125,9 +122,11 @@ class fusion {
     lookup_table keys = keys_;
     std::vector<tensor> live = live_;
     std::vector<node*> merged;
+    const std::string_view merger =
+        siblings.empty() ? rule.name : run_->rule_that(&rule_traits::merges_siblings);
     for (const auto& [input, sibling] : siblings) {
       const attempt<raw_column> outcomes = merge(keys, live, sibling.table);
-      if (!outcomes) return refused(next, shared_source, outcomes.why());
+      if (!outcomes) return refused(next, merger, outcomes.why());
       live.push_back({.of = input, .outcomes = *outcomes, .unread = 1});
       merged.push_back(sibling.head);
     }
@@ -144,15 +143,13 @@ class fusion {
     keys_ = std::move(keys);
     live_ = std::move(live);
     moved_ = moved_ || function.drops_last_axis;
-    push(
-        {&next, merged.empty() ? rule.name : shared_source, true, function.drops_last_axis, merged},
-        *outcomes);
+    push({&next, merger, true, function.drops_last_axis, merged}, *outcomes);
     return true;
   }
 
   // Another table of the head's input, in the same shape, that nothing else reads.
   attempt<chain> sibling_at(value& input) const {
-    if (moved_ || !run_->enabled(shared_source)) return {};
+    if (moved_ || !run_->allows(&rule_traits::merges_siblings)) return {};
     const scope* home = head_->home;
     attempt<chain> sibling = chain_ending_in(input, home, /*past_moves=*/false);
     if (!sibling || !sibling->exclusive || sibling->head == head_ ||

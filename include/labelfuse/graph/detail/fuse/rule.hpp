@@ -44,18 +44,35 @@ class rule_context;
 using rewrite_function = bool (*)(rule_context&, node&);
 using step_function = attempt<raw_column> (*)(step&);
 
-// It has at most one of the three functions.
+// A pass looks at a whole graph, once no rule for a single node applies. It returns likewise.
+using pass_function = bool (*)(rule_context&, scope&);
+
+// What other code needs to know about a rule. A rule's name is only for users.
+struct rule_traits {
+  // Each of these marks the one rule that allows something in code that several rules share.
+  bool crosses_moves = false;    // the fusion walk goes on past Reshapes and their like
+  bool merges_siblings = false;  // it takes in other tables of the same input
+  bool folds_imputers = false;   // a Where before a table becomes part of its keys
+  bool narrows_matrices = false;
+  bool recodes_trees = false;
+  bool folds_weights = false;
+
+  bool joins_encoders = false;   // it is needed to fuse two encoders that a splice brings together
+  bool changes_keys = false;     // a column's table loses keys, or gains those of other columns
+  bool changes_readers = false;  // a table's values get a new meaning, and its readers change too
+  bool draws_as_one = false;     // the nodes in its records are one column's way through the graph
+};
+using trait = bool rule_traits::*;
+
+// It has at most one of the three functions. Several rules may share a pass.
 struct builtin_rule {
   std::string_view name;
+  rule_traits traits{};
   operator_set ops{};
   rewrite_function rewrite = nullptr;
   step_function evaluate = nullptr;
-  // Tried once no rule for a single node applies. Rules may share one.
-  bool (*whole_graph)(rule_context&, scope&) = nullptr;
+  pass_function pass = nullptr;
 };
-
-// Defined in rules/registry.hpp, so that a compiled library has the rules in one file alone.
-LABELFUSE_FUNCTION std::vector<builtin_rule> builtin_rules();
 
 class rule_context {
  public:
@@ -68,11 +85,21 @@ class rule_context {
     return std::ranges::find(rules, name, &builtin_rule::name) != rules.end();
   }
 
+  // The name of the enabled rule with this trait, for the report; empty if there is none.
+  [[nodiscard]] std::string_view rule_that(trait wanted) const {
+    const auto found =
+        std::ranges::find_if(rules, [&](const builtin_rule& each) { return each.traits.*wanted; });
+    return found != rules.end() ? found->name : std::string_view();
+  }
+  [[nodiscard]] bool allows(trait wanted) const { return !rule_that(wanted).empty(); }
+
   // The enabled rule that can absorb this node into a table, if any.
   [[nodiscard]] const builtin_rule* step_rule(const node& candidate) const {
-    if (candidate.outputs.size() != 1) return nullptr;
+    return candidate.outputs.size() == 1 ? step_rule(candidate.op) : nullptr;
+  }
+  [[nodiscard]] const builtin_rule* step_rule(opcode code) const {
     const auto found = std::ranges::find_if(rules, [&](const builtin_rule& rule) {
-      return rule.evaluate != nullptr && rule.ops.contains(candidate.op);
+      return rule.evaluate != nullptr && rule.ops.contains(code);
     });
     return found != rules.end() ? &*found : nullptr;
   }

@@ -28,12 +28,10 @@ inline std::string dot_text(std::string_view text) {
 // Joins the nodes of each rewrite into groups, by their labels.
 class fusion_groups {
  public:
-  explicit fusion_groups(const optimize_report& report) {
+  fusion_groups(const optimize_report& report, const std::vector<builtin_rule>& rules) {
     for (const rewrite_record& each : report.applied) {
-      // These would join columns that stay apart.
-      const bool joins = each.rule.starts_with("fuse_") && each.rule != "fuse_through_concat" &&
-                         each.rule != "fuse_concats" && each.rule != "fuse_into_trees" &&
-                         each.rule != "fuse_into_weights";
+      const auto rule = std::ranges::find(rules, each.rule, &builtin_rule::name);
+      const bool joins = rule != rules.end() && rule->traits.draws_as_one;
       for (std::size_t at = 1; joins && at < each.nodes.size(); ++at)
         parents_[root(each.nodes[at])] = root(each.nodes[0]);
     }
@@ -60,7 +58,7 @@ class dot_writer {
     copy_whole(message_of(model), lists_of(model), copy_);
     driver trial(copy_, rules, {});
     const std::list<node*> trial_nodes = trial.graph().main().nodes;
-    fusion_groups groups(trial.run());
+    fusion_groups groups(trial.run(), rules);
     std::unordered_map<const node*, std::string> group_of;
     std::unordered_map<const node*, bool> goes;
     auto twin = trial_nodes.rbegin();

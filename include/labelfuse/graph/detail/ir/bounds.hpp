@@ -9,7 +9,7 @@
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
-// Nodes in a row that only pass a tensor on, such as Identities and Reshapes.
+// Successive nodes that only pass a tensor on, such as Identities, Reshapes and nested Concats.
 inline constexpr std::size_t most_nodes_looked_past = 32;
 // Readers of one tensor that are examined.
 inline constexpr std::size_t most_readers_examined = 32;
@@ -17,8 +17,6 @@ inline constexpr std::size_t most_readers_examined = 32;
 inline constexpr std::size_t most_unsettled_steps = 32;
 // Readers, near and far, on which a table's outcomes are tried in search of dead entries.
 inline constexpr std::size_t most_readers_evaluated = 8;
-// Concats within Concats that a column is followed through.
-inline constexpr std::size_t most_nested_concats = 32;
 // Inputs of a shared Concat that one pick may list again in a Concat of its own.
 inline constexpr std::size_t most_parts_repeated = 32;
 // Passes of the whole-graph rules. They go by estimates, so nothing else proves that they end.

@@ -197,16 +197,6 @@ inline node* local_producer(const value& tensor, const scope* home) {
   return tensor.home == home ? tensor.producer : nullptr;
 }
 
-inline value& before_identities(value& tensor, const scope* home) {
-  value* source = &tensor;
-  for (std::size_t hop = 0; hop < most_nodes_looked_past; ++hop) {
-    const node* copy = local_producer(*source, home);
-    if (copy == nullptr || copy->op != opcode::identity) break;
-    source = &copy->in();
-  }
-  return *source;
-}
-
 inline std::size_t category_count(const node& one_hot) {
   return std::max(item_count(attribute_of(*one_hot.proto, "cats_strings")),
                   item_count(attribute_of(*one_hot.proto, "cats_int64s")));

@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "labelfuse/graph/detail/ir/model_index.hpp"
-#include "labelfuse/graph/detail/ir/shapes.hpp"
+#include "labelfuse/graph/detail/ir/transparent.hpp"
 #include "labelfuse/proto/detail/read_table.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {

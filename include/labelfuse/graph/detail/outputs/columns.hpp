@@ -13,6 +13,7 @@
 
 #include "labelfuse/annotation.hpp"
 #include "labelfuse/graph/detail/ir/model_index.hpp"
+#include "labelfuse/graph/detail/ir/transparent.hpp"
 #include "labelfuse/proto/detail/read_table.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {

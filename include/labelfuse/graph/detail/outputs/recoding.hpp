@@ -17,7 +17,7 @@
 
 #include "labelfuse/dynamic/detail/cast.hpp"
 #include "labelfuse/dynamic/detail/lookup_table.hpp"
-#include "labelfuse/graph/detail/ir/graph.hpp"
+#include "labelfuse/graph/detail/ir/transparent.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
@@ -62,9 +62,7 @@ inline attempt<raw_column> possible_codes(const value& tensor, std::size_t depth
     return {};
   if (maker->table) return maker->table->outcomes();
   if (maker->is(family::classifier)) return class_labels(*maker);
-  if (maker->op != opcode::identity && maker->op != opcode::cast && maker->op != opcode::concat &&
-      !maker->is(family::move))
-    return {};
+  if (!only_moves(*maker) && !is_any_of(maker->op, {opcode::cast, opcode::concat})) return {};
   raw_builder all(tensor.known.type);
   for (const value* input :
        std::span(maker->inputs).first(maker->op == opcode::concat ? maker->inputs.size() : 1)) {

@@ -33,7 +33,7 @@ class separation {
   // Call it for each tensor that is about to lose a reader, or its place among the outputs.
   void watch(value& tensor) {
     if (!watched_.insert(tensor) || tensor.producer == nullptr) return;
-    const final_readers readers(tensor);
+    const readers_past readers = final_readers(tensor);
     // With nothing but Casts to read it, the runtime may have skipped its maker already.
     const bool was_needed = readers.is_output || !std::ranges::all_of(readers.nodes, may_be_cast) ||
                             merging_of(source_of(tensor)) != merging::plain;

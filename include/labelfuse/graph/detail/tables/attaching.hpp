@@ -118,9 +118,7 @@ class attached_table {
 
 // Fuses two encoders that have come to meet, across Casts and reshapes, and does nothing more.
 inline void fuse_encoders_from(rule_context& run, std::vector<builtin_rule> rules, node& head) {
-  std::erase_if(rules, [](const builtin_rule& each) {
-    return each.name != "fuse_encoders" && each.name != "fuse_cast" && each.name != across_shapes;
-  });
+  std::erase_if(rules, [](const builtin_rule& each) { return !each.traits.joins_encoders; });
   run.rules = std::move(rules);
   run.graph.settle();
   while (!head.erased && fuse_from(run, head)) run.graph.settle();

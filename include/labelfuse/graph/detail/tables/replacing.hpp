@@ -28,9 +28,8 @@ class value_trial {
     for (const auto [reader, slot] : tensor.uses) {
       if (reader->op == opcode::opaque) continue;
       check(*reader, slot, items);
-      const bool copies = is_any_of(reader->op, {opcode::identity, opcode::concat}) ||
-                          (slot == 0 && reader->is(family::move));
-      if (const attempt<raw_column> next = copies ? items : evaluate(*reader, slot, items))
+      if (const attempt<raw_column> next =
+              copies_elements({reader, slot}) ? items : evaluate(*reader, slot, items))
         follow(reader->out(), *next);
     }
   }
