@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "labelfuse/graph/rules/fuse_rows.hpp"
 #include "support/expect.hpp"
 #include "support/random_pipeline.hpp"
 
@@ -10,6 +11,7 @@ namespace {
 
 using namespace support;
 using enum data_type;
+namespace detail = labelfuse::detail;
 
 std::string one_hot(graph_builder& graph, const std::string& column, std::int64_t categories,
                     int zeros = 1) {
@@ -55,7 +57,7 @@ TEST_CASE("so does the TreeEnsemble of ML opset 5") {
             {"leaf_targetids", ints({0, 0, 0, 0})}},
            "y");
   for (const auto& [name, items] :
-       {std::pair("nodes_modes", labelfuse::detail::column_of(std::vector<std::uint8_t>{0, 3})),
+       {std::pair("nodes_modes", detail::column_of(std::vector<std::uint8_t>{0, 3})),
         {"nodes_splits", floats({0.5F, 0.5F})},
         {"leaf_weights", floats({1, 2, 4, 8})}}) {
     (*graph.last().add_attribute() = attr("value", items).proto).set_name(name);
@@ -153,10 +155,10 @@ TEST_CASE("a shape that the runtime learns does not let it merge a MatMul and an
   names columns;
   for (const char* name : {"a", "b", "c", "d", "e", "f"})
     columns.push_back(graph.op("ml.OneHotEncoder", {graph.input(name, int64)},
-                               {{"cats_int64s", labelfuse::detail::count_from(0, 200)}}));
+                               {{"cats_int64s", detail::count_from(0, 200)}}));
   const std::string matrix = graph.concat(
       {price, graph.op("Reshape", {graph.concat(columns, -1), graph.list({-1, 1200})})});
-  const raw_column weights = labelfuse::detail::make_words(
+  const raw_column weights = detail::make_words(
       float32, 4804, [](std::size_t at) { return 1 / static_cast<float>(3 + (at % 97)); });
   const std::string product = graph.op("MatMul", {matrix, graph.constant(weights, {1201, 4})});
   const onnx::ModelProto model = graph.ending_in(
@@ -179,12 +181,137 @@ TEST_CASE("a matrix that is an output stays, and the report names the select tha
   }));
 }
 
+TEST_CASE("trees that stay as they are get the reason that applies to them") {
+  const auto is_declined = [](graph_builder& graph, const std::string& matrix,
+                              const std::vector<split>& splits, std::string_view reason) {
+    return optimize_only(graph.ending_in(graph.stumps(matrix, splits), float32),
+                         {.disabled_rules = {"narrow_matrix"}})
+        .declined("fuse_into_trees", reason);
+  };
+  graph_builder graph;
+  const std::string wide = one_hot(graph, "a", 562);
+  SUBCASE("a feature that the matrix lacks") {
+    CHECK(is_declined(graph, wide, {{-1, "BRANCH_LEQ", 0.5F}}, "feature -1 of only 562"));
+  }
+  SUBCASE("another node needs the whole matrix") {
+    graph.output(graph.op("Softmax", {wide}), float32);
+    CHECK(is_declined(graph, wide, every_split(562), "would still be built"));
+  }
+  SUBCASE("a category that is tested alone and in a sum") {
+    const std::string rare = graph.op("Gather", {wide, graph.list({0, 1})}, {{"axis", 1}});
+    const std::string sum = graph.op("ReduceSum", {rare, graph.list({1})});
+    CHECK(is_declined(graph, graph.concat({wide, sum}), every_split(563), "the same category"));
+  }
+  SUBCASE("mixed splits would cost more than the one-hot does") {
+    const std::string matrix = graph.concat({wide, graph.input("n", float32)});
+    std::vector<split> splits = every_split(563);
+    splits.resize(2000, splits.back());
+    CHECK(is_declined(graph, matrix, splits, "would not be faster: by estimate"));
+  }
+}
+
+TEST_CASE("so do linear nodes") {
+  graph_builder graph;
+  std::string matrix = one_hot(graph, "a", 300);
+  std::vector<float> weights(300, 0.5F);
+  shape extents{300, 1};
+  std::string reason;
+  SUBCASE("an infinite weight") {
+    weights[7] = std::numeric_limits<float>::infinity();
+    reason = "infinite or NaN";
+  }
+  SUBCASE("a vector of weights") {
+    extents = {300};
+    reason = "not a constant matrix";
+  }
+  SUBCASE("an input of rank 3") {
+    matrix = graph.op("Reshape", {matrix, graph.list({-1, 2, 150})});
+    weights.resize(150);
+    extents = {150, 1};
+    reason = "not of rank 2";
+  }
+  const std::string product =
+      graph.op("MatMul", {matrix, graph.constant(floats(weights), extents)});
+  CHECK(optimize_checked(graph.ending_in(product, float32), {.allow_rounding = true})
+            .declined("fuse_into_weights", reason));
+}
+
+TEST_CASE("a one-hot of several columns says why it is no source") {
+  graph_builder graph;
+  const std::string wide = graph.op("ml.OneHotEncoder", {graph.input("x", int64, shape{-1, 2})},
+                                    {{"cats_int64s", ints({1, 2, 3})}});
+  CHECK(optimize_only(graph.ending_in(wide, float32)).declined("narrow_matrix", "one column"));
+}
+
+TEST_CASE("columns are followed through a Concat of tensors of rank 3") {
+  for (const int axis : {1, 2}) {
+    graph_builder graph;
+    const auto cube = [&](const char* name) {
+      return graph.op("Reshape", {one_hot(graph, name, 300), graph.list({-1, 3, 100})});
+    };
+    const std::string matrix =
+        graph.op("Reshape", {graph.concat({cube("a"), cube("b")}, axis), graph.list({-1, 600})});
+    CHECK(
+        optimize_checked(graph.ending_in(graph.stumps(matrix, every_split(600)), float32)).ops() ==
+        "LabelEncoder LabelEncoder Concat TreeEnsembleRegressor");
+  }
+}
+
+// Gather(constant rows, E(x)), which has a value in every column for every outcome.
+struct dense_source final : detail::row_source {
+  static detail::found_source find(detail::node& gather) {
+    if (gather.op != detail::opcode::gather) return {};
+    const detail::node& encoder = *gather.inputs[1]->producer;
+    const auto width = static_cast<std::size_t>(detail::row_width(gather.out()));
+    const raw_column& items = *detail::constant_of(&gather.in());
+    auto source = std::make_unique<dense_source>();
+    source->keys = &encoder.in();
+    source->table = *encoder.table;
+    const std::size_t count = source->outcome_count = items.size() / width;
+    for (const auto index : encoder.table->outcomes().words)
+      source->outcome_of_entry.push_back(static_cast<detail::outcome_t>(index));
+    source->values = detail::make_words(float32, items.size(), [&](std::size_t at) {
+      return items.words[(at % count * width) + (at / count)];
+    });
+    return {std::move(source)};
+  }
+
+  std::optional<detail::draft::part> plan_columns(
+      detail::matrix_builder& /*build*/, const detail::row_matrix& /*matrix*/,
+      std::span<const detail::column_t> /*wanted*/) const override {
+    return {};
+  }
+};
+
+TEST_CASE("a new kind of source needs no change to the planner or the readers" * needs_runtime()) {
+  graph_builder graph;
+  std::vector<float> items(150);
+  std::iota(items.begin(), items.end(), 1.0F);
+  const std::string index =
+      graph.encoder(graph.input("x", string, shape{-1}), texts({"a", "b"}), ints({1, 0, 2}));
+  const std::string dense = graph.op("Gather", {graph.constant(floats(items), {3, 50}), index});
+  const onnx::ModelProto original = graph.ending_in(regress(graph, dense, 50), float32);
+
+  onnx::ModelProto model = original;
+  detail::rule_context run(model, labelfuse::semantics::both, {});
+  run.rules = {{.name = "fuse_into_weights", .traits = {.folds_weights = true}}};
+  const detail::row_analysis rows(run, run.graph.main(), std::array{&dense_source::find});
+  const auto groups = detail::find_groups(run, rows, run.graph.main(), detail::all_readers);
+  REQUIRE(groups.size() == 1);
+  if (auto plan = detail::best_plan(run, rows, groups[0], /*rounds=*/true)) plan->apply();
+  run.graph.commit();
+
+  CHECK(ops_of(model) == "LabelEncoder Reshape LinearRegressor");
+  const tensors inputs{{"x", {{3}, texts({"b", "?", "a"})}}};
+  CHECK(largest_difference(session(original).run(inputs), session(model).run(inputs)) < 0.1);
+}
+
 TEST_CASE("counted tokens of an integer are a one-hot, unless the separator could split a number") {
   for (const char* separator : {"_word_", "1"}) {
     graph_builder graph;
     onnx::ModelProto model = graph.ending_in(
         count_tokens(graph, graph.input("x", int64), {"2", "212", "-3"}, separator), float32);
-    labelfuse::detail::set_opset(*model.mutable_opset_import(), "com.microsoft", 1);
+    detail::set_opset(*model.mutable_opset_import(), "com.microsoft", 1);
     const optimized result =
         optimize_checked(model, {}, {{"x", column_of<std::int64_t>({2, 212, -3, 0, 22})}});
     CHECK(contains(result.ops(), "Tokenizer") == (separator[0] == '1'));

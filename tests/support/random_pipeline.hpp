@@ -148,8 +148,24 @@ class random_pipeline : random_values {
                      {{"offset", weights(count)}, {"scale", weights(count)}});
   }
 
+  // Joins or picks on an axis of a tensor of rank 3, so that columns are not positions on that
+  // axis.
+  std::string interleave(const std::string& matrix) {
+    const std::int64_t blocks = width_ % 2 == 0 ? 2 : 1;
+    const std::string cube =
+        graph_.op("Reshape", {matrix, graph_.list({-1, blocks, width_ / blocks})});
+    const bool joins = width_ < 400 && one_in(2);
+    const int axis = one_of<int>({1, 2});
+    const std::string mixed =
+        joins ? graph_.concat({cube, one_in(2) ? cube : graph_.op("Abs", {cube})}, axis)
+              : graph_.op("Gather", {cube, graph_.list({0})}, {{"axis", axis}});
+    width_ = joins ? 2 * width_ : width_ / (axis == 1 ? blocks : width_ / blocks);
+    return graph_.op("Reshape", {mixed, graph_.list({-1, width_})});
+  }
+
   std::string step(const std::string& matrix) {
-    const std::size_t kind = below(4);
+    const std::size_t kind = below(5);
+    if (kind == 4) return interleave(matrix);
     if (kind == 0) return scale(matrix);
     if (kind == 1) return graph_.cast(matrix, float32);
     if (kind == 2)

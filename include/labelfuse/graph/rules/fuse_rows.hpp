@@ -1,11 +1,16 @@
 #pragma once
 
-// One-hots fuse into what reads them. It is one analysis, in graph/detail/rows/, with three
-// endings: trees test codes, linear readers look up weights, and any other gets the narrowest
-// one-hots.
+// Before: Trees(Scaler(Concat(OneHotEncoder(x), OneHotEncoder(y))))
+// After:  Trees(Concat(E(x), E(y)))
+//
+// One-hots fuse into what reads them: trees test codes, linear nodes look up weights, and any other
+// node gets the narrowest one-hots. graph/detail/rows/ analyses and plans; this file lists its
+// kinds of sources and readers, and reports.
 
 #include <algorithm>
-#include <cstddef>
+#include <array>
+#include <iterator>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -15,57 +20,35 @@
 
 #include "labelfuse/graph/detail/outputs/columns.hpp"
 #include "labelfuse/graph/detail/rows/planner.hpp"
+#include "labelfuse/graph/detail/rows/readers/coded_trees.hpp"
+#include "labelfuse/graph/detail/rows/readers/linear.hpp"
+#include "labelfuse/graph/detail/rows/sources/encoder.hpp"
+#include "labelfuse/graph/detail/rows/sources/one_hot.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
-inline constexpr std::string_view into_trees = "fuse_into_trees";
-inline constexpr std::string_view into_weights = "fuse_into_weights";
-inline constexpr std::string_view narrow_matrix = "narrow_matrix";
+inline constexpr std::array source_finders{&one_hot_source::find, &encoder_source::find};
 
-inline std::optional<costed_plan> best_plan(rule_context& run, const row_analysis& rows,
-                                            const matrix_group& group, bool folds_weights) {
-  const bool narrows = run.enabled(narrow_matrix);
-  std::optional<costed_plan> best;
-  for (const tree_input trees : {tree_input::unchanged, tree_input::narrow, tree_input::codes}) {
-    const bool is_allowed = trees == tree_input::codes ? run.enabled(into_trees) : narrows;
-    if (trees != tree_input::unchanged && (group.trees.empty() || !is_allowed)) continue;
-    for (const bool rebuilds : {false, true}) {
-      if (rebuilds ? !narrows : trees == tree_input::unchanged && !folds_weights) continue;
-      // Up to 44 categories: a larger constant would fall out of the cache, and swell the file.
-      for (const std::size_t most_block_items : {0U, 256U, 2048U}) {
-        if (most_block_items > 0 && !rebuilds && trees != tree_input::narrow) continue;
-        costed_plan next(run.graph, rows, group,
-                         {.trees = trees,
-                          .folds_weights = folds_weights,
-                          .rebuilds = rebuilds,
-                          .most_block_items = most_block_items});
-        if (next.pays() && (!best || next.gain() > best->gain())) best.emplace(std::move(next));
-      }
-    }
-  }
-  return best;
+// If no plan pays, a node is reported under the first of these that was offered it.
+inline reader_list all_readers() {
+  return {std::make_shared<coded_trees>(), std::make_shared<narrow_trees>(),
+          std::make_shared<linear_reader>()};
 }
 
+// One record for each rewritten node. The first also lists the nodes that go.
 inline void record(rule_context& run, const costed_plan& plan) {
-  std::vector<const node*> rest(plan.needless.rbegin(), plan.needless.rend());
-  bool narrows = plan.readers.empty();
-  for (const node* reader : plan.readers) {
-    if (is_trees(*reader) && plan.way.trees == tree_input::narrow) {
-      rest.push_back(reader);
-      narrows = true;
-      continue;
-    }
-    std::vector<const node*> nodes = std::exchange(rest, {});
-    nodes.push_back(reader);
-    run.applied(nodes, is_trees(*reader) ? into_trees : into_weights);
-    run.report.applied.back().rounds = !is_trees(*reader);
+  std::vector<const node*> nodes(plan.needless.rbegin(), plan.needless.rend());
+  if (plan.rewritten.empty()) run.applied(nodes, run.rule_that(&rule_traits::narrows_matrices));
+  for (const auto& [user, reader] : plan.rewritten) {
+    nodes.push_back(user);
+    run.applied(std::exchange(nodes, {}), run.rule_that(reader->traits.rule));
+    run.report.applied.back().rounds = !reader->traits.rounding.empty();
   }
-  if (narrows) run.applied(rest, narrow_matrix);
 }
 
 // The columns of the outputs that depend on these nodes, as arguments for `select`.
-inline std::string outputs_after(rule_context& run, const std::vector<const node*>& readers) {
-  std::unordered_set<const node*> after(readers.begin(), readers.end());
+inline std::string outputs_after(rule_context& run, const std::vector<const node*>& users) {
+  std::unordered_set<const node*> after(users.begin(), users.end());
   for (const node* each : run.graph.main().nodes) {
     if (std::ranges::any_of(each->inputs, [&](const value* input) {
           return input != nullptr && after.contains(input->producer);
@@ -82,73 +65,82 @@ inline std::string outputs_after(rule_context& run, const std::vector<const node
   return arguments;
 }
 
-// Why a group's trees and linear readers still read one-hot columns. Collects those that wait for
-// an output to go.
+// The nodes whose matrices must be built for the model's outputs. One hint covers them all.
+struct blocked_users {
+  std::vector<const node*> nodes;
+  std::vector<std::string> outputs;
+  std::string_view rule;
+};
+
+// Says why each node that a reader was offered still reads one-hot columns.
 inline void explain(rule_context& run, const row_analysis& rows, const matrix_group& group,
-                    std::vector<const node*>& blocked, std::vector<std::string>& outputs) {
-  std::vector<const node*> readers;
-  for (const tree_reader& each : group.trees) {
-    if (std::ranges::any_of(*rows.matrix_of(&each.trees->in())->columns,
-                            [&](const row_column& column) { return rows.is_one_hot(column); }))
-      readers.push_back(each.trees);
-  }
-  const std::size_t known = outputs.size();
+                    blocked_users& blocked) {
+  std::vector<std::string> outputs;
   for (const node* each : group.nodes) {
     const value* made = each->outputs.empty() ? nullptr : each->outputs[0];
     if (rows.matrix_of(made) != nullptr && made->output_count > 0 &&
-        made->home == &run.graph.main() && readers.size() + group.linears.size() > 0)
+        made->home == &run.graph.main())
       outputs.push_back(made->name);
   }
-  if (outputs.size() > known) {
-    blocked.insert(blocked.end(), readers.begin(), readers.end());
-    for (const linear_reader& each : group.linears) blocked.push_back(each.reader);
-  } else if (!readers.empty() && run.enabled(into_trees)) {
-    run.declined(readers, refuse({"with so few categories, testing codes would not be faster"}),
-                 into_trees);
+  const std::size_t blocked_before = blocked.nodes.size();
+  std::unordered_set<const node*> explained;
+  const auto needs_reason = [&](const node* user) {
+    return rows.reads_wide_columns(*user) && explained.insert(user).second;
+  };
+  for (unsigned at = 0; at < group.readers.size(); ++at) {
+    const row_reader& reader = *group.readers[at];
+    const std::string_view rule = run.rule_that(reader.traits.rule);
+    for (const auto& [user, why] : reader.declined) {
+      if (needs_reason(user)) run.declined({user}, why, rule);
+    }
+    std::vector<const node*> users;
+    std::ranges::copy_if(reader.taken, std::back_inserter(users), needs_reason);
+    if (users.empty()) continue;
+    if (!reader.traits.rounding.empty() && !run.allows_rounding &&
+        best_plan(run, rows, group, /*rounds=*/true)) {
+      run.declined(users, refuse({reader.traits.rounding}, {"--allow-rounding folds them"}), rule);
+    } else if (outputs.empty()) {
+      const strategy alone = combine_readers(group, 1U << at).value_or(strategy());
+      run.declined(users, costed_plan(run.graph, rows, group, alone).objection(), rule);
+    }
+    if (outputs.empty()) continue;
+    if (blocked.nodes.empty()) blocked.rule = rule;
+    blocked.nodes.insert(blocked.nodes.end(), users.begin(), users.end());
   }
-  if (group.linears.empty() || !run.enabled(into_weights)) return;
-  readers.clear();
-  for (const linear_reader& each : group.linears) readers.push_back(each.reader);
-  if (!run.allows_rounding && best_plan(run, rows, group, /*folds_weights=*/true)) {
-    run.declined(
-        readers,
-        refuse({"its one-hot columns could be looked up as weights, but that regroups a float sum"},
-               {"--allow-rounding folds them"}),
-        into_weights);
-  } else if (outputs.size() == known) {
-    run.declined(readers, refuse({"looking its weights up would not be faster"}), into_weights);
-  }
+  if (blocked.nodes.size() > blocked_before)
+    blocked.outputs.insert(blocked.outputs.end(), outputs.begin(), outputs.end());
 }
 
 inline bool fuse_rows(rule_context& run, scope& home) {
   if (std::ranges::none_of(home.nodes, [](const node* each) { return is_table(*each); }))
     return false;
-  const row_analysis rows(run, home);
-  std::vector<const node*> blocked;
-  std::vector<std::string> outputs;
+  const row_analysis rows(run, home, source_finders);
+  if (const std::string_view rule = run.rule_that(&rule_traits::narrows_matrices); !rule.empty()) {
+    for (const auto& [reason, nodes] : rows.declined) run.declined(nodes, {reason}, rule);
+  }
+  blocked_users blocked;
   bool changed = false;
-  for (const matrix_group& group : find_groups(rows, home)) {
+  for (const matrix_group& group : find_groups(run, rows, home, all_readers)) {
     // An earlier group's edit may have removed a node that only fed it.
     if (std::ranges::any_of(group.nodes, &node::erased)) continue;
-    const bool may_fold =
-        run.allows_rounding && !group.linears.empty() && run.enabled(into_weights);
-    std::optional<costed_plan> best = best_plan(run, rows, group, may_fold);
-    if (!best && may_fold) best = best_plan(run, rows, group, /*folds_weights=*/false);
+    std::optional<costed_plan> best;
+    if (run.allows_rounding) best = best_plan(run, rows, group, /*rounds=*/true);
+    if (!best) best = best_plan(run, rows, group, /*rounds=*/false);
     if (!best) {
-      explain(run, rows, group, blocked, outputs);
+      explain(run, rows, group, blocked);
       continue;
     }
     record(run, *best);
     best->apply();
     changed = true;
   }
-  if (!changed && !blocked.empty()) {
-    run.declined(blocked,
+  if (!changed && !blocked.nodes.empty()) {
+    run.declined(blocked.nodes,
                  refuse({"the one-hot matrix must be built for the output",
-                         outputs.size() > 1 ? "s " : " ", quote_all(outputs, 4)},
+                         blocked.outputs.size() > 1 ? "s " : " ", quote_all(blocked.outputs, 4)},
                         {"first drop such outputs with labelfuse select --keep",
-                         outputs_after(run, blocked)}),
-                 is_trees(*blocked[0]) ? into_trees : into_weights);
+                         outputs_after(run, blocked.nodes)}),
+                 blocked.rule);
   }
   return changed;
 }

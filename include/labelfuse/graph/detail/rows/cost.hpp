@@ -4,6 +4,7 @@
 // core. Only the proportions matter: they choose between ways to compute the same matrix.
 
 #include <algorithm>
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
 
@@ -21,6 +22,34 @@ struct run_cost {
 
   double each_call = 0;
   double each_row = 0;
+};
+
+// What a rewrite would add to a model, and what it would take away.
+struct cost_estimate {
+  // Why the rewrite does not pay. It must be faster for a batch or for one row, no slower for the
+  // other, and not much larger.
+  [[nodiscard]] refusal objection() const {
+    constexpr std::size_t spare_bytes = 16384;
+    if (added_bytes > (2 * freed_bytes) + spare_bytes)
+      return refuse({"it would add about ", added_bytes, " bytes, and free only ", freed_bytes});
+    if ((spent.each_row < 0.97 * saved.each_row && spent.one_row() <= 1.03 * saved.one_row()) ||
+        (spent.each_row <= saved.each_row && spent.one_row() < saved.one_row() - 100))
+      return {};
+    return refuse({"it would not be faster: by estimate, ", std::lround(spent.one_row()),
+                   " ns in place of ", std::lround(saved.one_row()), " for a single row, and ",
+                   std::lround(spent.each_row), " in place of ", std::lround(saved.each_row),
+                   " for each row of a batch"});
+  }
+
+  // For each row of a batch of twenty, so that both sizes count.
+  [[nodiscard]] double gain() const {
+    return saved.each_row - spent.each_row + ((saved.each_call - spent.each_call) / 20);
+  }
+
+  run_cost spent{};
+  run_cost saved{};
+  std::size_t added_bytes = 0;
+  std::size_t freed_bytes = 0;
 };
 
 // What a node's cost depends on. Widths are elements in a row.
@@ -78,7 +107,7 @@ inline run_cost cost_of(const workload& work) {
 // A node must cost here what it cost as a draft, or to rebuild it would always look like a gain.
 inline run_cost cost_of(const node& each, std::int64_t ml_opset) {
   if (each.op == opcode::cast && cast_target(each) == each.in().known.type)
-    return {};  // it removes this too
+    return {};  // the runtime removes it
   const bool reads_constant = each.in().tensor != nullptr && each.input(1) != nullptr;
   const value& read = *each.inputs[reads_constant ? 1 : 0];
   return cost_of({.op = each.op,
@@ -90,14 +119,16 @@ inline run_cost cost_of(const node& each, std::int64_t ml_opset) {
                   .reads_constant = reads_constant});
 }
 
-// About what a node takes in a file, however its lists are held.
-inline std::size_t stored_bytes(const onnx::NodeProto& proto) {
+// About what a node takes in a file. An encoder's lists may be missing from its message.
+inline std::size_t stored_bytes(const onnx::NodeProto& proto, const attempt<lookup_table>& table) {
   std::size_t bytes = 64;
+  if (is_lookup(proto))
+    return bytes + (table ? table->keys().bytes() + table->outcomes().bytes() : 0);
   for (const attribute& list : proto.attribute()) bytes += items_of(list).bytes();
   return bytes;
 }
 
-// Trees wait for the memory of a wide row.
+// Trees are slower on a wide matrix, because fewer of its rows fit the cache.
 inline run_cost cost_of_tree_input(std::size_t width) {
   return {0, 0.5 * static_cast<double>(width)};
 }

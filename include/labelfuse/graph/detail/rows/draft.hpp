@@ -18,26 +18,33 @@
 
 #include "labelfuse/graph/detail/edit/new_nodes.hpp"
 #include "labelfuse/graph/detail/rows/cost.hpp"
+#include "labelfuse/graph/detail/rows/matrix.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
-// A tensor of a draft: one of the graph's, a new constant, or the output of a planned node.
-struct piece_of_matrix {
-  [[nodiscard]] std::int64_t width() const { return product(row); }
-
-  std::size_t id = 0;
-  data_type type = data_type::unknown;
-  dims row{};  // its shape without the first axis
-};
-
 class draft {
  public:
-  using part = piece_of_matrix;
+  // A tensor of a draft: one of the graph's, a new constant, or the output of a planned node.
+  struct part {
+    [[nodiscard]] std::int64_t width() const { return product(row_shape); }
+
+    std::size_t id = 0;
+    data_type type = data_type::unknown;
+    dims row_shape{};  // its shape without the first axis
+  };
 
   draft(editor& graph, scope& home) : graph_(&graph), home_(&home) {}
 
-  // What is planned from now on goes before this node. Precondition: it is not before the last.
+  // The nodes that are planned from here on go just before `next`. Precondition: calls follow the
+  // graph's order, because a later node may reuse a tensor that was planned for an earlier one.
   void place_before(node& next) { next_ = &next; }
+
+  // Marks the draft as one that must not be applied. Planning may go on; the first reason is kept.
+  void decline(refusal why) {
+    if (!is_declined()) objection_ = std::move(why);
+  }
+  [[nodiscard]] bool is_declined() const { return !objection_.reason.empty(); }
+  [[nodiscard]] const refusal& objection() const { return objection_; }
 
   [[nodiscard]] bool can_write(opcode op) const { return graph_->opsets.can_write(*home_, op); }
   [[nodiscard]] bool can_store(data_type key, data_type outcome) const {
@@ -50,12 +57,13 @@ class draft {
     const dims shape = tensor.known.shape.value_or(dims{open_dim});
     return {.id = found->second,
             .type = tensor.known.type,
-            .row = dims(shape.begin() + 1, shape.end())};
+            .row_shape = dims(shape.begin() + 1, shape.end())};
   }
 
   part constant(const raw_column& items, const dims& shape) {
-    is_possible = is_possible && graph_->opsets.can_add_constant(*home_);
-    added_bytes += items.bytes();
+    if (!graph_->opsets.can_add_constant(*home_))
+      decline({"the model's opsets allow no new constant here"});
+    estimate.added_bytes += items.bytes();
     tensors_.push_back({.items = items, .shape = shape});
     return {.id = tensors_.size() - 1, .type = items.type};
   }
@@ -70,51 +78,54 @@ class draft {
 
   // The same node on the same inputs is planned once.
   part add(const onnx::NodeProto& proto, const std::vector<part>& inputs, data_type type,
-           const dims& row) {
+           const dims& row_shape) {
     planned added{.proto = proto, .inputs = {}, .next = next_};
     for (const part& input : inputs) added.inputs.push_back(input.id);
     const auto [found, is_new] =
         planned_ids_.try_emplace({proto.SerializeAsString(), added.inputs}, tensors_.size());
-    if (is_new) plan(std::move(added), inputs, row);
-    return {.id = found->second, .type = type, .row = row};
+    if (is_new) plan(std::move(added), inputs, row_shape);
+    return {.id = found->second, .type = type, .row_shape = row_shape};
   }
 
-  // The new encoder takes the name of `old`, if there is one and it goes.
+  // If `old` is an encoder that the rewrite removes, the new encoder inherits its name.
   part look_up(const part& keys, const lookup_table& table, const node* old) {
-    is_possible = is_possible && can_store(table.keys().type, table.outcomes().type);
-    added_bytes += table.keys().bytes() + table.outcomes().bytes();
-    const part found{.id = tensors_.size(), .type = table.outcomes().type, .row = keys.row};
+    if (!can_store(table.keys().type, table.outcomes().type))
+      decline(refuse({"the model's ML opset has no table from ", type_name(table.keys().type),
+                      " to ", type_name(table.outcomes().type)}));
+    const part found{
+        .id = tensors_.size(), .type = table.outcomes().type, .row_shape = keys.row_shape};
     plan({.proto = operation(opcode::label_encoder),
           .inputs = {keys.id},
           .next = next_,
           .table = table,
           .old = old},
-         {keys}, keys.row);
+         {keys}, keys.row_shape);
     return found;
   }
 
-  part reshape(const part& input, const dims& row) {
-    if (input.row == row) return input;
+  part reshape(const part& input, const dims& row_shape) {
+    if (input.row_shape == row_shape) return input;
     dims shape{-1};
-    shape.insert(shape.end(), row.begin(), row.end());
-    return add(operation(opcode::reshape), {input, list(shape)}, input.type, row);
+    shape.insert(shape.end(), row_shape.begin(), row_shape.end());
+    return add(operation(opcode::reshape), {input, list(shape)}, input.type, row_shape);
   }
 
   part cast(const part& input, data_type to) {
-    return input.type == to ? input : add(cast_operation(to), {input}, to, input.row);
+    return input.type == to ? input : add(cast_operation(to), {input}, to, input.row_shape);
   }
 
   // The parts side by side, as a matrix or with this shape of a row. They are joined at the rank
   // that most of them have, because each of the others needs a Reshape.
-  part join(const std::vector<part>& parts, std::optional<dims> row = {}) {
+  part join(const std::vector<part>& parts, std::optional<dims> row_shape = {}) {
     std::int64_t width = 0;
-    std::map<std::size_t, std::size_t> votes{{row ? std::max<std::size_t>(row->size(), 1) : 1, 1}};
+    std::map<std::size_t, std::size_t> votes{
+        {row_shape ? std::max<std::size_t>(row_shape->size(), 1) : 1, 1}};
     for (const part& each : parts) {
       width += each.width();
-      if (!each.row.empty()) ++votes[each.row.size()];
+      if (!each.row_shape.empty()) ++votes[each.row_shape.size()];
     }
-    if (!row) row = dims{width};
-    if (parts.size() == 1) return reshape(parts[0], *row);
+    if (!row_shape) row_shape = dims{width};
+    if (parts.size() == 1) return reshape(parts[0], *row_shape);
     const std::size_t rank =
         std::ranges::max_element(votes, {}, [](const auto& vote) { return vote.second; })->first;
     const auto flat = [&](std::int64_t columns) {
@@ -127,33 +138,34 @@ class draft {
     for (const part& each : parts) inputs.push_back(reshape(each, flat(each.width())));
     return reshape(add(axis_operation(opcode::concat, static_cast<std::int64_t>(rank)), inputs,
                        parts[0].type, flat(width)),
-                   *row);
+                   *row_shape);
   }
 
   // Some columns of a tensor.
-  part pick(const part& whole, const std::vector<row_t>& columns) {
+  part pick(const part& whole, const std::vector<column_t>& columns) {
     const auto count = static_cast<std::int64_t>(columns.size());
-    const bool is_run = std::ranges::adjacent_find(
-                            columns, [](row_t a, row_t b) { return b != a + 1; }) == columns.end();
+    const bool is_run = std::ranges::adjacent_find(columns, [](column_t a, column_t b) {
+                          return b != a + 1;
+                        }) == columns.end();
     if (is_run && count == whole.width()) return whole;
-    const part input = !whole.row.empty() && whole.row.back() == whole.width()
+    const part input = !whole.row_shape.empty() && whole.row_shape.back() == whole.width()
                            ? whole
                            : reshape(whole, {whole.width()});
-    dims row = input.row;
-    row.back() = count;
-    const auto axis = static_cast<std::int64_t>(row.size());
+    dims row_shape = input.row_shape;
+    row_shape.back() = count;
+    const auto axis = static_cast<std::int64_t>(row_shape.size());
     if (is_run && graph_->opsets.version(*home_) >= 10) {
       return add(operation(opcode::slice),
                  {input, list({columns[0]}), list({columns[0] + count}), list({axis})}, input.type,
-                 row);
+                 row_shape);
     }
     return add(axis_operation(opcode::gather, axis),
-               {input, list(dims(columns.begin(), columns.end()))}, input.type, row);
+               {input, list(dims(columns.begin(), columns.end()))}, input.type, row_shape);
   }
 
-  // Precondition: its rows have the shape [parts, width], or [parts] for a width of 1.
+  // Sums rows of the shape [parts, width] to [width], or rows of the shape [parts] to [1].
   part add_up_parts(const part& input) {
-    const bool is_flat = input.row.size() == 1;
+    const bool is_flat = input.row_shape.size() == 1;
     onnx::NodeProto proto = operation(opcode::reduce_sum);
     set_int(proto, "keepdims", is_flat ? 1 : 0);
     std::vector<part> inputs{input};
@@ -162,17 +174,18 @@ class draft {
     } else {
       inputs.push_back(list({1}));
     }
-    return add(proto, inputs, input.type, {is_flat ? 1 : input.row[1]});
+    return add(proto, inputs, input.type, {is_flat ? 1 : input.row_shape[1]});
   }
 
-  // Has the node that is planned for `result` make `tensor`, in place of the node that does now.
+  // Replaces the producer of `tensor`, so that the tensor keeps its name and holds `result`. If the
+  // node that was just planned gives `result`, it writes into `tensor`; otherwise an Identity does.
   void replace(value& tensor, const part& result) {
     if (tensors_[result.id].real == &tensor) return;
-    const bool is_free = tensors_[result.id].real == nullptr && !nodes_.empty() &&
-                         nodes_.back().output == result.id && nodes_.back().next == next_;
-    if (!is_free)
+    const bool is_just_planned = tensors_[result.id].real == nullptr && !nodes_.empty() &&
+                                 nodes_.back().output == result.id && nodes_.back().next == next_;
+    if (!is_just_planned)
       plan({.proto = operation(opcode::identity), .inputs = {result.id}, .next = next_}, {result},
-           result.row);
+           result.row_shape);
     tensors_[nodes_.back().output].real = &tensor;
     replaced.push_back(tensor.producer);
   }
@@ -185,7 +198,7 @@ class draft {
     lists_to_set_.emplace_back(&reader, std::string(name), items);
   }
 
-  // Whether a planned node, or a reader that it changes, reads this tensor of the graph.
+  // Whether a planned node, or a node that gets a new input, reads this tensor of the graph.
   [[nodiscard]] bool reads(const value* tensor) const {
     const auto found = ids_.find(tensor);
     return found != ids_.end() && tensors_[found->second].is_read;
@@ -213,7 +226,7 @@ class draft {
     graph_->settle();
   }
 
-  // Once the nodes that the draft made needless are gone.
+  // Names new encoders after old ones. Precondition: the needless nodes have been removed.
   void pass_names_on() {
     std::unordered_set<const node*> passed;
     for (const planned& each : nodes_) {
@@ -224,10 +237,8 @@ class draft {
     }
   }
 
-  run_cost cost;
-  std::size_t added_bytes = 0;
-  bool is_possible = true;
-  std::vector<node*> replaced;
+  cost_estimate estimate;
+  std::vector<node*> replaced;  // the producers that `replace` takes a tensor from
 
  private:
   struct drafted {
@@ -240,32 +251,32 @@ class draft {
     onnx::NodeProto proto;
     std::vector<std::size_t> inputs;
     node* next;
-    std::optional<lookup_table> table{};
+    attempt<lookup_table> table{};
     const node* old = nullptr;
     std::size_t output = 0;
   };
 
-  void plan(planned added, const std::vector<part>& inputs, const dims& row) {
+  void plan(planned added, const std::vector<part>& inputs, const dims& row_shape) {
     const opcode op = find_opcode(added.proto.domain(), added.proto.op_type());
-    is_possible = is_possible && can_write(op);
+    if (!can_write(op))
+      decline(refuse({"the model's opsets allow no new ", added.proto.op_type(), " here"}));
     for (const part& input : inputs) {
       drafted& read = tensors_[input.id];
       read.is_read = true;
-      // A Concat used to stand between this step and the maker of its input.
       if (read.real != nullptr && facts_of(op).merges == merging::plain &&
           merging_of(source_of(*read.real)) != merging::inert)
-        is_possible = false;
+        decline({"ONNX Runtime could then merge two nodes that the matrix keeps apart"});
     }
     const bool reads_constant = inputs.size() > 1 && tensors_[inputs[0].id].items.size() > 0;
     const part& read = inputs[reads_constant ? 1 : 0];
-    cost += cost_of({.op = op,
-                     .ml_opset = graph_->opsets.reachable_ml_version(*home_),
-                     .inputs = inputs.size(),
-                     .width_in = read.width(),
-                     .width_out = product(row),
-                     .reads_strings = read.type == data_type::string,
-                     .reads_constant = reads_constant});
-    added_bytes += stored_bytes(added.proto);
+    estimate.spent += cost_of({.op = op,
+                               .ml_opset = graph_->opsets.reachable_ml_version(*home_),
+                               .inputs = inputs.size(),
+                               .width_in = read.width(),
+                               .width_out = product(row_shape),
+                               .reads_strings = read.type == data_type::string,
+                               .reads_constant = reads_constant});
+    estimate.added_bytes += stored_bytes(added.proto, added.table);
     added.output = tensors_.size();
     tensors_.emplace_back();
     nodes_.push_back(std::move(added));
@@ -281,6 +292,7 @@ class draft {
   editor* graph_;
   scope* home_;
   node* next_ = nullptr;
+  refusal objection_;
   std::vector<drafted> tensors_;
   std::vector<planned> nodes_;
   std::unordered_map<const value*, std::size_t> ids_;

@@ -1,35 +1,32 @@
 #pragma once
 
-// The matrices that come from the same tables, with all that reads them. There are a few ways to
-// serve those readers. Each is drafted, and costed against the nodes that it would make needless.
+// Chooses how to rewrite a group of matrices. Each combination of its readers is drafted, and
+// costed against the nodes that it would make needless.
 
 #include <algorithm>
 #include <cstddef>
-#include <cstdint>
-#include <functional>
-#include <numeric>
+#include <memory>
+#include <optional>
 #include <set>
 #include <unordered_map>
 #include <unordered_set>
 #include <utility>
 #include <vector>
 
-#include "labelfuse/graph/detail/rows/linear.hpp"
-#include "labelfuse/graph/detail/rows/trees.hpp"
+#include "labelfuse/graph/detail/rows/reader.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
+using reader_list = std::vector<std::shared_ptr<row_reader>>;
+
+// Matrices that share a source or a node. Groups share no matrix, so each is planned by itself.
 struct matrix_group {
   std::vector<node*> nodes;  // that make or read its matrices, in the graph's order
-  std::vector<tree_reader> trees;
-  std::vector<linear_reader> linears;
+  reader_list readers;       // one of each kind
 };
 
-enum class tree_input : std::uint8_t { unchanged, narrow, codes };
-
 struct strategy {
-  tree_input trees = tree_input::unchanged;
-  bool folds_weights = false;
+  std::unordered_map<const node*, const row_reader*> readers{};  // of the nodes to rewrite
   bool rebuilds = false;  // the matrices that are outputs, or that any other node reads
   std::size_t most_block_items = 0;
 };
@@ -37,118 +34,87 @@ struct strategy {
 class costed_plan {
  public:
   costed_plan(editor& graph, const row_analysis& rows, const matrix_group& group,
-              const strategy& chosen)
-      : way(chosen), graph_(&graph), rows_(&rows), plan_(graph, *group.nodes[0]->home) {
+              const strategy& way)
+      : graph_(&graph), rows_(&rows), plan_(graph, *group.nodes[0]->home) {
     matrix_builder build(rows, plan_, way.most_block_items);
-    const tested_classes tested(
-        rows, way.trees == tree_input::codes ? group.trees : std::vector<tree_reader>());
-    plan_.is_possible = tested.is_possible;
-    std::unordered_map<const node*, std::function<void()>> serve;
-    for (std::size_t at = 0; way.trees != tree_input::unchanged && at < group.trees.size(); ++at) {
-      const tree_reader& reader = group.trees[at];
-      saved_ += cost_of_tree_input(static_cast<std::size_t>(row_width(reader.trees->in())));
-      serve[reader.trees] = [&] {
-        way.trees == tree_input::codes ? plan_coded_trees(build, reader, tested)
-                                       : plan_narrow_trees(build, reader);
-      };
-    }
-    for (std::size_t at = 0; way.folds_weights && at < group.linears.size(); ++at) {
-      const linear_reader& linear = group.linears[at];
-      saved_ += cost_of_weights(linear.width, linear.outputs);
-      if (linear.reader->inputs.size() == 1 || linear.reader->inputs[1]->sole_reader() != nullptr)
-        freed_bytes_ += linear.weights.bytes();
-      serve[linear.reader] = [&] { plan_linear(build, linear); };
-    }
-    for (const auto& [reader, action] : serve) gone_.insert(reader);
+    for (const auto& [user, reader] : way.readers) gone_.insert(user);
     for (node* each : group.nodes) {
-      if (!plan_.is_possible) return;
+      if (plan_.is_declined()) break;
       plan_.place_before(*each);
-      if (serve.contains(each)) {
-        serve[each]();
-        readers.push_back(each);
+      if (const auto found = way.readers.find(each); found != way.readers.end()) {
+        found->second->plan(build, *each);
+        rewritten.emplace_back(*found);
+        preference_ = std::max(preference_, found->second->traits.preference);
       } else if (way.rebuilds && is_needed_whole(*each)) {
         rebuild(build, each->out());
       }
     }
-    find_needless(build.checked);
+    wants_larger_blocks = build.wants_larger_blocks;
+    if (!plan_.is_declined()) find_needless(build.still_refusing);
+    if (needless.empty()) plan_.decline({"its matrix would still be built, for other nodes"});
+    plan_.decline(plan_.estimate.objection());
   }
 
-  // Faster for a batch or for one row, no slower for the other, and not much larger.
-  [[nodiscard]] bool pays() const {
-    constexpr std::size_t spare_bytes = 16384;
-    const run_cost& spent = plan_.cost;
-    return plan_.is_possible && !needless.empty() &&
-           plan_.added_bytes <= (2 * freed_bytes_) + spare_bytes &&
-           ((spent.each_row < 0.97 * saved_.each_row &&
-             spent.one_row() <= 1.03 * saved_.one_row()) ||
-            (spent.each_row <= saved_.each_row && spent.one_row() < saved_.one_row() - 100));
-  }
-
-  // For a batch of twenty rows, so that both sizes count. Codes win a near tie: they need the
-  // fewest nodes, and the cost of their mixed splits is an upper bound.
-  [[nodiscard]] double gain() const {
-    const double saved =
-        saved_.each_row - plan_.cost.each_row + ((saved_.each_call - plan_.cost.each_call) / 20);
-    return way.trees == tree_input::codes ? 1.08 * saved : saved;
-  }
+  // Why the plan must not be applied. It has no reason if the plan is possible, and pays.
+  [[nodiscard]] const refusal& objection() const { return plan_.objection(); }
+  [[nodiscard]] double gain() const { return preference_ * plan_.estimate.gain(); }
 
   void apply() {
     plan_.apply();
-    // The editor keeps a one-hot that refuses unknown keys. These have been relieved of that.
+    // The editor never removes an unread node that refuses unknown keys. A needless one can go,
+    // because the new nodes refuse the same keys.
     for (node* each : needless) {
-      if (each->op == opcode::one_hot && !each->erased && each->out().unused())
-        graph_->erase(*each);
+      if (!each->erased && refuses_unknown(*each) && each->out().unused()) graph_->erase(*each);
     }
     graph_->settle();
     plan_.pass_names_on();
   }
 
-  strategy way;
-  std::vector<node*> readers;  // the trees and linear nodes that it changes
+  std::vector<std::pair<const node*, const row_reader*>> rewritten;  // in the graph's order
   std::vector<node*> needless;
+  bool wants_larger_blocks = false;
 
  private:
-  // Whether its output is a matrix that something reads which is neither followed nor served.
-  [[nodiscard]] bool is_needed_whole(const node& maker) const {
-    if (maker.outputs.size() != 1 || rows_->matrix_of(maker.outputs[0]) == nullptr ||
-        rows_->matrix_of(maker.outputs[0])->depth == 0)
-      return false;
-    return maker.out().pinned() || std::ranges::any_of(maker.out().uses, [&](const use& read) {
-             const row_matrix* next =
-                 read.reader->outputs.empty() ? nullptr : rows_->matrix_of(read.reader->outputs[0]);
-             return !gone_.contains(read.reader) && (next == nullptr || next->depth == 0);
+  // Whether the node makes a matrix that must exist as it is: for an output, or for a node that
+  // neither the analysis follows nor this plan rewrites.
+  [[nodiscard]] bool is_needed_whole(const node& producer) const {
+    const auto is_followed = [&](const node& each) {
+      const row_matrix* made = each.outputs.empty() ? nullptr : rows_->matrix_of(each.outputs[0]);
+      return made != nullptr && made->depth > 0;
+    };
+    if (producer.outputs.size() != 1 || !is_followed(producer)) return false;
+    return producer.out().pinned() || std::ranges::any_of(producer.out().uses, [&](const use& by) {
+             return !gone_.contains(by.reader) && !is_followed(*by.reader);
            });
   }
 
   void rebuild(matrix_builder& build, value& tensor) {
-    std::vector<row_t> all(static_cast<std::size_t>(row_width(tensor)));
-    std::iota(all.begin(), all.end(), row_t{0});
-    const dims shape = tensor.known.shape.value_or(dims{open_dim});
-    plan_.replace(tensor,
-                  plan_.join(build.build(tensor, all), dims(shape.begin() + 1, shape.end())));
+    const std::vector<column_t> all = numbers_below(rows_->matrix_of(&tensor)->width());
+    plan_.replace(tensor, plan_.join(build.build(tensor, all), plan_.existing(tensor).row_shape));
   }
 
-  // Whether it refuses unknown keys, and the plan does not do so in its place.
-  [[nodiscard]] bool must_refuse(const node& maker, const row_matrix* matrix,
-                                 const std::set<row_t>& checked) const {
-    const row_t source =
-        matrix != nullptr && matrix->depth == 0 ? matrix->columns->front().source : no_row;
-    return source != no_row ? rows_->sources[source].refuses && !checked.contains(source)
-                            : refuses_unknown(maker);
+  // Whether the node must stay, because it refuses unknown keys and no planned node does so for it.
+  [[nodiscard]] bool must_refuse(const node& producer, const row_matrix* made,
+                                 const std::set<source_t>& still_refusing) const {
+    if (made == nullptr || made->depth > 0) return refuses_unknown(producer);
+    const source_t id = (*made)[0].source;
+    return rows_->source(id).refuses && !still_refusing.contains(id);
   }
 
-  // Follows the editor's own removal of what is left unread, back from the readers that change.
-  void find_needless(const std::set<row_t>& checked) {
-    std::vector<const node*> pending(readers.begin(), readers.end());
+  // Predicts which nodes the editor will remove as unread, going back from the nodes that change.
+  void find_needless(const std::set<source_t>& still_refusing) {
+    std::vector<const node*> pending;
+    for (const auto& [user, reader] : rewritten) pending.push_back(user);
     std::unordered_map<const value*, std::size_t> lost_reads;
     const auto drop = [&](node* each) {
       gone_.insert(each);
       pending.push_back(needless.emplace_back(each));
       // Once any draft has added a table, every lookup is written under the raised ML opset.
       const scope& home = *each->home;
-      saved_ += cost_of(*each, graph_->wants_ml_opset2 ? graph_->opsets.reachable_ml_version(home)
-                                                       : home.ml_opset);
-      freed_bytes_ += stored_bytes(*each->proto) + (each->table ? each->table->keys().bytes() : 0);
+      plan_.estimate.saved +=
+          cost_of(*each, graph_->wants_ml_opset2 ? graph_->opsets.reachable_ml_version(home)
+                                                 : home.ml_opset);
+      plan_.estimate.freed_bytes += stored_bytes(*each->proto, each->table);
     };
     std::ranges::for_each(plan_.replaced, drop);
     const auto is_unread = [&](const value* tensor) {
@@ -156,23 +122,23 @@ class costed_plan {
                                    lost_reads[tensor] == tensor->uses.size());
     };
     while (!pending.empty()) {
-      const node& reader = *pending.back();
+      const node& user = *pending.back();
       pending.pop_back();
-      for (const value* input : reader.inputs) {
+      for (const value* input : user.inputs) {
         if (input == nullptr) continue;
         ++lost_reads[input];
         const row_matrix* matrix = rows_->matrix_of(input);
-        // Its maker and its other reader would be left alone with each other.
         if (matrix == nullptr && !plan_.reads(input) && input->uses.size() > 1 &&
-            is_exposed(*input, &reader))
-          plan_.is_possible = false;
-        node* maker = local_producer(*input, reader.home);
-        if (maker == nullptr || gone_.contains(maker) ||
-            !std::ranges::all_of(maker->outputs, is_unread))
+            is_exposed(*input, &user))
+          plan_.decline({"ONNX Runtime could then merge two nodes that the matrix keeps apart"});
+        node* producer = local_producer(*input, user.home);
+        if (producer == nullptr || gone_.contains(producer) ||
+            !std::ranges::all_of(producer->outputs, is_unread))
           continue;
-        const bool leads_to_table = is_table(*maker) || only_carries(*maker);
-        if ((matrix != nullptr || leads_to_table) && !must_refuse(*maker, matrix, checked))
-          drop(maker);
+        const bool leads_to_table = is_table(*producer) || only_carries(*producer);
+        if ((matrix != nullptr || leads_to_table) &&
+            !must_refuse(*producer, matrix, still_refusing))
+          drop(producer);
       }
     }
   }
@@ -180,13 +146,62 @@ class costed_plan {
   editor* graph_;
   const row_analysis* rows_;
   draft plan_;
-  run_cost saved_;
-  std::size_t freed_bytes_ = 0;
+  double preference_ = 1;
   std::unordered_set<const node*> gone_;  // needless, or no longer reading their old input
 };
 
-// Groups share no matrix, so each is planned by itself.
-inline std::vector<matrix_group> find_groups(const row_analysis& rows, const scope& home) {
+// The readers whose bits are set in `chosen`; nothing if one is idle, or two share a node.
+inline std::optional<strategy> combine_readers(const matrix_group& group, unsigned chosen) {
+  strategy way;
+  for (std::size_t at = 0; at < group.readers.size(); ++at) {
+    if (((chosen >> at) & 1U) == 0) continue;
+    if (group.readers[at]->taken.empty()) return {};
+    for (const node* each : group.readers[at]->taken) {
+      if (!way.readers.emplace(each, group.readers[at].get()).second) return {};
+    }
+  }
+  return way;
+}
+
+// The plan that gains most, among those that round or among those that do not, if any pays.
+inline std::optional<costed_plan> best_plan(rule_context& run, const row_analysis& rows,
+                                            const matrix_group& group, bool rounds) {
+  const auto does_round = [](const auto& each) { return !each.second->traits.rounding.empty(); };
+  std::optional<costed_plan> best;
+  for (unsigned chosen = 0; chosen < 1U << group.readers.size(); ++chosen) {
+    std::optional<strategy> way = combine_readers(group, chosen);
+    if (!way || std::ranges::any_of(way->readers, does_round) != rounds) continue;
+    for (const bool rebuilds : {false, true}) {
+      if (rebuilds && !run.allows(&rule_traits::narrows_matrices)) break;
+      way->rebuilds = rebuilds;
+      // Up to 44 categories: a larger constant would fall out of the cache, and swell the file.
+      for (const std::size_t most_block_items : {0U, 256U, 2048U}) {
+        way->most_block_items = most_block_items;
+        costed_plan next(run.graph, rows, group, *way);
+        const bool is_last = !next.wants_larger_blocks;
+        if (next.objection().reason.empty() && (!best || next.gain() > best->gain()))
+          best.emplace(std::move(next));
+        if (is_last) break;
+      }
+    }
+  }
+  return best;
+}
+
+inline void offer(const row_analysis& rows, const node& user, row_reader& reader) {
+  const auto take = [&]() -> refusal {
+    if (!floats_are_exact) return {"labelfuse was compiled with -ffast-math"};
+    if (!is_float(rows.read_by(user).values.type)) return {"its input holds no floats"};
+    if (user.in().known.shape.value_or(dims()).size() != 2) return {"its input is not of rank 2"};
+    return reader.take(rows, user);
+  };
+  const refusal why = take();
+  why.reason.empty() ? reader.taken.push_back(&user) : reader.declined.push_back({&user, why});
+}
+
+inline std::vector<matrix_group> find_groups(const rule_context& run, const row_analysis& rows,
+                                             const scope& home, reader_list (*new_readers)()) {
+  // A union-find of the matrices: those that meet at a node get the same root.
   std::unordered_map<const value*, const value*> parents;
   const auto root = [&](const value* tensor) {
     parents.try_emplace(tensor, tensor);
@@ -209,16 +224,13 @@ inline std::vector<matrix_group> find_groups(const row_analysis& rows, const sco
   std::unordered_map<const value*, std::size_t> numbers;
   for (const auto& [each, tensor] : members) {
     const auto [number, is_new] = numbers.try_emplace(root(tensor), groups.size());
-    matrix_group& group = is_new ? groups.emplace_back() : groups[number->second];
-    group.nodes.push_back(each);
-    const row_matrix* matrix = rows.matrix_of(each->input(0));
-    if (is_trees(*each) && matrix != nullptr && is_float(matrix->values.type) && floats_are_exact &&
-        each->in().known.shape.value_or(dims()).size() == 2) {
-      if (attempt<tree_splits> splits = read_splits(*each, matrix->columns->size()))
-        group.trees.push_back({each, std::move(*splits)});
+    if (is_new) groups.push_back({.nodes = {}, .readers = new_readers()});
+    groups[number->second].nodes.push_back(each);
+    if (rows.matrix_of(each->input(0)) == nullptr) continue;
+    for (const std::shared_ptr<row_reader>& reader : groups[number->second].readers) {
+      if (reader->traits.ops.contains(each->op) && run.allows(reader->traits.rule))
+        offer(rows, *each, *reader);
     }
-    if (const attempt<linear_reader> linear = read_linear(rows, *each))
-      group.linears.push_back(*linear);
   }
   return groups;
 }

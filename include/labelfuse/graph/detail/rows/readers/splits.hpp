@@ -13,7 +13,7 @@
 #include <vector>
 
 #include "labelfuse/dynamic/detail/cast.hpp"
-#include "labelfuse/graph/detail/ir/shapes.hpp"
+#include "labelfuse/graph/detail/rows/matrix.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
@@ -24,11 +24,6 @@ inline constexpr std::array<std::string_view, 8> split_mode_names{
     "BRANCH_LEQ", "BRANCH_LT",  "BRANCH_GTE",    "BRANCH_GT",
     "BRANCH_EQ",  "BRANCH_NEQ", "BRANCH_MEMBER", "LEAF"};
 
-inline bool is_trees(const node& each) {
-  return is_any_of(each.op,
-                   {opcode::tree_classifier, opcode::tree_regressor, opcode::tree_ensemble});
-}
-
 struct tree_splits {
   // Whether a feature with this value takes the true branch. Precondition: it is a comparison.
   [[nodiscard]] bool holds(std::size_t split, double feature) const {
@@ -36,32 +31,22 @@ struct tree_splits {
         missing_is_true.words[split] == 1)
       return true;
     const double threshold = to_double(thresholds.type, thresholds.words[split]);
-    switch (modes[split]) {
-      case split_mode::leq:
-        return feature <= threshold;
-      case split_mode::lt:
-        return feature < threshold;
-      case split_mode::gte:
-        return feature >= threshold;
-      case split_mode::gt:
-        return feature > threshold;
-      case split_mode::eq:
-        return feature == threshold;
-      default:
-        return feature != threshold;
-    }
+    const std::array by_mode{(feature <= threshold), (feature < threshold),
+                             (feature >= threshold), (feature > threshold),
+                             (feature == threshold), (feature != threshold)};
+    return by_mode.at(static_cast<std::size_t>(modes[split]));
   }
 
   // How many splits a row meets. Real trees are about a third deeper than balanced ones.
   [[nodiscard]] double visited() const {
-    const auto splits = static_cast<double>(
-        std::ranges::count_if(modes, [](split_mode each) { return each != split_mode::leaf; }));
+    const auto splits = static_cast<double>(branches.size());
     const auto count = static_cast<double>(std::max<std::size_t>(trees, 1));
     return std::min(splits, 1.3 * count * std::log2((splits / count) + 1));
   }
 
+  std::vector<std::size_t> branches;  // the places in the lists below that are not leaves
   std::vector<split_mode> modes;
-  std::vector<row_t> features;
+  std::vector<column_t> features;
   raw_column thresholds;
   std::string_view thresholds_name;
   raw_column missing_is_true;
@@ -74,7 +59,6 @@ inline bool are_of_one_kind(const std::vector<split_mode>& modes) {
   return kinds.size() <= 1;
 }
 
-// Nothing if the node is defective, or reads past `width` features.
 inline attempt<tree_splits> read_splits(const node& trees, std::size_t width) {
   const onnx::NodeProto& proto = *trees.proto;
   tree_splits read;
@@ -89,16 +73,18 @@ inline attempt<tree_splits> read_splits(const node& trees, std::size_t width) {
   if (!is_float(read.thresholds.type) || features.type != data_type::int64 ||
       read.missing_is_true.is_text() || modes.size() != features.size() ||
       read.thresholds.size() != features.size())
-    return {};
+    return refuse({"its lists of splits differ in length, or have the wrong types"});
   for (std::size_t at = 0; at < modes.size(); ++at) {
     const auto mode = modes.is_text() ? std::ranges::find(split_mode_names, modes.strings[at]) -
                                             split_mode_names.begin()
                                       : modes.words[at];
-    if (mode < 0 || std::cmp_greater_equal(mode, split_mode_names.size())) return {};
-    const bool is_leaf = read.modes.emplace_back(static_cast<split_mode>(mode)) == split_mode::leaf;
-    if (!is_leaf && (features.words[at] < 0 || std::cmp_greater_equal(features.words[at], width)))
-      return {};
-    read.features.push_back(is_leaf ? 0 : static_cast<row_t>(features.words[at]));
+    if (mode < 0 || std::cmp_greater_equal(mode, split_mode_names.size()))
+      return refuse({"a split has an unknown mode"});
+    read.features.push_back(static_cast<column_t>(features.words[at]));
+    if (read.modes.emplace_back(static_cast<split_mode>(mode)) == split_mode::leaf) continue;
+    if (features.words[at] < 0 || std::cmp_greater_equal(features.words[at], width))
+      return refuse({"a split tests feature ", features.words[at], " of only ", width});
+    read.branches.push_back(at);
   }
   const raw_column ids =
       items_of(proto, trees.op == opcode::tree_ensemble ? "tree_roots" : "nodes_treeids");

@@ -1,0 +1,55 @@
+#pragma once
+
+// The interface of a source of columns. Each kind is a file in sources/.
+
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "labelfuse/graph/detail/rows/draft.hpp"
+
+namespace labelfuse::detail::inline LABELFUSE_BUILD {
+
+class matrix_builder;
+
+struct row_source {
+  virtual ~row_source() = default;
+
+  // Plans a tensor that equals these columns of a matrix, which are all of this source, and
+  // only one unless it is wide. With nothing, the builder computes them by the matrix's own steps.
+  virtual std::optional<draft::part> plan_columns(matrix_builder& build, const row_matrix& matrix,
+                                                  std::span<const column_t> wanted) const = 0;
+
+  // Plans a tensor that holds, for each row, the item of that row's outcome.
+  virtual draft::part look_up(draft& plan, const raw_column& by_outcome) const {
+    draft::part input = plan.existing(*keys);
+    // A OneHotEncoder truncates floats by itself, and an encoder does not.
+    if (is_float(input.type) && table.keys().type == data_type::int64)
+      input = plan.cast(input, data_type::int64);
+    return plan.look_up(input, table.with_outcomes(by_outcome.pick(outcome_of_entry)), encoder);
+  }
+
+  [[nodiscard]] outcome_t unknown() const { return static_cast<outcome_t>(outcome_count - 1); }
+  [[nodiscard]] bool fails_on(outcome_t outcome) const { return refuses && outcome == unknown(); }
+  [[nodiscard]] std::size_t values_per_column() const { return is_one_hot ? 2 : outcome_count; }
+  // Whether it has a block of columns, which a reader would gain by not having built.
+  [[nodiscard]] bool is_wide() const { return is_one_hot || values.size() > outcome_count; }
+
+  value* keys = nullptr;                    // the tensor that holds each row's key
+  lookup_table table;                       // finds a key's entry; its values are not used
+  std::vector<outcome_t> outcome_of_entry;  // the last item is for the table's fallback
+  std::size_t outcome_count = 0;            // the last outcome is that of unknown keys
+  bool refuses = false;                     // an unknown key fails the run
+  bool is_one_hot = false;                  // its column k is hot for outcome k alone
+  raw_column values;                        // of its own columns, as in `row_matrix`
+  const node* encoder = nullptr;            // whose name a new lookup may inherit
+};
+
+// The source whose columns are a node's first output, or the reason why the node cannot be one. For
+// a node of another kind, the refusal has no reason.
+using found_source = attempt<std::unique_ptr<row_source>>;
+using source_finder = found_source (*)(node&);
+
+}  // namespace labelfuse::detail::inline LABELFUSE_BUILD
