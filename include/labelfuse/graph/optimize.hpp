@@ -15,7 +15,8 @@ LABELFUSE_FUNCTION std::vector<std::string> rule_names();
 
 /// Fuses the model's encoders with what follows them, in place, without changing any answer.
 /// Throws `error`, with the model unchanged, if its graph is malformed, an encoder is defective,
-/// or a disabled rule does not exist. If a rule of your own throws, discard the model.
+/// or a disabled rule does not exist. What a rule of your own throws is passed on, with the model
+/// unchanged too.
 LABELFUSE_FUNCTION optimize_report optimize(model_ref model, const optimize_options& options = {});
 
 }  // namespace labelfuse

@@ -1,7 +1,9 @@
 #pragma once
 
-// A column taken out of a Concat is the tensor that went in, and a column of chosen columns is a
-// column of their source.
+// Before: Gather(Concat(x, y), the columns of y); likewise Slice and ArrayFeatureExtractor
+// After:  y
+//
+// Likewise, one column of a FeatureVectorizer or of another pick is taken from that node's input.
 
 #include <cstddef>
 #include <cstdint>
@@ -75,10 +77,6 @@ inline bool pick_from_concat(rule_context& run, node& pick, const selection& cho
   const std::int64_t first = chosen.runs[0].begin;
   const std::optional<origin> holder = joined.at(first);
   const auto axis = static_cast<std::int64_t>(chosen.axis);
-  // Its part's maker would meet the pick's readers, across a Squeeze too.
-  if (parts && parts->size() == 1 && !may_take_over(*parts->front(), pick.out()))
-    return run.declined({&concat, &pick},
-                        refuse({"two nodes would meet that ONNX Runtime may merge"}));
   if (!parts) {
     if (chosen.count() > 1 || !holder) return run.declined({&concat, &pick}, parts.why());
     if (is_deeply_nested(concat, first))
@@ -101,7 +99,7 @@ inline bool pick_from_concat(rule_context& run, node& pick, const selection& cho
 inline bool pick_from_vectorizer(rule_context& run, node& pick, const node& vectorizer,
                                  value* part) {
   if (part->known.type != data_type::float32 || row_width(*part) != 1 ||
-      !run.graph.opsets.can_write(*pick.home, opcode::reshape) || !may_take_over(*part, pick.out()))
+      !run.graph.opsets.can_write(*pick.home, opcode::reshape))
     return false;
   // A FeatureVectorizer takes a vector for one row.
   if (part->known.shape.value_or(dims()).size() == 1 && part->known.shape != dims{1}) return false;

@@ -1,6 +1,7 @@
 #pragma once
 
-// An entry is dead if nothing downstream can tell its value from the default.
+// Before: a LabelEncoder with entries whose values no later node can tell from the default
+// After:  the LabelEncoder without them
 
 #include <algorithm>
 #include <cstddef>
@@ -28,14 +29,14 @@ inline attempt<raw_column> outcomes_after(const rule_context& run, const use& re
   return run.evaluate_alone(reader, read.slot, outcomes, limit);
 }
 
-// Marks the rows that some reader tells from the default. Bytes, so that threads share none.
-inline std::vector<std::uint8_t> live_rows(const rule_context& run, const node& encoder) {
+// Marks the entries that some reader tells from the default. Bytes, so that threads share none.
+inline std::vector<std::uint8_t> live_entries(const rule_context& run, const node& encoder) {
   const std::size_t fallback = encoder.table->size();
   std::vector<std::uint8_t> live(fallback);
   const auto mark = [&](const raw_column& seen) {
     for_parts(fallback, run.graph.workers, [&](std::size_t begin, std::size_t end) {
-      for (std::size_t row = begin; row < end; ++row) {
-        if (!same_item(seen, row, seen, fallback)) live[row] = 1;
+      for (std::size_t entry = begin; entry < end; ++entry) {
+        if (!same_item(seen, entry, seen, fallback)) live[entry] = 1;
       }
     });
   };
@@ -52,8 +53,9 @@ inline std::vector<std::uint8_t> live_rows(const rule_context& run, const node& 
     for (const use& read : tensor->uses) {
       if (const raw_column codes = known_codes(*read.reader);
           codes.type == data_type::int64 && codes.size() > 0 && is_integer(outcomes.type)) {
-        const buffer<row_t> rows = key_finder(codes).locate(outcomes);
-        mark(make_words(data_type::int64, rows.size(), [&](std::size_t row) { return rows[row]; }));
+        const buffer<entry_t> entries = key_finder(codes).locate(outcomes);
+        mark(make_words(data_type::int64, entries.size(),
+                        [&](std::size_t entry) { return entries[entry]; }));
       } else if (const attempt<raw_column> next =
                      outcomes_after(run, read, outcomes, growth_limit(*encoder.table))) {
         pending.emplace_back(&read.reader->out(), *next);
@@ -71,19 +73,19 @@ inline bool eliminate_dead_entries(rule_context& run, node& encoder) {
   const lookup_table table = *encoder.table;
   if (!run.graph.opsets.can_store(*encoder.home, table.keys().type, table.outcomes().type))
     return false;
-  std::vector<std::uint8_t> live = live_rows(run, encoder);
+  std::vector<std::uint8_t> live = live_entries(run, encoder);
   if (std::ranges::find(live, 0) == live.end()) return false;
   // Runtimes differ in which of a key's entries counts, so they live or die together.
   const std::vector<repeat>& repeats = table.finder().repeats();
-  for (const auto [row, first_row] : repeats) live[first_row] |= live[row];
-  for (const auto [row, first_row] : repeats) live[row] = live[first_row];
-  std::vector<row_t> rows;
-  rows.reserve(live.size());
-  for (row_t row = 0; row < live.size(); ++row) {
-    if (live[row] != 0) rows.push_back(row);
+  for (const auto [entry, first_entry] : repeats) live[first_entry] |= live[entry];
+  for (const auto [entry, first_entry] : repeats) live[entry] = live[first_entry];
+  std::vector<entry_t> entries;
+  entries.reserve(live.size());
+  for (entry_t entry = 0; entry < live.size(); ++entry) {
+    if (live[entry] != 0) entries.push_back(entry);
   }
-  if (rows.size() == live.size()) return false;
-  run.graph.set_table(encoder, table.only(std::move(rows), run.graph.workers));
+  if (entries.size() == live.size()) return false;
+  run.graph.set_table(encoder, table.only(std::move(entries), run.graph.workers));
   return run.applied({&encoder});
 }
 

@@ -1,7 +1,9 @@
 #pragma once
 
-// Nodes that provably return their input. The first two rules need only the public `rewriter`, so
-// they are also examples for rules of your own.
+// Before: Cast<float>(floats), or a Reshape, pick or Identity that provably returns its input
+// After:  floats
+//
+// The first two rules need only the public `rewriter`, so they are examples for rules of your own.
 
 #include <algorithm>
 #include <cstdint>

@@ -1,6 +1,9 @@
 #pragma once
 
-// Add, Sub, Mul and Div. IEEE 754 fixes their bits; integers wrap.
+// Before: Add(LabelEncoder(x), constant); likewise Sub, Mul and Div
+// After:  LabelEncoder(x)
+//
+// IEEE 754 fixes the bits of the results, and integers wrap.
 
 #include <cstddef>
 #include <cstdint>
@@ -45,16 +48,16 @@ inline attempt<raw_column> fuse_arithmetic(step& sum) {
   if (!is_integer(left.type) && !is_float(left.type)) return {};
   const opcode op = sum.at().op;
   return with_number_type(left.type, [&]<class T>(T /*type*/) -> attempt<raw_column> {
-    buffer<word> results(sum.rows());
-    for (std::size_t row = 0; row < sum.rows(); ++row) {
-      const T a = from_word<T>(left.words[row]);
-      const T b = from_word<T>(right.words[row]);
+    buffer<word> results(sum.entries());
+    for (std::size_t entry = 0; entry < sum.entries(); ++entry) {
+      const T a = from_word<T>(left.words[entry]);
+      const T b = from_word<T>(right.words[entry]);
       if (op == opcode::div && division_fails(a, b)) {
-        return refusal{.reason = concat({"dividing ", left.show(row), " by ", right.show(row),
+        return refusal{.reason = concat({"dividing ", left.show(entry), " by ", right.show(entry),
                                          " fails at run time"}),
                        .fails_run = true};
       }
-      results[row] = to_word(calculate(op, a, b));
+      results[entry] = to_word(calculate(op, a, b));
     }
     return raw_column(left.type, std::move(results));
   });

@@ -1,6 +1,8 @@
 #pragma once
 
-// SQL's CASE WHEN arrives as Where(A(x), a, Where(B(x), b, ...)), each test a table of the same x.
+// Before: Where(A(x), a, Where(B(x), b, ...)), as SQL's CASE WHEN arrives; A and B are encoders
+// After:  LabelEncoder(x)
+//
 // The fusion walk would take in one case at a time, and go over all the keys so far for each. This
 // lists the keys of all cases at once, so a long chain takes linear time.
 
@@ -34,13 +36,13 @@ inline attempt<case_of> read_case(const rule_context& run, const node* where) {
   const raw_column keys = test->table.without_repeats(on_repeat::keep_first).keys();
   const attempt<raw_column> answers = run.graph.look_up(test->table, keys);
   if (result == nullptr || !answers) return {};
-  std::vector<row_t> rows;
-  for (row_t row = 0; row < keys.size(); ++row) {
-    if ((answers->words[row] != 0) != usual) rows.push_back(row);
+  std::vector<entry_t> entries;
+  for (entry_t entry = 0; entry < keys.size(); ++entry) {
+    if ((answers->words[entry] != 0) != usual) entries.push_back(entry);
   }
   return case_of{.where = where,
                  .test = test->head,
-                 .keys = keys.pick(rows),
+                 .keys = keys.pick(entries),
                  .result = *result,
                  .otherwise = where->inputs[usual ? 1 : 2]};
 }
@@ -60,11 +62,11 @@ inline attempt<lookup_table> table_of_cases(const rule_context& run,
   value& source = last.test->in();
   raw_builder keys(last.keys.type);
   raw_builder results(last.result.type);
-  std::vector<row_t> rows;
-  for (row_t at = 0; at < cases.size(); ++at) {
+  std::vector<entry_t> entries;
+  for (entry_t at = 0; at < cases.size(); ++at) {
     keys.append(cases[at].keys);
     results.append(cases[at].result);
-    rows.insert(rows.end(), cases[at].keys.size(), at);
+    entries.insert(entries.end(), cases[at].keys.size(), at);
   }
   raw_column rest;
   if (const raw_column* constant = single_item(last.otherwise, source)) rest = *constant;
@@ -76,11 +78,11 @@ inline attempt<lookup_table> table_of_cases(const rule_context& run,
     keys.append(table->table.keys());
   }
   if (rest.type != last.result.type) return {};
-  for (std::size_t row = 0; row < rest.size(); ++row)
-    rows.push_back(static_cast<row_t>(cases.size() + row));
+  for (std::size_t entry = 0; entry < rest.size(); ++entry)
+    entries.push_back(static_cast<entry_t>(cases.size() + entry));
   const lookup_table listed(keys.finish(), results.append(rest).finish(),
                             rules_under(last.where->home->ml_opset));
-  const attempt<raw_column> outcomes = growth_limit(listed).pick(listed.outcomes(), rows);
+  const attempt<raw_column> outcomes = growth_limit(listed).pick(listed.outcomes(), entries);
   if (!outcomes || has_negative_zero(*outcomes)) return {};
   return listed.with_outcomes(*outcomes).without_repeats(on_repeat::keep_first);
 }

@@ -1,6 +1,7 @@
 #pragma once
 
-// A Cast after a table, if every value and the default have one defined result.
+// Before: Cast(LabelEncoder(x))
+// After:  LabelEncoder(x), if each value and the default has one defined result
 
 #include "labelfuse/graph/detail/edit/neighbours.hpp"
 #include "labelfuse/graph/detail/fuse/step.hpp"

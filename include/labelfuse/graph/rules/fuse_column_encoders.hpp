@@ -1,9 +1,10 @@
 #pragma once
 
-// Each column of a string tensor is picked, encoded and one-hot encoded. One encoder can number the
-// whole tensor instead, with each one-hot encoder listing its own numbers; no string is then
-// copied. A OneHotEncoder of strings would save as many nodes, but ONNX Runtime's is slower than an
-// encoder.
+// Before: OneHotEncoder(LabelEncoder(one column of x)), for every column of the strings x
+// After:  OneHotEncoder(one part of Split(LabelEncoder(x))), for every part
+//
+// One encoder numbers the whole tensor, and each one-hot lists its own numbers, so no string is
+// copied. A OneHotEncoder of strings would save as many nodes, but ONNX Runtime's is slower.
 
 #include <cstddef>
 #include <optional>
@@ -18,7 +19,7 @@ struct one_hot_column {
   node* encoder = nullptr;
   node* one_hot = nullptr;
   raw_column keys;
-  std::vector<row_t> key_rows;  // of each category; no_row if no key gives it
+  std::vector<entry_t> key_entries;  // of each category; no_entry if no key gives it
 };
 
 inline attempt<one_hot_column> one_hot_column_after(const rule_context& run, const node& pick) {
@@ -33,14 +34,16 @@ inline attempt<one_hot_column> one_hot_column_after(const rule_context& run, con
   const attempt<raw_column> positions =
       run.graph.look_up(*categories, join(*codes, encoder->table->fallback()));
   if (!positions || positions->words[keys.size()] >= 0) return {};
-  std::vector<row_t> key_rows(category_count(*one_hot), no_row);
-  for (row_t row = 0; row < keys.size(); ++row) {
-    const word position = positions->words[row];
+  std::vector<entry_t> key_entries(category_count(*one_hot), no_entry);
+  for (entry_t entry = 0; entry < keys.size(); ++entry) {
+    const word position = positions->words[entry];
     // A category has one number, so two keys cannot share it.
-    if (position >= 0 && std::exchange(key_rows[static_cast<std::size_t>(position)], row) != no_row)
+    if (position >= 0 &&
+        std::exchange(key_entries[static_cast<std::size_t>(position)], entry) != no_entry)
       return {};
   }
-  return one_hot_column{.encoder = encoder, .one_hot = one_hot, .keys = keys, .key_rows = key_rows};
+  return one_hot_column{
+      .encoder = encoder, .one_hot = one_hot, .keys = keys, .key_entries = key_entries};
 }
 
 inline bool fuse_column_encoders(rule_context& run, node& pick) {
@@ -89,9 +92,9 @@ inline bool fuse_column_encoders(rule_context& run, node& pick) {
     nodes.push_back(column.encoder);
     replace_categories(
         run.graph, *column.one_hot, *parts[at],
-        make_words(data_type::int64, column.key_rows.size(), [&](std::size_t category) {
-          const row_t row = column.key_rows[category];
-          return row != no_row ? own.words[row] : -2 - static_cast<word>(category);
+        make_words(data_type::int64, column.key_entries.size(), [&](std::size_t category) {
+          const entry_t entry = column.key_entries[category];
+          return entry != no_entry ? own.words[entry] : -2 - static_cast<word>(category);
         }));
   }
   return run.applied(nodes);

@@ -1,6 +1,7 @@
 #pragma once
 
-// Nested Concats on one axis become one, which copies each element once.
+// Before: Concat(Concat(x, y), z), on one axis
+// After:  Concat(x, y, z), which copies each element once
 
 #include <vector>
 

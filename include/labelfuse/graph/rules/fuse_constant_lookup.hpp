@@ -1,6 +1,7 @@
 #pragma once
 
-// An encoder of a constant is a constant. skl2onnx writes an imputer's fill value so.
+// Before: LabelEncoder(constant), which is how skl2onnx writes an imputer's fill value
+// After:  constant
 
 #include "labelfuse/graph/detail/fuse/rule.hpp"
 

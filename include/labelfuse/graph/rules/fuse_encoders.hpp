@@ -1,6 +1,7 @@
 #pragma once
 
-// An encoder after a table looks up the table's outcomes.
+// Before: LabelEncoder(LabelEncoder(x))
+// After:  LabelEncoder(x)
 
 #include "labelfuse/graph/detail/fuse/step.hpp"
 

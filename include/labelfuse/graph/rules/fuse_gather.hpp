@@ -1,6 +1,7 @@
 #pragma once
 
-// Gather or GatherND from a constant vector, at positions that a table gives.
+// Before: Gather(constant vector, LabelEncoder(x)); likewise GatherND
+// After:  LabelEncoder(x)
 
 #include <cstddef>
 #include <cstdint>
@@ -21,25 +22,25 @@ inline attempt<raw_column> fuse_gather(step& gather) {
   if (at.op == opcode::gather) {
     if (extents.size() != 1 || !to_axis(int_attribute(*at.proto, "axis", 0), 1)) return {};
   } else {
-    // Each index is a list of one position, in whose place comes a row of the data.
+    // Each index is a list of one position, and is replaced by the data at that position.
     if (extents.size() > 2 || int_attribute(*at.proto, "batch_dims", 0) != 0) return {};
     if (gather.shape().empty() || gather.shape().back() != 1) {
       return refuse({"its indices are not known to have a last axis of 1"});
     }
     gather.drops_last_axis = extents.size() == 1;
   }
-  std::vector<row_t> rows;
+  std::vector<entry_t> entries;
   for (const word index : indices.words.span()) {
     if (index < -count || index >= count) {
       return refuse({"the index ", index, " is out of range, and fails at run time"});
     }
-    rows.push_back(static_cast<row_t>(index < 0 ? index + count : index));
+    entries.push_back(static_cast<entry_t>(index < 0 ? index + count : index));
   }
   if (at.in().known.type == data_type::string)
-    return gather.growth.pick(*constant_of(at.inputs[0]), rows);
+    return gather.growth.pick(*constant_of(at.inputs[0]), entries);
   // Only these, because the constant may be far longer than the table.
-  return read_numbers(*at.in().tensor, at.home->lists, rows.size(),
-                      [&](std::size_t row) { return rows[row]; });
+  return read_numbers(*at.in().tensor, at.home->lists, entries.size(),
+                      [&](std::size_t entry) { return entries[entry]; });
 }
 
 }  // namespace labelfuse::detail::inline LABELFUSE_BUILD

@@ -1,7 +1,7 @@
 #pragma once
 
-// Where(is_missing(x), fill, x) is x with a few keys replaced. The encoders and one-hot encoders
-// that read it can give those keys the fill's answer themselves.
+// Before: LabelEncoder(Where(is_missing(x), fill, x)); likewise a OneHotEncoder
+// After:  LabelEncoder(x), in which the missing keys have the value of the fill
 
 #include <algorithm>
 #include <array>
@@ -61,15 +61,15 @@ inline attempt<imputation> imputation_of(const rule_context& run, const node& wh
   const raw_column keys = test->without_repeats(on_repeat::keep_first).keys();
   const attempt<raw_column> results = run.graph.look_up(*test, keys);
   if (!results || keys.type != constant_of(fill)->type) return results.why();
-  std::vector<row_t> rows;
-  for (row_t row = 0; row < keys.size(); ++row) {
-    if ((results->words[row] != 0) != fills_if_true) continue;
-    if (is_float(keys.type) && !(std::abs(to_double(keys.type, keys.words[row])) > 0)) {
-      return refuse({"operators differ in how they match the key ", keys.show(row)});
+  std::vector<entry_t> entries;
+  for (entry_t entry = 0; entry < keys.size(); ++entry) {
+    if ((results->words[entry] != 0) != fills_if_true) continue;
+    if (is_float(keys.type) && !(std::abs(to_double(keys.type, keys.words[entry])) > 0)) {
+      return refuse({"operators differ in how they match the key ", keys.show(entry)});
     }
-    rows.push_back(row);
+    entries.push_back(entry);
   }
-  return imputation{.source = &source, .missing = keys.pick(rows), .fill = *constant_of(fill)};
+  return imputation{.source = &source, .missing = keys.pick(entries), .fill = *constant_of(fill)};
 }
 
 inline attempt<lookup_table> with_imputation(const rule_context& run, const node& reader,
@@ -84,15 +84,15 @@ inline attempt<lookup_table> with_imputation(const rule_context& run, const node
   if (!run.graph.opsets.can_store(*reader.home, table->keys().type, answer->type)) {
     return refuse({"the table of ", describe(*reader.proto), " has no kernel"});
   }
-  const buffer<row_t> replaced = key_finder(imputed.missing).locate(table->keys());
-  std::vector<row_t> rows;
-  for (row_t row = 0; row < table->size(); ++row) {
-    if (replaced[row] == no_row) rows.push_back(row);
+  const buffer<entry_t> replaced = key_finder(imputed.missing).locate(table->keys());
+  std::vector<entry_t> entries;
+  for (entry_t entry = 0; entry < table->size(); ++entry) {
+    if (replaced[entry] == no_entry) entries.push_back(entry);
   }
-  const lookup_table kept = table->only(rows);
+  const lookup_table kept = table->only(entries);
   const attempt<raw_column> answers =
       growth_limit({imputed.missing, table->outcomes(), table->rules()})
-          .pick(*answer, std::vector<row_t>(imputed.missing.size()));
+          .pick(*answer, std::vector<entry_t>(imputed.missing.size()));
   if (!answers) return answers.why();
   return lookup_table(join(imputed.missing, kept.keys()), join(*answers, kept.outcomes()),
                       table->rules());

@@ -1,6 +1,7 @@
 #pragma once
 
-// Steps between an integer or string x and a table fold into the table's keys.
+// Before: LabelEncoder(Cast(Imputer(x))), or other steps from an integer or a string x to a table
+// After:  LabelEncoder(x), with other keys
 //
 // For all but a few x, each tensor on the way either is x plus a fixed offset, or does not depend
 // on x. The few are those that some step compares with a constant or looks up. So the only x that
@@ -23,11 +24,15 @@ namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
 class steps_before {
  public:
-  steps_before(const rule_context& run, node& table) : run_(&run), table_(&table) {}
+  // With `start`, the steps are those after that tensor, and they may have other readers.
+  steps_before(const rule_context& run, node& table, const value* start)
+      : run_(&run), table_(&table), start_(start) {}
 
   // The table from `source` to the outcomes of `entries`, which the node looks its input up in.
   attempt<lookup_table> fold(const lookup_table& entries) {
-    if (!trace(table_->in()) || source == nullptr || steps.empty() || !are_private()) return {};
+    if (!trace(table_->in()) || source == nullptr || steps.empty() ||
+        (start_ == nullptr && !are_private()))
+      return {};
     if (!add_keys(entries.keys(), courses_.at(&table_->in()))) return why_;
     const raw_column keys = distinct_keys();
     std::unordered_map<const value*, raw_column> outcomes{{source, join(keys, other_key(keys))}};
@@ -59,7 +64,7 @@ class steps_before {
   std::vector<const node*> steps;  // makers before readers
 
  private:
-  // How a tensor depends on all but a few x.
+  // How a tensor depends on x, for every x but those that a step singles out.
   struct course {
     bool follows = true;  // it is x + offset, or that as a decimal string; otherwise it is constant
     word offset = 0;
@@ -69,10 +74,10 @@ class steps_before {
   bool trace(value& tensor) {
     if (courses_.contains(&tensor) || constant_size(&tensor)) return true;
     const node* maker = local_producer(tensor, table_->home);
-    if (maker == nullptr || !is_step(*maker)) {
+    if (maker == nullptr || &tensor == start_ || !is_step(*maker)) {
       const data_type type = tensor.known.type;
-      const bool is_exact =
-          type == data_type::string || (is_integer(type) && type != data_type::uint64);
+      const bool is_exact = type == data_type::string ||
+                            (is_integer(type) && (type != data_type::uint64 || &tensor == start_));
       if (source != nullptr || !is_exact) return false;
       courses_[source = &tensor] = {};
       keys_.emplace(type);
@@ -93,7 +98,7 @@ class steps_before {
 
   [[nodiscard]] bool is_step(const node& maker) const {
     if (maker.op == opcode::identity) return true;
-    // An encoder is a step only as the test of a Where. Otherwise the walk from it does more.
+    // An encoder is a step only in the condition of a Where. Any other is left to fusion.hpp.
     if (run_->step_rule(maker) == nullptr ||
         (maker.is(family::lookup) && (!maker.table || tests_ == 0)))
       return false;
@@ -101,7 +106,7 @@ class steps_before {
     const data_type to = maker.out().known.type;
     if (maker.op != opcode::cast)
       return !is_any_of(maker.op, {opcode::gather, opcode::gather_nd, opcode::mul, opcode::div});
-    // Many strings are read as one number.
+    // A Cast from string is no step: "7" and "07" become one number, so x cannot be listed.
     return from != data_type::unknown && to != data_type::unknown &&
            (from != data_type::string || to == from);
   }
@@ -181,20 +186,22 @@ class steps_before {
       if (items.is_text()) keys_->append(items);
       return items.is_text();
     }
-    for (std::size_t row = 0; row < items.size(); ++row) {
+    const data_type wide =
+        keys_->type() == data_type::uint64 ? data_type::uint64 : data_type::int64;
+    for (std::size_t entry = 0; entry < items.size(); ++entry) {
       const std::optional<word> number =
-          items.is_text() ? parse_canonical(data_type::int64, items.strings[row])
-                          : fit_word(items.type, items.words[row], data_type::int64);
+          items.is_text() ? parse_canonical(wide, items.strings[entry])
+                          : fit_word(items.type, items.words[entry], data_type::int64);
       double size = number ? std::abs(static_cast<double>(*number)) : 0;
-      if (is_float(items.type)) size = std::abs(to_double(items.type, items.words[row]));
+      if (is_float(items.type)) size = std::abs(to_double(items.type, items.words[entry]));
       if (way.exact_bits < 64 && size >= std::ldexp(1.0, way.exact_bits)) {
-        why_ =
-            refuse({"a float on the way merges the key ", items.show(row), " with its neighbours"});
+        why_ = refuse(
+            {"a float on the way merges the key ", items.show(entry), " with its neighbours"});
         return false;
       }
       const auto before = static_cast<word>(static_cast<std::uint64_t>(number.value_or(0)) -
                                             static_cast<std::uint64_t>(way.offset));
-      if (const auto key = fit_word(data_type::int64, before, keys_->type()); key && number)
+      if (const auto key = fit_word(wide, before, keys_->type()); key && number)
         keys_->push_word(*key);
     }
     return true;
@@ -215,17 +222,19 @@ class steps_before {
         distinct_rows(all.size(), key_finder(all).repeats(), on_repeat::keep_first).keys);
   }
 
-  // A key that is not listed. If a narrow type has none left, no row gets the default anyway.
+  // A key that is not listed. If a narrow type has none left, no input gets the default anyway.
   static raw_column other_key(const raw_column& keys) {
     const raw_column numbers = count_from(0, keys.size() + 1);
     const raw_column candidates = *cast_column(numbers, keys.type);
-    const buffer<row_t> rows = key_finder(keys).locate(candidates);
-    return candidates.at(std::min(
-        static_cast<std::size_t>(std::ranges::find(rows, no_row) - rows.begin()), keys.size()));
+    const buffer<entry_t> places = key_finder(keys).locate(candidates);
+    return candidates.at(
+        std::min(static_cast<std::size_t>(std::ranges::find(places, no_entry) - places.begin()),
+                 keys.size()));
   }
 
   const rule_context* run_;
   node* table_;
+  const value* start_;
   std::unordered_map<const value*, course> courses_;
   std::optional<raw_builder> keys_;
   std::size_t traced_ = 0;
@@ -233,13 +242,13 @@ class steps_before {
   refusal why_;
 };
 
-inline bool fuse_into_keys(rule_context& run, node& table) {
+inline bool fold_into_keys(rule_context& run, node& table, const value* start) {
   if (local_producer(table.in(), table.home) == nullptr || table.in().tensor != nullptr)
     return false;
   const bool is_one_hot = table.op == opcode::one_hot;
   const attempt<lookup_table> entries = is_one_hot ? categories_of(table) : table.table;
   if (!entries) return false;
-  steps_before before(run, table);
+  steps_before before(run, table, start);
   const attempt<lookup_table> folded = before.fold(*entries);
   if (!folded) return run.declined({&table}, folded.why());
   // A string imputer goes by its own rule's name, whichever rule reaches it first.
@@ -254,11 +263,15 @@ inline bool fuse_into_keys(rule_context& run, node& table) {
   const auto saved = std::ranges::count_if(
       before.steps, [](const node* each) { return each->op != opcode::identity; });
   const int added = (widens ? 1 : 0) + (is_one_hot && !categories ? 1 : 0);
-  if (saved <= added ||
-      !graph.opsets.can_store(home, folded->keys().type, folded->outcomes().type) ||
-      (widens && (!graph.opsets.can_write(home, opcode::cast) ||
-                  merging_of(source_of(*source)) != merging::inert)))
+  // A Cast to int64 in place of one to string is a gain too.
+  if ((saved <= added && start == nullptr) ||
+      (widens && !graph.opsets.can_write(home, opcode::cast)))
     return false;
+  if (!graph.opsets.can_store(home, folded->keys().type, folded->outcomes().type)) {
+    return run.declined({&table},
+                        refuse({"ONNX Runtime has no kernel from ", type_name(folded->keys().type),
+                                " to ", type_name(folded->outcomes().type)}));
+  }
   std::vector<const node*> nodes = before.steps;
   nodes.push_back(&table);
   for (const node* each : before.steps) {
@@ -277,6 +290,17 @@ inline bool fuse_into_keys(rule_context& run, node& table) {
     run.fused_into[&table] = &number_categories(graph, table, *folded);
   }
   return run.applied(nodes, imputes ? run.rule_that(&rule_traits::folds_imputers) : "");
+}
+
+inline bool fuse_into_keys(rule_context& run, node& table) {
+  return fold_into_keys(run, table, nullptr);
+}
+
+// The same for a Cast from integer to string alone, which pays even if the steps before it stay.
+inline bool fuse_string_cast(rule_context& run, node& encoder) {
+  const node* cast = local_producer(before_identities(encoder.in(), encoder.home), encoder.home);
+  return cast != nullptr && cast->op == opcode::cast && cast_target(*cast) == data_type::string &&
+         is_integer(cast->in().known.type) && fold_into_keys(run, encoder, &cast->in());
 }
 
 }  // namespace labelfuse::detail::inline LABELFUSE_BUILD

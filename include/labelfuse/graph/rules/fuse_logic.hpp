@@ -1,6 +1,7 @@
 #pragma once
 
-// Comparisons, Not, And, Or, Xor and Where.
+// Before: Less(LabelEncoder(x), constant); likewise any comparison, Not, And, Or, Xor and Where
+// After:  LabelEncoder(x), and a Cast if the result is bool
 
 #include <compare>
 #include <cstddef>
@@ -11,13 +12,14 @@
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
-inline std::partial_ordering compare_row(const operand_pair& operands, std::size_t row) {
+inline std::partial_ordering compare_entry(const operand_pair& operands, std::size_t entry) {
   const auto& [left, right] = operands;
-  if (left.is_text()) return left.strings[row] <=> right.strings[row];
+  if (left.is_text()) return left.strings[entry] <=> right.strings[entry];
   if (is_float(left.type))
-    return to_double(left.type, left.words[row]) <=> to_double(left.type, right.words[row]);
-  if (left.type != data_type::uint64) return left.words[row] <=> right.words[row];
-  return from_word<std::uint64_t>(left.words[row]) <=> from_word<std::uint64_t>(right.words[row]);
+    return to_double(left.type, left.words[entry]) <=> to_double(left.type, right.words[entry]);
+  if (left.type != data_type::uint64) return left.words[entry] <=> right.words[entry];
+  return from_word<std::uint64_t>(left.words[entry]) <=>
+         from_word<std::uint64_t>(right.words[entry]);
 }
 
 inline attempt<raw_column> evaluate_predicate(const step& predicate) {
@@ -27,8 +29,8 @@ inline attempt<raw_column> evaluate_predicate(const step& predicate) {
   if (op == opcode::logical_and || op == opcode::logical_or) {
     if (operands->left.type != data_type::boolean) return {};
     const word needed = op == opcode::logical_and ? 2 : 1;
-    return make_words(data_type::boolean, predicate.rows(), [&](std::size_t row) {
-      return operands->left.words[row] + operands->right.words[row] >= needed;
+    return make_words(data_type::boolean, predicate.entries(), [&](std::size_t entry) {
+      return operands->left.words[entry] + operands->right.words[entry] >= needed;
     });
   }
   const bool if_less = is_any_of(op, {opcode::less, opcode::less_or_equal, opcode::logical_xor});
@@ -36,8 +38,8 @@ inline attempt<raw_column> evaluate_predicate(const step& predicate) {
       is_any_of(op, {opcode::equal, opcode::less_or_equal, opcode::greater_or_equal});
   const bool if_greater =
       is_any_of(op, {opcode::greater, opcode::greater_or_equal, opcode::logical_xor});
-  return make_words(data_type::boolean, predicate.rows(), [&](std::size_t row) {
-    const std::partial_ordering order = compare_row(*operands, row);
+  return make_words(data_type::boolean, predicate.entries(), [&](std::size_t entry) {
+    const std::partial_ordering order = compare_entry(*operands, entry);
     return (if_less && std::is_lt(order)) || (if_equal && std::is_eq(order)) ||
            (if_greater && std::is_gt(order));
   });
@@ -53,11 +55,12 @@ inline attempt<raw_column> evaluate_where(const step& where) {
   if (!choices) return choices.why();
   const attempt<raw_column> condition = where.operand(0);
   if (!condition || condition->type != data_type::boolean) return condition.why();
-  std::vector<row_t> rows(where.rows());
-  for (row_t row = 0; row < rows.size(); ++row) {
-    rows[row] = condition->words[row] != 0 ? row : row + static_cast<row_t>(rows.size());
+  std::vector<entry_t> entries(where.entries());
+  for (entry_t entry = 0; entry < entries.size(); ++entry) {
+    entries[entry] =
+        condition->words[entry] != 0 ? entry : entry + static_cast<entry_t>(entries.size());
   }
-  raw_column chosen = join(choices->left, choices->right).pick(rows);
+  raw_column chosen = join(choices->left, choices->right).pick(entries);
   if (has_negative_zero(chosen)) {
     return refuse({"ONNX Runtime's Where may lose the sign of -0"});
   }
@@ -68,8 +71,8 @@ inline attempt<raw_column> fuse_logic(step& logic) {
   if (logic.at().op == opcode::where) return evaluate_where(logic);
   if (logic.at().op != opcode::logical_not) return evaluate_predicate(logic);
   if (logic.arity() != 1 || logic.table(0)->type != data_type::boolean) return {};
-  return make_words(data_type::boolean, logic.rows(),
-                    [&](std::size_t row) { return logic.table(0)->words[row] == 0; });
+  return make_words(data_type::boolean, logic.entries(),
+                    [&](std::size_t entry) { return logic.table(0)->words[entry] == 0; });
 }
 
 }  // namespace labelfuse::detail::inline LABELFUSE_BUILD

@@ -1,6 +1,9 @@
 #pragma once
 
-// Scaler, Imputer and Binarizer, in the types and order of operations that ONNX Runtime uses.
+// Before: Scaler(LabelEncoder(x)); likewise Imputer and Binarizer
+// After:  LabelEncoder(x)
+//
+// Each is computed in the types and the order of operations that ONNX Runtime uses.
 
 #include <cstddef>
 #include <type_traits>
@@ -29,10 +32,10 @@ inline attempt<raw_column> evaluate_scaler(const step& scaler, const raw_column&
   if (!offsets || !scales) return offsets ? scales.why() : offsets.why();
   return with_number_type(input.type, [&]<class T>(T /*type*/) {
     using real = std::conditional_t<std::is_same_v<T, double>, double, float>;
-    return make_words(data_type::float32, input.size(), [&](std::size_t row) {
-      const auto number = static_cast<real>(from_word<T>(input.words[row]));
-      return static_cast<float>((number - from_word<float>(offsets->words[row])) *
-                                from_word<float>(scales->words[row]));
+    return make_words(data_type::float32, input.size(), [&](std::size_t entry) {
+      const auto number = static_cast<real>(from_word<T>(input.words[entry]));
+      return static_cast<float>((number - from_word<float>(offsets->words[entry])) *
+                                from_word<float>(scales->words[entry]));
     });
   });
 }
@@ -42,9 +45,9 @@ attempt<raw_column> impute(const step& imputer, const raw_column& input, T missi
                            std::string_view fills_name) {
   const attempt<raw_column> fills = feature_numbers(imputer, fills_name, input.type);
   if (!fills) return fills.why();
-  return make_words(input.type, input.size(), [&](std::size_t row) {
-    return (key_traits<T>::equal(from_word<T>(input.words[row]), missing) ? *fills : input)
-        .words[row];
+  return make_words(input.type, input.size(), [&](std::size_t entry) {
+    return (key_traits<T>::equal(from_word<T>(input.words[entry]), missing) ? *fills : input)
+        .words[entry];
   });
 }
 
@@ -54,8 +57,8 @@ inline attempt<raw_column> evaluate_binarizer(const step& binarizer, const raw_c
       return refusal{.reason = "a NaN fails it at run time", .fails_run = true};
   }
   const float threshold = attribute_of(*binarizer.at().proto, "threshold").f();
-  return make_words(input.type, input.size(), [&](std::size_t row) {
-    return from_word<float>(input.words[row]) > threshold ? 1.0F : 0.0F;
+  return make_words(input.type, input.size(), [&](std::size_t entry) {
+    return from_word<float>(input.words[entry]) > threshold ? 1.0F : 0.0F;
   });
 }
 

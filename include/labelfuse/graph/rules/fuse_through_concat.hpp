@@ -1,6 +1,7 @@
 #pragma once
 
-// A step after a Concat of tables goes into each of them, with its own column's constants.
+// Before: Scaler(Concat(LabelEncoder(x), LabelEncoder(y))), or any other step that fuses
+// After:  Concat(LabelEncoder(x), LabelEncoder(y)), each with the constants of its own columns
 
 #include <cstddef>
 #include <optional>

@@ -1,5 +1,8 @@
 #pragma once
 
+// Before: TfIdfVectorizer(Flatten(Tokenizer(Cast<string>(integers))))
+// After:  Flatten(OneHotEncoder(integers))
+//
 // Azure AutoML one-hot encodes an integer column by writing each number as text, splitting that at
 // a separator which no number contains, and counting the one word that results.
 
@@ -52,11 +55,11 @@ inline attempt<lookup_table> counted_columns(const node& tf_idf, data_type type)
     return {};
   raw_builder keys(data_type::int64);
   raw_builder positions(data_type::int64);
-  for (std::size_t row = 0; row < words.size(); ++row) {
-    const std::optional<word> number = parse_canonical(type, words.strings[row]);
+  for (std::size_t entry = 0; entry < words.size(); ++entry) {
+    const std::optional<word> number = parse_canonical(type, words.strings[entry]);
     if (!number) continue;
     keys.push_word(*number);
-    positions.push_word(columns.words[row]);
+    positions.push_word(columns.words[entry]);
   }
   positions.push_word(-1);
   return lookup_table(keys.finish(), positions.finish(), rules_under(tf_idf.home->ml_opset));
@@ -78,8 +81,7 @@ inline bool fuse_token_counts(rule_context& run, node& tf_idf) {
       cast_target(*nodes[0]) != data_type::string || !keeps_numbers_whole(*nodes[1]) ||
       int_attribute(*nodes[2]->proto, "axis", 1) != 1 ||
       !graph.opsets.can_store(home, data_type::int64, data_type::int64) ||
-      !graph.opsets.can_write(home, opcode::flatten) ||
-      (widens && merging_of(source_of(*numbers)) != merging::inert))
+      !graph.opsets.can_write(home, opcode::flatten))
     return false;
   const attempt<lookup_table> positions = counted_columns(tf_idf, numbers->known.type);
   const std::int64_t width = row_width(tf_idf.out());

@@ -20,7 +20,6 @@
 #include "labelfuse/graph/rules/fuse_logic.hpp"
 #include "labelfuse/graph/rules/fuse_preprocessing.hpp"
 #include "labelfuse/graph/rules/fuse_rows.hpp"
-#include "labelfuse/graph/rules/fuse_string_cast.hpp"
 #include "labelfuse/graph/rules/fuse_through_concat.hpp"
 #include "labelfuse/graph/rules/fuse_token_counts.hpp"
 

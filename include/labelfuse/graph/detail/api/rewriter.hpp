@@ -20,7 +20,7 @@ LABELFUSE_FUNCTION const onnx::NodeProto& rewriter::node() const {
 }
 
 LABELFUSE_FUNCTION const onnx::NodeProto* rewriter::producer(const std::string& tensor) const {
-  detail::node* maker =
+  const detail::node* maker =
       detail::local_producer(detail::edit_of(*this).find(tensor), &detail::edit_of(*this).home());
   return maker != nullptr ? &detail::edit_of(*this).graph().current(*maker) : nullptr;
 }

@@ -22,15 +22,15 @@ struct unreachable_keys {
 inline unreachable_keys count_unreachable(const raw_column& keys, data_type from) {
   unreachable_keys found;
   if (!is_integer(from) && from != data_type::boolean) return found;
-  for (std::size_t row = keys.size(); row-- > 0;) {
-    const std::optional<word> back = keys.is_text() ? parse_number(from, keys.strings[row])
-                                                    : cast_word(keys.type, keys.words[row], from);
+  for (std::size_t entry = keys.size(); entry-- > 0;) {
+    const std::optional<word> back = keys.is_text() ? parse_number(from, keys.strings[entry])
+                                                    : cast_word(keys.type, keys.words[entry], from);
     const bool reached =
-        back &&
-        (keys.is_text() ? word_text(from, *back) == keys.strings[row]
-                        : cast_word(from, *back, keys.type) == keys.words[row] ||
-                              (is_float(keys.type) && to_double(keys.type, keys.words[row]) == 0));
-    if (!reached) found = {.count = found.count + 1, .first = row};
+        back && (keys.is_text()
+                     ? word_text(from, *back) == keys.strings[entry]
+                     : cast_word(from, *back, keys.type) == keys.words[entry] ||
+                           (is_float(keys.type) && to_double(keys.type, keys.words[entry]) == 0));
+    if (!reached) found = {.count = found.count + 1, .first = entry};
   }
   return found;
 }
@@ -64,13 +64,15 @@ inline refusal codes_miss(const node& next) {
   for (auto cast = casts.rbegin(); codes && cast != casts.rend(); ++cast)
     codes = cast_column(*codes, cast_target(**cast));
   if (!codes || codes->type != next.table->keys().type) return {};
-  const buffer<row_t> rows = next.table->locate(*codes, semantics::runtime);
-  const buffer<row_t> reached = key_finder(*codes).locate(next.table->keys());
-  const auto idle = static_cast<std::size_t>(std::ranges::find(reached, no_row) - reached.begin());
-  for (std::size_t row = 0; idle < reached.size() && row < maker->table->size(); ++row) {
-    if (rows[row] != no_row || same_item(*codes, row, *codes, maker->table->size())) continue;
-    return refuse({"does not know the code ", codes->show(row), " that ", describe(*maker->proto),
-                   " gives for ", maker->table->keys().show(row), ", and never gets its own key ",
+  const buffer<entry_t> entries = next.table->locate(*codes, semantics::runtime);
+  const buffer<entry_t> reached = key_finder(*codes).locate(next.table->keys());
+  const auto idle =
+      static_cast<std::size_t>(std::ranges::find(reached, no_entry) - reached.begin());
+  for (std::size_t entry = 0; idle < reached.size() && entry < maker->table->size(); ++entry) {
+    if (entries[entry] != no_entry || same_item(*codes, entry, *codes, maker->table->size()))
+      continue;
+    return refuse({"does not know the code ", codes->show(entry), " that ", describe(*maker->proto),
+                   " gives for ", maker->table->keys().show(entry), ", and never gets its own key ",
                    next.table->keys().show(idle)},
                   {"make the two count from the same number"});
   }

@@ -2,14 +2,20 @@
 
 // Writes an edited index back into the model's messages.
 
+#include <algorithm>
 #include <cstddef>
 #include <string>
-
 #include <vector>
 
 #include "labelfuse/graph/detail/ir/graph.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
+
+inline bool has_names(const repeated<std::string>& field, const std::vector<value*>& tensors) {
+  return std::ranges::equal(field, tensors, [](const std::string& name, const value* tensor) {
+    return tensor != nullptr ? name == tensor->name : name.empty();
+  });
+}
 
 inline void write_names(repeated<std::string>& field, const std::vector<value*>& tensors) {
   while (static_cast<std::size_t>(field.size()) > tensors.size()) field.RemoveLast();

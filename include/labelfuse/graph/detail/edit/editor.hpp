@@ -1,11 +1,14 @@
 #pragma once
 
-// Every change to a model goes through an editor. A change has three steps:
+// Every change to a model goes through an editor, which keeps two promises for its callers:
 //
-// 1. The functions below rewire the index. Only new messages are added to the model meanwhile.
-// 2. `settle` ends one rewrite. It removes what that left unread, and derives the types and shapes
-//    of what it made.
-// 3. `commit` writes names, tables and the order of the nodes back into the model's messages.
+// - An editor that ends without `commit`, as when an edit throws, undoes all that it did to the
+//   model's messages. See messages.hpp.
+// - No commit lets ONNX Runtime merge nodes that it could not merge before. See guard.hpp.
+//
+// An edit changes the index through the functions here and in rewiring.hpp, and calls `settle`
+// after each rewrite. New messages, declared types and imports go into the model at once. Names,
+// tables, removals and the order of the nodes are only in the index until the commit.
 
 #include <algorithm>
 #include <cassert>
@@ -17,33 +20,23 @@
 #include <utility>
 #include <vector>
 
-#include "labelfuse/graph/detail/edit/commit.hpp"
 #include "labelfuse/graph/detail/edit/declared_shapes.hpp"
-#include "labelfuse/graph/detail/edit/messages.hpp"
-#include "labelfuse/graph/detail/edit/opsets.hpp"
+#include "labelfuse/graph/detail/edit/guard.hpp"
+#include "labelfuse/graph/detail/edit/rewiring.hpp"
 #include "labelfuse/graph/detail/edit/runtime_fusion.hpp"
-#include "labelfuse/graph/detail/edit/verifier.hpp"
-#include "labelfuse/graph/detail/edit/work_list.hpp"
-#include "labelfuse/graph/detail/ir/inference.hpp"
 #include "labelfuse/graph/detail/ir/loops.hpp"
-#include "labelfuse/proto/detail/write_table.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
-class editor {
+class editor : public rewiring {
  public:
-  // Throws if the graph is malformed. Lookups go by `chosen` where the spec and the runtime differ.
   explicit editor(model_ref edited, semantics chosen = semantics::runtime, threads use = {})
-      : index(edited),
-        opsets(index, message_of(edited)),
-        follow(chosen),
-        workers(use),
-        messages_(message_of(edited)),
-        lists_(lists_of(edited)) {
-    infer_facts(index);
-  }
+      : rewiring(edited, chosen), workers(use), lists_(lists_of(edited)), guard_(index) {}
 
-  [[nodiscard]] scope& main() { return index.main(); }
+  // Before any edit. See ir/loops.hpp.
+  void freeze_loops() {
+    if (freeze_loop_ancestors(index)) guard_ = guard(index);
+  }
 
   // Reads each encoder's table, except in the nodes named mlnet.* that carry ML.NET's annotations.
   // Throws if one is defective.
@@ -78,161 +71,6 @@ class editor {
     return table.look_up(queries, follow, workers);
   }
 
-  // A tensor named `base`, or else `base_2`, `base_3`, ...: a name that no graph of the model has.
-  value& add_value(scope& home, const std::string& base) {
-    return index.define(home, fresh_name(base));
-  }
-
-  // The node goes before `next`, or with none at the end. `proto` has its operator and attributes.
-  // An output that another node made is taken from it; see `set_output`.
-  node& add_node(scope& home, node* next, onnx::NodeProto proto, const std::vector<value*>& inputs,
-                 const std::vector<value*>& outputs) {
-    opsets.import_for(proto);
-    onnx::NodeProto& placed = *messages_.nodes(home).Add() = std::move(proto);
-    write_names(*placed.mutable_input(), inputs);
-    write_names(*placed.mutable_output(), outputs);
-    node& added = index.wrap(home, placed);
-    added.position = home.nodes.insert(next != nullptr ? next->position : home.nodes.end(), &added);
-    set_inputs(added, inputs);
-    added.outputs.resize(outputs.size());
-    for (std::size_t slot = 0; slot < outputs.size(); ++slot) {
-      if (outputs[slot] != nullptr) set_output(added, *outputs[slot], slot);
-    }
-    return added;
-  }
-
-  // Precondition: `home` is no function. Below IR version 4 it must be the main graph, because each
-  // initializer must then be an input too.
-  value& add_initializer(scope& home, const std::string& base, const raw_column& items,
-                         const dims& shape) {
-    assert(opsets.has_initializers(home) || &home == &main());
-    value& constant = add_value(home, base);
-    onnx::GraphProto& graph = messages_.graph(home);
-    if (!opsets.has_initializers(home)) {
-      declare_tensor(*graph.add_input(), constant.name, items.type, shape);
-      home.inputs.push_back(&constant);
-    }
-    onnx::TensorProto& tensor = *graph.add_initializer();
-    write_tensor(tensor, items, shape);
-    assume_constant(*home.initializers.emplace_back(&constant), tensor);
-    return constant;
-  }
-
-  void set_input(node& reader, std::size_t slot, value* tensor) {
-    if (value* old = reader.input(slot)) {
-      unlink(reader, slot);
-      release(*old);
-    }
-    link(reader, slot, tensor);
-    if (tensor != nullptr) touch(*tensor);
-    touch(reader);
-  }
-
-  void set_inputs(node& reader, const std::vector<value*>& inputs) {
-    for (std::size_t slot = 0; slot < std::max(inputs.size(), reader.inputs.size()); ++slot) {
-      set_input(reader, slot, slot < inputs.size() ? inputs[slot] : nullptr);
-    }
-    reader.inputs.resize(inputs.size());
-    stale_.push_back(&reader);
-  }
-
-  // Makes `maker` produce `tensor` in place of one of its outputs. Whatever read the old output,
-  // and whatever produced `tensor`, must be erased or rewired before `settle`.
-  void set_output(node& maker, value& tensor, std::size_t slot = 0) {
-    value* old = std::exchange(maker.outputs[slot], &tensor);
-    if (old != nullptr && old != &tensor && old->producer == &maker) remove(*old);
-    tensor.producer = &maker;
-    near_edit_.insert(tensor);
-    work.add_readers_of(tensor);
-    stale_.push_back(&maker);
-    touch(maker);
-  }
-
-  // Precondition: opsets.can_store its types, or the node has them already.
-  void set_table(node& encoder, lookup_table table) {
-    assert(opsets.can_store(*encoder.home, table.keys().type, table.outcomes().type) ||
-           (encoder.table && encoder.table->keys().type == table.keys().type &&
-            encoder.table->outcomes().type == table.outcomes().type));
-    // By the spec the last of repeated keys counts. If that was not chosen, repeats stay, so that
-    // each runtime resolves them as it did before.
-    if (follow == semantics::spec && table.has_version4_repeats())
-      table = table.without_repeats(on_repeat::keep_last);
-    encoder.table = std::move(table);
-    new_tables_.insert(encoder);
-    touch(encoder.out());
-    touch(encoder);
-  }
-
-  // Precondition: the node has an attribute of this name, which can hold the items.
-  void set_list(node& changed, std::string_view name, const raw_column& items) {
-    set_items(put_attribute(messages_.of(changed), name, attribute_of(*changed.proto, name).type()),
-              items);
-    touch(changed);
-  }
-
-  void set_name(node& renamed, const std::string& name) { messages_.of(renamed).set_name(name); }
-
-  static void move_before(node& moved, node& next) {
-    moved.home->nodes.splice(next.position, moved.home->nodes, moved.position);
-  }
-
-  // Its outputs go too, except those that another node has taken over.
-  void erase(node& doomed) {
-    if (std::exchange(doomed.erased, true)) return;
-    set_inputs(doomed, {});
-    for (scope* body : doomed.bodies) {
-      while (!body->nodes.empty()) erase(*body->nodes.back());
-    }
-    for (value* output : doomed.outputs) {
-      if (output != nullptr && output->producer == &doomed) remove(*output);
-    }
-    doomed.home->nodes.erase(doomed.position);
-    doomed.table = {};
-    doomed.stored_keys = {};
-  }
-
-  void remove(value& tensor) {
-    if (!std::exchange(tensor.removed, true)) index.drop_name(tensor);
-    tensor.producer = nullptr;
-    edited_scopes_.insert(tensor.home);
-  }
-
-  // Has `settle` remove a tensor, and its maker, if nothing reads it by then.
-  void release(value& tensor) {
-    released_.push_back(&tensor);
-    touch(tensor);
-  }
-
-  // Whether `bypass` leaves no node in this one's place. If the output's name must be kept and
-  // `equal` cannot take it over, an Identity is added to give it.
-  [[nodiscard]] bool can_remove(const node& step, const value& equal) const {
-    return !step.out().pinned() || can_hand_over_name(step, equal);
-  }
-
-  // Replaces a node by a tensor that equals its one output.
-  void bypass(node& step, value& equal) {
-    if (can_hand_over_name(step, equal)) {
-      move_readers(equal, step.out());
-      set_output(*equal.producer, step.out());
-    } else {
-      replace_output(step, step.out(), equal);
-    }
-    erase(step);
-  }
-
-  // Makes the readers of an output of `step`, which is about to be erased, read `equal`.
-  void replace_output(node& step, value& output, value& equal) {
-    if (output.pinned()) {
-      add_node(*step.home, &step, operation(opcode::identity), {&equal}, {&output});
-    } else {
-      move_readers(output, equal);
-    }
-  }
-
-  void move_readers(value& from, value& to) {
-    while (!from.uses.empty()) set_input(*from.uses.back().reader, from.uses.back().slot, &to);
-  }
-
   // All at once, so that names can be swapped. Any other tensor of the main graph or its subgraphs
   // that has one of the names moves aside. Precondition: the new names differ from each other.
   void rename(const std::vector<std::pair<value*, std::string>>& changes) {
@@ -262,14 +100,15 @@ class editor {
   }
 
   void add_graph_output(value& tensor, data_type type, const dims& shape) {
-    declare_tensor(*messages_.graph(main()).add_output(), tensor.name, type, shape);
+    declare_tensor(messages_.append(*messages_.graph(main()).mutable_output()), tensor.name, type,
+                   shape);
     ++main().outputs.emplace_back(&tensor)->output_count;
   }
 
   // Makes a tensor an input of the model. Precondition: no node makes it.
   void add_graph_input(value& tensor, data_type type, const maybe_dims& shape) {
     assert(tensor.producer == nullptr);
-    onnx::ValueInfoProto& info = *messages_.graph(main()).add_input();
+    onnx::ValueInfoProto& info = messages_.append(*messages_.graph(main()).mutable_input());
     declare_tensor(info, tensor.name, type, shape.value_or(dims()));
     if (!shape) info.mutable_type()->mutable_tensor_type()->clear_shape();
     main().inputs.emplace_back(&tensor)->is_input = true;
@@ -314,7 +153,7 @@ class editor {
                                          std::pair(&main().outputs, graph.mutable_output())}) {
       for (std::size_t at = 0; at < tensors->size(); ++at) {
         if ((*tensors)[at] == &tensor)
-          change(*infos->Mutable(static_cast<int>(at))->mutable_type());
+          change(*messages_.change(*infos->Mutable(static_cast<int>(at))).mutable_type());
       }
     }
   }
@@ -322,37 +161,28 @@ class editor {
   // The commit drops this tensor's declared shape unless it is confirmed, as it does near any edit.
   void doubt_shape(const value& tensor) { near_edit_.insert(tensor); }
 
-  // The node's message as the commit would write it.
-  const onnx::NodeProto& current(node& shown) {
-    write_node(shown, /*keys_as_tensor=*/false);
-    return *shown.proto;
+  // The node's message as the commit would write it: a copy, if the model's own is out of date.
+  const onnx::NodeProto& current(const node& shown) {
+    if (!new_tables_.contains(shown) && has_names(shown.proto->input(), shown.inputs) &&
+        has_names(shown.proto->output(), shown.outputs))
+      return *shown.proto;
+    const auto [copy, is_new] = shown_.try_emplace(&shown);
+    if (is_new || !new_tables_.contains(shown)) copy_whole(*shown.proto, lists_, copy->second);
+    write_node(shown, copy->second, {});
+    return copy->second;
   }
 
-  void settle() {
-    while (!released_.empty()) {
-      value& tensor = *released_.back();
-      released_.pop_back();
-      if (tensor.removed || !tensor.unused() || tensor.is_input) continue;
-      if (tensor.producer == nullptr) {
-        remove(tensor);
-      } else if (can_drop(*tensor.producer)) {
-        erase(*tensor.producer);
-      }
-    }
-    for (node* made : stale_) {
-      if (!made->erased) infer_node(*made);
-    }
-#ifndef NDEBUG
-    // In a large graph only what changed, or a run would take quadratic time.
-    for (const node* made : stale_) verify_node(*made);
-    if (index.node_count() < 500) verify_model(index);
-#endif
-    stale_.clear();
+  // Runs the guard, as the commit does too. Returns whether it added any node.
+  bool keep_neighbours_apart() {
+    settle();
+    const std::size_t nodes = index.node_count();
+    if (!edited_scopes_.empty()) warnings = guard_.restore(*this);
+    return index.node_count() > nodes;
   }
 
   // Writes every edit into the model. The editor is spent afterwards.
   void commit() {
-    settle();
+    keep_neighbours_apart();
 #ifndef NDEBUG
     verify_model(index);
 #endif
@@ -361,7 +191,15 @@ class editor {
     if (std::ranges::any_of(nodes, [&](const node* each) { return !fits_its_opset(*each); }) ||
         (wants_ml_opset2 && opsets.ml_version(main()) == 1 && can_raise_ml_opset()))
       raise_ml_opset();
-    for (node* each : nodes) write_node(*each, !edited_scopes_.empty() && shield(*each));
+    messages_.keep();
+    for (node* each : nodes) {
+      const bool as_tensor = !edited_scopes_.empty() && shield(*each);
+      write_node(
+          *each, messages_.of(*each),
+          {.lists = each->home == &main() ? lists_ : nullptr,
+           .as_tensor = as_tensor,
+           .is_unchanged = each->table && are_one_column(each->stored_keys, each->table->keys())});
+    }
     edit_spread(index, near_edit_).run();
     // A Loop of no trips takes the shape of its result from these, so they stay as declared.
     for (const node* each : loop_ancestors(index)) {
@@ -395,10 +233,7 @@ class editor {
     opsets.raise_ml();
   }
 
-  model_index index;
-  detail::opsets opsets;
-  work_list work;
-  semantics follow;
+  std::vector<std::string> warnings;  // the pairs that the guard could not keep apart
   threads workers;
   // Has the commit raise ML opset 1 to 2 if it can. Under 1 a table is a CategoryMapper, which
   // takes over twice as long as a LabelEncoder.
@@ -415,42 +250,6 @@ class editor {
     return opsets.can_raise_ml && std::ranges::none_of(index.all_nodes(), [](const node* each) {
              return is_version1(*each) && !each->table;
            });
-  }
-
-  std::string fresh_name(const std::string& base) {
-    std::size_t& tried = suffixes_[base];
-    for (;;) {
-      std::string name = ++tried == 1 ? base : concat({base, "_", tried});
-      if (index.definitions(name) == 0) return name;
-    }
-  }
-
-  // When a node goes, its input and its output become one tensor, which needs one name. That of the
-  // output is better, because users and the graph's outputs know it, so the input's maker takes it
-  // over. It cannot if a subgraph defines the same name, which would then be visible too early.
-  [[nodiscard]] bool can_hand_over_name(const node& step, const value& equal) const {
-    const node* maker = local_producer(equal, step.home);
-    // Along a run of such nodes, moving the larger set of readers each time would be quadratic.
-    const bool fewer_to_move =
-        !equal.pinned() &&
-        step.out().uses.size() > std::max(most_readers_examined, equal.uses.size());
-    return maker != nullptr && maker->op != opcode::opaque && maker->bodies.empty() &&
-           maker->outputs[0] == &equal && (equal.sole_reader() == &step || fewer_to_move) &&
-           index.definitions(step.out().name) == 1;
-  }
-
-  // Whether a node that is no longer read may go. It stays if it refuses unknown categories, or is
-  // what keeps the runtime from merging two other nodes.
-  [[nodiscard]] static bool can_drop(const node& unread) {
-    const auto is_unread = [](const value* output) {
-      return output == nullptr || output->unused();
-    };
-    const auto needs_it = [&](const value* input) {
-      return input != nullptr && is_exposed(*input, &unread);
-    };
-    return unread.op != opcode::opaque && unread.bodies.empty() && !refuses_unknown(unread) &&
-           std::ranges::all_of(unread.outputs, is_unread) &&
-           std::ranges::none_of(unread.inputs, needs_it);
   }
 
   [[nodiscard]] bool fits_its_opset(const node& each) const {
@@ -473,37 +272,17 @@ class editor {
     return repeats;
   }
 
-  void write_node(node& edited, bool keys_as_tensor) {
-    onnx::NodeProto& proto = messages_.of(edited);
+  void write_node(const node& edited, onnx::NodeProto& proto, const list_form& form) const {
     write_names(*proto.mutable_input(), edited.inputs);
     write_names(*proto.mutable_output(), edited.outputs);
-    if (!new_tables_.contains(edited)) return;
     // A user's rule may see the node before the opset has been raised for it.
-    write_table(proto, *edited.table, fits_its_opset(edited) ? edited.home->ml_opset : 2,
-                {.lists = edited.home == &main() ? lists_ : nullptr,
-                 .as_tensor = keys_as_tensor,
-                 .is_unchanged = are_one_column(edited.stored_keys, edited.table->keys())});
-    edited.stored_keys = edited.table->keys();
+    if (new_tables_.contains(edited))
+      write_table(proto, *edited.table, fits_its_opset(edited) ? edited.home->ml_opset : 2, form);
   }
 
-  void touch(node& changed) {
-    edited_scopes_.insert(changed.home);
-    work.add(changed);
-  }
-
-  void touch(const value& changed) {
-    near_edit_.insert(changed);
-    if (changed.producer != nullptr) work.add(*changed.producer);
-  }
-
-  messages messages_;
   held_lists* lists_;
-  std::unordered_map<std::string, std::size_t> suffixes_;  // the last that each base name was given
-  std::vector<value*> released_;
-  std::vector<node*> stale_;  // their outputs' types and shapes are to be derived again
-  std::unordered_set<const scope*> edited_scopes_;  // the commit rewrites their lists of nodes
-  id_set<value> near_edit_;  // their declared shapes are dropped unless confirmed
-  id_set<node> new_tables_;  // the commit writes their tables
+  guard guard_;
+  std::unordered_map<const node*, onnx::NodeProto> shown_;  // see `current`
 };
 
 }  // namespace labelfuse::detail::inline LABELFUSE_BUILD

@@ -1,6 +1,12 @@
 #pragma once
 
-// From the index, which only reads the model, to the messages that an edit may change.
+// Leads from the index, which only reads the model, to the messages that an edit may change. Until
+// the commit, each change goes through `append` or `change`, which note how to undo it. So an edit
+// that throws leaves the model as it was, whatever it had done by then.
+
+#include <functional>
+#include <string>
+#include <vector>
 
 #include "labelfuse/graph/detail/ir/graph.hpp"
 
@@ -9,6 +15,36 @@ namespace labelfuse::detail::inline LABELFUSE_BUILD {
 class messages {
  public:
   explicit messages(onnx::ModelProto& model) : model_(&model) {}
+  messages(const messages&) = delete;
+  messages& operator=(const messages&) = delete;
+  ~messages() {
+    for (auto step = undo_.rbegin(); step != undo_.rend(); ++step) (*step)();
+  }
+
+  template <class Message>
+  Message& append(repeated<Message>& list) {
+    Message& added = *list.Add();
+    undo_.emplace_back([&list] { list.RemoveLast(); });
+    return added;
+  }
+
+  // Precondition: nothing points into the part, which undoing replaces by a copy.
+  template <class Part>
+  Part& change(Part& part) {
+    undo_.emplace_back([&part, old = part]() mutable { part = std::move(old); });
+    return part;
+  }
+
+  void set_name(const node& renamed, const std::string& name) {
+    onnx::NodeProto& proto = of(renamed);
+    undo_.emplace_back([&proto, had_one = proto.has_name(), old = proto.name()] {
+      had_one ? proto.set_name(old) : proto.clear_name();
+    });
+    proto.set_name(name);
+  }
+
+  // The changes so far stay.
+  void keep() { undo_.clear(); }
 
   [[nodiscard]] onnx::ModelProto& model() const { return *model_; }
 
@@ -38,6 +74,7 @@ class messages {
 
  private:
   onnx::ModelProto* model_;
+  std::vector<std::function<void()>> undo_;
 };
 
 }  // namespace labelfuse::detail::inline LABELFUSE_BUILD

@@ -2,9 +2,8 @@
 
 // ONNX Runtime merges some neighbouring nodes, and the merged form can give other bits: it skips
 // the first of two Casts, turns (1 / x) * y into y / x, and so on. We cannot list every such merge,
-// so the table of operators lists what is known to be safe; see `merging` there. An edit may make
-// two nodes neighbours, or take away another reader that prevented their merging, only if they are
-// safe.
+// so the table of operators lists what is known to be safe; see `merging` there. guard.hpp keeps
+// all other pairs from meeting.
 
 #include <algorithm>
 #include <cstddef>
@@ -88,11 +87,19 @@ inline bool are_safe_casts(const node& first, const node& second) {
   return only_wraps || !may_skip_cast(middle, to);
 }
 
+// The Cast that fusion leaves after an encoder. The runtime merges it only with another Cast.
+inline bool is_cast_of_table(const value& source) {
+  if (source.producer->op != opcode::cast || source.known.type == data_type::unknown) return false;
+  const node* maker = source_of(source.producer->in()).producer;
+  return maker != nullptr && maker->is(family::lookup);
+}
+
 inline bool are_safe_neighbours(const value& source, const node& reader) {
   const merging before = merging_of(source);
   const merging after = facts_of(reader.op).merges;
   if (before == merging::inert || after == merging::inert) return true;
-  if (before != merging::plain || after != merging::plain) return false;
+  if (before != merging::plain) return false;
+  if (after != merging::plain) return is_cast_of_table(source) && !may_be_cast(&reader);
   const node& maker = *source.producer;
   if (maker.op == opcode::cast && reader.op == opcode::cast) return are_safe_casts(maker, reader);
   return maker.op != opcode::div || reader.op != opcode::mul;
@@ -105,8 +112,9 @@ inline bool are_safe_neighbours(const value& source, const readers_past& readers
          }));
 }
 
-// Whether the readers of `old` may read `equal` instead. Never if its type is not known: it may be
-// float16, and whether the runtime rounds a float16 result depends on the neighbouring nodes.
+// Whether the readers of `old` can read `equal` instead, with no help from the guard. Never if its
+// type is not known: it may be float16, and whether the runtime rounds a float16 result depends on
+// the neighbouring nodes.
 inline bool may_take_over(const value& equal, const value& old) {
   const value& source = source_of(equal);
   return equal.known.type != data_type::unknown &&

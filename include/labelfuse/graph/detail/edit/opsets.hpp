@@ -10,6 +10,7 @@
 #include <set>
 #include <string_view>
 
+#include "labelfuse/graph/detail/edit/messages.hpp"
 #include "labelfuse/graph/detail/ir/model_index.hpp"
 #include "labelfuse/proto/detail/kernels.hpp"
 
@@ -20,9 +21,10 @@ class opsets {
   // Stands for the runtime's newest version, where a model uses a domain without importing it.
   static constexpr std::int64_t newest = 1000;
 
-  opsets(model_index& index, onnx::ModelProto& model)
+  opsets(model_index& index, messages& edited)
       : index_(&index),
-        model_(&model),
+        messages_(&edited),
+        model_(&edited.model()),
         standard_(version_to_write("", 13)),
         ml_(version_to_write(ml_domain, 2)) {}
 
@@ -76,7 +78,7 @@ class opsets {
     if ((!is_ml && !same_domain(added.domain(), "")) || wanted == 0 || wanted == newest ||
         opset_of(model_->opset_import(), added.domain()) != 0)
       return;
-    set_opset(*model_->mutable_opset_import(), added.domain(), wanted);
+    set_opset(messages_->change(*model_->mutable_opset_import()), added.domain(), wanted);
     for (scope& level : index_->scopes()) {
       if (level.root().function == nullptr) (is_ml ? level.ml_opset : level.opset) = wanted;
     }
@@ -86,8 +88,8 @@ class opsets {
 
   // From 1 to 2, where only LabelEncoder differs. The editor then rewrites those nodes.
   void raise_ml() {
-    const auto raise = [](opset_list& imports) {
-      if (opset_of(imports, ml_domain) == 1) set_opset(imports, ml_domain, 2);
+    const auto raise = [&](opset_list& imports) {
+      if (opset_of(imports, ml_domain) == 1) set_opset(messages_->change(imports), ml_domain, 2);
     };
     raise(*model_->mutable_opset_import());
     for (auto& function : *model_->mutable_functions()) raise(*function.mutable_opset_import());
@@ -135,6 +137,7 @@ class opsets {
   }
 
   model_index* index_;
+  messages* messages_;
   onnx::ModelProto* model_;
   std::int64_t standard_;
   std::int64_t ml_;

@@ -15,7 +15,7 @@ struct chain {
   std::vector<node*> moves;    // they stay; a GatherND among them stands for a Squeeze
   std::vector<node*> dropped;  // they are part of `table`
   lookup_table table;
-  bool exclusive = true;  // nothing outside reads a tensor of it, but for one read of the last
+  bool exclusive = true;  // each of its tensors has one reader, and is no output
 };
 
 // The chain that ends in `end`, if it is the output of one. Looks back past moves only if asked.

@@ -10,7 +10,6 @@
 #include <utility>
 #include <vector>
 
-#include "labelfuse/graph/detail/edit/hidden_shapes.hpp"
 #include "labelfuse/graph/detail/fuse/fusion.hpp"
 #include "labelfuse/graph/detail/fuse/through_rewriter.hpp"
 #include "labelfuse/graph/detail/ir/input_columns.hpp"
@@ -59,9 +58,8 @@ class driver {
   optimize_report run() {
     run_.report.before = measure();
     const std::size_t old_nodes = graph().index.node_count();
-    hidden_shapes shapes(graph());
     while (sweep() || run_passes()) infer_facts(graph().index);
-    shapes.restore();
+    for (const std::string& warning : graph().warnings) run_.declined({}, {warning}, "keep_apart");
     if (run_.report.applied.empty() && run_.report.declined.empty()) explain_tables();
     name_new_tables(old_nodes);
     run_.report.after = measure();
@@ -108,7 +106,8 @@ class driver {
       if (changed) infer_facts(graph().index);
       for (scope& level : graph().index.scopes()) changed = pass(run_, level) || changed;
     }
-    return changed;
+    // The guard's nodes may let a rule apply, which must not be left to a second run.
+    return changed || graph().keep_neighbours_apart();
   }
 
   // Nothing was applied, and nothing was in reach. Says what each table leads to.
@@ -140,14 +139,16 @@ class driver {
     }
     if (is_carrier_name(next.proto->name())) return false;
     return std::ranges::any_of(extra_, [&](const rule& each) {
-      // What a rule added and did not use has woken the node's makers. They are no new match.
+      // A rule that adds nodes and does not use them puts their inputs' makers back on the work
+      // list. So it meets a node only once between two rewrites, or the sweep might never end.
       if (!tried_.emplace(&each, &next, run_.report.applied.size()).second) return false;
       run_.current_rule = each.name;
       return apply_to(run_, next, each.apply);
     });
   }
 
-  // After their columns, so that two versions of a model can be compared table by table.
+  // Names each after its input column, so that two versions of a model can be compared table by
+  // table.
   void name_new_tables(std::size_t old_nodes) {
     std::unordered_set<std::string> taken;
     const std::vector<node*> nodes = graph().index.all_nodes();

@@ -64,9 +64,8 @@ class fusion {
   }
 
   [[nodiscard]] bool is_taken(const node* candidate) const {
-    // A live tensor was made since the best table last improved, and so was any reader of it that
-    // is taken. Those steps are bounded; the factor leaves room for Identities, which may not
-    // count.
+    // Only recent steps can have read a live tensor, so the search stays short. There are at most
+    // `most_unsettled_steps` of them, and the factor leaves room for Identities, which count less.
     const auto recent =
         static_cast<std::ptrdiff_t>(std::min(path_.size(), 4 * most_unsettled_steps));
     return std::any_of(path_.end() - recent, path_.end(),
@@ -160,24 +159,24 @@ class fusion {
     return sibling;
   }
 
-  // Adds the sibling's other keys to the walk, and gives its outcomes in the walk's rows.
+  // Adds the sibling's other keys to the walk, and returns its outcome for each key of the walk.
   attempt<raw_column> merge(lookup_table& keys, std::vector<tensor>& live,
                             const lookup_table& sibling) const {
-    const buffer<row_t> found = keys.locate(sibling.keys(), run_->graph.follow);
-    std::vector<row_t> added;
-    for (row_t row = 0; row < found.size(); ++row) {
-      if (found[row] == no_row) added.push_back(row);
+    const buffer<entry_t> found = keys.locate(sibling.keys(), run_->graph.follow);
+    std::vector<entry_t> added;
+    for (entry_t entry = 0; entry < found.size(); ++entry) {
+      if (found[entry] == no_entry) added.push_back(entry);
     }
     const raw_column all_keys = join(keys.keys(), sibling.keys().pick(added));
     if (refusal why = growth_limit(*head_->table).check(sibling, all_keys); !why.reason.empty())
       return why;
     const attempt<raw_column> values = run_->graph.look_up(sibling, all_keys);
     if (!values) return values.why();
-    // The walk did not know the new keys, so they get its default, which is what no_row picks.
-    std::vector<row_t> old_rows(all_keys.size() + 1, no_row);
-    std::iota(old_rows.begin(), old_rows.begin() + static_cast<std::ptrdiff_t>(keys.size()),
-              row_t{0});
-    for (tensor& each : live) each.outcomes = each.outcomes.pick(old_rows);
+    // The walk did not know the new keys, so they get its default, which is what no_entry picks.
+    std::vector<entry_t> old_entries(all_keys.size() + 1, no_entry);
+    std::iota(old_entries.begin(), old_entries.begin() + static_cast<std::ptrdiff_t>(keys.size()),
+              entry_t{0});
+    for (tensor& each : live) each.outcomes = each.outcomes.pick(old_entries);
     keys = {all_keys, {}, std::min(keys.rules(), sibling.rules())};
     return join(*values, sibling.fallback());
   }

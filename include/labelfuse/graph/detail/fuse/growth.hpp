@@ -19,11 +19,11 @@ class growth_limit {
       : own_bytes_(growing.keys().bytes() + (2 * growing.outcomes().bytes())), sharers_(sharers) {}
 
   // Why `source.pick(rows)` would be too large, if it would.
-  [[nodiscard]] refusal check(const raw_column& source, std::span<const row_t> rows) const {
+  [[nodiscard]] refusal check(const raw_column& source, std::span<const entry_t> entries) const {
     if (!source.is_text()) return {};
     std::size_t bytes = 0;
-    for (const row_t row : rows)
-      bytes += source.strings[std::min<std::size_t>(row, source.size() - 1)].size();
+    for (const entry_t entry : entries)
+      bytes += source.strings[std::min<std::size_t>(entry, source.size() - 1)].size();
     if (bytes <= own_bytes_ + ((source.bytes() + slack) / sharers_)) return {};
     return refuse(
         {"the table would repeat long strings for many keys, and make the model much larger"});
@@ -35,9 +35,9 @@ class growth_limit {
   }
 
   [[nodiscard]] attempt<raw_column> pick(const raw_column& source,
-                                         std::span<const row_t> rows) const {
-    if (refusal why = check(source, rows); !why.reason.empty()) return why;
-    return source.pick(rows);
+                                         std::span<const entry_t> entries) const {
+    if (refusal why = check(source, entries); !why.reason.empty()) return why;
+    return source.pick(entries);
   }
 
  private:

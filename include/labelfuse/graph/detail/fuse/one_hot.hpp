@@ -14,14 +14,15 @@ namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
 // The categories in their order, if a one-hot can give these positions by itself.
 inline attempt<raw_column> as_categories(const lookup_table& positions, std::size_t width) {
-  std::vector<row_t> rows(width, no_row);
-  for (row_t row = 0; row < positions.size(); ++row) {
-    const word position = positions.outcomes().words[row];
-    if (position >= 0 && std::exchange(rows[static_cast<std::size_t>(position)], row) != no_row)
+  std::vector<entry_t> entries(width, no_entry);
+  for (entry_t entry = 0; entry < positions.size(); ++entry) {
+    const word position = positions.outcomes().words[entry];
+    if (position >= 0 &&
+        std::exchange(entries[static_cast<std::size_t>(position)], entry) != no_entry)
       return {};
   }
-  if (positions.fallback().words[0] >= 0 || std::ranges::count(rows, no_row) > 0) return {};
-  return positions.keys().pick(rows);
+  if (positions.fallback().words[0] >= 0 || std::ranges::count(entries, no_entry) > 0) return {};
+  return positions.keys().pick(entries);
 }
 
 // Replaces the node by one that finds these categories in `input`.

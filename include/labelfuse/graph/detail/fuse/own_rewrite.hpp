@@ -1,7 +1,6 @@
 #pragma once
 
-// Carries out what a `rewriter` is asked for. A user's rule can ask for anything, so this checks
-// it.
+// Checks and carries out what a user's rule asks of its `rewriter`.
 
 #include <algorithm>
 #include <cstddef>

@@ -25,8 +25,8 @@ class operator_set {
     for (const opcode code : codes) members_.set(static_cast<std::size_t>(code));
   }
   operator_set(family wanted, std::initializer_list<opcode> others = {}) : operator_set(others) {
-    for (const operator_facts& row : operator_table) {
-      if (row.family == wanted) members_.set(static_cast<std::size_t>(row.code));
+    for (const operator_facts& listed : operator_table) {
+      if (listed.family == wanted) members_.set(static_cast<std::size_t>(listed.code));
     }
   }
 
@@ -77,7 +77,7 @@ struct builtin_rule {
 class rule_context {
  public:
   rule_context(model_ref model, semantics follow, threads use) : graph(model, follow, use) {
-    freeze_loop_ancestors(graph.index);
+    graph.freeze_loops();
     graph.read_tables();
   }
 

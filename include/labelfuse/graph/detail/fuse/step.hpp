@@ -30,27 +30,27 @@ struct column_range {
 
 class step {
  public:
-  // `tables[slot]` holds the outcomes of each input that is looked up, all in the same rows; the
+  // `tables[slot]` holds the outcomes of each input that is looked up, all for the same keys; the
   // other inputs are constants.
   step(const editor& graph, const node& evaluated, std::vector<const raw_column*> tables,
        const growth_limit& limit, std::optional<column_range> part = {})
       : growth(limit), graph_(&graph), node_(&evaluated), tables_(std::move(tables)), part_(part) {
     for (std::size_t slot = 0; slot < tables_.size(); ++slot) {
       if (tables_[slot] == nullptr) continue;
-      rows_ = tables_[slot]->size();
+      entries_ = tables_[slot]->size();
       if (!shape_) shape_ = evaluated.inputs[slot]->known.shape;
     }
   }
 
   [[nodiscard]] const editor& graph() const { return *graph_; }
   [[nodiscard]] const node& at() const { return *node_; }
-  [[nodiscard]] std::size_t rows() const { return rows_; }
+  [[nodiscard]] std::size_t entries() const { return entries_; }
   [[nodiscard]] std::size_t arity() const { return tables_.size(); }
   // Empty if the rank is not known.
   [[nodiscard]] dims shape() const { return shape_.value_or(dims{}); }
   [[nodiscard]] const raw_column* table(std::size_t slot) const { return tables_[slot]; }
 
-  // An input with one item for each row, a constant being repeated.
+  // An input, with one item for each entry and one for the default. A constant is repeated.
   [[nodiscard]] attempt<raw_column> operand(std::size_t slot) const {
     if (tables_[slot] != nullptr) return *tables_[slot];
     const std::size_t count = constant_size(node_->inputs[slot]).value_or(0);
@@ -67,11 +67,12 @@ class step {
                        [&] { return *constant_of(node_->inputs[slot]); });
   }
 
-  // For each row, its item of a list that has one item, or one for each position on `axis`.
+  // read() gives `count` constants: one, or one for each position on `axis`. Returns the constant
+  // that each entry meets, and refuses if an entry would meet several.
   template <class Read>
   [[nodiscard]] attempt<raw_column> by_position(std::size_t axis, std::size_t count,
                                                 const Read& read) const {
-    if (count == 1) return growth.pick(read(), std::vector<row_t>(rows_));
+    if (count == 1) return growth.pick(read(), std::vector<entry_t>(entries_));
     if (!shape_ || axis >= shape_->size() || std::cmp_not_equal((*shape_)[axis], count))
       return refuse({"its constant would be broadcast"});
     if (!columns.empty()) {
@@ -87,11 +88,11 @@ class step {
       if (!same_item(items, first, items, other))
         return refuse({"one table fills columns that get different constants"});
     }
-    return growth.pick(items, std::vector<row_t>(rows_, static_cast<row_t>(first)));
+    return growth.pick(items, std::vector<entry_t>(entries_, static_cast<entry_t>(first)));
   }
 
-  // Where the outcomes are those of a whole matrix: the column that each belongs to.
-  std::span<const row_t> columns;
+  // Set if the outcomes are those of a whole matrix: the column that each belongs to.
+  std::span<const entry_t> columns;
   // Set by a step whose output lacks the last axis of its input, which has extent 1.
   bool drops_last_axis = false;
   growth_limit growth;
@@ -102,7 +103,7 @@ class step {
   std::vector<const raw_column*> tables_;
   std::optional<column_range> part_;
   std::optional<dims> shape_;
-  std::size_t rows_ = 0;
+  std::size_t entries_ = 0;
 };
 
 // Both operands of a binary step.

@@ -30,7 +30,7 @@ inline std::unordered_set<const node*> loop_ancestors(model_index& index) {
     if (body.owner == nullptr || body.owner->erased || body.owner->proto->op_type() != "Loop" ||
         always_runs(*body.owner))
       continue;
-    // Its outputs are a condition, a value for each that it carries, and then those that it stacks.
+    // A body's outputs are its condition, the values that it carries on, and the results to stack.
     for (std::size_t at = std::max<std::size_t>(body.inputs.size(), 2) - 1;
          at < body.outputs.size(); ++at) {
       const maybe_dims declared = declared_shape(body.graph->output(static_cast<int>(at)));
@@ -46,11 +46,12 @@ inline std::unordered_set<const node*> loop_ancestors(model_index& index) {
   return found;
 }
 
-// Makes them opaque. Encoders, Casts and Identities stay free, because the runtime infers the same
-// through any number of them, unless a declared shape would go with one.
-inline void freeze_loop_ancestors(model_index& index) {
+// Makes them opaque, and returns whether there are any. Encoders, Casts and Identities stay free,
+// because the runtime infers the same through any number of them, unless a declared shape would go
+// with one.
+inline bool freeze_loop_ancestors(model_index& index) {
   const std::unordered_set<const node*> ancestors = loop_ancestors(index);
-  if (ancestors.empty()) return;
+  if (ancestors.empty()) return false;
   std::unordered_set<const value*> described;
   for (const scope& level : index.scopes())
     described.insert(level.value_infos.begin(), level.value_infos.end());
@@ -61,6 +62,7 @@ inline void freeze_loop_ancestors(model_index& index) {
     if (!passes_shape_on || described.contains(&each->in()) || described.contains(&each->out()))
       each->op = opcode::opaque;
   }
+  return true;
 }
 
 }  // namespace labelfuse::detail::inline LABELFUSE_BUILD

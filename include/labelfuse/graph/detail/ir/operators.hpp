@@ -151,8 +151,8 @@ constexpr const operator_facts& facts_of(opcode code) {
 }
 
 static_assert(std::ranges::all_of(operator_table,
-                                  [](const operator_facts& row) {
-                                    return &row == &facts_of(row.code);
+                                  [](const operator_facts& listed) {
+                                    return &listed == &facts_of(listed.code);
                                   }),
               "the table is in the order of the opcodes");
 
@@ -161,8 +161,8 @@ constexpr bool is_any_of(opcode code, std::initializer_list<opcode> codes) {
 }
 
 inline opcode find_opcode(std::string_view domain, std::string_view name) {
-  for (const operator_facts& row : std::span(operator_table).subspan(2)) {
-    if (row.name == name && same_domain(row.domain, domain)) return row.code;
+  for (const operator_facts& listed : std::span(operator_table).subspan(2)) {
+    if (listed.name == name && same_domain(listed.domain, domain)) return listed.code;
   }
   return domain == ml_domain || same_domain(domain, "") ? opcode::other : opcode::opaque;
 }

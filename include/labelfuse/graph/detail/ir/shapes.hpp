@@ -206,7 +206,7 @@ inline maybe_dims sum_shape(const node& sum, dims shape) {
   return shape;
 }
 
-// It takes a vector for one row, and pads or cuts each input to its listed width.
+// A FeatureVectorizer takes a vector for one row, and pads or cuts each input to its listed width.
 inline maybe_dims vectorizer_shape(const node& vectorizer) {
   const maybe_dims& first = vectorizer.in().known.shape;
   std::int64_t width = 0;

@@ -58,11 +58,11 @@ class recoder {
       current_ = &add(opcode::add, {current_, &constant(*cast_column(one_item(shift), type_))});
     if (listed.size() > 0 && is_float(change.replacements.type)) cast(data_type::float64);
     const raw_column replacements = *cast_column(change.replacements, type_);
-    for (std::size_t row = 0; row < listed.size(); ++row) {
+    for (std::size_t item = 0; item < listed.size(); ++item) {
       // NaN is what does not equal itself.
-      const bool nan = is_nan(listed.type, listed.words[row]);
-      value& equal = add(opcode::equal, {&original, nan ? &original : &constant(listed.at(row))});
-      value& replacement = constant(replacements.at(row));
+      const bool nan = is_nan(listed.type, listed.words[item]);
+      value& equal = add(opcode::equal, {&original, nan ? &original : &constant(listed.at(item))});
+      value& replacement = constant(replacements.at(item));
       current_ = &add(opcode::where,
                       {&equal, nan ? current_ : &replacement, nan ? &replacement : current_});
     }

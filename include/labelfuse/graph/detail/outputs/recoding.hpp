@@ -99,13 +99,13 @@ class recoding {
 
   // Throws if a result does not fit the new type.
   [[nodiscard]] raw_column apply(const raw_column& codes) const {
-    const buffer<row_t> rows = key_finder(listed).locate(codes);
-    return make_words(to_, codes.size(), [&](std::size_t row) {
-      if (rows[row] != no_row) return replacements.words[rows[row]];
-      const std::optional<given_code> code = shifted(codes.type, codes.words[row]);
+    const buffer<entry_t> places = key_finder(listed).locate(codes);
+    return make_words(to_, codes.size(), [&](std::size_t item) {
+      if (places[item] != no_entry) return replacements.words[places[item]];
+      const std::optional<given_code> code = shifted(codes.type, codes.words[item]);
       if (const auto result = code ? fit_code(*code, to_) : std::nullopt) return *result;
       fail(errc::invalid_argument,
-           {"the code ", codes.show(row),
+           {"the code ", codes.show(item),
             add_ != 0 && code ? " becomes " + code_text(*code) + ", which" : "", " does not fit ",
             type_name(to_)},
            {"map it to another code, or choose a wider type"});

@@ -4,7 +4,9 @@
 
 #include <string_view>
 
-#include "labelfuse/graph/detail/outputs/selecting.hpp"
+#include "labelfuse/graph/detail/edit/new_nodes.hpp"
+#include "labelfuse/graph/detail/outputs/columns.hpp"
+#include "labelfuse/graph/report.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
@@ -17,8 +19,8 @@ inline void check_own_output(const value& output, std::string_view column) {
 // `result` gets the name of `old`, and the shape that is declared for it.
 inline void swap_output(editor& graph, value& old, value& result, data_type type) {
   value* named = &result;
-  // One of ML.NET's counters is resolved by the Identity that makes the output, and by its input's
-  // name.
+  // `rename --restore` knows that ML.NET's Label1 is the column Label because it is
+  // Identity(Label0). So such an output keeps its Identity, and the name of that node's input.
   const value* counted_from = counter_stems(old).empty() ? nullptr : &old.producer->in();
   if (counted_from != nullptr && !counted_from->is_input && counted_from->output_count == 0) {
     graph.rename({{&result, counted_from->name}});
@@ -29,13 +31,9 @@ inline void swap_output(editor& graph, value& old, value& result, data_type type
   graph.redeclare(old, [&](onnx::TypeProto& declared) {
     declared.mutable_tensor_type()->set_elem_type(static_cast<int>(type));
   });
-  // The old tensor is no output any more, so ONNX Runtime could merge its maker with its readers.
-  separation apart(graph);
-  apart.watch(old);
   graph.rename({{named, old.name}});
   graph.replace_graph_output(old, named);
   graph.settle();
-  apart.restore();
 }
 
 }  // namespace labelfuse::detail::inline LABELFUSE_BUILD

@@ -68,7 +68,7 @@ class detaching {
     const any_encoder entries = to_any_encoder(*table);
     node& encoder =
         holder.op == opcode::one_hot ? number_categories(graph_, holder, *table) : holder;
-    // Its old output keeps its name where that is needed, as a copy of the new input.
+    // If a graph's output or a subgraph needs the old tensor, it becomes a copy of the new input.
     value& old = encoder.out();
     const std::string stem =
         column.position ? concat({column.input->name, "_", *column.position}) : column.input->name;
@@ -105,7 +105,7 @@ class detaching {
     }
     const std::unordered_set<const node*> needed = ancestors_of(cuts_);
     std::unordered_set<const value*> read;
-    for (node* each : main.nodes) {
+    for (const node* each : main.nodes) {
       if (!needed.contains(each)) continue;
       copy_whole(graph_.current(*each), main.lists, *made.add_node());
       read.insert(each->inputs.begin(), each->inputs.end());

@@ -35,18 +35,18 @@ class value_trial {
   }
 
  private:
-  [[noreturn]] void refuse_value(const node& reader, std::size_t row,
+  [[noreturn]] void refuse_value(const node& reader, std::size_t entry,
                                  const std::string& mend) const {
     fail(errc::invalid_argument,
-         {describe(*reader.proto), " would fail on the value ", values_.show(row)}, {mend});
+         {describe(*reader.proto), " would fail on the value ", values_.show(entry)}, {mend});
   }
 
   void check(const node& reader, std::size_t slot, const raw_column& items) const {
     const data_type to = reader.op == opcode::cast ? cast_target(reader) : data_type::unknown;
     if (to != data_type::unknown && to != data_type::string) {
-      const std::size_t row = first_uncastable(items, to);
-      if (row < items.size())
-        refuse_value(reader, row, concat({"give values that can be cast to ", type_name(to)}));
+      const std::size_t entry = first_uncastable(items, to);
+      if (entry < items.size())
+        refuse_value(reader, entry, concat({"give values that can be cast to ", type_name(to)}));
     }
     if (slot == 1 && is_integer(items.type) &&
         is_any_of(reader.op, {opcode::gather, opcode::gather_nd, opcode::extractor}))
@@ -56,10 +56,11 @@ class value_trial {
     const attempt<raw_column> keys =
         categories ? cast_column(items, categories->keys().type) : refusal{};
     if (!keys) return;
-    const buffer<row_t> rows = categories->locate(*keys, semantics::runtime);
-    const auto row = static_cast<std::size_t>(std::ranges::find(rows, no_row) - rows.begin());
-    if (row < rows.size())
-      refuse_value(reader, row,
+    const buffer<entry_t> places = categories->locate(*keys, semantics::runtime);
+    const auto entry =
+        static_cast<std::size_t>(std::ranges::find(places, no_entry) - places.begin());
+    if (entry < places.size())
+      refuse_value(reader, entry,
                    concat({"give one of its ", categories->size(), " categories, such as ",
                            categories->keys().show(0)}));
   }
@@ -70,10 +71,10 @@ class value_trial {
     const auto axis =
         to_axis(is_extractor ? -1 : int_attribute(*pick.proto, "axis", 0), shape.size());
     if (!axis || shape[*axis] == open_dim) return;
-    for (std::size_t row = 0; row < indices.size(); ++row) {
-      const word index = indices.words[row];
+    for (std::size_t entry = 0; entry < indices.size(); ++entry) {
+      const word index = indices.words[entry];
       if (index >= shape[*axis] || index < (is_extractor ? 0 : -shape[*axis]))
-        refuse_value(pick, row, concat({"it takes the indices 0 to ", shape[*axis] - 1}));
+        refuse_value(pick, entry, concat({"it takes the indices 0 to ", shape[*axis] - 1}));
     }
   }
 
@@ -94,21 +95,22 @@ class value_trial {
 };
 
 inline replace_report compare_tables(const lookup_table& before, const lookup_table& after) {
-  const buffer<row_t> old_rows = before.finder().locate(after.keys());
-  std::vector<row_t> added;
-  std::vector<row_t> changed;
+  const buffer<entry_t> old_entries = before.finder().locate(after.keys());
+  std::vector<entry_t> added;
+  std::vector<entry_t> changed;
   std::vector<bool> kept(before.size());
-  for (row_t row = 0; row < after.size(); ++row) {
-    if (old_rows[row] == no_row) {
-      added.push_back(row);
+  for (entry_t entry = 0; entry < after.size(); ++entry) {
+    if (old_entries[entry] == no_entry) {
+      added.push_back(entry);
       continue;
     }
-    kept[old_rows[row]] = true;
-    if (!same_item(before.outcomes(), old_rows[row], after.outcomes(), row)) changed.push_back(row);
+    kept[old_entries[entry]] = true;
+    if (!same_item(before.outcomes(), old_entries[entry], after.outcomes(), entry))
+      changed.push_back(entry);
   }
-  std::vector<row_t> removed;
-  for (row_t row = 0; row < before.size(); ++row) {
-    if (!kept[row]) removed.push_back(row);
+  std::vector<entry_t> removed;
+  for (entry_t entry = 0; entry < before.size(); ++entry) {
+    if (!kept[entry]) removed.push_back(entry);
   }
   return {.added = to_any_column(after.keys().pick(added)),
           .removed = to_any_column(before.keys().pick(removed)),
@@ -163,11 +165,11 @@ inline replace_report replace_entries(model_ref model, std::string_view name,
     if (!holder.table)
       fail(errc::unsupported, {place, " cannot be changed: ", holder.table.why().reason});
     // What the table gave before may fail on purpose, as the default of a strict one-hot does.
-    const buffer<row_t> known = key_finder(old.outcomes()).locate(table.outcomes());
-    std::vector<row_t> fresh;
-    for (row_t row = 0; row < known.size(); ++row) {
-      if (known[row] == no_row || (known[row] == old.size() && row < table.size()))
-        fresh.push_back(row);
+    const buffer<entry_t> known = key_finder(old.outcomes()).locate(table.outcomes());
+    std::vector<entry_t> fresh;
+    for (entry_t entry = 0; entry < known.size(); ++entry) {
+      if (known[entry] == no_entry || (known[entry] == old.size() && entry < table.size()))
+        fresh.push_back(entry);
     }
     const raw_column tried = table.outcomes().pick(fresh);
     if (!fresh.empty()) value_trial(run, tried).follow(holder.out(), tried);
