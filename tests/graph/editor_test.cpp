@@ -113,6 +113,17 @@ TEST_CASE("neighbours that were so before are left as they are") {
   CHECK(optimize_checked(graph.ending_in(end, boolean)).ops() == "LabelEncoder Add Cast Cast");
 }
 
+TEST_CASE("a tensor with many readers is held by one Size") {
+  graph_builder graph;
+  const std::string whole = graph.cast(graph.input("n", float32), int64);
+  for (int reader = 0; reader < 40; ++reader) {
+    const std::string picked = graph.op("Gather", {whole, graph.list({0})}, {{"axis", 1}});
+    graph.output(graph.cast(picked, boolean), boolean);
+  }
+  const optimized result = optimize_checked(graph.model(), without_gathers());
+  CHECK(result.report.after.nodes == 42);
+}
+
 TEST_CASE("an edit that fails late leaves the model as it was") {
   // Under ML opset 1, so that imports change too.
   graph_builder graph(1);

@@ -158,9 +158,9 @@ TEST_CASE("a version 1 encoder goes by its input, and internal attributes are ke
 TEST_CASE("a few long strings are not repeated for many keys") {
   names keys;
   shape positions;
-  for (int row = 0; row < 2000; ++row) {
-    keys.push_back(std::to_string(row));
-    positions.push_back(row % 2);
+  for (int entry = 0; entry < 2000; ++entry) {
+    keys.push_back(std::to_string(entry));
+    positions.push_back(entry % 2);
   }
   positions.push_back(0);
   graph_builder graph;

@@ -167,7 +167,8 @@ class editor : public rewiring {
         has_names(shown.proto->output(), shown.outputs))
       return *shown.proto;
     const auto [copy, is_new] = shown_.try_emplace(&shown);
-    if (is_new || !new_tables_.contains(shown)) copy_whole(*shown.proto, lists_, copy->second);
+    // An encoder may be large, and only its names and its table change.
+    if (is_new || !shown.is(family::lookup)) copy_whole(*shown.proto, lists_, copy->second);
     write_node(shown, copy->second, {});
     return copy->second;
   }

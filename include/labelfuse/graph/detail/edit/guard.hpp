@@ -183,9 +183,12 @@ class guard {
   // Adds the cheapest reader that the runtime merges with nothing, so that it must make the tensor.
   void hold(value& tensor) {
     scope& home = *tensor.home;
-    if (!can_read(tensor) || !graph_->opsets.can_write(home, opcode::size)) return warn(tensor);
-    add_operation(*graph_, home, nullptr, operation(opcode::size), {&tensor},
-                  graph_->add_value(home, "keeps_apart"));
+    if (!can_read(tensor) || !graph_->opsets.can_write(home, opcode::size)) {
+      warn(tensor);
+    } else if (held_.insert(tensor)) {
+      add_operation(*graph_, home, nullptr, operation(opcode::size), {&tensor},
+                    graph_->add_value(home, "keeps_apart"));
+    }
   }
 
   // Warns if not.
@@ -263,6 +266,7 @@ class guard {
 
   std::size_t old_nodes_;
   id_set<value> hidden_;
+  id_set<value> held_;  // among many readers, `is_exposed` may not get as far as the Size
   std::vector<link_between> links_;
   std::vector<watched> watched_;
 

@@ -38,7 +38,8 @@ class messages {
   void set_name(const node& renamed, const std::string& name) {
     onnx::NodeProto& proto = of(renamed);
     undo_.emplace_back([&proto, had_one = proto.has_name(), old = proto.name()] {
-      had_one ? proto.set_name(old) : proto.clear_name();
+      proto.set_name(old);
+      if (!had_one) proto.clear_name();
     });
     proto.set_name(name);
   }

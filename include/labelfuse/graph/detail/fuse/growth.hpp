@@ -18,7 +18,7 @@ class growth_limit {
   explicit growth_limit(const lookup_table& growing, std::size_t sharers = 1)
       : own_bytes_(growing.keys().bytes() + (2 * growing.outcomes().bytes())), sharers_(sharers) {}
 
-  // Why `source.pick(rows)` would be too large, if it would.
+  // Why `source.pick(entries)` would be too large, if it would.
   [[nodiscard]] refusal check(const raw_column& source, std::span<const entry_t> entries) const {
     if (!source.is_text()) return {};
     std::size_t bytes = 0;

@@ -81,10 +81,6 @@ class rule_context {
     graph.read_tables();
   }
 
-  [[nodiscard]] bool enabled(std::string_view name) const {
-    return std::ranges::find(rules, name, &builtin_rule::name) != rules.end();
-  }
-
   // The name of the enabled rule with this trait, for the report; empty if there is none.
   [[nodiscard]] std::string_view rule_that(trait wanted) const {
     const auto found =
