@@ -210,7 +210,7 @@ TEST_CASE("trees that stay as they are get the reason that applies to them") {
   }
 }
 
-TEST_CASE("so do linear nodes") {
+TEST_CASE("linear nodes that stay as they are get the reason that applies to them") {
   graph_builder graph;
   std::string matrix = one_hot(graph, "a", 300);
   std::vector<float> weights(300, 0.5F);

@@ -137,7 +137,8 @@ class row_analysis {
       // A FeatureVectorizer casts its inputs, and takes a vector for one row.
       if (!from || from->position >= row_width(*from->tensor) ||
           from->tensor->known.type != output.known.type ||
-          (output.producer->op == opcode::vectorizer && from->tensor->known.shape->size() < 2))
+          (output.producer->op == opcode::vectorizer &&
+           from->tensor->known.shape.value_or(dims()).size() < 2))
         return;
       const row_matrix* input = matrix_of(origins.emplace_back(*from).tensor);
       matrix_column& column = columns->emplace_back(

@@ -104,6 +104,7 @@ class costed_plan {
   // Predicts which nodes the editor will remove as unread, going back from the nodes that change.
   void find_needless(const std::set<source_t>& still_refusing) {
     std::vector<const node*> pending;
+    pending.reserve(rewritten.size());
     for (const auto& [user, reader] : rewritten) pending.push_back(user);
     std::unordered_map<const value*, std::size_t> lost_reads;
     const auto drop = [&](node* each) {
@@ -196,7 +197,11 @@ inline void offer(const row_analysis& rows, const node& user, row_reader& reader
     return reader.take(rows, user);
   };
   const refusal why = take();
-  why.reason.empty() ? reader.taken.push_back(&user) : reader.declined.push_back({&user, why});
+  if (why.reason.empty()) {
+    reader.taken.push_back(&user);
+  } else {
+    reader.declined.emplace_back(&user, why);
+  }
 }
 
 inline std::vector<matrix_group> find_groups(const rule_context& run, const row_analysis& rows,

@@ -17,8 +17,8 @@ class matrix_builder;
 struct row_source {
   virtual ~row_source() = default;
 
-  // Plans a tensor that equals these columns of a matrix, which are all of this source, and
-  // only one unless it is wide. With nothing, the builder computes them by the matrix's own steps.
+  // Plans a tensor that equals these columns of a matrix. All are this source's, and a source that
+  // is not wide is asked for one at a time. If it returns nothing, the matrix's own steps are used.
   virtual std::optional<draft::part> plan_columns(matrix_builder& build, const row_matrix& matrix,
                                                   std::span<const column_t> wanted) const = 0;
 
@@ -34,7 +34,7 @@ struct row_source {
   [[nodiscard]] outcome_t unknown() const { return static_cast<outcome_t>(outcome_count - 1); }
   [[nodiscard]] bool fails_on(outcome_t outcome) const { return refuses && outcome == unknown(); }
   [[nodiscard]] std::size_t values_per_column() const { return is_one_hot ? 2 : outcome_count; }
-  // Whether it has a block of columns, which a reader would gain by not having built.
+  // Whether it gives a block of columns, so that one lookup in their place could be faster.
   [[nodiscard]] bool is_wide() const { return is_one_hot || values.size() > outcome_count; }
 
   value* keys = nullptr;                    // the tensor that holds each row's key

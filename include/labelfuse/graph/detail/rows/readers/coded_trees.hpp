@@ -72,7 +72,8 @@ class coded_trees final : public narrow_trees {
                .classes = std::vector<class_t>(rows.source(column.source).outcome_count),
                .values = {untested_code}};
     bool overlaps = false;
-    rows.for_each_hot_outcome(column, [&](outcome_t at) { overlaps |= table.classes[at] != 0; });
+    rows.for_each_hot_outcome(column,
+                              [&](outcome_t at) { overlaps = overlaps || table.classes[at] != 0; });
     if (overlaps) return {"two tested columns are hot for the same category"};
     const auto next = static_cast<class_t>(table.values.size());
     if (next >= 1U << 23U) return {"more categories are tested than a float can number"};
