@@ -260,13 +260,7 @@ class draft {
     const opcode op = find_opcode(added.proto.domain(), added.proto.op_type());
     if (!can_write(op))
       decline(refuse({"the model's opsets allow no new ", added.proto.op_type(), " here"}));
-    for (const part& input : inputs) {
-      drafted& read = tensors_[input.id];
-      read.is_read = true;
-      if (read.real != nullptr && facts_of(op).merges == merging::plain &&
-          merging_of(source_of(*read.real)) != merging::inert)
-        decline({"ONNX Runtime could then merge two nodes that the matrix keeps apart"});
-    }
+    for (const part& input : inputs) tensors_[input.id].is_read = true;
     const bool reads_constant = inputs.size() > 1 && tensors_[inputs[0].id].items.size() > 0;
     const part& read = inputs[reads_constant ? 1 : 0];
     estimate.spent += cost_of({.op = op,

@@ -129,9 +129,6 @@ class costed_plan {
         if (input == nullptr) continue;
         ++lost_reads[input];
         const row_matrix* matrix = rows_->matrix_of(input);
-        if (matrix == nullptr && !plan_.reads(input) && input->uses.size() > 1 &&
-            is_exposed(*input, &user))
-          plan_.decline({"ONNX Runtime could then merge two nodes that the matrix keeps apart"});
         node* producer = local_producer(*input, user.home);
         if (producer == nullptr || gone_.contains(producer) ||
             !std::ranges::all_of(producer->outputs, is_unread))
