@@ -100,8 +100,11 @@ using handed_over =
 
 // The time runs from four plain vectors to the fused table. A fusion uses its tables up, so ours
 // takes the vectors of numbers by move; strings it has to pack.
+// With `values_only` it makes just the fused values, as the peers do, and so needs no first encoder
+// and no index of its keys.
 template <class K>
-void compose_two(benchmark::State& state, const key_kind<K>& kind, std::size_t size) {
+void compose_two(benchmark::State& state, const key_kind<K>& kind, std::size_t size,
+                 bool values_only) {
   const std::vector<number> first_keys = distinct_keys(sparse(), size);
   const std::vector<K> middles = queries_for(kind, size, size);
   const std::vector<K> keys = distinct_keys(kind, size);
@@ -113,6 +116,14 @@ void compose_two(benchmark::State& state, const key_kind<K>& kind, std::size_t s
     handed_over<K> own_middles = middles;
     handed_over<K> own_second_keys = keys;
     watch.restart();
+    if (values_only) {
+      const encoder<K, number> second(std::forward<handed_over<K>>(own_second_keys),
+                                      std::move(own_values), -1);
+      std::vector<number> fused(size);
+      second.apply(middles, fused);
+      watch.stop();
+      return digest(fused);
+    }
     const encoder<number, K> first(std::move(own_keys), std::forward<handed_over<K>>(own_middles),
                                    unknown, on_repeat::unchecked);
     const encoder<K, number> second(std::forward<handed_over<K>>(own_second_keys),
@@ -241,7 +252,9 @@ void add_kind(const key_kind<K>& kind, bool in_depth) {
                                     ? std::vector<std::size_t>{1000, 100'000, million, 10 * million}
                                     : std::vector{million}) {
     add(named("compose", size), rounds_for(size),
-        [=](auto& state) { compose_two(state, kind, size); });
+        [=](auto& state) { compose_two(state, kind, size, false); });
+    add(named("compose_values", size), rounds_for(size),
+        [=](auto& state) { compose_two(state, kind, size, true); });
   }
   add(named("construct", million), 3, [=](auto& state) { construct(state, kind, million); });
   if (!in_depth) return;
