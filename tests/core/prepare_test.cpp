@@ -52,10 +52,10 @@ void expect_like_a_map(std::size_t size, std::int64_t stride, std::mt19937_64& r
   const auto fallback = static_cast<V>(1);
   std::vector<K> keys;
   std::vector<V> values;
-  std::map<K, V> expected;
+  std::map<double, std::size_t> first_entries;  // a double holds each of these keys
   while (keys.size() < size) {
-    expected.emplace(keys.emplace_back(some_key()),
-                     values.emplace_back(static_cast<V>(static_cast<int>(random() % 9) - 4)));
+    first_entries.emplace(static_cast<double>(keys.emplace_back(some_key())), values.size());
+    values.push_back(static_cast<V>(static_cast<int>(random() % 9) - 4));
   }
   const encoder<K, V> table(keys, values, fallback, on_repeat::unchecked);
   const auto fast = prepare(table);
@@ -64,8 +64,9 @@ void expect_like_a_map(std::size_t size, std::int64_t stride, std::mt19937_64& r
   std::size_t wrong = 0;
   for (K& query : queries) {
     query = some_key();
-    const bool known = expected.contains(query);
-    const V answer = answers.emplace_back(known ? expected[query] : fallback);
+    const auto expected = first_entries.find(static_cast<double>(query));
+    const bool known = expected != first_entries.end();
+    const V answer = answers.emplace_back(known ? values[expected->second] : fallback);
     if (table(query) != answer || fast(query) != answer || fast.contains(query) != known ||
         fast.find(query) != table.find(query))
       ++wrong;

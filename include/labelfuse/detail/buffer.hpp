@@ -12,6 +12,32 @@
 
 namespace labelfuse::detail {
 
+inline constexpr std::size_t huge_page = std::size_t{2} << 20U;
+
+// A buffer's memory has one type whatever its items, because each type of smart pointer takes long
+// to compile.
+struct free_block {
+  void operator()(void* memory) const { ::operator delete(memory, alignment); }
+  std::align_val_t alignment;
+};
+using memory_block = std::unique_ptr<void, free_block>;
+
+inline memory_block allocate_block(std::size_t bytes, std::size_t alignment) {
+  alignment = std::max<std::size_t>(alignment, bytes >= 65536 ? 64 : 16);
+#ifdef LABELFUSE_HUGE_PAGES
+  if (bytes >= huge_page) {
+    alignment = huge_page;
+    bytes = (bytes + huge_page - 1) / huge_page * huge_page;
+  }
+#endif
+  memory_block memory(::operator new(bytes, std::align_val_t{alignment}),
+                      free_block{std::align_val_t{alignment}});
+#ifdef LABELFUSE_HUGE_PAGES
+  if (bytes >= huge_page) advise_memory(memory.get(), bytes, use_huge_pages);
+#endif
+  return memory;
+}
+
 // A growable array of trivially copyable items. Unlike std::vector it leaves them uninitialised,
 // and asks for huge pages when it is large: random access is otherwise bound by TLB misses.
 template <class T>
@@ -24,7 +50,7 @@ class buffer {
   void reserve(std::size_t capacity) {
     if (capacity <= capacity_) return;
     capacity = std::max(capacity, 2 * capacity_);
-    storage larger = allocate(capacity * sizeof(T));
+    memory_block larger = allocate_block(capacity * sizeof(T), alignof(T));
     if (size_ != 0) std::memcpy(larger.get(), items_.get(), size_ * sizeof(T));
     items_ = std::move(larger);
     capacity_ = capacity;
@@ -62,32 +88,14 @@ class buffer {
   [[nodiscard]] const T* begin() const { return data(); }
   [[nodiscard]] const T* end() const { return data() + size_; }
 
- private:
-  static constexpr std::size_t huge_page = std::size_t{2} << 20U;
-
-  struct release {
-    void operator()(void* memory) const { ::operator delete(memory, alignment); }
-    std::align_val_t alignment;
-  };
-  using storage = std::unique_ptr<void, release>;
-
-  static storage allocate(std::size_t bytes) {
-    std::size_t alignment = std::max<std::size_t>(alignof(T), bytes >= 65536 ? 64 : 16);
-#ifdef LABELFUSE_HUGE_PAGES
-    if (bytes >= huge_page) {
-      alignment = huge_page;
-      bytes = (bytes + huge_page - 1) / huge_page * huge_page;
-    }
-#endif
-    storage memory(::operator new(bytes, std::align_val_t{alignment}),
-                   release{std::align_val_t{alignment}});
-#ifdef LABELFUSE_HUGE_PAGES
-    if (bytes >= huge_page) advise_memory(memory.get(), bytes, use_huge_pages);
-#endif
-    return memory;
+  // Hands the memory over to a shared owner. The items stay where they are.
+  [[nodiscard]] std::shared_ptr<const void> share() && {
+    size_ = capacity_ = 0;
+    return std::make_shared<const memory_block>(std::move(items_));
   }
 
-  storage items_{nullptr, release{}};
+ private:
+  memory_block items_{nullptr, free_block{}};
   std::size_t size_ = 0;
   std::size_t capacity_ = 0;
 };

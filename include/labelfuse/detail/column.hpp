@@ -52,7 +52,10 @@ class column {
   column& operator=(const column&) = default;
   ~column() = default;
 
-  // Takes over a contiguous container.
+  explicit column(buffer<T> items)
+      : items_(items.data(), items.size()), owner_(std::move(items).share()) {}
+
+  // Takes over a vector or packed strings.
   template <class Container>
     requires(!std::is_same_v<Container, column>)
   explicit column(Container items) {

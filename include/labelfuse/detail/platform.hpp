@@ -6,7 +6,8 @@
 #include <cstddef>
 #include <cstdint>
 
-#if defined(__GNUC__)
+// Forced inlining would make an unoptimised build much slower to compile, and hardly faster to run.
+#if defined(__GNUC__) && defined(__OPTIMIZE__)
 #define LABELFUSE_INLINE [[gnu::always_inline]] inline
 #define LABELFUSE_INLINE_LAMBDA __attribute__((always_inline))
 #define LABELFUSE_NOINLINE [[gnu::noinline]]
