@@ -120,8 +120,8 @@ class prepared_encoder {
 };
 
 /// The same function in the layout for many single lookups, which is built here and now. That takes
-/// about as long as a few lookups of each key, and at most about 21 bytes for each entry, or for
-/// dense integers an array over their span. Throws only `std::bad_alloc`.
+/// about 0.1 microseconds and 21 bytes for each entry; strings are shared with `source`. Keys of an
+/// enum or of your own type keep the index of `source`. Throws only `std::bad_alloc`.
 template <class K, class V>
 LABELFUSE_API prepared_encoder<K, V> prepare(const encoder<K, V>& source) {
   return detail::access::make<prepared_encoder<K, V>>(source);
