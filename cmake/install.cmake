@@ -4,19 +4,20 @@ set(package_folder ${CMAKE_INSTALL_DATADIR}/cmake/labelfuse)
 # One export for each part, so that the core loads without the others' dependencies.
 function(labelfuse_install part target)
   if(TARGET ${target})
-    install(TARGETS ${target} EXPORT labelfuse-${part}-targets)
+    install(TARGETS ${target} EXPORT labelfuse-${part}-targets ${ARGN})
     install(EXPORT labelfuse-${part}-targets NAMESPACE labelfuse:: DESTINATION ${package_folder})
   endif()
 endfunction()
 labelfuse_install(core labelfuse_core)
 labelfuse_install(onnx labelfuse_onnx)
 if(NOT SKBUILD)
-  labelfuse_install(compiled labelfuse_compiled)
+  # The headers can be installed without building anything.
+  labelfuse_install(compiled labelfuse_compiled OPTIONAL)
 endif()
 labelfuse_install(cli labelfuse)
 
 configure_package_config_file(cmake/labelfuse-config.cmake.in labelfuse-config.cmake
-                              INSTALL_DESTINATION ${package_folder})
+                              INSTALL_DESTINATION ${package_folder} PATH_VARS CMAKE_INSTALL_LIBDIR)
 write_basic_package_version_file(labelfuse-config-version.cmake
                                  COMPATIBILITY AnyNewerVersion ARCH_INDEPENDENT)
 install(FILES ${PROJECT_BINARY_DIR}/labelfuse-config.cmake

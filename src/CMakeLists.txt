@@ -5,7 +5,8 @@ function(labelfuse_add_library name messages)
   target_compile_definitions(${name} PUBLIC LABELFUSE_COMPILED)
   target_link_libraries(${name} PUBLIC ${messages})
   labelfuse_own_target(${name})
-  set_target_properties(${name} PROPERTIES UNITY_BUILD OFF POSITION_INDEPENDENT_CODE ON
+  labelfuse_quick_to_build(${name})
+  set_target_properties(${name} PROPERTIES POSITION_INDEPENDENT_CODE ON
                         CXX_VISIBILITY_PRESET hidden)
 endfunction()
 

@@ -25,18 +25,22 @@ case $scenario in
     consume find_package "$scratch/prefix" core_only "$without_protobuf"
     if [[ -e prefix/share/cmake/labelfuse/labelfuse-onnx-targets.cmake ]]; then
       consume find_package "$scratch/prefix" optimize_model
+      # As if the headers had been installed without a build.
+      find prefix -name '*labelfuse_compiled*' -delete
+      consume find_package "$scratch/prefix" read_model
     fi
     ;;
   fetch_content)
     mkdir repository
-    cp -r "$source"/{CMakeLists.txt,cmake,include} repository
+    cp -r "$source"/{CMakeLists.txt,cmake,include,src} repository
     git -C repository init --quiet --initial-branch main
     git -C repository add .
     git -C repository -c user.name=test -c user.email=test@example.invalid commit --quiet -m test
     consume FetchContent "$scratch/repository" core_only "$without_protobuf"
     ;;
   add_subdirectory)
-    consume add_subdirectory "$source" optimize_model
+    consume add_subdirectory "$source" read_model
+    [[ -z $(find read_model -name "*.a") ]]
     ;;
   archive)
     cpack --config "$build/CPackConfig.cmake" -B "$scratch"

@@ -23,3 +23,4 @@ set_target_properties(labelfuse PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}
   INSTALL_RPATH_USE_LINK_PATH ON)
 labelfuse_own_target(labelfuse)
+labelfuse_quick_to_build(labelfuse)

@@ -9,6 +9,9 @@
 #include <utility>
 #include <vector>
 
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
 #ifdef __linux__
 #include <sys/prctl.h>
 #endif
@@ -109,6 +112,11 @@ int main(int argc, char** argv) {
   // Huge pages pay when they are used again and again. One run touches most of its memory once, and
   // in a virtual machine fresh ones can double its time.
   prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
+#endif
+#ifdef __GLIBC__
+  // Fresh pages are a third of a large run, so a freed table's memory is kept for the next one.
+  mallopt(M_MMAP_MAX, 0);
+  mallopt(M_TRIM_THRESHOLD, -1);
 #endif
   try {
     const int status = labelfuse::cli::run_program(argc, argv);

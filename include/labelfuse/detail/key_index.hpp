@@ -109,6 +109,5 @@ struct distinct_entries {
   std::vector<entry_t> keys;
   std::vector<entry_t> values;
 };
-using distinct_rows = distinct_entries;  // as the graph layer names it
 
 }  // namespace labelfuse::detail

@@ -13,7 +13,7 @@
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
 // With fewer rows or entries than this for each, starting a thread costs more than it saves.
-inline constexpr std::size_t rows_per_thread = std::size_t{1} << 15U;
+inline constexpr std::size_t items_per_thread = std::size_t{1} << 15U;
 
 inline std::size_t thread_count(threads use) {
   return use.count == 0 ? std::max(1U, std::thread::hardware_concurrency()) : use.count;
@@ -21,8 +21,8 @@ inline std::size_t thread_count(threads use) {
 
 // Several parts for each thread, so that the others need not wait for one that runs slowly.
 inline std::size_t part_count(std::size_t count, threads use) {
-  if (count < 2 * rows_per_thread || use.count == 1) return 1;
-  return std::min(8 * thread_count(use), count / rows_per_thread);
+  if (count < 2 * items_per_thread || use.count == 1) return 1;
+  return std::min(8 * thread_count(use), count / items_per_thread);
 }
 
 // Threads that all run one job, as the calling thread does too. The job is a plain function and its

@@ -22,14 +22,10 @@ namespace labelfuse::detail {
 using entry_t = std::uint32_t;
 inline constexpr entry_t no_entry = ~entry_t{0};
 
-// The same under the names that the graph layer uses.
-using row_t = entry_t;
-inline constexpr entry_t no_row = no_entry;
-
 // An entry whose key occurred before, and the first entry with that key.
 struct repeat {
-  entry_t row;
-  entry_t first_row;
+  entry_t entry;
+  entry_t first_entry;
 };
 
 inline constexpr std::size_t bucket_slots = 8;

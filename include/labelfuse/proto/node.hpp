@@ -36,6 +36,21 @@ struct model_options {
 LABELFUSE_FUNCTION onnx::ModelProto make_model(const any_encoder& source,
                                                const model_options& options = {});
 
+/// For `make_character_tokenizer`.
+struct tokenizer_options {
+  /// UTF-8; if empty, ML.NET's full range.
+  std::string alphabet{};
+  std::string input = "text";
+  std::string output = "codes";
+};
+
+namespace detail::shared {
+
+LABELFUSE_FUNCTION onnx::ModelProto tokenizer_model(const any_encoder& codes, bool markers,
+                                                    const tokenizer_options& names);
+
+}  // namespace detail::shared
+
 }  // namespace labelfuse
 
 #ifndef LABELFUSE_COMPILED

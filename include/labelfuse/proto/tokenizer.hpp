@@ -1,26 +1,11 @@
 #pragma once
 
 #include <cstdint>
-#include <string>
 
 #include "labelfuse/characters.hpp"
 #include "labelfuse/proto/node.hpp"
 
 namespace labelfuse {
-
-struct tokenizer_options {
-  /// UTF-8; if empty, ML.NET's full range.
-  std::string alphabet{};
-  std::string input = "text";
-  std::string output = "codes";
-};
-
-namespace detail::shared {
-
-LABELFUSE_FUNCTION onnx::ModelProto tokenizer_model(const any_encoder& codes, bool markers,
-                                                    const tokenizer_options& names);
-
-}  // namespace detail::shared
 
 /// A model from texts, shaped `[rows, 1]`, to their character codes, padded to the longest row.
 /// With the default options it gives ML.NET's codes. It uses ONNX Runtime's own Tokenizer operator.
@@ -36,7 +21,3 @@ LABELFUSE_API onnx::ModelProto make_character_tokenizer(const character_options<
 }
 
 }  // namespace labelfuse
-
-#ifndef LABELFUSE_COMPILED
-#include "labelfuse/proto/detail/api/tokenizer.hpp"
-#endif

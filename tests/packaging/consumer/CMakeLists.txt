@@ -16,6 +16,8 @@ if(TARGET labelfuse OR TARGET core_tests)
 endif()
 
 if(EXAMPLE STREQUAL "optimize_model")
+  set(library labelfuse::compiled)
+elseif(EXAMPLE STREQUAL "read_model")
   set(library labelfuse::onnx)
 else()
   set(library labelfuse::core)

@@ -219,7 +219,7 @@ class steps_before {
   raw_column distinct_keys() {
     const raw_column all = keys_ ? keys_->finish() : raw_column();
     return all.pick(
-        distinct_rows(all.size(), key_finder(all).repeats(), on_repeat::keep_first).keys);
+        distinct_entries(all.size(), key_finder(all).repeats(), on_repeat::keep_first).keys);
   }
 
   // A key that is not listed. If a narrow type has none left, no input gets the default anyway.

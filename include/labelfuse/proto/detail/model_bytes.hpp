@@ -65,7 +65,7 @@ void change_lists(std::string_view model, spliced_bytes& out, const Change& chan
   if (!only(model, onnx::ModelProto::kGraphFieldNumber, in_graph)) out.add(model);
 }
 
-inline list_kind list_in(bool is_tensor, int number) {
+inline list_kind list_kind_of(bool is_tensor, int number) {
   using tensor = onnx::TensorProto;
   if (number ==
       (is_tensor ? int{tensor::kStringDataFieldNumber} : int{attribute::kStringsFieldNumber}))
@@ -79,33 +79,16 @@ inline list_kind list_in(bool is_tensor, int number) {
   return number == attribute::kFloatsFieldNumber ? list_kind::floats : list_kind::none;
 }
 
-// The list of an attribute or a tensor, if it has just one, which is sound and lies in one run.
-inline std::optional<held_list> find_list(std::string_view message, bool is_tensor) {
-  std::optional<held_list> list;
-  wire_field field;
-  for (std::string_view rest = message; !rest.empty();) {
-    const char* start = rest.data();
-    if (!take_field(rest, field) || (!is_tensor && field.number == attribute::kTFieldNumber))
-      return {};
-    const list_kind kind = list_in(is_tensor, field.number);
-    if (kind == list_kind::none) continue;
-    if (!list) {
-      list = {.kind = kind, .number = field.number, .bytes = {start, start}};
-    } else if (kind == list_kind::block || field.number != list->number ||
-               start != list->bytes.data() + list->bytes.size()) {
-      return {};
-    }
-    std::size_t count = 0;
-    const auto tally = [&](auto /*item*/) { ++count; };
-    const bool has_split_float = is_tensor &&
-                                 field.number == onnx::TensorProto::kFloatDataFieldNumber &&
-                                 field.payload.size() % sizeof(float) != 0;
-    if (has_split_float || !visit_items(kind, field, tally)) return {};
-    take_plain_items(rest, kind, field.number, tally);
-    list->bytes = {list->bytes.data(), rest.data()};
-    list->count += count;
-  }
-  return list;
+// The list of an attribute or a tensor. An attribute that has a tensor too is left to protobuf.
+inline std::optional<held_list> list_in(std::string_view message, bool is_tensor) {
+  std::optional<held_list> list = find_list(message, [&](const wire_field& field) {
+    if (!is_tensor && field.number == attribute::kTFieldNumber) return list_kind::block;
+    return list_kind_of(is_tensor, field.number);
+  });
+  if (!list || list->kind != list_kind::block) return list;
+  const bool splits_a_float = list->number == onnx::TensorProto::kFloatDataFieldNumber &&
+                              payload_of(*list).size() % sizeof(float) != 0;
+  return is_tensor && !splits_a_float ? list : std::nullopt;
 }
 
 // Returns whether the bytes are a model. Precondition: they are at most 2 GB.
@@ -114,7 +97,7 @@ inline bool parse_model(const file_bytes& file, onnx::ModelProto& model, held_li
   spliced_bytes rest;
   change_lists(file.bytes, rest, [&](std::string_view message, list_place place) {
     std::optional<held_list> list;
-    if (message.size() >= lists.least_bytes) list = find_list(message, place.is_tensor);
+    if (message.size() >= lists.least_bytes) list = list_in(message, place.is_tensor);
     if (!list || list->bytes.size() < lists.least_bytes) return false;
     rest.add({message.data(), list->bytes.data()});
     rest.add({list->bytes.data() + list->bytes.size(), message.data() + message.size()});

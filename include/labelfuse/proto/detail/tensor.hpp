@@ -49,10 +49,7 @@ inline std::optional<std::string_view> block_of(const onnx::TensorProto& tensor,
       (held->number == onnx::TensorProto::kFloatDataFieldNumber &&
        tensor.data_type() != onnx::TensorProto::FLOAT))
     return {};
-  wire_field field;
-  std::string_view bytes = held->bytes;
-  take_field(bytes, field);
-  return field.payload;
+  return payload_of(*held);
 }
 
 // The element count, if the data is all there. `dims` are never trusted for an allocation.
@@ -111,23 +108,10 @@ inline attempt<raw_column> read_tensor(const onnx::TensorProto& tensor,
   return read_numbers(tensor, lists, *count, [](std::size_t at) { return at; });
 }
 
-// Makes `field` equal to `items`. Strings that it already holds in this order stay where they are,
-// so a table that only lost entries is not copied.
 inline void assign_strings(repeated<std::string>& field, text_span items) {
-  const auto count = static_cast<int>(items.size());
-  int kept = 0;
-  // Through the pointers, because each accessor is a call into the shared library.
-  const auto held = field.pointer_begin();
-  for (int at = 0, size = field.size(); at < size && kept < count; ++at) {
-    if (same_bytes(*held[at], items[static_cast<std::size_t>(kept)]))
-      std::swap(held[kept++], held[at]);
-  }
-  field.Reserve(count);
-  for (; kept < count; ++kept) {
-    *(kept < field.size() ? field.Mutable(kept) : field.Add()) =
-        items[static_cast<std::size_t>(kept)];
-  }
-  field.DeleteSubrange(count, field.size() - count);
+  field.Clear();  // which keeps the strings, for `Add` to use again
+  field.Reserve(static_cast<int>(items.size()));
+  for (const std::string_view item : items) *field.Add() = item;
 }
 
 inline void write_tensor(onnx::TensorProto& tensor, const raw_column& items,

@@ -93,7 +93,7 @@ class recoding {
     const key_finder finder(listed);
     if (!finder.repeats().empty()) {
       fail(errc::repeated_key,
-           {"the code ", listed.show(finder.repeats()[0].row), " is mapped twice"}, {"keep one"});
+           {"the code ", listed.show(finder.repeats()[0].entry), " is mapped twice"}, {"keep one"});
     }
   }
 

@@ -53,7 +53,7 @@ inline lookup_table distinct_table(const raw_column& keys, const raw_column& out
                                    std::int64_t ml_opset) {
   lookup_table table(keys, outcomes, rules_under(ml_opset));
   if (const repeat* clash = is_float(keys.type) ? table.conflicting_repeat() : nullptr)
-    fail_on_repeat(' ' + keys.show(clash->row), clash->first_row, clash->row);
+    fail_on_repeat(' ' + keys.show(clash->entry), clash->first_entry, clash->entry);
   if (ml_opset < 4 && table.has_nan_key())
     fail(errc::unsupported, {"a NaN key never matches under this model's ML opset ", ml_opset},
          {"leave it out, and give its value as the default"});
