@@ -65,9 +65,10 @@ install_python() {
     say "micromamba is not on the PATH, so whatever needs Python is skipped"
     return
   fi
-  install_from_conda_forge python-1.1 python=3.12 pip onnx 'onnxruntime=1.24.2=*cpu' skl2onnx onnxmltools \
-    lightgbm py-xgboost-cpu scikit-learn pandas pytest ruff mypy nanobind scikit-build-core auditwheel patchelf
-  python=$cache/python-1.1/bin/python
+  install_from_conda_forge python-1.2 python=3.12 pip onnx 'onnxruntime=1.24.2=*cpu' skl2onnx onnxmltools \
+    lightgbm py-xgboost-cpu catboost scikit-learn pandas polars pyarrow-core pytest ruff mypy nanobind \
+    scikit-build-core auditwheel patchelf
+  python=$cache/python-1.2/bin/python
 }
 
 # Trains and exports the example pipelines, unless they are newer than their scripts.
