@@ -1,8 +1,8 @@
-# clang-tidy spends its time in the headers, so it gets all our source files as two, one for each
-# core. They are never linked.
+# clang-tidy spends its time in the headers, so it gets all our source files as three: the
+# library, the tests and the programs. They are never linked.
 function(lint_together name)
   file(GLOB_RECURSE sources ${ARGN})
-  set(text "#include <labelfuse/graph.hpp>\n")
+  set(text "")
   foreach(source IN LISTS sources)
     file(STRINGS ${source} entry REGEX "int (main|LLVMFuzzerTestOneInput)\\(")
     if(entry MATCHES "int ([A-Za-z]+)")
@@ -23,8 +23,9 @@ function(lint_together name)
   target_include_directories(${name} SYSTEM PRIVATE $<TARGET_PROPERTY:nanobind-static,INTERFACE_INCLUDE_DIRECTORIES>)
   # A renamed main may still end without a return.
   target_compile_options(${name} PRIVATE -Wno-return-type)
-  target_link_libraries(${name} PRIVATE labelfuse::onnx)
+  target_link_libraries(${name} PRIVATE labelfuse::compiled)
 endfunction()
 
+cmake_language(DEFER CALL lint_together lint_library src/*.cpp)
 cmake_language(DEFER CALL lint_together lint_tests tests/*.cpp)
 cmake_language(DEFER CALL lint_together lint_programs tools/*.cpp examples/*.cpp benchmarks/*.cpp python/*.cpp)
