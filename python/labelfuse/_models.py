@@ -41,8 +41,10 @@ def _read(model: Model) -> _core.Model:
     raise Error(f"a model is a ModelProto, bytes or a path, not {type(model).__name__}")
 
 
-def _result(edited: _core.Model, source: Model) -> onnx.ModelProto:
+def _result(edited: _core.Model, source: Model, notes: Iterable[str] = ()) -> onnx.ModelProto:
     """As after `onnx.load`, it holds its external data, so it can be saved in any folder."""
+    for warning in dict.fromkeys([*notes, *edited.edit_warnings()]):
+        warnings.warn(warning, stacklevel=3)
     proto = onnx.load_from_string(edited.bytes())
     if isinstance(source, str | os.PathLike):
         if missing := edited.missing_data():
@@ -97,7 +99,7 @@ def optimize(
 
 
 def check(model: Model) -> list[Finding]:
-    """The defects of the model's encoders, annotations and graph."""
+    """The defects of the model's tables, trees, annotations, declarations and graph."""
     return [Finding(*each) for each in _read(model).check()]
 
 
@@ -159,9 +161,7 @@ def tables(model: Model) -> dict[str, Encoder]:
 def select(model: Model, keep: str | Iterable[str]) -> onnx.ModelProto:
     """The model with only these outputs, and only what they need."""
     edited = _read(model)
-    for warning in edited.select(as_names(keep)):
-        warnings.warn(warning, stacklevel=2)
-    return _result(edited, model)
+    return _result(edited, model, edited.select(as_names(keep)))
 
 
 def rename(

@@ -234,6 +234,7 @@ void bind_models(nb::module_& core) {
                   })
       .def("bytes", [](const model_file& file) { return to_bytes(file); })
       .def("missing_data", &model_file::missing_data)
+      .def("edit_warnings", [](const model_file& file) { return edit_warnings(file); })
       .def("optimize", &optimize_model)
       .def("inspect", &inspect_model)
       .def("check", [](const model_file& file) {

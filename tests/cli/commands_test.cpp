@@ -72,7 +72,7 @@ TEST_CASE_FIXTURE(shell, "check warns of weights that are not beside the model")
   labelfuse::save_model(graph.ending_in("y", float32), folder / "m.onnx");
   CHECK(contains(ok("check m.onnx"), R"(warning: its external data "weights.bin" is missing)"));
   folder.write("weights.bin", weights);
-  CHECK(ok("check m.onnx") == "0 errors, 0 warnings\n");
+  CHECK(ok("check m.onnx --strict").starts_with("0 errors, 0 warnings\nlooked at "));
 }
 
 TEST_CASE_FIXTURE(shell, "annotate, annotations, select, rename and recode") {

@@ -131,6 +131,109 @@ TEST_CASE("check finds each defect, and its errors are what ONNX Runtime refuses
   }
 }
 
+std::string letters_one_hot(graph_builder& graph) {
+  return graph.op("ml.OneHotEncoder", {graph.input("x", string)},
+                  {{"cats_strings", texts({"a", "b"})}});
+}
+
+// A number, and then the two columns of a one-hot.
+std::string mixed_matrix(graph_builder& graph) {
+  const std::string hot = graph.op("Reshape", {letters_one_hot(graph), graph.list({-1, 2})});
+  return graph.concat({graph.input("n", float32), hot});
+}
+
+TEST_CASE("check and every edit tell of a feature that does not exist") {
+  for (const std::int64_t feature : {-1, 2, 3}) {
+    CAPTURE(feature);
+    graph_builder graph;
+    const std::string sum = graph.stumps(mixed_matrix(graph), {{feature, "BRANCH_LEQ", 0.5F}});
+    // A leaf's feature is never read.
+    for (auto& each : *graph.last().mutable_attribute()) {
+      if (each.name() == "nodes_featureids") each.set_ints(1, -1);
+    }
+    const onnx::ModelProto model = graph.ending_in(sum, float32);
+    const std::size_t expected = feature == 2 ? 0 : 1;
+    const std::vector<labelfuse::finding> findings = labelfuse::check(model);
+    REQUIRE(findings.size() == expected);
+    for (const labelfuse::finding& each : findings) {
+      CHECK(each.severity == severity::error);
+      CHECK(contains(each.problem, "feature " + std::to_string(feature)));
+    }
+    const names warnings = labelfuse::edit_warnings(model);
+    CHECK(warnings.size() == expected);
+    onnx::ModelProto edited = model;
+    CHECK(labelfuse::select_outputs(edited, {sum}).warnings == warnings);
+    CHECK(labelfuse::recode_output(edited, sum, {.add = 1}).warnings.size() == expected);
+    CHECK(labelfuse::rename_outputs(edited, {.map = {{sum, "y"}}}).warnings.size() == expected);
+    CHECK(labelfuse::optimize(edited).warnings.size() == expected);
+    edited = model;
+    CHECK(labelfuse::detach_tables(edited).warnings.size() == expected);
+  }
+  graph_builder graph;
+  const onnx::ModelProto picking = graph.ending_in(graph.pick(mixed_matrix(graph), 3), float32);
+  CHECK(contains(labelfuse::check(picking).at(0).problem, "only 3 columns"));
+}
+
+TEST_CASE("check finds the splits that cannot tell a one-hot's 0 from its 1") {
+  graph_builder graph;
+  std::string matrix = mixed_matrix(graph);
+  const std::vector<split> splits{
+      {0, "BRANCH_LT", 2.00001F}, {1, "BRANCH_LT", 1}, {2, "BRANCH_LT", 2.00001F}};
+  SUBCASE("as exported") {
+    graph.output(graph.stumps(matrix, splits), float32);
+    expect_finding(graph, severity::warning, "1 of its 2 splits on one-hot columns");
+  }
+  SUBCASE("scaled, so that the threshold lies between the two") {
+    matrix = graph.op("ml.Scaler", {matrix},
+                      {{"offset", floats({0, 0, 0})}, {"scale", floats({1, 1, 3})}});
+    CHECK(labelfuse::check(graph.ending_in(graph.stumps(matrix, splits), float32)).empty());
+  }
+  SUBCASE("mended, by making zeros missing") {
+    matrix = graph.op("ml.Imputer", {matrix}, {{"imputed_value_floats", floats({not_a_number})}});
+    CHECK(labelfuse::check(graph.ending_in(graph.stumps(matrix, splits), float32)).empty());
+  }
+}
+
+TEST_CASE("check finds the declared types and shapes that are known to be wrong") {
+  graph_builder graph;
+  const auto trees = [&] { return graph.stumps(mixed_matrix(graph), {{0, "BRANCH_LT", 1}}); };
+  SUBCASE("true ones") {
+    graph.output(trees(), float32, shape{-1, 1});
+    CHECK(labelfuse::check(graph.model()).empty());
+  }
+  SUBCASE("trees as double") {
+    graph.output(graph.op("Identity", {trees()}), float64);
+    expect_finding(graph, severity::error, "declared double but is float");
+  }
+  SUBCASE("a ZipMap as a tensor") {
+    graph.output(graph.op("ml.ZipMap", {trees()}, {{"classlabels_int64s", ints({0})}}), float32);
+    expect_finding(graph, severity::error, "but is sequence<map<int64,float>>");
+  }
+  SUBCASE("the rank") {
+    graph.output(letters_one_hot(graph), float32, shape{-1, 2});
+    expect_finding(graph, severity::warning, "declared [?,2] but is [?,1,2]");
+  }
+  SUBCASE("one row for any batch") {
+    graph.output(trees(), float32, shape{1, 1});
+    expect_finding(graph, severity::warning, "grows with the batch");
+  }
+  SUBCASE("an extent that is only not known") {
+    graph.output(graph.op("Neg", {graph.input("x", float32, shape{1, -1})}), float32, shape{1, 4});
+    CHECK(labelfuse::check(graph.model()).empty());
+  }
+}
+
+TEST_CASE("check finds the keys that a float's Cast to text never gives") {
+  graph_builder graph;
+  const raw_column keys =
+      texts({"1", "1.0", "0.5", "0.3", "0.30000001", "nan", "NaN", "-INF", "1e+10", "-0"});
+  graph.output(graph.op("ml.OneHotEncoder", {graph.cast(graph.input("x", float32), string)},
+                        {{"cats_strings", keys}}),
+               float32);
+  expect_finding(graph, severity::warning,
+                 R"(3 keys that no Cast from float gives, such as "1.0")");
+}
+
 TEST_CASE("encoders are chosen by name, output or number, before or after fusion") {
   graph_builder graph;
   graph.encoder(

@@ -1,6 +1,7 @@
 #include "labelfuse/graph/check.hpp"
 
 #include <algorithm>
+#include <string_view>
 
 #include "command.hpp"
 #include "json.hpp"
@@ -9,11 +10,16 @@
 namespace labelfuse::cli {
 namespace {
 
+constexpr std::string_view what_check_reads =
+    "the graph's names, tables, one-hots, trees' splits, annotations, and declared types and "
+    "shapes";
+
 class checking : public command {
  public:
   explicit checking(CLI::App& program)
       : command(program, "check", "Find defects, with their mends; errors give exit status 1") {
     takes_input();
+    options->add_flag("--strict", strict_, "Give exit status 1 for warnings too");
     offers_json();
   }
 
@@ -44,12 +50,18 @@ class checking : public command {
       if (!json) print({shown_path(input), ": ", level, ": ", each.problem, "; ", each.mend});
     }
     if (json) {
-      print_json({{"errors", errors}, {"warnings", findings.size() - errors}, {"findings", list}});
+      print_json({{"errors", errors},
+                  {"warnings", findings.size() - errors},
+                  {"findings", list},
+                  {"looked_at", what_check_reads}});
     } else {
       print({counted(errors, "error"), ", ", counted(findings.size() - errors, "warning")});
+      if (errors == 0) print({"looked at ", what_check_reads, "; no runtime was tried"});
     }
-    return errors > 0 ? 1 : 0;
+    return (strict_ ? findings.size() : errors) > 0 ? 1 : 0;
   }
+
+  bool strict_ = false;
 };
 
 }  // namespace

@@ -12,6 +12,7 @@
 #endif
 
 #include "cells.hpp"
+#include "labelfuse/graph/check.hpp"
 #include "terminal.hpp"
 
 namespace labelfuse::cli {
@@ -90,6 +91,13 @@ model_file& command::load(threads use) {
 void command::save() {
   write_to(
       output, [&](std::ostream& out) { save_model(*file_, out); }, [&] { file_->save(output); });
+  warn(edit_warnings(*file_));
+}
+
+void command::warn(const std::vector<std::string>& warnings) {
+  for (const std::string& each : warnings) {
+    if (warned_.insert(each).second) notice({"warning: ", each});
+  }
 }
 
 void command::save(const onnx::ModelProto& model, const std::string& path) {

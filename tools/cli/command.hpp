@@ -4,8 +4,10 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <set>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "labelfuse/proto/model_file.hpp"
 #include "progress.hpp"
@@ -43,6 +45,8 @@ class command {
   void save();
   void save(const onnx::ModelProto& model, const std::string& path);
   void save(std::string_view text, const std::string& path);
+  // Each only once. Saving the edited model gives its `edit_warnings`.
+  void warn(const std::vector<std::string>& warnings);
 
   CLI::App* options;
   std::string input;
@@ -56,6 +60,7 @@ class command {
                 const std::function<void()>& to_file);
 
   std::unique_ptr<model_file> file_;
+  std::set<std::string> warned_;
 };
 
 // Splits the argument of --map, or ends with a usage error.

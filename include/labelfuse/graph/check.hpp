@@ -1,5 +1,6 @@
 #pragma once
 
+#include <string>
 #include <vector>
 
 #include "labelfuse/graph/report.hpp"
@@ -7,8 +8,17 @@
 
 namespace labelfuse {
 
-/// The defects of the model's encoders, annotations and graph. Throws `error` only past a limit.
+/// The defects of the model's tables, trees, annotations, declarations and graph. It does not load
+/// the model in a runtime. Throws `error` only past a limit.
 LABELFUSE_FUNCTION std::vector<finding> check(model_view model);
+
+/// The defects for which a model and its edited copy may answer differently, through no fault of
+/// the edit: nodes that read features that do not exist. Each edit's report has these in
+/// `warnings`; call this after an edit that has no report. Throws `error` if the model is not a
+/// graph.
+///
+///     for (const std::string& each : labelfuse::edit_warnings(model)) std::cerr << each << '\n';
+LABELFUSE_FUNCTION std::vector<std::string> edit_warnings(model_view model);
 
 }  // namespace labelfuse
 

@@ -17,6 +17,7 @@ struct detach_report {
   onnx::ModelProto front;
   /// The inputs and nodes of the rest that still hold strings.
   std::vector<std::string> strings_left;
+  std::vector<std::string> warnings{};  ///< see `edit_warnings`
 };
 
 /// Optimises the model, and then moves the lookups on its string inputs out of it. The rest, which

@@ -36,6 +36,7 @@ struct optimize_report {
   std::vector<rewrite_record> applied;
   /// What still could not be done at the end.
   std::vector<rewrite_record> declined;
+  std::vector<std::string> warnings{};  ///< see `edit_warnings`
 };
 
 /// One annotation of a model.
@@ -81,7 +82,8 @@ struct select_report {
   std::vector<std::string> outputs;  ///< the full names of those that were kept
   std::vector<std::string> dropped_inputs;
   std::size_t dropped_nodes = 0;
-  /// Where ONNX Runtime may now merge nodes that a dropped reader kept apart, and give other bits.
+  /// Where ONNX Runtime may now merge nodes that a dropped reader kept apart, and give other bits;
+  /// and the `edit_warnings`.
   std::vector<std::string> warnings{};
 };
 
@@ -90,6 +92,7 @@ struct recode_report {
   bool folded = false;
   /// Every code that the column can hold is known to fit the new type.
   bool checked = false;
+  std::vector<std::string> warnings{};  ///< see `edit_warnings`
 };
 
 struct rename_report {
@@ -107,6 +110,7 @@ struct rename_report {
   std::vector<kept_name> kept;
   /// Outputs that only copy an input; they are gone if `drop_echoes` was set.
   std::vector<std::string> echoes;
+  std::vector<std::string> warnings{};  ///< see `edit_warnings`
 };
 
 /// An output that was a ZipMap's.
@@ -121,6 +125,7 @@ struct replace_report {
   any_column added;
   any_column removed;
   any_column changed;
+  std::vector<std::string> warnings{};  ///< see `edit_warnings`
 };
 
 /// A lookup that `detach` has taken out of a model.
@@ -133,7 +138,7 @@ struct detached_table {
 };
 
 enum class severity : std::uint8_t {
-  error,    ///< ONNX Runtime refuses the model
+  error,    ///< ONNX Runtime refuses the model or every row, or reads outside a row
   warning,  ///< it runs, but perhaps not as it was meant to
 };
 

@@ -2,6 +2,7 @@
 
 // The public entry to the optimiser.
 
+#include "labelfuse/graph/detail/api/warned.hpp"
 #include "labelfuse/graph/detail/fuse/driver.hpp"
 #include "labelfuse/graph/optimize.hpp"
 #include "labelfuse/graph/rules/registry.hpp"
@@ -16,7 +17,7 @@ LABELFUSE_FUNCTION optimize_report optimize(model_ref model, const optimize_opti
   detail::driver fusing(model, detail::builtin_rules(), options);
   optimize_report report = fusing.run();
   fusing.graph().commit();
-  return report;
+  return detail::warned(std::move(report), model);
 }
 
 }  // namespace labelfuse

@@ -3,6 +3,7 @@
 // The public edits of a model's outputs.
 
 #include "labelfuse/graph/annotations.hpp"
+#include "labelfuse/graph/detail/api/warned.hpp"
 #include "labelfuse/graph/detail/outputs/carriers.hpp"
 #include "labelfuse/graph/detail/outputs/recoder.hpp"
 #include "labelfuse/graph/detail/outputs/renaming.hpp"
@@ -17,16 +18,16 @@ namespace labelfuse {
 
 LABELFUSE_FUNCTION select_report select_outputs(model_ref model,
                                                 const std::vector<std::string>& names) {
-  return detail::select_columns(model, names);
+  return detail::warned(detail::select_columns(model, names), model);
 }
 
 LABELFUSE_FUNCTION rename_report rename_outputs(model_ref model, const rename_options& options) {
-  return detail::renaming(model, options).apply();
+  return detail::warned(detail::renaming(model, options).apply(), model);
 }
 
 LABELFUSE_FUNCTION recode_report recode_output(model_ref model, std::string_view column,
                                                const recode_options& options) {
-  return detail::recode_column(model, column, options);
+  return detail::warned(detail::recode_column(model, column, options), model);
 }
 
 LABELFUSE_FUNCTION std::vector<unzipped_output> unzip_outputs(model_ref model,

@@ -13,6 +13,10 @@ LABELFUSE_FUNCTION std::vector<finding> check(model_view model) {
   return detail::checker(model).findings;
 }
 
+LABELFUSE_FUNCTION std::vector<std::string> edit_warnings(model_view model) {
+  return detail::missing_features(model);
+}
+
 LABELFUSE_FUNCTION model_summary inspect(model_view model) { return detail::summarize(model); }
 
 }  // namespace labelfuse

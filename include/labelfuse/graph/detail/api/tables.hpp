@@ -3,6 +3,7 @@
 // The public functions that find, swap, attach, detach and draw tables.
 
 #include "labelfuse/graph/detach.hpp"
+#include "labelfuse/graph/detail/api/warned.hpp"
 #include "labelfuse/graph/detail/fuse/driver.hpp"
 #include "labelfuse/graph/detail/inspect/drawing.hpp"
 #include "labelfuse/graph/detail/tables/detaching.hpp"
@@ -55,10 +56,11 @@ LABELFUSE_FUNCTION void splice_after(model_ref model, std::string_view output,
 
 LABELFUSE_FUNCTION replace_report replace_table(model_ref model, std::string_view name,
                                                 const replace_options& options) {
-  return detail::replace_entries(
+  replace_report report = detail::replace_entries(
       model, name, options.entries ? &detail::table_of(*options.entries) : nullptr,
       options.fallback ? detail::raw_of(*options.fallback) : detail::raw_column(),
       detail::builtin_rules());
+  return detail::warned(std::move(report), model);
 }
 
 LABELFUSE_FUNCTION data_type input_type(model_view model, std::string_view input) {
@@ -80,9 +82,10 @@ LABELFUSE_FUNCTION detach_report detach_tables(model_ref model, optimize_options
   fusing.run();
   fusing.graph().commit();
   detail::detaching done(model);
-  return {.tables = std::move(done.tables),
-          .front = std::move(done.front),
-          .strings_left = std::move(done.strings_left)};
+  return detail::warned(detach_report{.tables = std::move(done.tables),
+                                      .front = std::move(done.front),
+                                      .strings_left = std::move(done.strings_left)},
+                        model);
 }
 
 LABELFUSE_FUNCTION std::string generate_header(const detach_report& detached,

@@ -2,11 +2,13 @@
 
 // Goes over a model, and collects its defects.
 
+#include <cstddef>
 #include <string>
 #include <vector>
 
+#include "labelfuse/graph/detail/check/declaration_checks.hpp"
 #include "labelfuse/graph/detail/check/encoder_checks.hpp"
-#include "labelfuse/graph/detail/ir/inference.hpp"
+#include "labelfuse/graph/detail/check/split_checks.hpp"
 #include "labelfuse/graph/detail/outputs/columns.hpp"
 #include "labelfuse/graph/report.hpp"
 
@@ -18,6 +20,8 @@ class checker {
     unless_defective({}, [&] {
       model_index index(model);
       infer_facts(index);
+      predict_facts(index);
+      const std::vector<maybe_dims> in_batch = output_shapes_for(index, some_batch);
       const std::vector<node*> nodes = index.all_nodes();
       for (node* each : nodes) {
         if (is_lookup(*each->proto))
@@ -25,7 +29,10 @@ class checker {
       }
       for (node* each : nodes)
         each->op == opcode::one_hot ? check_one_hot(*each) : check_encoder(*each);
+      for (const node* each : nodes) check_features(*each);
       for (const value& each : index.values()) check_tensor(each);
+      for (const scope& each : index.scopes()) check_containers(each);
+      check_shapes(index.main(), in_batch);
       const column_map columns(index);
       for (const carrier& each : columns.orphans) {
         add(severity::warning, *each.holder,
@@ -38,6 +45,8 @@ class checker {
   std::vector<finding> findings;
 
  private:
+  static constexpr std::int64_t some_batch = 1009;  // a prime that no model is likely to declare
+
   // A defect that the action meets becomes a finding. Any other error is passed on.
   template <class Action>
   void unless_defective(const std::string& label, const Action& action) {
@@ -51,6 +60,38 @@ class checker {
   void add(severity level, const node& at, const refusal& fault) {
     if (!fault.reason.empty())
       findings.push_back({level, at.label, describe(*at.proto) + ' ' + fault.reason, fault.mend});
+  }
+
+  void add(severity level, const value& at, const refusal& fault) {
+    if (fault.reason.empty()) return;
+    findings.push_back({level, at.producer != nullptr ? at.producer->label : std::string(),
+                        concat({"the tensor ", quote(at.name), " ", fault.reason}), fault.mend});
+  }
+
+  void check_features(const node& reader) {
+    // A branch or a function may never run.
+    const bool always_runs = reader.home->parent == nullptr && reader.home->function == nullptr;
+    add(always_runs ? severity::error : severity::warning, reader, missing_feature(reader));
+    add(severity::warning, reader, blind_splits(reader, one_hots_));
+  }
+
+  void check_containers(const scope& home) {
+    if (home.graph == nullptr) return;
+    for (std::size_t at = 0; at < home.outputs.size(); ++at) {
+      value& output = *home.outputs[at];
+      if (output.producer == nullptr) continue;
+      add(severity::error, output,
+          wrong_container(home.graph->output(static_cast<int>(at)), output));
+    }
+  }
+
+  // ONNX Runtime only logs a wrong shape. Those of inner tensors are too often wrong to be news.
+  void check_shapes(const scope& main, const std::vector<maybe_dims>& in_batch) {
+    for (std::size_t at = 0; at < main.outputs.size(); ++at) {
+      const value& output = *main.outputs[at];
+      add(severity::warning, output,
+          wrong_shape(main.graph->output(static_cast<int>(at)), output, in_batch[at]));
+    }
   }
 
   void check_one_hot(node& one_hot) {
@@ -86,11 +127,8 @@ class checker {
   }
 
   void check_tensor(const value& tensor) {
-    const std::string label = tensor.producer != nullptr ? tensor.producer->label : std::string();
     const auto defect = [&](const std::string& cause) {
-      findings.push_back({severity::error, label,
-                          concat({"the tensor ", quote(tensor.name), " ", cause}),
-                          "export the model again"});
+      add(severity::error, tensor, {cause, "export the model again"});
     };
     if (tensor.tensor != nullptr &&
         (tensor.producer == nullptr || tensor.producer->op == opcode::constant)) {
@@ -103,6 +141,8 @@ class checker {
                      type_name(tensor.known.type)}));
     }
   }
+
+  one_hot_tracer one_hots_;
 };
 
 }  // namespace labelfuse::detail::inline LABELFUSE_BUILD

@@ -40,7 +40,7 @@ inline refusal wrong_input_type(const node& encoder) {
   const data_type input = encoder.in().known.type;
   if (input == data_type::unknown || input == key) return {};
   const bool cast_helps =
-      encoder.table->size() == 0 ||
+      encoder.table->size() == 0 || is_float(input) ||
       count_unreachable(encoder.table->keys(), input).count < encoder.table->size();
   return refuse({"has ", type_name(key), " keys but its input is ", type_name(input)},
                 {cast_helps ? "put a Cast before it"

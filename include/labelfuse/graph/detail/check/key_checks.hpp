@@ -4,8 +4,13 @@
 // problem and its mend, or nothing.
 
 #include <algorithm>
+#include <array>
+#include <charconv>
+#include <cmath>
 #include <cstddef>
 #include <optional>
+#include <string>
+#include <string_view>
 #include <vector>
 
 #include "labelfuse/graph/detail/edit/neighbours.hpp"
@@ -18,9 +23,36 @@ struct unreachable_keys {
   std::size_t first = 0;
 };
 
-// The keys that no Cast from an integer or a bool gives. A bool is written "0" or "1".
+// As ONNX Runtime's Cast writes a float or a double: with 8 digits, and 1.0 as "1".
+inline std::string cast_text(double number) {
+  if (std::isnan(number)) return "NaN";
+  if (std::isinf(number)) return number < 0 ? "-INF" : "INF";
+  std::array<char, 32> digits{};
+  return {digits.data(), std::to_chars(digits.data(), digits.data() + digits.size(), number,
+                                       std::chars_format::general, 8)
+                             .ptr};
+}
+
+inline bool float_cast_gives(data_type from, std::string_view key) {
+  if (key == "NaN" || key == "INF" || key == "-INF") return true;
+  const std::optional<word> bits = parse_number(from, key);
+  if (!bits) return false;
+  const double nearest = to_double(from, *bits);
+  if (cast_text(nearest) == key) return true;
+  // Just below a power of ten the digits are finer, so there it may be the next float that fits.
+  const auto single = static_cast<float>(from == data_type::float32 ? nearest : 0);
+  return cast_text(std::nextafter(single, single * 2)) == key;
+}
+
+// The keys that no Cast from a number or a bool gives. A bool is written "0" or "1".
 inline unreachable_keys count_unreachable(const raw_column& keys, data_type from) {
   unreachable_keys found;
+  if (is_float(from) && keys.is_text()) {
+    for (std::size_t entry = keys.size(); entry-- > 0;) {
+      if (!float_cast_gives(from, keys.strings[entry]))
+        found = {.count = found.count + 1, .first = entry};
+    }
+  }
   if (!is_integer(from) && from != data_type::boolean) return found;
   for (std::size_t entry = keys.size(); entry-- > 0;) {
     const std::optional<word> back = keys.is_text() ? parse_number(from, keys.strings[entry])
@@ -42,10 +74,12 @@ inline refusal keys_never_given(const node& table) {
   const data_type from = cast->in().known.type;
   const unreachable_keys dead = count_unreachable(table.table->keys(), from);
   if (dead.count == 0) return {};
+  const char* mend = "write each key as the Cast would, or remove it";
+  if (from == data_type::boolean) mend = "write false and true as 0 and 1";
+  if (is_float(from)) mend = "write each key as the Cast would: 1.0 as 1, nan as NaN, and 8 digits";
   return refuse({"has ", counted(dead.count, "key"), " that no Cast from ", type_name(from),
                  " gives, such as ", table.table->keys().show(dead.first)},
-                {from == data_type::boolean ? "write false and true as 0 and 1"
-                                            : "write each key as the Cast would, or remove it"});
+                {mend});
 }
 
 // Values that the next table lacks are common, and so are keys that nothing leads to. Both at once
