@@ -71,8 +71,20 @@ TEST_CASE_FIXTURE(shell, "check warns of weights that are not beside the model")
   const std::string weights = make_external(graph.graph, "weights.bin");
   labelfuse::save_model(graph.ending_in("y", float32), folder / "m.onnx");
   CHECK(contains(ok("check m.onnx"), R"(warning: its external data "weights.bin" is missing)"));
+  CHECK(run("check m.onnx --strict") == 1);
   folder.write("weights.bin", weights);
   CHECK(ok("check m.onnx --strict").starts_with("0 errors, 0 warnings\nlooked at "));
+}
+
+TEST_CASE_FIXTURE(shell, "each edit warns once of a tree that reads outside its row") {
+  graph_builder graph;
+  graph.op("Neg", {graph.stumps(graph.input("x", float32), {{-1, "BRANCH_LT", 1}})}, {}, "y");
+  labelfuse::save_model(graph.ending_in("y", float32), folder / "m.onnx");
+  for (const std::string edit : {"optimize", "select --keep y", "rename --map y=z"}) {
+    ok(edit + " -o out.onnx m.onnx");
+    CHECK_MESSAGE(contains(err, "feature -1"), edit);
+    CHECK(err.find("warning") == err.rfind("warning"));
+  }
 }
 
 TEST_CASE_FIXTURE(shell, "annotate, annotations, select, rename and recode") {
