@@ -45,10 +45,9 @@ if(SKBUILD)
 endif()
 
 # So that the build folder is a package that Python can import.
-file(GLOB modules CONFIGURE_DEPENDS labelfuse/*.py)
+file(GLOB_RECURSE modules RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS labelfuse/*.py)
 foreach(module IN LISTS modules)
-  cmake_path(GET module FILENAME name)
-  configure_file(${module} labelfuse/${name} COPYONLY)
+  configure_file(${module} ${module} COPYONLY)
 endforeach()
 if(LABELFUSE_BUILD_TESTS)
   # As for the other tests: it compiles three times as fast, and the time goes to ONNX Runtime.

@@ -1,9 +1,24 @@
 """python -m labelfuse verify A B"""
 
 import argparse
+import dataclasses
+import json
+import math
 import sys
+from pathlib import Path
 
 from . import Error, verify
+from ._verify.files import read_file
+from ._verify.graph import Graph
+
+
+def _for_json(item: object) -> object:
+    """JSON has no NaN or infinity, so they become strings."""
+    if isinstance(item, dict):
+        return {key: _for_json(each) for key, each in item.items()}
+    if isinstance(item, list):
+        return [_for_json(each) for each in item]
+    return str(item) if isinstance(item, float) and not math.isfinite(item) else item
 
 
 def main() -> int:
@@ -19,9 +34,16 @@ def main() -> int:
         "--tolerance", type=float, default=0.0, help="for floats; by default their bits must match"
     )
     command.add_argument("--outputs", nargs="+", metavar="NAME", help="compare only these")
+    command.add_argument(
+        "--rows", type=Path, metavar="FILE", help="your own rows to try too, as CSV or Parquet"
+    )
+    command.add_argument("--json", action="store_true", help="print the report as JSON")
     given = parser.parse_args()
     try:
-        report = verify(given.a, given.b, tolerance=given.tolerance, outputs=given.outputs)
+        rows = given.rows and read_file(given.rows, Graph(given.a).inputs())
+        report = verify(
+            given.a, given.b, rows=rows, tolerance=given.tolerance, outputs=given.outputs
+        )
     except Error as problem:
         print(
             "labelfuse:",
@@ -29,7 +51,8 @@ def main() -> int:
             file=sys.stderr,
         )
         return 1
-    print(report)
+    fields = {"agree": bool(report), **dataclasses.asdict(report)}
+    print(json.dumps(_for_json(fields), indent=2) if given.json else report)
     return 0 if report else 1
 
 

@@ -1,6 +1,6 @@
 """What the functions on models return."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import onnx
@@ -134,7 +134,12 @@ class Difference:
 
 @dataclass(frozen=True)
 class VerifyReport:
-    """True if the models agreed on every row, and at least one row had answers to compare."""
+    """True if the models agreed on every row, and at least one row had answers to compare.
+
+    `untried` says what the verdict does not cover, and `cause` why they differ, if that is known.
+    `rows_differing` is counted against an estimator or a function. Between two models it is None,
+    because the search ends at the first difference.
+    """
 
     rows_compared: int
     rows_refused: int
@@ -145,6 +150,9 @@ class VerifyReport:
     speedup_one_row: float | None
     speedup_batch: float | None
     problem: str
+    rows_differing: int | None = None
+    untried: list[str] = field(default_factory=list)
+    cause: str = ""
 
     def __bool__(self) -> bool:
         return self.first_difference is None and not self.problem
@@ -159,11 +167,17 @@ class VerifyReport:
                 f"{where} {found.a!r} in a and {found.b!r} in b, "
                 f"with the runtime's optimiser {optimizer}",
             ]
-        lines += [
-            f"compared {self.rows_compared} rows, with {self.keys_covered} of {self.keys_total} "
-            f"keys; both refused {self.rows_refused} more",
-            f"largest difference: {self.largest_difference:.3g}",
-        ]
+        if self.cause:
+            lines.append(f"likely cause: {self.cause}")
+        if self.rows_differing is None:
+            lines.append(
+                f"compared {self.rows_compared} rows, with {self.keys_covered} of "
+                f"{self.keys_total} keys; both refused {self.rows_refused} more"
+            )
+        else:
+            lines.append(f"{self.rows_differing} of {self.rows_compared} rows differ")
+        lines.append(f"largest difference: {self.largest_difference:.3g}")
+        lines += [f"not tried: {each}" for each in self.untried]
         for speedup, size in (self.speedup_one_row, "one row"), (self.speedup_batch, "a batch"):
             if speedup is not None:
                 lines.append(f"b ran {speedup:.2f} times as fast on {size}")

@@ -1,0 +1,183 @@
+"""Shows by running them that two models give the same answers."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from .._arguments import Array, as_names
+from .._core import Error
+from .._models import Model
+from .._reports import VerifyReport
+from .answers import Runnable, Runner, names_from, tensor_of
+from .causes import likely_cause
+from .comparison import Comparison, DifferenceFound
+from .reference import compare_with_reference, is_reference
+from .rows import inputs_like, read_rows
+from .search import Search
+from .sides import Side, merge_inputs
+from .space import Space
+
+# A batch that fits in the processor's cache runs several times as fast as a larger one.
+_BATCH_NUMBERS = 2**18
+
+
+def verify(
+    a: Model | Runnable | Callable[[Any], Any] | Any,  # noqa: ANN401
+    b: Model | Runnable,
+    *,
+    rows: object = None,
+    tolerance: float = 0.0,
+    outputs: str | Iterable[str] | None = None,
+) -> VerifyReport:
+    """Runs both models in onnxruntime, with its optimiser off and on. True if they agree.
+
+    The inputs are `rows` (a pandas, polars or pyarrow frame, or a dict of arrays), then every key,
+    word and index of either model, both sides of every threshold, a row for every leaf, unknown
+    keys and edge numbers. Either side may also be an object with `run(None, feed)`.
+
+    If `a` is a fitted estimator or a function, it is compared on `rows` alone, and the report
+    counts the rows that differ.
+
+    Floats are compared by their bits, or within `tolerance` times the larger of 1 and their size.
+    `outputs` limits the comparison, as after `select`. An input that both refuse is a match.
+    """
+    if not tolerance >= 0:
+        raise Error(f"the tolerance must be 0 or more, not {tolerance}")
+    if is_reference(b) and not hasattr(b, "run"):
+        raise Error(
+            "an estimator or a function must be the first argument, and the model the second"
+        )
+    has_reference = is_reference(a) and not hasattr(a, "run")
+    if has_reference and rows is None:
+        raise Error("an estimator or a function is compared on your own rows; pass them as rows=")
+    sides = [Side(b, "b")] if has_reference else [Side(a, "a"), Side(b, "b")]
+    wanted = None if outputs is None else as_names(outputs)
+    space, own = _read_inputs(sides, rows, [str(n) for n in getattr(a, "feature_names_in_", [])])
+    if has_reference:
+        report = compare_with_reference(
+            a,
+            rows,
+            sides[0].runners(sides[0])[1],
+            space,
+            own,
+            batch_rows=_batch_rows(sides, space),
+            outputs=wanted or [],
+            tolerance=tolerance,
+        )
+    else:
+        report = _compare(sides, space, own, wanted, tolerance)
+    graphs = [side.graph for side in sides if side.graph]
+    return replace(report, cause=likely_cause(report, graphs, tolerance))
+
+
+def _read_inputs(sides: list[Side], rows: object, order: list[str]) -> tuple[Space, Array]:
+    inputs = merge_inputs(sides)
+    if not inputs and rows is not None:
+        inputs = inputs_like(rows, names_from(sides[-1].plain, "get_inputs"))
+    if not inputs:
+        if any(side.graph for side in sides):
+            raise Error("the models have no inputs to vary")
+        raise Error("neither side declares the types of its inputs; pass rows=, a dict of arrays")
+    if rows is not None:
+        return read_rows(rows, inputs, order)
+    space = Space(inputs)
+    return space, np.zeros((0, space.width), np.int64)
+
+
+def _batch_rows(sides: list[Side], space: Space) -> int:
+    if not all(each.is_batched for each in space.inputs):
+        return 1
+    # A row of one-hots is as wide as their tables are long.
+    widths = [
+        sum(len(each.table or ()) for each in side.graph.summary.tables if each.is_one_hot)
+        for side in sides
+        if side.graph
+    ]
+    return int(np.clip(_BATCH_NUMBERS // (max(widths, default=0) + space.width), 8, 4096))
+
+
+def _compare(
+    sides: list[Side], space: Space, own: Array, wanted: list[str] | None, tolerance: float
+) -> VerifyReport:
+    a, b = sides
+    plain, tuned = zip(a.runners(b), b.runners(a), strict=True)
+    names = [each.outputs for each in plain]
+    outputs = list(dict.fromkeys(names[0] + names[1])) if wanted is None else wanted
+    if wanted == [] or not all(name in each for name in outputs for each in names):
+        problem = (
+            f"a has the outputs {names[0]} and b has {names[1]}; choose outputs that both have"
+        )
+        return VerifyReport(0, 0, 0, 0, 0.0, None, None, None, problem)
+    run = Comparison((plain[0], plain[1]), (tuned[0], tuned[1]), space, outputs, tolerance)
+    search = Search(run, [side.graph for side in sides if side.graph])
+    judge = plain[0] if a.graph or not b.graph else plain[1]
+    difference, problem = None, ""
+    try:
+        problem = _search(search, own, judge, _batch_rows(sides, space))
+    except DifferenceFound as found:
+        difference = found.difference
+    is_timed = difference is None and not problem
+    batch_rows = min(run.batch_rows, 1000)
+    return VerifyReport(
+        rows_compared=run.compared,
+        rows_refused=run.refused,
+        keys_covered=sum(
+            int(np.isin(*pair).sum())
+            for pair in zip(search.keys, space.tried, strict=True)
+            if len(pair[0])
+        ),
+        keys_total=sum(map(len, search.keys)),
+        largest_difference=run.largest,
+        first_difference=difference,
+        speedup_one_row=run.speedup(space.base[None]) if is_timed else None,
+        speedup_batch=run.speedup(space.mix(batch_rows)) if is_timed and batch_rows > 1 else None,
+        problem=problem,
+        untried=list(dict.fromkeys(_out_of_reach(sides, run) + search.untried)) if is_timed else [],
+    )
+
+
+def _search(search: Search, own: Array, judge: Runner, batch_rows: int) -> str:
+    """What kept the models from being compared, if anything did. Raises DifferenceFound."""
+    run, space = search.run, search.space
+    answered = next((at for at, row in enumerate(own) if run.try_rows(row[None])[0]), None)
+    if len(own) and answered is None:
+        return f"both models refused all {len(own)} of the given rows ({judge.last_refusal!r})"
+    first = search.find_first_row() if answered is None else own[answered]
+    if first is None:
+        return f"both models refused every row ({judge.last_refusal!r}); give rows that they take"
+    # Some models declare any number of rows, and take only one.
+    if batch_rows > 1 and (answers := judge.run(space.feed(np.stack([first, first])))):
+        width = sum(getattr(tensor_of(each), "size", 0) for each in answers.values()) // 2
+        run.batch_rows = min(batch_rows, max(8, _BATCH_NUMBERS // (width + 1)))
+    if answered is not None:
+        if refused := answered + int((~run.try_rows(own[answered + 1 :])).sum()):
+            search.untried.append(f"{refused} of the {len(own)} given rows, which both refuse")
+        # A row of the user's may hold a NaN, which would hide everything else.
+        made = search.find_first_row()
+        first = first if made is None else made
+    space.start_from(first)
+    search.explore()
+    return ""
+
+
+def _out_of_reach(sides: list[Side], run: Comparison) -> list[str]:
+    notes = [
+        f"the keys and thresholds that only {side.label} has, since it is not a model to read"
+        for side in sides
+        if side.graph is None
+    ]
+    notes += [
+        f"other shapes for a row of {each.name!r} than {each.row_shape}"
+        for each in run.space.inputs
+        if -1 in each.shape
+    ]
+    notes += [
+        f"the keys of {each.name!r}, which cannot be read: {each.problem}"
+        for side in sides
+        if side.graph
+        for each in side.graph.summary.tables
+        if each.table is None
+    ]
+    return notes
