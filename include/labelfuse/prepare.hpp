@@ -13,7 +13,8 @@ namespace labelfuse {
 
 /// An encoder in the layout for many single lookups, as `prepare` makes it. It gives the same
 /// answers, but cannot list its entries. It is immutable, cheap to copy and safe to share between
-/// threads, and it may outlive the encoder. Its lookups neither allocate nor throw.
+/// threads, and it may outlive the encoder. Its lookups neither allocate nor throw, except that
+/// `find` copies a value of your own type.
 template <has_key_traits K, table_value V>
 class prepared_encoder {
   using stored_key = detail::stored_t<K>;

@@ -19,7 +19,7 @@ namespace labelfuse::detail {
 
 // How many queries `locate_all` takes in one pass. With this many, each page of a large table is
 // read many times while its address is in the TLB.
-inline constexpr std::size_t batch_rows = std::size_t{1} << 17U;
+inline constexpr std::size_t batch_size = std::size_t{1} << 17U;
 
 // Finds the first entry of a key. It views the keys, which must outlive it.
 template <class K>
@@ -49,7 +49,7 @@ class key_index {
     return hashed_.find(key);
   }
 
-  // entries[i] = find(queries[i]), much faster than one at a time. Best with `batch_rows` of them.
+  // entries[i] = find(queries[i]), much faster than one at a time. Best with `batch_size` of them.
   template <class Iterator>
   void locate(Iterator queries, std::span<entry_t> entries) const {
     if constexpr (may_be_dense) {
@@ -65,8 +65,8 @@ class key_index {
                                                          threads use = {}) const {
     buffer<entry_t> entries(queries.size());
     for_parts(entries.size(), use, [&](std::size_t begin, std::size_t end) {
-      for (; begin < end; begin += batch_rows)
-        locate(nth(queries.begin(), begin), {&entries[begin], std::min(batch_rows, end - begin)});
+      for (; begin < end; begin += batch_size)
+        locate(nth(queries.begin(), begin), {&entries[begin], std::min(batch_size, end - begin)});
     });
     return entries;
   }
