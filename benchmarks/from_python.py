@@ -13,6 +13,7 @@ import numpy as np
 import onnx
 import onnxruntime
 import pandas as pd
+import polars as pl
 from sklearn.preprocessing import OrdinalEncoder
 
 import labelfuse
@@ -51,6 +52,32 @@ def encode_strings(categories: int) -> Race:
             "OrdinalEncoder": partial(ordinal.transform, matrix),
         },
     )
+
+
+def encode_columns(categories: int) -> list[Race]:
+    """Each peer on its own library's column. Ours always gives plain numbers."""
+    codes = {f"category {number}": number for number in range(categories)}
+    picks = np.random.default_rng(1).integers(categories, size=1_000_000)
+    categorical = pd.Series(pd.Categorical.from_codes(picks, list(codes)))
+    texts = pl.Series(categorical.tolist())
+    races = []
+    # Series.map only renames the categories, unless two of them share a value.
+    for case, table in ("distinct", codes), ("shared", {key: at // 2 for key, at in codes.items()}):
+        peer = partial(categorical.map, table)
+        races.append(race_on(f"pandas_{case}/{categories}", table, categorical, "Series.map", peer))
+    for case, column in ("strings", texts), ("categorical", texts.cast(pl.Categorical)):
+        peer = partial(column.replace_strict, codes, default=-1)
+        races.append(race_on(f"polars_{case}/{categories}", codes, column, "replace_strict", peer))
+    return races
+
+
+def race_on(
+    case: str, table: dict[str, int], column: object, peer: str, run_peer: Callable[[], object]
+) -> Race:
+    ours = partial(labelfuse.Encoder(table), column)
+    if not np.array_equal(ours(), np.asarray(run_peer())):
+        raise SystemExit(f"Encoder and {peer} disagree")
+    return race(f"python_columns/{case}", 15, {"labelfuse": ours, peer: run_peer})
 
 
 def known_rows(model: onnx.ModelProto, count: int) -> dict[str, Any]:
@@ -97,6 +124,7 @@ def main() -> None:
         for name in ("wide_boosted", "many_boosted", "small_logistic")
     ]
     races = [encode_strings(categories) for categories in (100, 10_000)]
+    races += encode_columns(100) + encode_columns(10_000)
     races += [
         each
         for path in sorted(given.pipelines.glob("*.onnx")) + one_hots

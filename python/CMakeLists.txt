@@ -34,7 +34,8 @@ nanobind_add_module(labelfuse_python NOMINSIZE NB_SUPPRESS_WARNINGS ${sources})
 target_link_libraries(labelfuse_python PRIVATE labelfuse_python_library)
 target_compile_definitions(labelfuse_python PRIVATE LABELFUSE_VERSION_TEXT="${PROJECT_VERSION}")
 labelfuse_own_target(labelfuse_python)
-labelfuse_quick_to_build(labelfuse_python labelfuse_python_messages nanobind-static)
+# Not the module itself, which holds the loops over columns.
+labelfuse_quick_to_build(labelfuse_python_messages nanobind-static)
 set_target_properties(labelfuse_python PROPERTIES OUTPUT_NAME _core INSTALL_RPATH_USE_LINK_PATH ON
                       LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/labelfuse)
 

@@ -7,12 +7,24 @@ from typing import Any, Literal
 
 import numpy as np
 import onnx
+from google.protobuf.message import DecodeError, EncodeError
 from numpy.typing import DTypeLike
 
 from . import _core
-from ._arguments import as_column, as_names, choose
-from ._core import Error
+from ._arguments import (
+    as_column,
+    as_default,
+    as_flag,
+    as_integer,
+    as_names,
+    as_pairs,
+    as_real,
+    as_text,
+    choose,
+)
 from ._encoder import Encoder
+from ._errors import Error, NotFoundError
+from ._external_data import load_external_data
 from ._reports import (
     AnnotationInfo,
     DetachedTable,
@@ -31,11 +43,30 @@ Model = onnx.ModelProto | bytes | str | os.PathLike[str]
 Semantics = Literal["both", "runtime", "spec"]
 
 
+def _as_path(path: str | os.PathLike[str]) -> str:
+    try:
+        if b"\0" not in os.fsencode(path):
+            return os.fsdecode(path)
+    except (TypeError, UnicodeError):
+        pass
+    raise Error(f"{path!r:.60} is no file's path; give a model's content as bytes")
+
+
+def _serialized(model: onnx.ModelProto) -> bytes:
+    try:
+        return bytes(model.SerializeToString())
+    except (EncodeError, ValueError):
+        raise Error(
+            "the model is past protobuf's limit of 2 GB; give a path, with external data",
+            code="limit_exceeded",
+        ) from None
+
+
 def _read(model: Model) -> _core.Model:
     if isinstance(model, str | os.PathLike):
-        return _core.Model.open(model)
+        return _core.Model.open(_as_path(model))
     if isinstance(model, onnx.ModelProto):
-        return _core.Model.parse(model.SerializeToString())
+        return _core.Model.parse(_serialized(model))
     if isinstance(model, bytes | bytearray | memoryview):
         return _core.Model.parse(bytes(model))
     raise Error(f"a model is a ModelProto, bytes or a path, not {type(model).__name__}")
@@ -45,11 +76,25 @@ def _result(edited: _core.Model, source: Model, notes: Iterable[str] = ()) -> on
     """As after `onnx.load`, it holds its external data, so it can be saved in any folder."""
     for warning in dict.fromkeys([*notes, *edited.edit_warnings()]):
         warnings.warn(warning, stacklevel=3)
-    proto = onnx.load_from_string(edited.bytes())
-    if isinstance(source, str | os.PathLike):
-        if missing := edited.missing_data():
-            raise Error(f"the external data {missing[0]!r} is not beside the model; put it there")
-        onnx.load_external_data_for_model(proto, os.path.dirname(source))
+    if missing := edited.missing_data():
+        raise Error(
+            f"the external data {missing[0]!r} is not beside the model; put it there",
+            code="io_error",
+        )
+    return _parsed(edited.bytes(), source)
+
+
+def _parsed(content: bytes, source: Model) -> onnx.ModelProto:
+    try:
+        proto = onnx.load_from_string(content)
+    except DecodeError as problem:
+        raise Error(
+            f"the onnx package cannot read the model: {problem}; export it again",
+            code="invalid_model",
+        ) from None
+    # Most models name no location, and need no walk.
+    if isinstance(source, str | os.PathLike) and b"location" in content:
+        load_external_data(proto, _as_path(source))
     return proto
 
 
@@ -70,7 +115,10 @@ def optimize_with_report(
     edited = _read(model)
     reading = choose(_core.Semantics, semantics, "semantics")
     before, after, applied, declined = edited.optimize(
-        allow_rounding, reading, as_names(disable), threads
+        as_flag(allow_rounding, "allow_rounding"),
+        reading,
+        as_names(disable, "a rule's name"),
+        as_integer(threads, "threads", 0, 2**32 - 1),
     )
     report = OptimizeReport(
         ModelSize(*before),
@@ -122,10 +170,6 @@ def inspect(model: Model) -> ModelSummary:
     return _summarize(_read(model))
 
 
-class _NoTableError(Error, KeyError):
-    __str__ = Error.__str__  # KeyError's would quote the message
-
-
 class _Tables(dict[str, Encoder]):
     def __init__(self, model: _core.Model) -> None:
         found = _summarize(model).tables
@@ -134,11 +178,11 @@ class _Tables(dict[str, Encoder]):
 
     def __missing__(self, column: str) -> Encoder:
         if not isinstance(column, str) or not column:
-            raise _NoTableError(f"a table goes by its name or its column, not by {column!r}")
+            raise NotFoundError(f"a table goes by its name or its column, not by {column!r}")
         try:
-            return Encoder._of(self._model.table(column))
+            return Encoder._of(self._model.table(as_text(column, "the column")))
         except Error as problem:
-            raise _NoTableError(str(problem)) from None
+            raise NotFoundError(str(problem)) from None
 
     def get(self, name: str, default: Any = None, /) -> Any:  # noqa: ANN401
         try:
@@ -161,7 +205,7 @@ def tables(model: Model) -> dict[str, Encoder]:
 def select(model: Model, keep: str | Iterable[str]) -> onnx.ModelProto:
     """The model with only these outputs, and only what they need."""
     edited = _read(model)
-    return _result(edited, model, edited.select(as_names(keep)))
+    return _result(edited, model, edited.select(as_names(keep, "an output's name")))
 
 
 def rename(
@@ -176,9 +220,24 @@ def rename(
     `restore` takes off ML.NET's suffixes. `drop_echoes` drops outputs that copy an input.
     """
     edited = _read(model)
-    for name, reason in edited.rename(list((map or {}).items()), restore, drop_echoes):
+    names = [(as_text(old, "a name"), as_text(new, "a name")) for old, new in as_pairs(map, "map")]
+    flags = as_flag(restore, "restore"), as_flag(drop_echoes, "drop_echoes")
+    for name, reason in edited.rename(names, *flags):
         warnings.warn(f"{name!r} keeps its name: {reason}", stacklevel=2)
     return _result(edited, model)
+
+
+def _code_type(dtype: DTypeLike | None) -> int:
+    if dtype is None:
+        return 0
+    try:
+        chosen = np.dtype(dtype).newbyteorder("=")
+        if chosen.kind in "biu" or chosen in (np.float32, np.float64):
+            return int(onnx.helper.np_dtype_to_tensor_dtype(chosen))
+    except (TypeError, ValueError):
+        pass
+    name = getattr(dtype, "__name__", dtype)
+    raise Error(f"codes cannot be {name}; choose an integer type, float32 or float64")
 
 
 def recode(
@@ -191,13 +250,13 @@ def recode(
 ) -> onnx.ModelProto:
     """The model with an output's codes replaced as `map` says, and `add` added to the others."""
     edited = _read(model)
-    number_type = 0 if dtype is None else onnx.helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
-    if dtype is not None and (np.dtype(dtype).kind not in "biuf" or np.dtype(dtype) == np.float16):
-        raise Error(
-            f"codes cannot be {np.dtype(dtype)}; choose an integer type, float32 or float64"
-        )
-    edited.recode(column, add, list((map or {}).items()), number_type)
+    codes = [(as_real(old, "a code"), as_real(new, "a code")) for old, new in as_pairs(map, "map")]
+    edited.recode(as_text(column, "the column"), as_integer(add, "add"), codes, _code_type(dtype))
     return _result(edited, model)
+
+
+def _annotation(column: object, kind: object) -> tuple[str, str]:
+    return as_text(column, "the column"), as_text(kind, "the kind")
 
 
 def annotations(model: Model) -> list[AnnotationInfo]:
@@ -207,27 +266,27 @@ def annotations(model: Model) -> list[AnnotationInfo]:
 
 def read_annotation(model: Model, column: str, kind: str = "SlotNames") -> list[Any]:
     """The items of one annotation."""
-    return list(_read(model).read_annotation(column, kind).tolist())
+    return list(_read(model).read_annotation(*_annotation(column, kind)).tolist())
 
 
 def annotate(model: Model, column: str, items: object, kind: str = "SlotNames") -> onnx.ModelProto:
     """The model with this annotation of an output, in place of any of the same kind."""
     edited = _read(model)
-    edited.write_annotation(column, kind, as_column(items, "items"))
+    edited.write_annotation(*_annotation(column, kind), as_column(items, "items"))
     return _result(edited, model)
 
 
 def remove_annotation(model: Model, column: str, kind: str = "SlotNames") -> onnx.ModelProto:
     """The model without this annotation, if it had it."""
     edited = _read(model)
-    edited.remove_annotation(column, kind)
+    edited.remove_annotation(*_annotation(column, kind))
     return _result(edited, model)
 
 
 def unzip(model: Model, *, slot_names: bool = False) -> onnx.ModelProto:
     """The model with each ZipMap output as its tensor. `slot_names` stores the class labels."""
     edited = _read(model)
-    edited.unzip(slot_names)
+    edited.unzip(as_flag(slot_names, "slot_names"))
     return _result(edited, model)
 
 
@@ -244,9 +303,9 @@ def replace_table(
         raise Error("there is nothing to replace; give a table, a default or both")
     edited = _read(model)
     keys = edited.replace(
-        name,
+        as_text(name, "the table's name"),
         None if table is None else _table_of(table),
-        None if default is None else as_column([default], "default"),
+        None if default is None else as_default(default),
     )
     return _result(edited, model), ReplaceReport(*(each.tolist() for each in keys))
 
@@ -268,7 +327,7 @@ def splice(
 
     `replace` takes a table's name or column, and keeps the old default unless `default` is given.
     """
-    if [before, after, replace].count(None) != 2:
+    if sum(place is not None for place in (before, after, replace)) != 1:
         raise Error("give exactly one of before, after and replace")
     if replace is not None:
         return replace_table(model, replace, table, default=default)[0]
@@ -277,15 +336,15 @@ def splice(
         entries = Encoder(entries.keys(), entries.values(), default=default)._table
     edited = _read(model)
     if before is not None:
-        edited.splice_before(before, entries)
+        edited.splice_before(as_text(before, "before"), entries)
     if after is not None:
-        edited.splice_after(after, entries)
+        edited.splice_after(as_text(after, "after"), entries)
     return _result(edited, model)
 
 
 def detach(model: Model, *, allow_rounding: bool = False) -> DetachReport:
     """Fuses, and moves the lookups on string inputs out."""
     edited = _read(model)
-    front, found, strings_left = edited.detach(allow_rounding)
+    front, found, strings_left = edited.detach(as_flag(allow_rounding, "allow_rounding"))
     lookups = [DetachedTable(column, input, Encoder._of(table)) for column, input, table in found]
-    return DetachReport(_result(edited, model), onnx.load_from_string(front), lookups, strings_left)
+    return DetachReport(_result(edited, model), _parsed(front, model), lookups, strings_left)

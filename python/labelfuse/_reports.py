@@ -6,6 +6,7 @@ from typing import Any, Literal
 import onnx
 
 from . import _core
+from ._arguments import as_text
 from ._encoder import Encoder
 
 
@@ -118,7 +119,7 @@ class DetachReport:
     def to_header(self, name: str) -> str:
         """The text of a C++ header with a static encoder for each table, in this namespace."""
         tables = [(each.column, each.input, each.table._table) for each in self.tables]
-        return _core.detached_header(tables, name)
+        return _core.detached_header(tables, as_text(name, "the name"))
 
 
 @dataclass(frozen=True)

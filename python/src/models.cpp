@@ -10,6 +10,7 @@
 #include <nanobind/stl/variant.h>
 #include <nanobind/stl/vector.h>
 
+#include <memory>
 #include <sstream>
 
 #include "columns.hpp"
@@ -20,6 +21,16 @@ namespace {
 
 using strings = std::vector<std::string>;
 using table_ref = const any_encoder&;
+
+// Gives work(file), which Ctrl-C can leave behind. The work then keeps the model, so after any
+// exception `file` is empty.
+template <class Work>
+auto interruptibly_on(model_file& file, const Work& work) {
+  const auto lent = std::make_shared<model_file>(std::move(file));
+  auto result = interruptibly([lent, work] { return work(*lent); });
+  file = std::move(*lent);
+  return result;
+}
 
 nb::bytes to_bytes(model_view model) {
   const std::string bytes = without_gil([&] {
@@ -53,8 +64,8 @@ nb::tuple tensor_tuple(const tensor_info& each) {
 
 nb::tuple optimize_model(model_file& file, bool allow_rounding, semantics reading,
                          const strings& disabled, unsigned thread_count) {
-  const optimize_report report = without_gil([&] {
-    return optimize(file, {.semantics = reading,
+  const optimize_report report = interruptibly_on(file, [=](model_file& lent) {
+    return optimize(lent, {.semantics = reading,
                            .disabled_rules = disabled,
                            .threads = threads(thread_count),
                            .allow_rounding = allow_rounding});
@@ -64,8 +75,9 @@ nb::tuple optimize_model(model_file& file, bool allow_rounding, semantics readin
                         list_of(report.declined, rewrite_tuple));
 }
 
-nb::tuple inspect_model(const model_file& file) {
-  const model_summary summary = without_gil([&] { return inspect(file); });
+nb::tuple inspect_model(model_file& file) {
+  const model_summary summary =
+      interruptibly_on(file, [](const model_file& lent) { return inspect(lent); });
   return nb::make_tuple(list_of(summary.inputs, tensor_tuple),
                         list_of(summary.outputs, tensor_tuple),
                         list_of(summary.tables, [](const table_info& each) {
@@ -75,8 +87,9 @@ nb::tuple inspect_model(const model_file& file) {
 }
 
 nb::tuple detach_model(model_file& file, bool allow_rounding) {
-  const detach_report report =
-      without_gil([&] { return detach_tables(file, {.allow_rounding = allow_rounding}); });
+  const detach_report report = interruptibly_on(file, [=](model_file& lent) {
+    return detach_tables(lent, {.allow_rounding = allow_rounding});
+  });
   return nb::make_tuple(to_bytes(report.front),
                         list_of(report.tables,
                                 [](const detached_table& each) {
@@ -197,7 +210,9 @@ void bind_tables(nb::class_<model_file>& model) {
                 .entries = entries,
                 .fallback = fallback ? std::optional(to_column(*fallback)[0]) : std::nullopt};
             const replace_report report =
-                without_gil([&] { return replace_table(file, name, change); });
+                interruptibly_on(file, [own = std::string(name), change](model_file& lent) {
+                  return replace_table(lent, own, change);
+                });
             return nb::make_tuple(to_array(report.added), to_array(report.removed),
                                   to_array(report.changed));
           },
@@ -224,7 +239,7 @@ void bind_models(nb::module_& core) {
   model
       .def_static("open",
                   [](const std::filesystem::path& path) {
-                    return without_gil([&] { return model_file(path); });
+                    return interruptibly([path] { return model_file(path); });
                   })
       .def_static("parse",
                   [](const nb::bytes& bytes) {
@@ -237,8 +252,10 @@ void bind_models(nb::module_& core) {
       .def("edit_warnings", [](const model_file& file) { return edit_warnings(file); })
       .def("optimize", &optimize_model)
       .def("inspect", &inspect_model)
-      .def("check", [](const model_file& file) {
-        return list_of(without_gil([&] { return check(file); }), [](const finding& each) {
+      .def("check", [](model_file& file) {
+        const auto findings =
+            interruptibly_on(file, [](const model_file& lent) { return check(lent); });
+        return list_of(findings, [](const finding& each) {
           return nb::make_tuple(each.severity == severity::error ? "error" : "warning",
                                 to_str(each.node), each.problem, each.mend);
         });

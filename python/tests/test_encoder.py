@@ -1,6 +1,7 @@
 import math
 import pickle
 import threading
+from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
@@ -65,6 +66,29 @@ def test_it_acts_like_a_collection():
     assert len(repr(large)) < 200
     for table in IDS, large, Encoder([], [], default=0.5):
         assert pickle.loads(pickle.dumps(table)) == table
+
+
+def test_it_is_a_read_only_mapping():
+    assert isinstance(IDS, Mapping) and dict(IDS) == {**IDS} == {"a": 0, "b": 1}
+    assert [IDS["b"], IDS.get("b"), IDS.get("?"), IDS.get("?", 9)] == [1, 1, None, 9]
+    assert Encoder({2: "x"})[np.int8(2)] == Encoder({2: "x"})[2.0] == "x"
+    assert Encoder(Encoder({"a": 1}, default=7)) == Encoder({"a": 1}, default=7)
+    with pytest.raises(KeyError, match="not a key"):
+        IDS["?"]
+    with pytest.raises(TypeError):
+        IDS["c"] = 2
+
+
+def test_pandas_map_still_gives_the_default():
+    for kind in pd.Series, pd.Index, pd.Categorical:
+        assert list(kind(["b", "?"]).map(IDS)) == [1, -1]
+
+
+def test_a_lookup_builds_nothing():
+    for table in Encoder({"a": "x"}), labelfuse.invert(IDS), labelfuse.compose(IDS):
+        before = dict(vars(table))
+        table([None]), repr(table), "a" in table
+        assert vars(table).keys() == before.keys()
 
 
 def test_compose_invert_and_to_model():

@@ -61,6 +61,30 @@ def test_external_data_comes_along(tmp_path):
     assert labelfuse.verify(tmp_path / "old/m.onnx", tmp_path / "m.onnx")
 
 
+def test_external_data_may_be_linked_or_sparse_but_not_short_or_elsewhere(tmp_path):
+    weights = np.array([3, 4], np.float32)
+    values = numpy_helper.from_array(weights, "w")
+    onnx.external_data_helper.set_external_data(values, "w.bin", offset=4, length=8)
+    values.ClearField("raw_data")
+    model = model_of([helper.make_node("Mul", ["x", "w"], ["y"])], {"x": "FLOAT"}, {"y": "FLOAT"})
+    indices = numpy_helper.from_array(np.arange(2), "i")
+    model.graph.sparse_initializer.append(helper.make_sparse_tensor(values, indices, [2]))
+    for folder in "blobs", "snapshot", "elsewhere":
+        (tmp_path / folder).mkdir()
+    for name, content in ("m", model.SerializeToString()), ("w.bin", b"skip" + weights.tobytes()):
+        (tmp_path / "blobs" / name).write_bytes(content)
+        (tmp_path / "snapshot" / name).symlink_to(f"../blobs/{name}")
+    loaded = labelfuse.optimize(tmp_path / "snapshot/m").graph.sparse_initializer[0].values
+    assert numpy_helper.to_array(loaded).tolist() == [3, 4]
+    (tmp_path / "blobs/w.bin").write_bytes(b"short")
+    with pytest.raises(labelfuse.Error, match="not within the file's 5 bytes"):
+        labelfuse.optimize(tmp_path / "snapshot/m")
+    (tmp_path / "elsewhere/m").write_bytes(model.SerializeToString())
+    (tmp_path / "elsewhere/w.bin").symlink_to("../blobs/w.bin")
+    with pytest.raises(labelfuse.Error, match="outside the model's folder"):
+        labelfuse.optimize(tmp_path / "elsewhere/m")
+
+
 def test_outputs_and_annotations(demo):
     model = labelfuse.annotate(demo, "probabilities", ["no", "yes"])
     model = labelfuse.rename(labelfuse.select(model, "probabilities"), {"probabilities": "p"})
