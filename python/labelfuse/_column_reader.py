@@ -42,7 +42,8 @@ def read_array(items: Any) -> tuple[ColumnReader, tuple[int, ...]]:  # noqa: ANN
         column = None if has_objects else ColumnReader.from_arrow(items)
         if column is not None:
             return column, (len(column),)
-    for exact_items in "to_pylist", "to_list":
+    # The last is for a pyarrow scalar, whose text numpy would read as numbers.
+    for exact_items in "to_pylist", "to_list", "as_py":
         if hasattr(items, exact_items):
             return _read_objects(getattr(items, exact_items)())
     if hasattr(items, "__array__"):

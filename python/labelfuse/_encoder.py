@@ -48,6 +48,9 @@ class Encoder(Mapping[Any, Any]):
         fallback = as_default(default)
         if outcomes.size == 0 and outcomes.dtype.hasobject:
             outcomes = fallback[:0]
+        if outcomes.dtype.hasobject != fallback.dtype.hasobject:
+            kind = "string" if outcomes.dtype.hasobject else "number"
+            raise Error(f"the default {default!r:.60} is unlike the values; give a {kind}")
         policy = choose(_core.OnRepeat, on_repeat, "on_repeat")
         self._hold(_core.Table(as_column(keys, "keys"), outcomes, fallback, policy))
 

@@ -331,6 +331,8 @@ def splice(
         raise Error("give exactly one of before, after and replace")
     if replace is not None:
         return replace_table(model, replace, table, default=default)[0]
+    if table is None:
+        raise Error("there is nothing to attach; give a table")
     entries = _table_of(table)
     if default is not None:
         entries = Encoder(entries.keys(), entries.values(), default=default)._table

@@ -117,6 +117,10 @@ def test_a_column_of_nulls_has_any_type():
         assert table(pd.NA) == table(None) == -1
 
 
+def test_an_arrow_scalar_is_one_key():
+    assert [Encoder({"ab": 1})(key) for key in pa.array(["ab", "?", None])] == [1, -1, -1]
+
+
 def test_a_null_finds_the_key_nan():
     table = Encoder(pl.Series([1, None]), [5, 6])
     assert table(pa.array([None, 1, 0])).tolist() == [6, 5, -1]

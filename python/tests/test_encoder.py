@@ -107,6 +107,7 @@ def test_compose_invert_and_to_model():
         (lambda: Encoder(["a", 1], [1, 2]), "item 1 is of type int"),
         (lambda: Encoder(["a"], [1, 2]), "2 values"),
         (lambda: Encoder(["a"]), "values are missing"),
+        (lambda: Encoder({"a": 1}, default="?"), "unlike the values; give a number"),
         (lambda: Encoder(["a"], [1], on_repeat="x"), "choose from reject, first, last"),
         (lambda: IDS([1]), "keys are string"),
         (lambda: labelfuse.compose(IDS, IDS), "cannot be composed"),
