@@ -349,4 +349,5 @@ def detach(model: Model, *, allow_rounding: bool = False) -> DetachReport:
     edited = _read(model)
     front, found, strings_left = edited.detach(as_flag(allow_rounding, "allow_rounding"))
     lookups = [DetachedTable(column, input, Encoder._of(table)) for column, input, table in found]
-    return DetachReport(_result(edited, model), _parsed(front, model), lookups, strings_left)
+    rest = _result(edited, model)
+    return DetachReport(rest, _parsed(front, model), lookups, strings_left, edited.data_files())

@@ -1,5 +1,6 @@
 """What the functions on models return."""
 
+import os
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -115,11 +116,30 @@ class DetachReport:
     front: onnx.ModelProto
     tables: list[DetachedTable]
     strings_left: list[str]
+    _data_files: list[os.PathLike[str]] = field(default_factory=list, compare=False)
 
     def to_header(self, name: str) -> str:
         """The text of a C++ header with a static encoder for each table, in this namespace."""
         tables = [(each.column, each.input, each.table._table) for each in self.tables]
         return _core.detached_header(tables, as_text(name, "the name"))
+
+    def save(
+        self,
+        rest: str | os.PathLike[str],
+        *,
+        front: str | os.PathLike[str] | None = None,
+        header: str | os.PathLike[str] | None = None,
+        name: str = "tables",
+    ) -> None:
+        """Writes all of these files or none, since an old half and a new one answer wrongly.
+
+        `name` is the header's namespace. Raises `Error` if a file cannot be written, is named
+        twice, or holds the original's weights.
+        """
+        contents = [] if front is None else [(front, self.front.SerializeToString())]
+        if header is not None:
+            contents.append((header, self.to_header(name).encode()))
+        _core.save_files([*contents, (rest, self.rest.SerializeToString())], self._data_files)
 
 
 @dataclass(frozen=True)

@@ -108,6 +108,18 @@ std::string detached_header(
   return generate_header(report, name);
 }
 
+void save_files(const std::vector<std::pair<std::filesystem::path, nb::bytes>>& contents,
+                const std::vector<std::filesystem::path>& inputs) {
+  file_set files;
+  for (const std::filesystem::path& input : inputs) files.protect(input);
+  for (const auto& content : contents) {
+    const std::string_view bytes(content.second.c_str(), content.second.size());
+    const nb::gil_scoped_release no_gil;
+    save_text(bytes, content.first, files);
+  }
+  files.commit();
+}
+
 template <class Item>
 void write_as(model_file& file, const std::string& column, const std::string& kind,
               const any_column& items) {
@@ -228,6 +240,7 @@ void bind_models(nb::module_& core) {
       .value("runtime", semantics::runtime)
       .value("spec", semantics::spec);
   core.def("detached_header", &detached_header);
+  core.def("save_files", &save_files);
   core.def("rule_names", &rule_names);
   core.def("make_model", [](table_ref table, const std::string& input, const std::string& output,
                             std::int64_t ml_opset) {
@@ -248,6 +261,7 @@ void bind_models(nb::module_& core) {
                     return without_gil([&] { return model_file::from_memory(memory); });
                   })
       .def("bytes", [](const model_file& file) { return to_bytes(file); })
+      .def("data_files", &model_file::data_files)
       .def("missing_data", &model_file::missing_data)
       .def("edit_warnings", [](const model_file& file) { return edit_warnings(file); })
       .def("optimize", &optimize_model)

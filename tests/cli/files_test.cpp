@@ -2,7 +2,8 @@
 
 #include <sys/stat.h>
 
-#include "labelfuse/io/detail/atomic_file.hpp"
+#include <csignal>
+
 #include "support/shell.hpp"
 
 namespace files_test {
@@ -45,7 +46,7 @@ TEST_CASE("an interrupted write is private, leaves the old file, and leaves no o
   if (child == 0) {
     std::signal(SIGINT, SIG_DFL);
     try {
-      labelfuse::detail::write_file(folder / "secret", [&](std::ostream& /*out*/) {
+      labelfuse::file_set().add(folder / "secret", [&](std::ostream& /*out*/) {
         for (const auto& entry : fs::directory_iterator(folder.path)) {
           if ((entry.status().permissions() & ~fs::perms::owner_all) != fs::perms::none) _exit(1);
         }

@@ -42,6 +42,7 @@ class annotating : public command {
       for (std::size_t at = 0; at < count && odd.empty(); ++at)
         odd = odd_text_notice(note.items[at], at + 1);
     }
+    protect(names_);
     save();
     if (!odd.empty()) notice({shown_path(names_), ": ", odd});
     if (json) {

@@ -28,6 +28,34 @@ bool is_standard_output(const std::string& path) {
                          named.st_ino == open.st_ino);
 }
 
+bool is_stream(const std::string& path) {
+  std::error_code absent;
+  return is_standard_output(path) || std::filesystem::is_other(path, absent);
+}
+
+void write_to_standard_output(const result_file& result) {
+  if (const auto* text = std::get_if<std::string_view>(&result.content)) {
+    std::cout << *text;
+  } else if (const auto* file = std::get_if<model_file*>(&result.content)) {
+    save_model(**file, std::cout);
+  } else {
+    save_model(*std::get<const onnx::ModelProto*>(result.content), std::cout);
+  }
+  if (!std::cout.flush()) fail(errc::io_error, {"standard output cannot be written"});
+  // The report must not end up in what was written.
+  std::cout.rdbuf(std::cerr.rdbuf());
+}
+
+void add_to(file_set& files, const result_file& result) {
+  if (const auto* text = std::get_if<std::string_view>(&result.content)) {
+    save_text(*text, result.path, files);
+  } else if (const auto* file = std::get_if<model_file*>(&result.content)) {
+    (*file)->save(result.path, files);
+  } else {
+    save_model(*std::get<const onnx::ModelProto*>(result.content), result.path, files);
+  }
+}
+
 }  // namespace
 
 command::command(CLI::App& program, const std::string& name, const std::string& summary)
@@ -88,39 +116,49 @@ model_file& command::load(threads use) {
   return *file_;
 }
 
-void command::save() {
-  write_to(
-      output, [&](std::ostream& out) { save_model(*file_, out); }, [&] { file_->save(output); });
-  warn(edit_warnings(*file_));
-}
-
 void command::warn(const std::vector<std::string>& warnings) {
   for (const std::string& each : warnings) {
     if (warned_.insert(each).second) notice({"warning: ", each});
   }
 }
 
+void command::save() { save({{.path = output, .content = file_.get()}}); }
+
 void command::save(const onnx::ModelProto& model, const std::string& path) {
-  write_to(
-      path, [&](std::ostream& out) { save_model(model, out); }, [&] { save_model(model, path); });
+  save({{.path = path, .content = &model}});
 }
 
 void command::save(std::string_view text, const std::string& path) {
-  write_to(path, [&](std::ostream& out) { out << text; }, [&] { save_text(text, path); });
+  save({{.path = path, .content = text}});
 }
 
-void command::write_to(const std::string& path, const std::function<void(std::ostream&)>& to_stream,
-                       const std::function<void()>& to_file) {
+void command::save(const std::vector<result_file>& results) {
   status.stage("writing");
-  if (is_standard_output(path)) {
-    to_stream(std::cout);
-    if (!std::cout.flush()) fail(errc::io_error, {"standard output cannot be written"});
-    // The report must not end up in what was written.
-    std::cout.rdbuf(std::cerr.rdbuf());
-  } else {
-    to_file();
+  // Moved here, so that a failure removes the temporary files.
+  file_set files = std::exchange(files_, {});
+  if (file_) {
+    for (const std::filesystem::path& data : file_->data_files()) files.protect(data);
   }
+  // Streams go first: a pipe may block, and Ctrl-C has to wait once there is a file to clean up.
+  for (const bool streams : {true, false}) {
+    for (const result_file& each : results) {
+      if (is_stream(each.path) != streams) continue;
+      if (is_standard_output(each.path)) {
+        write_to_standard_output(each);
+      } else {
+        add_to(files, each);
+      }
+    }
+  }
+  files.commit();
   status.finish();
+  for (const result_file& each : results) {
+    if (const auto* edited = std::get_if<model_file*>(&each.content)) warn(edit_warnings(**edited));
+  }
+}
+
+void command::protect(const std::string& path) {
+  if (path != "-" && !path.empty()) files_.protect(path);
 }
 
 std::pair<std::string, std::string> split_pair(const std::string& argument) {

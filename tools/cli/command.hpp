@@ -2,17 +2,24 @@
 
 #include <CLI/CLI.hpp>
 #include <cstdint>
-#include <functional>
 #include <memory>
 #include <set>
 #include <string>
+#include <string_view>
 #include <utility>
+#include <variant>
 #include <vector>
 
 #include "labelfuse/proto/model_file.hpp"
 #include "progress.hpp"
 
 namespace labelfuse::cli {
+
+// A file that a command writes: the model that it loaded, another model, or text.
+struct result_file {
+  std::string path;
+  std::variant<model_file*, const onnx::ModelProto*, std::string_view> content;
+};
 
 // One command: its options, and what it does with them. The common options are declared here.
 class command {
@@ -47,6 +54,10 @@ class command {
   void save(std::string_view text, const std::string& path);
   // Each only once. Saving the edited model gives its `edit_warnings`.
   void warn(const std::vector<std::string>& warnings);
+  // All of them or none. A command that has several files saves them in one call.
+  void save(const std::vector<result_file>& results);
+  // Names a file that the command reads besides IN, so that no result replaces it.
+  void protect(const std::string& path);
 
   CLI::App* options;
   std::string input;
@@ -56,9 +67,7 @@ class command {
   progress status;
 
  private:
-  void write_to(const std::string& path, const std::function<void(std::ostream&)>& to_stream,
-                const std::function<void()>& to_file);
-
+  file_set files_;
   std::unique_ptr<model_file> file_;
   std::set<std::string> warned_;
 };

@@ -27,16 +27,18 @@ class detaching : public command {
  private:
   int run() override {
     check_paths();
-    const detach_report report = detach_tables(load(), chosen_);
+    model_file& rest = load();
+    const detach_report report = detach_tables(rest, chosen_);
     if (report.tables.empty())
       fail(errc::not_found,
            {"no lookup reads a string input as it is, so there is nothing to detach"},
            {"labelfuse inspect lists the tables and their columns"});
     const std::string header = header_.empty() ? "" : generate_header(report, name_);
-    // The model last, since it may replace the only other copy of the tables.
-    if (!header_.empty()) save(header, header_);
-    if (!front_.empty()) save(report.front, front_);
-    save();
+    std::vector<result_file> results;
+    if (!header_.empty()) results.push_back({.path = header_, .content = std::string_view(header)});
+    if (!front_.empty()) results.push_back({.path = front_, .content = &report.front});
+    results.push_back({.path = output, .content = &rest});
+    save(results);
     if (front_.empty() && header_.empty())
       notice({"the tables were not written; --tables and --header write them"});
     if (!report.strings_left.empty()) notice({"strings remain in ", list_of(report.strings_left)});
@@ -62,7 +64,7 @@ class detaching : public command {
                : list;
   }
 
-  // So that no file is written unless all can be, and none over another.
+  // Before the work, which may take a while.
   void check_paths() const {
     namespace fs = std::filesystem;
     const auto place = [](const std::string& path) {

@@ -1,10 +1,8 @@
 #pragma once
 
 #include <cstddef>
-#include <cstdint>
 #include <filesystem>
 #include <iosfwd>
-#include <limits>
 #include <memory>
 #include <span>
 #include <string>
@@ -18,12 +16,13 @@
 
 namespace labelfuse {
 
-/// Protobuf's limit on one message. Weights in external files do not count.
-inline constexpr std::size_t max_model_bytes = std::numeric_limits<std::int32_t>::max();
-
 /// Writes a model that has no external data, or whose data files are already beside `path`.
 /// On any failure it throws `error`, and a file that was there is still whole.
 LABELFUSE_FUNCTION void save_model(model_view model, const std::filesystem::path& path);
+
+/// The same as one of a set of files. Throws as `file_set::add`.
+LABELFUSE_FUNCTION void save_model(model_view model, const std::filesystem::path& path,
+                                   file_set& files);
 
 /// The same to a stream, whose state tells whether that worked.
 LABELFUSE_FUNCTION void save_model(model_view model, std::ostream& out);
@@ -58,27 +57,29 @@ class model_file {
   LABELFUSE_API [[nodiscard]] const onnx::ModelProto& skeleton() const { return proto(); }
 
   /// The locations of the external data that was not beside the model when it was read.
-  [[nodiscard]] const std::vector<std::string>& missing_data() const { return missing_; }
+  [[nodiscard]] LABELFUSE_FUNCTION const std::vector<std::string>& missing_data() const;
+
+  /// The files of its external data, which saving it refuses to replace.
+  [[nodiscard]] LABELFUSE_FUNCTION const std::vector<std::filesystem::path>& data_files() const;
 
   /// Writes the model as `save_model` does; `path` may be the file that it came from. In another
   /// folder its external data files are copied too, under new names if theirs are taken; beside a
-  /// device or a pipe they are not.
+  /// device or a pipe they are not. A failure changes neither a file nor this object.
   LABELFUSE_FUNCTION void save(const std::filesystem::path& path);
+
+  /// The same as part of a set of files. This object goes on using the data files that it has.
+  LABELFUSE_FUNCTION void save(const std::filesystem::path& path, file_set& files);
 
  private:
   friend detail::shared::model_access;
   struct parts;
 
   model_file() = default;
-  LABELFUSE_FUNCTION void read(bool maps);
-  LABELFUSE_FUNCTION void parse(std::string_view bytes, const std::shared_ptr<const void>& owner);
+  LABELFUSE_FUNCTION parts& start(std::filesystem::path name, bool is_file);
   // The message that is the model, and the lists that it lacks.
   LABELFUSE_FUNCTION onnx::ModelProto* open(detail::shared::held_lists*& lists) const;
 
-  std::filesystem::path path_;
-  bool has_folder_ = false;
   std::unique_ptr<parts, void (*)(parts*)> parts_{nullptr, nullptr};
-  std::vector<std::string> missing_;
 };
 
 }  // namespace labelfuse

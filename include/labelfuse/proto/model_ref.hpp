@@ -23,6 +23,7 @@ struct held_lists;
 struct model_access {
   static auto& message(const auto& model) { return *model.message_; }
   static auto* lists(const auto& model) { return model.lists_; }
+  static auto* file(const auto& model) { return model.file(); }
   template <class Ref = model_ref>
   static Ref ref(onnx::ModelProto& message, held_lists* lists) {
     Ref made(message);
@@ -59,7 +60,8 @@ class model_view {
     requires std::convertible_to<const Message&, const onnx::ModelProto&>
   model_view(const Message& model) : message_(&static_cast<const onnx::ModelProto&>(model)) {}
   template <std::same_as<model_file> File>
-  model_view(const File& file) : message_(detail::shared::model_access::open(file, lists_)) {}
+  model_view(const File& file)
+      : message_(detail::shared::model_access::open(file, lists_)), file_(&file) {}
   model_view(model_ref model)
       : lists_(detail::shared::model_access::lists(model)),
         message_(&detail::shared::model_access::message(model)) {}
@@ -67,9 +69,11 @@ class model_view {
 
  private:
   friend detail::shared::model_access;
+  [[nodiscard]] const model_file* file() const { return file_; }
 
   detail::shared::held_lists* lists_ = nullptr;
   const onnx::ModelProto* message_;
+  const model_file* file_ = nullptr;
 };
 
 }  // namespace labelfuse

@@ -198,4 +198,16 @@ inline key_rules rules_under(std::int64_t ml_opset) {
   return ml_opset >= 4 ? key_rules::version4 : key_rules::version2;
 }
 
+inline namespace LABELFUSE_BUILD {
+
+// The same function, with an entry that does nothing if it has none.
+inline lookup_table with_an_entry(const lookup_table& table) {
+  if (table.size() > 0) return table;
+  const raw_column key = table.keys().is_text()
+                             ? one_item(std::string_view())
+                             : make_words(table.keys().type, 1, [](std::size_t) { return 0; });
+  return {key, join(table.outcomes(), table.outcomes()), table.rules()};
+}
+
+}  // namespace LABELFUSE_BUILD
 }  // namespace labelfuse::detail

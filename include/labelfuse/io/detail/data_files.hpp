@@ -2,9 +2,12 @@
 
 // The data files beside a model, which it names by their locations relative to its folder.
 
+#include <map>
+#include <set>
 #include <string>
+#include <vector>
 
-#include "labelfuse/io/detail/paths.hpp"
+#include "labelfuse/io/detail/staged_files.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
@@ -29,12 +32,24 @@ inline fs::path data_file(const fs::path& model, const std::string& location) {
   return folder / location;
 }
 
-// Copies one data file beside `to`, and returns its location there. Another model's file of the
-// same name is never overwritten.
-inline std::string copy_data_file(const fs::path& from, const fs::path& to,
+inline void copy_bytes(const fs::path& source, std::ostream& out) {
+  std::ifstream in = open_to_read(source);
+  std::vector<char> block(std::size_t{1} << 20U);
+  while (in && out) {
+    in.read(block.data(), static_cast<std::streamsize>(block.size()));
+    if (in.bad()) fail_io(source, "read");
+    out.write(block.data(), in.gcount());
+  }
+}
+
+// Stages a copy of one data file beside `to`, and returns its location there. Another model's file
+// of the same name is never overwritten.
+inline std::string copy_data_file(staged_files& files, const fs::path& from, const fs::path& to,
                                   const std::string& location) {
   const fs::path source = data_file(from, location);
   std::error_code problem;
+  if (!fs::is_directory(folder_of(to), problem))
+    fail_io(to, "written", std::make_error_code(std::errc::no_such_file_or_directory));
   if (!fs::is_regular_file(source, problem)) {
     fail(errc::io_error, {show_path(from), ": its external data ", quote(location), " is missing"},
          {"put that file beside the model"});
@@ -42,20 +57,65 @@ inline std::string copy_data_file(const fs::path& from, const fs::path& to,
   for (int suffix = 0;; ++suffix) {
     std::string name = suffix == 0 ? location : concat({location, ".", suffix});
     const fs::path target = data_file(to, name);
-    if (real_path(target) == real_path(to)) continue;
-    if (fs::exists(target, problem)) {
-      if (same_content(source, target)) return name;
-      continue;
+    if (real_path(target) == real_path(to) || files.has(target)) continue;
+    if (!fs::exists(fs::symlink_status(target, problem))) {
+      files.make_folders(target.parent_path());
+      files.add(target, [&](std::ostream& out) { copy_bytes(source, out); }, source);
+      return name;
     }
-    fs::create_directories(target.parent_path(), problem);
-    write_file(
-        target,
-        [&](std::ostream& out) {
-          if (fs::file_size(source, problem) > 0) out << open_to_read(source).rdbuf();
-        },
-        source);
-    return name;
+    if (same_content(source, target)) {
+      files.protect(target);
+      return name;
+    }
   }
 }
+
+// Where a model is, and which files hold its data.
+struct data_files {
+  // Takes note of these locations. Throws if one leads out of the model's folder.
+  void find(const std::vector<std::string>& locations) {
+    for (const std::string& location : std::set(locations.begin(), locations.end())) {
+      const fs::path& file = paths.emplace_back(data_file(model, location));
+      std::error_code absent;
+      if (!fs::is_regular_file(file, absent)) missing.push_back(location);
+    }
+  }
+
+  // Stages what the model needs in order to be saved as `to`, and returns each location there.
+  std::vector<std::string> carry(std::vector<std::string> locations, const fs::path& to,
+                                 staged_files& files) const {
+    if (locations.empty() || destination(to).is_stream) return locations;
+    files.all_or_nothing([&] {
+      if (!has_folder || folder_of(model) == folder_of(to)) {
+        for (const std::string& location : std::set(locations.begin(), locations.end()))
+          files.protect(folder_of(to) / location);
+        return;
+      }
+      std::map<fs::path, std::string> copies;
+      for (std::string& location : locations) {
+        const auto [copy, is_new] = copies.try_emplace(fs::path(location).lexically_normal());
+        if (is_new) copy->second = copy_data_file(files, model, to, location);
+        location = copy->second;
+      }
+    });
+    return locations;
+  }
+
+  // The model has been saved as `to`, with these locations. Its earlier files stay listed.
+  void follow(const std::vector<std::string>& locations, const fs::path& to) {
+    if (!has_folder || destination(to).is_stream) return;
+    model = to;
+    const fs::path folder = folder_of(to);
+    std::set<fs::path> listed(paths.begin(), paths.end());
+    for (const std::string& location : locations) {
+      if (listed.insert(folder / location).second) paths.push_back(folder / location);
+    }
+  }
+
+  fs::path model;           // or what messages call its bytes
+  bool has_folder = false;  // a stream has none, so its data is not looked for
+  std::vector<fs::path> paths = {};
+  std::vector<std::string> missing = {};
+};
 
 }  // namespace labelfuse::detail::inline LABELFUSE_BUILD

@@ -4,12 +4,16 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <cstdint>
 #include <istream>
 #include <memory>
+#include <span>
+#include <string>
 #include <string_view>
 
 #include "labelfuse/detail/buffer.hpp"
-#include "labelfuse/io/detail/atomic_file.hpp"
+#include "labelfuse/io/detail/paths.hpp"
+#include "labelfuse/io/files.hpp"
 
 #if __has_include(<sys/mman.h>)
 #include <fcntl.h>
@@ -24,10 +28,27 @@ struct file_bytes {
   std::shared_ptr<const void> owner;
 };
 
-// Stops soon after `limit` bytes.
-inline file_bytes read_bytes(std::istream& in, std::size_t expected, std::size_t limit) {
+inline void check_file_size(const fs::path& path, std::uintmax_t bytes) {
+  if (bytes <= max_model_bytes) return;
+  fail(errc::limit_exceeded, {show_path(path), ": the file is past protobuf's limit of 2 GB"},
+       {"export it with external data"});
+}
+
+inline void check_size_to_write(const fs::path& path, std::size_t bytes) {
+  if (bytes <= max_model_bytes) return;
+  fail(errc::limit_exceeded,
+       {show_path(path), ": a model of ", bytes, " bytes is past protobuf's limit of 2 GB"},
+       {"split the table"});
+}
+
+[[noreturn]] inline void refuse_file(const fs::path& path, const char* cause) {
+  fail(errc::invalid_model, {show_path(path), ": the file ", cause}, {"export or copy it again"});
+}
+
+// Stops soon after `max_model_bytes`.
+inline file_bytes read_bytes(std::istream& in, std::size_t expected = 0) {
   const auto all = std::make_shared<buffer<char>>();
-  for (std::size_t step = expected + 1; in && all->size() <= limit;
+  for (std::size_t step = expected + 1; in && all->size() <= max_model_bytes;
        step = std::max<std::size_t>(all->size() / 2, 65536)) {
     const std::size_t used = all->size();
     // A stream of unknown length may end anywhere in this step.
@@ -53,6 +74,24 @@ inline file_bytes map_bytes([[maybe_unused]] const fs::path& path,
   }
 #endif
   return {};
+}
+
+// Throws if the file cannot be read, or is too large for a message.
+inline file_bytes bytes_of_file(const fs::path& path, bool maps) {
+  std::ifstream in = open_to_read(path);
+  std::error_code no_size;
+  const std::uintmax_t stated = fs::file_size(path, no_size);
+  if (!no_size) check_file_size(path, stated);
+  const std::size_t size = no_size ? 0 : static_cast<std::size_t>(stated);
+  const file_bytes mapped = maps ? map_bytes(path, size) : file_bytes();
+  return mapped.owner ? mapped : read_bytes(in, size);
+}
+
+inline file_bytes copy_of_bytes(const fs::path& name, std::span<const std::byte> bytes) {
+  check_file_size(name, bytes.size());
+  const auto copy = std::make_shared<const std::string>(reinterpret_cast<const char*>(bytes.data()),
+                                                        bytes.size());
+  return {.bytes = *copy, .owner = copy};
 }
 
 }  // namespace labelfuse::detail::inline LABELFUSE_BUILD

@@ -55,6 +55,15 @@ class spliced_bytes {
     return copied != message.data();
   }
 
+  // The same for the payload of the field of this number, if the message has just one.
+  template <class Change>
+  bool change_only_field(std::string_view message, int number, const Change& change) {
+    return count_fields(message, number) == 1 &&
+           change_fields(message, [&](const wire_field& field) {
+             return field.number == number && change(field.payload);
+           });
+  }
+
   // Adds a message with more fields, which go where protobuf would write them: in order of number.
   void add_with(std::string_view message, int number, std::string_view fields) {
     std::string_view later = message;
@@ -64,6 +73,13 @@ class spliced_bytes {
     add({message.data(), later.data()});
     add(fields);
     add(later);
+  }
+
+  [[nodiscard]] std::string joined() const {
+    std::string all;
+    all.reserve(size_);
+    for (const std::string_view piece : pieces_) all += piece;
+    return all;
   }
 
   [[nodiscard]] std::size_t size() const { return size_; }

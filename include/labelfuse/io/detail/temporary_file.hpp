@@ -2,89 +2,90 @@
 
 // A file that either takes its target's place whole, or leaves no trace.
 
-#include <algorithm>
-#include <array>
 #include <cerrno>
-#include <filesystem>
+#include <optional>
 #include <random>
 #include <system_error>
+#include <utility>
 
-#include "labelfuse/detail/message.hpp"
+#include "labelfuse/io/detail/held_signals.hpp"
+#include "labelfuse/io/detail/paths.hpp"
 
-#if __has_include(<unistd.h>) && !defined(_WIN32)
-#define LABELFUSE_POSIX
+#ifdef LABELFUSE_POSIX
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-#include <csignal>
 #endif
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
-#ifdef LABELFUSE_POSIX
-
-// Holds back the signals that would end the program, on this thread, so that it can clean up first.
-// It installs no handler: those are the program's own business.
-class held_signals {
- public:
-  held_signals() {
-    sigset_t held;
-    sigemptyset(&held);
-    for (const int each : ending) sigaddset(&held, each);
-    pthread_sigmask(SIG_BLOCK, &held, &before_);
-  }
-  held_signals(const held_signals&) = delete;
-  held_signals& operator=(const held_signals&) = delete;
-  ~held_signals() { pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
-
-  // Whether one has come that will end the program as soon as it is let through.
-  [[nodiscard]] bool will_end() const {
-    sigset_t pending;
-    sigpending(&pending);
-    return std::ranges::any_of(ending, [&](int each) {
-      struct sigaction action{};
-      return sigismember(&pending, each) == 1 && sigismember(&before_, each) == 0 &&
-             sigaction(each, nullptr, &action) == 0 && action.sa_handler == SIG_DFL;
-    });
-  }
-
- private:
-  static constexpr std::array ending{SIGINT, SIGTERM, SIGHUP};
-  sigset_t before_{};
-};
-
-#endif
-
 class temporary_file {
  public:
-  explicit temporary_file(const std::filesystem::path& target)
-      : target_(target),
-        path_(target.parent_path() / concat({".labelfuse-", std::random_device{}(), ".tmp"})) {}
+  explicit temporary_file(const fs::path& target)
+      : target_(target), path_(name_beside(target, ".tmp")), aside_(name_beside(target, ".old")) {
+    std::error_code absent;
+    replaces_ = fs::exists(target, absent);
+  }
   temporary_file(const temporary_file&) = delete;
   temporary_file& operator=(const temporary_file&) = delete;
-
-  [[nodiscard]] const std::filesystem::path& path() const { return path_; }
-
-#ifdef LABELFUSE_POSIX
   ~temporary_file() {
-    if (descriptor_ < 0) return;
-    ::close(descriptor_);
-    ::unlink(path_.c_str());
+#ifdef LABELFUSE_POSIX
+    if (descriptor_ >= 0) ::close(descriptor_);
+#endif
+    std::error_code gone;
+    if (is_created_) fs::remove(path_, gone);
   }
 
+  [[nodiscard]] const fs::path& path() const { return path_; }
+  [[nodiscard]] bool replaces() const { return replaces_; }
+
+  std::error_code move_old_aside() {
+    std::error_code problem;
+    if (replaces_) fs::rename(target_, aside_, problem);
+    is_old_aside_ = replaces_ && !problem;
+    return problem;
+  }
+
+  std::error_code take_place() {
+    std::error_code problem;
+    fs::rename(path_, target_, problem);
+    is_in_place_ = !problem;
+    return problem;
+  }
+
+  void leave_place() {
+    std::error_code gone;
+    if (std::exchange(is_in_place_, false)) fs::remove(target_, gone);
+  }
+
+  // Returns where the old file stays, if even that fails.
+  std::optional<fs::path> put_old_back() {
+    std::error_code problem;
+    if (std::exchange(is_old_aside_, false)) fs::rename(aside_, target_, problem);
+    return problem ? std::optional(aside_) : std::nullopt;
+  }
+
+  void drop_old() {
+    std::error_code gone;
+    if (std::exchange(is_old_aside_, false)) fs::remove(aside_, gone);
+  }
+
+#ifdef LABELFUSE_POSIX
   // While it is written, only its owner can read it, unless there is no target to keep secret.
-  std::error_code create(const std::filesystem::path& original) {
+  std::error_code create(const fs::path& original) {
     replaces_ = ::stat(target_.c_str(), &old_) == 0;
+    if (!replaces_ && errno != ENOENT) return outcome(false);
     struct stat copied{};
     const mode_t usual =
         ::stat(original.c_str(), &copied) == 0 ? (copied.st_mode & 0666U) | S_IWUSR : 0666;
     const mode_t mode = replaces_ ? (old_.st_mode & S_IRUSR) | S_IWUSR : usual;
     descriptor_ = ::open(path_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
-    return outcome(descriptor_ >= 0);
+    is_created_ = descriptor_ >= 0;
+    return outcome(is_created_);
   }
 
-  std::error_code replace_target() {
+  // Gives it the old file's rights, and puts it on the disk.
+  std::error_code finish() {
     if (replaces_) {
       const bool same_group = ::fchown(descriptor_, old_.st_uid, old_.st_gid) == 0 ||
                               ::fchown(descriptor_, static_cast<uid_t>(-1), old_.st_gid) == 0;
@@ -92,9 +93,8 @@ class temporary_file {
       ::fchmod(descriptor_, old_.st_mode & static_cast<mode_t>(same_group ? 07777 : 0707));
     }
     // Without the sync, a power cut after the rename could leave an empty file.
-    if (!signals_.will_end() && ::fsync(descriptor_) != 0 && errno != EINVAL) return outcome(false);
-    if (signals_.will_end()) return std::make_error_code(std::errc::interrupted);
-    return outcome(::rename(path_.c_str(), target_.c_str()) == 0);
+    if (::fsync(descriptor_) != 0 && errno != EINVAL) return outcome(false);
+    return outcome(::close(std::exchange(descriptor_, -1)) == 0);
   }
 
  private:
@@ -102,31 +102,34 @@ class temporary_file {
     return done ? std::error_code() : std::error_code(errno, std::generic_category());
   }
 
-  held_signals signals_;
   struct stat old_{};
-  bool replaces_ = false;
   int descriptor_ = -1;
 #else
-  ~temporary_file() {
-    std::error_code gone;
-    std::filesystem::remove(path_, gone);
+  std::error_code create(const fs::path& /*original*/) {
+    is_created_ = true;
+    return {};
   }
 
-  static std::error_code create(const std::filesystem::path& /*original*/) { return {}; }
-
-  std::error_code replace_target() {
+  std::error_code finish() {
     std::error_code problem;
-    const std::filesystem::file_status old = std::filesystem::status(target_, problem);
-    if (std::filesystem::exists(old))
-      std::filesystem::permissions(path_, old.permissions(), problem);
-    std::filesystem::rename(path_, target_, problem);
+    if (replaces_) fs::permissions(path_, fs::status(target_, problem).permissions(), problem);
     return problem;
   }
 
  private:
 #endif
-  std::filesystem::path target_;
-  std::filesystem::path path_;
+  static fs::path name_beside(const fs::path& target, const char* ending) {
+    std::random_device random;
+    return target.parent_path() / concat({".labelfuse-", random(), "-", random(), ending});
+  }
+
+  fs::path target_;
+  fs::path path_;
+  fs::path aside_;  // of the old file, while a set is committed
+  bool replaces_ = false;
+  bool is_created_ = false;
+  bool is_old_aside_ = false;
+  bool is_in_place_ = false;
 };
 
 }  // namespace labelfuse::detail::inline LABELFUSE_BUILD

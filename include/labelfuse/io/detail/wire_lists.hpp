@@ -5,8 +5,10 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <memory>
 #include <optional>
+#include <string>
 #include <string_view>
 
 #include "labelfuse/dynamic/detail/raw_column.hpp"
@@ -134,6 +136,24 @@ inline held_list pack_list(int number, const raw_column& items) {
           .bytes = {bytes->data(), to},
           .count = items.size(),
           .owner = bytes};
+}
+
+// Fills a message's repeated field of strings.
+template <class Field>
+void assign_strings(Field& field, text_span items) {
+  field.Clear();  // which keeps the strings, for `Add` to use again
+  field.Reserve(static_cast<int>(items.size()));
+  for (const std::string_view item : items) *field.Add() = item;
+}
+
+// Fills a field of bytes with numbers, each as wide as its type, lowest byte first.
+inline void assign_block(std::string& block, const raw_column& items) {
+  const std::size_t width = width_of(items.type);
+  block.resize(items.size() * width);
+  for (std::size_t item = 0; item < items.size(); ++item) {
+    const word bits = items.words[item];
+    std::memcpy(block.data() + (item * width), &bits, width);
+  }
 }
 
 }  // namespace labelfuse::detail::inline LABELFUSE_BUILD

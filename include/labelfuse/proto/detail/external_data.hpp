@@ -1,19 +1,14 @@
 #pragma once
 
-// Weights in files beside the model. A location must stay inside the model's folder, so a model
-// that is saved elsewhere takes copies of them along.
+// The locations of the weights that a model keeps in other files.
 
 #include <google/protobuf/unknown_field_set.h>
+
 #include <functional>
-#include <set>
-#include <tuple>
-
-#include <filesystem>
-#include <map>
 #include <string>
-#include <system_error>
+#include <tuple>
+#include <vector>
 
-#include "labelfuse/io/detail/data_files.hpp"
 #include "labelfuse/proto/detail/tensor.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
@@ -26,7 +21,7 @@ class location_visitor {
     add(*model.mutable_graph());
     for (auto& function : *model.mutable_functions()) {
       add_all(*function.mutable_node());
-      if (has_newer_fields(function)) add_defaults(function);
+      add_defaults(function);
     }
     for (auto& training : *model.mutable_training_info()) {
       if (training.has_initialization()) add(*training.mutable_initialization());
@@ -95,28 +90,16 @@ class location_visitor {
   std::function<void(std::string&)> visit_;
 };
 
-inline std::set<std::string> external_locations(onnx::ModelProto& model) {
-  std::set<std::string> found;
-  const location_visitor all(model, [&](const std::string& location) { found.insert(location); });
+// One for each external tensor.
+inline std::vector<std::string> external_locations(onnx::ModelProto& model) {
+  std::vector<std::string> found;
+  const location_visitor all(model, [&](const std::string& each) { found.push_back(each); });
   return found;
 }
 
-inline void carry_external_data(onnx::ModelProto& model, const fs::path& from, const fs::path& to) {
-  std::error_code ignored;
-
-  std::map<std::string, std::string> moved;
-  for (const std::string& location : external_locations(model)) {
-    if (real_path(data_file(from, location)) == real_path(to)) {
-      fail(errc::invalid_argument, {show_path(to), " holds the model's weights"},
-           {"choose another name"});
-    }
-    if (!fs::is_directory(folder_of(to), ignored)) {
-      fail_io(to, "written", std::make_error_code(std::errc::no_such_file_or_directory));
-    }
-    moved[location] =
-        folder_of(from) == folder_of(to) ? location : copy_data_file(from, to, location);
-  }
-  const location_visitor all(model, [&](std::string& location) { location = moved[location]; });
+inline void set_locations(onnx::ModelProto& model, const std::vector<std::string>& locations) {
+  std::size_t next = 0;
+  const location_visitor all(model, [&](std::string& each) { each = locations[next++]; });
 }
 
 }  // namespace labelfuse::detail::inline LABELFUSE_BUILD

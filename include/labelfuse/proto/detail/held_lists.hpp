@@ -76,12 +76,4 @@ void copy_whole(const Message& from, const held_lists* lists, Message& to) {
   put_back(from, lists, to);
 }
 
-// The same model, with every list in its message.
-inline model_ref made_whole(model_ref model) {
-  onnx::ModelProto& message = message_of(model);
-  put_back(message, lists_of(model), message);
-  if (held_lists* lists = lists_of(model)) lists->of_message.clear();
-  return message;
-}
-
 }  // namespace labelfuse::detail::inline LABELFUSE_BUILD

@@ -45,10 +45,6 @@ inline raw_column items_of(const attribute& list, const held_lists* lists = null
   return tail.size() == 0 ? *items : join(*items, tail);
 }
 
-inline raw_column items_of(const onnx::NodeProto& node, std::string_view name) {
-  return items_of(attribute_of(node, name));
-}
-
 // Without reading them. A tensor counts only if it is a vector.
 inline std::size_t item_count(const attribute& list, const held_lists* lists = nullptr) {
   if (const held_list* held = held_in(lists, list)) return held->count;

@@ -36,20 +36,15 @@ struct list_place {
 // merges two graphs of one model, or two tensors of one attribute, so those are left alone.
 template <class Change>
 void change_lists(std::string_view model, spliced_bytes& out, const Change& change) {
-  const auto only = [&](std::string_view message, int number, const auto& inner) {
-    return count_fields(message, number) == 1 &&
-           out.change_fields(message, [&](const wire_field& field) {
-             return field.number == number && inner(field.payload);
-           });
-  };
   const auto in_node = [&](std::string_view bytes, int node) {
     int index = -1;
     return out.change_fields(bytes, [&](const wire_field& field) {
       if (field.number != onnx::NodeProto::kAttributeFieldNumber) return false;
       return change(field.payload, list_place{node, ++index, false}) ||
-             only(field.payload, attribute::kTFieldNumber, [&](std::string_view tensor) {
-               return change(tensor, list_place{node, index, true});
-             });
+             out.change_only_field(field.payload, attribute::kTFieldNumber,
+                                   [&](std::string_view tensor) {
+                                     return change(tensor, list_place{node, index, true});
+                                   });
     });
   };
   const auto in_graph = [&](std::string_view bytes) {
@@ -62,7 +57,7 @@ void change_lists(std::string_view model, spliced_bytes& out, const Change& chan
              change(field.payload, list_place{.index = initializers++});
     });
   };
-  if (!only(model, onnx::ModelProto::kGraphFieldNumber, in_graph)) out.add(model);
+  if (!out.change_only_field(model, onnx::ModelProto::kGraphFieldNumber, in_graph)) out.add(model);
 }
 
 inline list_kind list_kind_of(bool is_tensor, int number) {
@@ -105,10 +100,7 @@ inline bool parse_model(const file_bytes& file, onnx::ModelProto& model, held_li
     found.emplace_back(place, *list);
     return true;
   });
-  std::string joined;
-  if (!found.empty()) {
-    for (const std::string_view piece : rest.pieces()) joined += piece;
-  }
+  const std::string joined = found.empty() ? "" : rest.joined();
   const std::string_view bytes = found.empty() ? file.bytes : joined;
   google::protobuf::io::CodedInputStream in(reinterpret_cast<const std::uint8_t*>(bytes.data()),
                                             static_cast<int>(bytes.size()));

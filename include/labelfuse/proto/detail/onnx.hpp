@@ -4,6 +4,7 @@
 
 #include <onnx/onnx_pb.h>
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <initializer_list>
@@ -29,19 +30,12 @@ inline bool same_domain(std::string_view a, std::string_view b) {
   return a == b || (is_default(a) && is_default(b));
 }
 
-// 0 if the domain is not imported. Of two imports the last counts, as in ONNX Runtime.
-inline std::int64_t opset_of(const opset_list& imports, std::string_view domain) {
-  std::int64_t version = 0;
-  for (const auto& entry : imports) {
-    if (same_domain(entry.domain(), domain)) version = entry.version();
-  }
-  return version;
-}
-
 inline void set_opset(opset_list& imports, std::string_view domain, std::int64_t version) {
-  if (opset_of(imports, domain) == 0) imports.Add()->set_domain(std::string(domain));
+  const auto is_it = [&](const auto& entry) { return same_domain(entry.domain(), domain); };
+  if (std::none_of(imports.begin(), imports.end(), is_it))
+    imports.Add()->set_domain(std::string(domain));
   for (auto& entry : imports) {
-    if (same_domain(entry.domain(), domain)) entry.set_version(version);
+    if (is_it(entry)) entry.set_version(version);
   }
 }
 
@@ -56,12 +50,6 @@ inline const attribute* find_attribute(const onnx::NodeProto& node, std::string_
 inline const attribute& attribute_of(const onnx::NodeProto& node, std::string_view name) {
   const attribute* found = find_attribute(node, name);
   return found != nullptr ? *found : attribute::default_instance();
-}
-
-inline std::int64_t int_attribute(const onnx::NodeProto& node, std::string_view name,
-                                  std::int64_t absent) {
-  const attribute* found = find_attribute(node, name);
-  return found != nullptr ? found->i() : absent;
 }
 
 // The attribute of this name, added if it is absent.
@@ -90,18 +78,6 @@ void erase_where(repeated<Message>& messages, const Drop& drop) {
     if (!drop(messages.Get(at), static_cast<std::size_t>(at))) messages.SwapElements(kept++, at);
   }
   messages.DeleteSubrange(kept, messages.size() - kept);
-}
-
-// Whether a function has default attributes, declared tensors, or fields that this ONNX does not
-// know, as those two are to ONNX 1.12. A template, so that it compiles where they are missing.
-template <class Function>
-bool has_newer_fields(const Function& function) {
-  bool found = !function.unknown_fields().empty();
-  if constexpr (requires { function.attribute_proto(); })
-    found = found || !function.attribute_proto().empty();
-  if constexpr (requires { function.value_info(); })
-    found = found || !function.value_info().empty();
-  return found;
 }
 
 // ONNX lets any node have attributes of this form, and no runtime reads them.

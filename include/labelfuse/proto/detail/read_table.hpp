@@ -48,18 +48,6 @@ inline bool is_empty_list(const attribute& list, const held_lists* lists = nullp
   return !list.has_t() && item_count(list, lists) == 0;
 }
 
-// `side` is "keys_" or "values_".
-inline data_type side_type(const onnx::NodeProto& node, const held_lists* lists,
-                           std::string_view side) {
-  data_type type = data_type::unknown;
-  for (const attribute& list : node.attribute()) {
-    if (list.name().starts_with(side) &&
-        (type == data_type::unknown || !is_empty_list(list, lists)))
-      type = list_type(list);
-  }
-  return type;
-}
-
 // Precondition: the name is one of an encoder's, which all end in their type.
 inline void check_attribute_type(const onnx::NodeProto& node, const attribute& given) {
   constexpr std::array<std::pair<std::string_view, attribute::AttributeType>, 7> endings{
@@ -157,7 +145,8 @@ inline raw_column read_fallback(const onnx::NodeProto& node, const held_lists* l
   }
   // The types without a scalar default ignore those of the others.
   if (type == data_type::float64) return one_item(-0.0);
-  const word number = type == data_type::int64 ? int_attribute(node, "default_int64", -1) : -1;
+  const attribute* given = find_attribute(node, "default_int64");
+  const word number = type == data_type::int64 && given != nullptr ? given->i() : -1;
   return make_words(type, 1, [&](std::size_t /*item*/) { return number; });
 }
 
@@ -193,13 +182,6 @@ inline attempt<lookup_table> read_two_way(const onnx::NodeProto& node, const hel
   return lookup_table(input == data_type::string ? names : numbers,
                       join(values, read_fallback(node, lists, values.type)), key_rules::version2)
       .without_repeats(on_repeat::keep_last);
-}
-
-// The length of the longest list, for a node whose table cannot be read.
-inline std::size_t listed_entries(const onnx::NodeProto& node, const held_lists* lists) {
-  std::size_t most = 0;
-  for (const attribute& list : node.attribute()) most = std::max(most, item_count(list, lists));
-  return most;
 }
 
 // Throws if the node is defective; refuses if it is sound but its table cannot be known.

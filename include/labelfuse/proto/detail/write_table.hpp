@@ -15,13 +15,6 @@
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
-// Whether both are the same memory, so that they need not be compared.
-inline bool are_one_column(const raw_column& a, const raw_column& b) {
-  return a.type == b.type && a.size() == b.size() &&
-         a.words.span().data() == b.words.span().data() &&
-         a.strings.span().begin() == b.strings.span().begin();
-}
-
 struct list_form {
   held_lists* lists = nullptr;
   bool as_tensor = false;
@@ -58,20 +51,11 @@ inline std::string write_fallback(onnx::NodeProto& node, const raw_column& fallb
   return name;
 }
 
-// An empty list does not load under every opset, so an empty table gets an entry that does nothing.
-inline lookup_table with_an_entry(const lookup_table& table) {
-  if (table.size() > 0) return table;
-  const raw_column key = table.keys().is_text()
-                             ? one_item(std::string_view())
-                             : make_words(table.keys().type, 1, [](std::size_t) { return 0; });
-  return {key, join(table.outcomes(), table.outcomes()), table.rules()};
-}
-
 // Replaces the operator and the attributes, and keeps the rest of the node.
 // Preconditions: the types have a kernel under `ml_opset`; under opset 1, no key repeats.
 inline void write_table(onnx::NodeProto& node, const lookup_table& given, std::int64_t ml_opset,
                         list_form keys = {}) {
-  const lookup_table table = with_an_entry(given);
+  const lookup_table table = with_an_entry(given);  // an empty list does not always load
   const bool mapper = ml_opset < 2;
   node.set_domain(std::string(ml_domain));
   node.set_op_type(mapper ? "CategoryMapper" : "LabelEncoder");

@@ -18,6 +18,7 @@
 
 #include "labelfuse/dynamic/detail/lookup_table.hpp"
 #include "labelfuse/graph/detail/ir/bounds.hpp"
+#include "labelfuse/graph/detail/ir/message_facts.hpp"
 #include "labelfuse/graph/detail/ir/operators.hpp"
 #include "labelfuse/proto/detail/lists.hpp"
 #include "labelfuse/proto/detail/onnx.hpp"

@@ -68,22 +68,63 @@ class detaching {
     const any_encoder entries = to_any_encoder(*table);
     node& encoder =
         holder.op == opcode::one_hot ? number_categories(graph_, holder, *table) : holder;
+    move_to_known_rank(encoder);
     // If a graph's output or a subgraph needs the old tensor, it becomes a copy of the new input.
     value& old = encoder.out();
     const std::string stem =
         column.position ? concat({column.input->name, "_", *column.position}) : column.input->name;
     value& code = graph_.add_value(main, stem + "_code");
     if (old.pinned()) {
-      add_operation(
-          graph_, main,
-          std::next(encoder.position) != main.nodes.end() ? *std::next(encoder.position) : nullptr,
-          operation(opcode::identity), {&code}, old);
+      add_operation(graph_, main, node_after(encoder), operation(opcode::identity), {&code}, old);
     } else {
       graph_.move_readers(old, code);
     }
     graph_.set_output(encoder, code);
+    infer_node(encoder);
     cuts_.push_back(&code);
     tables.push_back({.column = column.name(), .input = code.name, .table = entries});
+  }
+
+  static node* node_after(const node& step) {
+    const auto next = std::next(step.position);
+    return next != step.home->nodes.end() ? *next : nullptr;
+  }
+
+  // What is certain, or else what the model declares for an input, such as that it is a scalar.
+  maybe_dims shape_to_declare(const value& tensor) {
+    if (tensor.known.shape || !tensor.is_input) return tensor.known.shape;
+    const scope& main = graph_.main();
+    const auto at = std::ranges::find(main.inputs, &tensor) - main.inputs.begin();
+    return declared_shape(main.graph->input(static_cast<int>(at)));
+  }
+
+  // ONNX's checker wants a rank for each input and output, and a Squeeze without axes, say, has
+  // none. So the lookup goes before such nodes, which then move its values in place of its keys.
+  void move_to_known_rank(node& encoder) {
+    scope& main = graph_.main();
+    const auto hides_rank = [](const node& step) {
+      return (only_moves(step) || step.op == opcode::cast) && !step.out().known.shape;
+    };
+    std::vector<node*> passed;
+    value& keys = look_back(encoder.in(), &main, hides_rank, &passed);
+    if (passed.empty() || !shape_to_declare(keys)) return;
+    graph_.set_input(encoder, 0, &keys);
+    node* const end = node_after(encoder);
+    value* result = &encoder.out();
+    for (const node* step : passed) {
+      if (step->op == opcode::cast) continue;  // from text to text
+      onnx::NodeProto copy = *step->proto;
+      copy.clear_name();
+      std::vector<value*> inputs = step->inputs;
+      inputs[0] = &graph_.add_value(main, "codes");
+      graph_.add_node(main, node_after(encoder), std::move(copy), inputs, {result});
+      result = inputs[0];
+    }
+    graph_.set_output(encoder, *result);
+    for (node* step : passed) {
+      if (step->out().unused()) graph_.erase(*step);
+    }
+    for (node* step = &encoder; step != end; step = node_after(*step)) infer_node(*step);
   }
 
   // The front is the lookups and all that leads to them.
@@ -121,8 +162,10 @@ class detaching {
     }
     for (const value* code : cuts_) {
       onnx::ValueInfoProto& info = *made.add_output();
-      declare_tensor(info, code->name, code->known.type, code->known.shape.value_or(dims()));
-      if (!code->known.shape) info.mutable_type()->mutable_tensor_type()->clear_shape();
+      const maybe_dims shape = shape_to_declare(code->producer->in());
+      declare_tensor(info, code->name, code->known.type, shape.value_or(dims()));
+      // The original then has an input without a rank too.
+      if (!shape) info.mutable_type()->mutable_tensor_type()->clear_shape();
     }
     front_inputs_ = std::move(read);
   }
@@ -130,8 +173,14 @@ class detaching {
   void cut() {
     for (value* code : cuts_) {
       node& encoder = *std::exchange(code->producer, nullptr);
+      const value& keys = encoder.in();
       graph_.erase(encoder);
-      graph_.add_graph_input(*code, code->known.type, maybe_dims(code->known.shape));
+      graph_.add_graph_input(*code, code->known.type, shape_to_declare(keys));
+      // The values have the keys' shape, so the rest needs no strings for that.
+      for (const use& read : std::vector(keys.uses)) {
+        if (read.reader->op == opcode::shape && read.reader->home == &graph_.main())
+          graph_.set_input(*read.reader, 0, code);
+      }
     }
     graph_.settle();
     for (value* input : graph_.main().inputs) {

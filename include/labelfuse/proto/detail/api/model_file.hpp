@@ -6,6 +6,8 @@
 
 #include <mutex>
 
+#include "labelfuse/io/detail/api/files.hpp"
+#include "labelfuse/io/detail/data_files.hpp"
 #include "labelfuse/proto/detail/external_data.hpp"
 #include "labelfuse/proto/detail/model_bytes.hpp"
 #include "labelfuse/proto/model_file.hpp"
@@ -14,50 +16,72 @@ namespace labelfuse {
 
 namespace detail::inline LABELFUSE_BUILD {
 
-// Checks a model's size, and returns what writes it.
-inline std::function<void(std::ostream&)> writer_of(model_view model, const fs::path& path) {
-  const auto check_size = [&](std::size_t bytes) {
-    if (bytes <= max_model_bytes) return;
-    fail(errc::limit_exceeded,
-         {show_path(path), ": a model of ", bytes, " bytes is past protobuf's limit of 2 GB"},
-         {"split the table"});
-  };
-  check_size(message_of(model).ByteSizeLong());
+inline void write_model(model_view model, const fs::path& name, std::ostream& out) {
+  check_size_to_write(name, message_of(model).ByteSizeLong());
   if (lists_of(model) == nullptr) {
-    return [model](std::ostream& out) {
-      google::protobuf::io::OstreamOutputStream blocks(&out, 1 << 18);
-      google::protobuf::io::CodedOutputStream coded(&blocks);
-      message_of(model).SerializeWithCachedSizes(&coded);
-    };
+    google::protobuf::io::OstreamOutputStream blocks(&out, 1 << 18);
+    google::protobuf::io::CodedOutputStream coded(&blocks);
+    message_of(model).SerializeWithCachedSizes(&coded);
+    return;
   }
-  const auto bytes = std::make_shared<const model_bytes>(model);
-  check_size(bytes->size());
-  return [bytes](std::ostream& out) {
-    for (const std::string_view piece : bytes->pieces()) out << piece;
-  };
-}
-
-[[noreturn]] inline void refuse_file(const fs::path& path, const char* cause) {
-  fail(errc::invalid_model, {show_path(path), ": the file ", cause}, {"export or copy it again"});
-}
-
-inline void check_file_size(const fs::path& path, std::uintmax_t bytes) {
-  if (bytes <= max_model_bytes) return;
-  fail(errc::limit_exceeded, {show_path(path), ": the file is past protobuf's limit of 2 GB"},
-       {"export it with external data"});
+  const model_bytes bytes(model);
+  check_size_to_write(name, bytes.size());
+  for (const std::string_view piece : bytes.pieces()) out << piece;
 }
 
 }  // namespace detail::inline LABELFUSE_BUILD
 
 LABELFUSE_FUNCTION void save_model(model_view model, const std::filesystem::path& path) {
-  detail::write_file(path, detail::writer_of(model, path));
+  file_set files;
+  save_model(model, path, files);
+  files.commit();
+}
+
+LABELFUSE_FUNCTION void save_model(model_view model, const std::filesystem::path& path,
+                                   file_set& files) {
+  if (const model_file* file = detail::shared::model_access::file(model)) {
+    for (const std::filesystem::path& data : file->data_files()) files.protect(data);
+  }
+  files.add(path, [&](std::ostream& out) { detail::write_model(model, path, out); });
 }
 
 LABELFUSE_FUNCTION void save_model(model_view model, std::ostream& out) {
-  detail::writer_of(model, "the stream")(out);
+  detail::write_model(model, "the stream", out);
 }
 
 struct model_file::parts {
+  void parse(const detail::file_bytes& file) {
+    detail::check_file_size(data.model, file.bytes.size());
+    if (file.bytes.empty()) detail::refuse_file(data.model, "is empty");
+    if (!detail::parse_model(file, *lean, lists))
+      detail::refuse_file(data.model,
+                          "is truncated, is not an ONNX model, or nests subgraphs far too deeply");
+    if (lists.of_message.empty()) whole = lean;
+    // A file that was cut between two fields still parses. The opsets follow the graph.
+    if (!lean->has_graph() || (lean->ir_version() >= 3 && lean->opset_import().empty()))
+      detail::refuse_file(data.model,
+                          "has no graph or no opsets, so it is truncated or is not an ONNX model");
+    if (data.has_folder) data.find(detail::external_locations(*lean));
+  }
+
+  // Adds the model and its data to a set, and returns the locations that it was written with.
+  std::vector<std::string> stage(model_file& file, const std::filesystem::path& path,
+                                 file_set& files) const {
+    onnx::ModelProto& message = detail::message_of(model_ref(file));
+    const std::vector<std::string> own = detail::external_locations(message);
+    auto moved = data.carry(own, path, detail::shared::file_set_access::staged(files));
+    detail::set_locations(message, moved);
+    try {
+      save_model(file, path, files);
+    } catch (...) {
+      detail::set_locations(message, own);
+      throw;
+    }
+    detail::set_locations(message, own);
+    return moved;
+  }
+
+  detail::data_files data;
   // A table of a million strings is otherwise a million allocations.
   google::protobuf::Arena arena{[] {
     google::protobuf::ArenaOptions options;
@@ -70,29 +94,30 @@ struct model_file::parts {
   std::mutex guard;                   // of `whole`
 };
 
-LABELFUSE_FUNCTION model_file::model_file(std::filesystem::path path, threads /*use*/)
-    : path_(std::move(path)) {
-  read(/*maps=*/false);
+LABELFUSE_FUNCTION model_file::parts& model_file::start(std::filesystem::path name, bool is_file) {
+  parts_ = {new parts, [](parts* gone) { delete gone; }};
+  parts_->data = {.model = std::move(name), .has_folder = is_file};
+  return *parts_;
 }
 
-LABELFUSE_FUNCTION model_file::model_file(std::istream& in, const std::string& name) : path_(name) {
-  const detail::file_bytes file = detail::read_bytes(in, 0, max_model_bytes);
-  parse(file.bytes, file.owner);
+LABELFUSE_FUNCTION model_file::model_file(std::filesystem::path path, threads /*use*/) {
+  const detail::file_bytes bytes = detail::bytes_of_file(path, /*maps=*/false);
+  start(std::move(path), /*is_file=*/true).parse(bytes);
+}
+
+LABELFUSE_FUNCTION model_file::model_file(std::istream& in, const std::string& name) {
+  start(name, /*is_file=*/false).parse(detail::read_bytes(in));
 }
 
 LABELFUSE_FUNCTION model_file model_file::from_memory(std::span<const std::byte> bytes) {
   model_file file;
-  detail::check_file_size(file.path_ = "the bytes", bytes.size());
-  const auto copy = std::make_shared<const std::string>(reinterpret_cast<const char*>(bytes.data()),
-                                                        bytes.size());
-  file.parse(*copy, copy);
+  file.start("the bytes", /*is_file=*/false).parse(detail::copy_of_bytes("the bytes", bytes));
   return file;
 }
 
 LABELFUSE_FUNCTION model_file model_file::mapped(const std::filesystem::path& path) {
   model_file file;
-  file.path_ = path;
-  file.read(/*maps=*/true);
+  file.start(path, /*is_file=*/true).parse(detail::bytes_of_file(path, /*maps=*/true));
   return file;
 }
 
@@ -120,45 +145,24 @@ LABELFUSE_FUNCTION onnx::ModelProto* model_file::open(detail::shared::held_lists
   return parts_->whole == nullptr ? parts_->lean : parts_->whole;
 }
 
+LABELFUSE_FUNCTION const std::vector<std::filesystem::path>& model_file::data_files() const {
+  return parts_->data.paths;
+}
+
+LABELFUSE_FUNCTION const std::vector<std::string>& model_file::missing_data() const {
+  return parts_->data.missing;
+}
+
 LABELFUSE_FUNCTION void model_file::save(const std::filesystem::path& path) {
-  if (has_folder_ && !detail::destination(path).is_stream) {
-    detail::carry_external_data(detail::message_of(model_ref(*this)), path_, path);
-    path_ = path;
-  }
-  save_model(*this, path);
+  file_set files;
+  const std::vector<std::string> moved = parts_->stage(*this, path, files);
+  files.commit();
+  detail::set_locations(detail::message_of(model_ref(*this)), moved);
+  parts_->data.follow(moved, path);
 }
 
-LABELFUSE_FUNCTION void model_file::read(bool maps) {
-  std::ifstream in = detail::open_to_read(path_);
-  std::error_code no_size;
-  const std::uintmax_t stated = std::filesystem::file_size(path_, no_size);
-  if (!no_size) detail::check_file_size(path_, stated);
-  const std::size_t size = no_size ? 0 : static_cast<std::size_t>(stated);
-  detail::file_bytes file = maps ? detail::map_bytes(path_, size) : detail::file_bytes();
-  if (!file.owner) file = detail::read_bytes(in, size, max_model_bytes);
-  parse(file.bytes, file.owner);
-  has_folder_ = true;
-  for (const std::string& location : detail::external_locations(*parts_->lean)) {
-    std::error_code absent;
-    if (!std::filesystem::is_regular_file(detail::data_file(path_, location), absent))
-      missing_.push_back(location);
-  }
-}
-
-LABELFUSE_FUNCTION void model_file::parse(std::string_view bytes,
-                                          const std::shared_ptr<const void>& owner) {
-  detail::check_file_size(path_, bytes.size());
-  if (bytes.empty()) detail::refuse_file(path_, "is empty");
-  parts_ = {new parts, [](parts* gone) { delete gone; }};
-  const onnx::ModelProto& model = *parts_->lean;
-  if (!detail::parse_model({.bytes = bytes, .owner = owner}, *parts_->lean, parts_->lists))
-    detail::refuse_file(path_,
-                        "is truncated, is not an ONNX model, or nests subgraphs far too deeply");
-  if (parts_->lists.of_message.empty()) parts_->whole = parts_->lean;
-  // A file that was cut between two fields still parses. The opsets follow the graph.
-  if (!model.has_graph() || (model.ir_version() >= 3 && model.opset_import().empty()))
-    detail::refuse_file(path_,
-                        "has no graph or no opsets, so it is truncated or is not an ONNX model");
+LABELFUSE_FUNCTION void model_file::save(const std::filesystem::path& path, file_set& files) {
+  parts_->stage(*this, path, files);
 }
 
 }  // namespace labelfuse
