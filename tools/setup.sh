@@ -80,6 +80,7 @@ export_pipelines() {
   say "exporting pipelines into $LABELFUSE_PIPELINES"
   "$python" examples/models/export_pipelines.py "$LABELFUSE_PIPELINES"
   "$python" examples/models/export_one_hot_pipelines.py "$LABELFUSE_PIPELINES/one_hot"
+  "$python" examples/models/export_embeddings.py "$LABELFUSE_PIPELINES/one_hot"
   touch "$stamp"
 }
 

@@ -1,7 +1,8 @@
 """Exports pipelines that one-hot encode, with their libraries' default settings, on made-up data.
 
-The tests and the latency benchmark take the folder as a corpus. Only the number of trees and of
-training rounds is set, to keep the export quick. Names that end in `_tensor` have no ZipMap.
+The tests and the latency benchmark take the folder as a corpus. To keep the export quick and small,
+the network stops early, which leaves its graph as it is, and the learners that grow with their data
+see fewer rows than their encoders. Names that end in `_tensor` have no ZipMap.
 """
 
 import argparse
@@ -15,27 +16,39 @@ from lightgbm import LGBMClassifier, LGBMRegressor
 from onnxmltools.convert.lightgbm.operator_converters.LightGbm import convert_lightgbm
 from onnxmltools.convert.xgboost.operator_converters.XGBoost import convert_xgboost
 from skl2onnx import to_onnx, update_registered_converter
-from skl2onnx.common.data_types import FloatTensorType, Int64TensorType, StringTensorType
+from skl2onnx.common.data_types import (
+    DoubleTensorType,
+    FloatTensorType,
+    Int64TensorType,
+    StringTensorType,
+)
 from skl2onnx.common.shape_calculator import (
     calculate_linear_classifier_output_shapes,
     calculate_linear_regressor_output_shapes,
 )
 from sklearn.base import BaseEstimator, is_classifier
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.cluster import KMeans
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import GradientBoostingClassifier, RandomForestClassifier
 from sklearn.feature_selection import SelectKBest
-from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.linear_model import LogisticRegression, PoissonRegressor, Ridge
+from sklearn.naive_bayes import BernoulliNB
 from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, StandardScaler
+from sklearn.svm import SVC
 from xgboost import XGBClassifier
 
 ROWS = 6000
 NUMBERS = ["price", "weight"]
 # How many categories each column has.
 WIDE = [2500, 1200, 500, 200, 50, 8]
+MEDIUM = [1000, 300, 100, 30, 8]
 MANY = [3 + (column * 7) % 23 for column in range(40)]
 SMALL = [2, 4, 6, 7, 9, 14, 16, 42]
+# The converter walks a subtree once for each category of a split, which takes minutes on SMALL.
+FEW = [2, 4, 6, 7, 9]
 TINY = [2, 3, 3]
 
 
@@ -46,37 +59,49 @@ class Case:
     encoder: BaseEstimator | None = None
     inputs: str = "strings"  # a column each; or "integers", or "matrix" for one input of strings
     classes: int = 2
+    rows: int = ROWS  # that the steps learn from
+    float64: bool = False
 
 
 def cases() -> dict[str, Case]:
     def boosted() -> list[BaseEstimator]:
-        return [GradientBoostingClassifier(n_estimators=50, random_state=0)]
+        return [GradientBoostingClassifier(random_state=0)]
 
     def forest() -> list[BaseEstimator]:
-        return [RandomForestClassifier(n_estimators=20, max_depth=12, random_state=0)]
+        return [RandomForestClassifier(random_state=0)]
 
     def logistic() -> list[BaseEstimator]:
         return [LogisticRegression()]
 
     lenient = OneHotEncoder(handle_unknown="ignore")
     dense = OneHotEncoder(sparse_output=False)
+    kinds = ["q"] * len(NUMBERS) + ["c"] * len(FEW)
+    native = XGBClassifier(enable_categorical=True, feature_types=kinds, n_jobs=1)
     return {
         "wide_boosted": Case(WIDE, boosted()),
-        "wide_forest": Case(WIDE, forest()),
-        "wide_lightgbm": Case(WIDE, [LGBMClassifier(n_estimators=30, verbose=-1)]),
-        "wide_xgboost": Case(WIDE, [XGBClassifier(n_estimators=30)]),
+        "wide_forest": Case(WIDE, forest(), rows=1000),
+        "wide_lightgbm": Case(WIDE, [LGBMClassifier(n_jobs=1, verbose=-1)]),
+        # XGBoost takes the zeros of a sparse matrix as missing, which its export does not.
+        "wide_xgboost": Case(WIDE, [XGBClassifier(n_jobs=1)], dense, rows=1500),
         "wide_logistic": Case(WIDE, logistic()),
         "wide_logistic_tensor": Case(WIDE, logistic()),
-        "wide_network": Case(WIDE, [MLPClassifier((64,), max_iter=2, random_state=0)]),
+        "wide_network": Case(WIDE, [MLPClassifier(max_iter=2, random_state=0)]),
+        "medium_poisson": Case(MEDIUM, [PoissonRegressor()]),
+        "medium_float64_ridge": Case(MEDIUM, [Ridge()], float64=True),
+        "medium_bernoulli": Case(MEDIUM, [BernoulliNB()]),
+        "medium_kmeans": Case(MEDIUM, [KMeans(random_state=0)]),
+        "medium_calibrated": Case(MEDIUM, [CalibratedClassifierCV()]),
+        "medium_linear_svc": Case(MEDIUM, [SVC(kernel="linear")], dense, rows=600),
+        "native_xgboost": Case(FEW, [native], OrdinalEncoder()),
         "many_boosted": Case(MANY, boosted()),
-        "many_forest": Case(MANY, forest()),
+        "many_forest": Case(MANY, forest(), rows=1000),
         "many_logistic": Case(MANY, logistic()),
         "many_logistic_5_classes": Case(MANY, logistic(), classes=5),
         "many_ignore_boosted": Case(MANY, boosted(), lenient),
         "small_logistic": Case(SMALL, logistic()),
         "small_logistic_tensor": Case(SMALL, logistic()),
-        "small_forest": Case(SMALL, forest()),
-        "tiny_forest": Case(TINY, forest()),
+        "small_forest": Case(SMALL, forest(), rows=1000),
+        "tiny_forest": Case(TINY, forest(), rows=1000),
         "drop_first_logistic": Case(SMALL, logistic(), OneHotEncoder(drop="first")),
         "rare_logistic": Case(
             SMALL, logistic(), OneHotEncoder(max_categories=6, handle_unknown="ignore")
@@ -84,9 +109,7 @@ def cases() -> dict[str, Case]:
         "selected_logistic": Case(MANY, [SelectKBest(k=30), *logistic()], lenient),
         "scaled_ridge": Case(SMALL, [StandardScaler(), Ridge()], dense),
         "ordinal_scaled_ridge": Case(SMALL, [StandardScaler(), Ridge()], OrdinalEncoder()),
-        "integers_lightgbm": Case(
-            MANY, [LGBMRegressor(n_estimators=30, verbose=-1)], inputs="integers"
-        ),
+        "integers_lightgbm": Case(MANY, [LGBMRegressor(n_jobs=1, verbose=-1)], inputs="integers"),
         "matrix_boosted": Case(MANY, boosted(), inputs="matrix"),
     }
 
@@ -110,16 +133,17 @@ def export(name: str, case: Case) -> bytes:
     columns = [column for column in table if column not in NUMBERS]
     encoder = case.encoder or OneHotEncoder()
     if case.inputs == "matrix":
-        pipeline = make_pipeline(encoder, *case.steps).fit(table[columns].to_numpy(), classes)
+        features, table = encoder, table[columns].to_numpy()
         inputs = [("X", StringTensorType([None, len(columns)]))]
     else:
         features = make_column_transformer((StandardScaler(), NUMBERS), (encoder, columns))
-        pipeline = make_pipeline(features, *case.steps).fit(table, classes)
+        number = DoubleTensorType if case.float64 else FloatTensorType
         category = Int64TensorType if case.inputs == "integers" else StringTensorType
         inputs = [
-            (column, (FloatTensorType if column in NUMBERS else category)([None, 1]))
-            for column in table
+            (column, (number if column in NUMBERS else category)([None, 1])) for column in table
         ]
+    pipeline = make_pipeline(features.fit(table), *case.steps)
+    pipeline[1:].fit(features.transform(table[: case.rows]), classes[: case.rows])
     options = {"zipmap": False} if name.endswith("_tensor") else None
     # onnxmltools writes ML opset 3 at most.
     opsets = {"": 18, "ai.onnx.ml": 3} if "lightgbm" in name or "xgboost" in name else None

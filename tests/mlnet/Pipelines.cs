@@ -44,6 +44,7 @@ static class Pipelines
     {
         var steps = context.Transforms;
         IEstimator<ITransformer> Features(string column) => steps.Categorical.OneHotEncoding("Hot", column).Append(steps.Concatenate("Features", "Hot", "Price"));
+        IEstimator<ITransformer> Hashed(string column) => steps.Categorical.OneHotHashEncoding("Hot", column).Append(steps.Concatenate("Features", "Hot", "Price"));
         IEstimator<ITransformer> Classes(IEstimator<ITransformer> trainer) =>
             steps.Conversion.MapValueToKey("Label", "Grade").Append(Features("Colour")).Append(trainer).Append(steps.Conversion.MapKeyToValue("PredictedLabel"));
 
@@ -59,6 +60,8 @@ static class Pipelines
         yield return new("text", steps.Text.FeaturizeText("Features", new() { KeepDiacritics = true }, "Text").Append(context.BinaryClassification.Trainers.LbfgsLogisticRegression("Returned")), "PredictedLabel", "Score");
         yield return new("binary_linear", Features("Colour").Append(context.BinaryClassification.Trainers.LbfgsLogisticRegression("Returned")), "PredictedLabel", "Probability", "Score");
         yield return new("binary_fast_tree", Features("Shop").Append(context.BinaryClassification.Trainers.FastTree("Returned")), "PredictedLabel", "Probability", "Score");
+        yield return new("hash_linear", Hashed("Shop").Append(context.BinaryClassification.Trainers.LbfgsLogisticRegression("Returned")), "PredictedLabel", "Probability", "Score");
+        yield return new("hash_fast_tree", Hashed("Shop").Append(context.BinaryClassification.Trainers.FastTree("Returned")), "PredictedLabel", "Probability", "Score");
         yield return new("classes_linear", Classes(context.MulticlassClassification.Trainers.LbfgsMaximumEntropy()), "PredictedLabel", "Score");
         yield return new("classes_lightgbm", Classes(context.MulticlassClassification.Trainers.LightGbm()), "PredictedLabel", "Score");
         yield return new("regression_linear", Features("Shop").Append(context.Regression.Trainers.LbfgsPoissonRegression("Days")), "Score");
