@@ -130,6 +130,36 @@ TEST_CASE("a std::reference_wrapper passes for a message") {
   CHECK(labelfuse::encoder_names(std::cref(model)).size() == 1);
 }
 
+TEST_CASE("an edit is kept though a later argument or a rule asks the file for its message") {
+  const std::string bytes = model_with_lists(2000);
+  model_file plain = read(bytes);
+  labelfuse::optimize(plain);
+  const std::string expected = plain.proto().SerializeAsString();
+  for (const bool is_const : {true, false}) {
+    model_file file = read(bytes);
+    const labelfuse::model_ref first_argument(file);
+    std::ignore = is_const ? std::as_const(file).proto() : file.proto();
+    labelfuse::optimize(first_argument);
+    CHECK((read(written(file)).proto().SerializeAsString() == expected));
+  }
+  model_file file = read(bytes);
+  const labelfuse::rule looks{
+      "looks", [&](labelfuse::rewriter& /*at*/) { std::ignore = std::as_const(file).proto(); }};
+  labelfuse::optimize(file, {.extra_rules = {looks}});
+  CHECK((file.proto().SerializeAsString() == expected));
+}
+
+TEST_CASE("what converts to a message or a file passes for one") {
+  struct makes_a_message {
+    // NOLINTNEXTLINE(*-explicit-*)
+    operator onnx::ModelProto() const { return read(model_with_lists(4)).proto(); }
+  };
+  CHECK(labelfuse::encoder_names(makes_a_message()).size() == 2);
+  model_file file = read(model_with_lists(2000));
+  labelfuse::optimize(std::ref(file));
+  CHECK(labelfuse::encoder_names(std::cref(file)).size() == 1);
+}
+
 TEST_CASE("a file may shrink once it is read, and a mapped one may be saved in place") {
   const scratch_folder folder;
   const std::string bytes = model_with_lists(2000);

@@ -76,8 +76,9 @@ class model_file {
 
   model_file() = default;
   LABELFUSE_FUNCTION parts& start(std::filesystem::path name, bool is_file);
-  // The message that is the model, and the lists that it lacks.
-  LABELFUSE_FUNCTION onnx::ModelProto* open(detail::shared::held_lists*& lists) const;
+  // The message that is the model, the lists that it lacks, and where the whole one is kept.
+  LABELFUSE_FUNCTION onnx::ModelProto* open(detail::shared::held_lists*& lists,
+                                            onnx::ModelProto**& whole) const;
 
   std::unique_ptr<parts, void (*)(parts*)> parts_{nullptr, nullptr};
 };

@@ -6,7 +6,7 @@
 #include <onnx/onnx_pb.h>
 
 #include <concepts>
-#include <type_traits>
+#include <memory>
 
 #include "labelfuse/io/detail/linkage.hpp"
 
@@ -21,16 +21,17 @@ struct held_lists;
 
 // Only labelfuse may see a message whose large lists are held apart from it.
 struct model_access {
-  static auto& message(const auto& model) { return *model.message_; }
-  static auto* lists(const auto& model) { return model.lists_; }
-  static auto* file(const auto& model) { return model.file(); }
+  static auto& message(const auto& model) { return *model.message(); }
+  static auto* lists(const auto& model) { return model.lists(); }
+  static auto* file(const auto& model) { return model.file_; }
+  static auto* whole(const auto& model) { return model.whole_; }
   template <class Ref = model_ref>
   static Ref ref(onnx::ModelProto& message, held_lists* lists) {
     Ref made(message);
     made.lists_ = lists;
     return made;
   }
-  static auto* open(const auto& file, auto& lists) { return file.open(lists); }
+  static auto* open(const auto& file, auto&... found) { return file.open(found...); }
 };
 
 }  // namespace detail::shared
@@ -41,14 +42,20 @@ class model_ref {
   // NOLINTBEGIN(*-explicit-*, *-forwarding-reference-overload, *-missing-std-forward)
   template <std::convertible_to<onnx::ModelProto&> Message>
   model_ref(Message&& model) : message_(&static_cast<onnx::ModelProto&>(model)) {}
-  template <std::same_as<model_file> File>
-  model_ref(File& file) : message_(detail::shared::model_access::open(file, lists_)) {}
+  template <std::convertible_to<model_file&> Given, class File = model_file>
+  model_ref(Given&& file)
+      : message_(detail::shared::model_access::open(static_cast<File&>(file), lists_, whole_)) {}
   // NOLINTEND(*-explicit-*, *-forwarding-reference-overload, *-missing-std-forward)
 
  private:
   friend detail::shared::model_access;
+  // A later argument of the same call may have asked the file for its whole message.
+  [[nodiscard]] bool is_whole() const { return whole_ != nullptr && *whole_ != nullptr; }
+  [[nodiscard]] onnx::ModelProto* message() const { return is_whole() ? *whole_ : message_; }
+  [[nodiscard]] auto* lists() const { return is_whole() ? nullptr : lists_; }
 
   detail::shared::held_lists* lists_ = nullptr;
+  onnx::ModelProto** whole_ = nullptr;  // where a file keeps its whole message, once it has one
   onnx::ModelProto* message_;
 };
 
@@ -58,10 +65,22 @@ class model_view {
   // NOLINTBEGIN(*-explicit-*)
   template <class Message>
     requires std::convertible_to<const Message&, const onnx::ModelProto&>
-  model_view(const Message& model) : message_(&static_cast<const onnx::ModelProto&>(model)) {}
-  template <std::same_as<model_file> File>
-  model_view(const File& file)
-      : message_(detail::shared::model_access::open(file, lists_)), file_(&file) {}
+  model_view(const Message& model) {
+    // Only a message that already exists binds to a volatile reference.
+    if constexpr (std::convertible_to<const Message&, const volatile onnx::ModelProto&>) {
+      message_ = &static_cast<const onnx::ModelProto&>(model);
+    } else {
+      message_ = (converted_ = std::make_shared<const onnx::ModelProto>(
+                      static_cast<const onnx::ModelProto&>(model)))
+                     .get();
+    }
+  }
+  template <class Given, class File = model_file>
+    requires std::convertible_to<const Given&, const File&>
+  model_view(const Given& file) : file_(&static_cast<const File&>(file)) {
+    onnx::ModelProto** whole = nullptr;
+    message_ = detail::shared::model_access::open(static_cast<const File&>(file), lists_, whole);
+  }
   model_view(model_ref model)
       : lists_(detail::shared::model_access::lists(model)),
         message_(&detail::shared::model_access::message(model)) {}
@@ -69,11 +88,13 @@ class model_view {
 
  private:
   friend detail::shared::model_access;
-  [[nodiscard]] const model_file* file() const { return file_; }
+  [[nodiscard]] const onnx::ModelProto* message() const { return message_; }
+  [[nodiscard]] auto* lists() const { return lists_; }
 
   detail::shared::held_lists* lists_ = nullptr;
-  const onnx::ModelProto* message_;
+  const onnx::ModelProto* message_ = nullptr;
   const model_file* file_ = nullptr;
+  std::shared_ptr<const onnx::ModelProto> converted_;
 };
 
 }  // namespace labelfuse

@@ -66,6 +66,7 @@ inline model_ref made_whole(model_ref model) {
   onnx::ModelProto& message = message_of(model);
   put_back(message, lists_of(model), message);
   if (held_lists* lists = lists_of(model)) lists->of_message.clear();
+  if (onnx::ModelProto** whole = shared::model_access::whole(model)) *whole = &message;
   return message;
 }
 

@@ -139,8 +139,10 @@ LABELFUSE_FUNCTION const onnx::ModelProto& model_file::proto() const {
   return *(parts_->whole = copy);
 }
 
-LABELFUSE_FUNCTION onnx::ModelProto* model_file::open(detail::shared::held_lists*& lists) const {
+LABELFUSE_FUNCTION onnx::ModelProto* model_file::open(detail::shared::held_lists*& lists,
+                                                      onnx::ModelProto**& whole) const {
   const std::scoped_lock lock(parts_->guard);
+  whole = &parts_->whole;
   lists = parts_->whole == nullptr ? &parts_->lists : nullptr;
   return parts_->whole == nullptr ? parts_->lean : parts_->whole;
 }
