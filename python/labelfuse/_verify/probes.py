@@ -91,10 +91,11 @@ def _differ(a: Array, b: Array) -> Array:
 
 
 class Survey:
-    """How each feature answers to the accepted values, of the numeric columns or of all."""
+    """How each feature answers to each column's sorted `codes`; to strings only `with_text`."""
 
-    def __init__(self, probe: Probe, with_text: bool) -> None:
+    def __init__(self, probe: Probe, codes: list[Array], with_text: bool) -> None:
         self.probe = probe
+        self._codes = list(codes)
         self.space = space = probe.space
         lists = [
             self._in_order(column)
@@ -119,7 +120,7 @@ class Survey:
     def _in_order(self, column: int) -> Array:
         space = self.space
         tame = space.random.permutation(space.tame[column])
-        codes = np.concatenate([tame, np.setdiff1d(space.accepted[column], tame, True)])
+        codes = np.concatenate([tame, np.setdiff1d(self._codes[column], tame, True)])
         return np.asarray(codes[codes != space.base[column]])
 
     def _rows(self, numbers: Array) -> Array:
@@ -145,16 +146,16 @@ class Survey:
         return owners
 
     def table(self, feature: int) -> Array:
-        """A feature's value for each accepted value of its column; one value if it has none."""
+        """A feature's value for each code of its column; one value if it has none."""
         column = int(self.owners[feature])
         if column < 0:
             return np.full(1, self._base[feature])
-        accepted = self.space.accepted[column]
-        table = np.full(len(accepted), self._base[feature])
+        known = self._codes[column]
+        table = np.full(len(known), self._base[feature])
         rows = self._changed_rows[feature]
         are_own = rows < self._lists.lengths[column]
         codes = self._lists.codes[self._lists.starts[column] + rows[are_own]]
-        table[np.searchsorted(accepted, codes)] = self._changed_values[feature][are_own]
+        table[np.searchsorted(known, codes)] = self._changed_values[feature][are_own]
         return table
 
     def _bounds(self, feature: int, seen: Array) -> Array:
@@ -167,7 +168,7 @@ class Survey:
     def _brackets(self, feature: int) -> tuple[Array, ...]:
         """Each bound that is passed between two values of the column, with a guess at where."""
         column, table = self.owners[feature], self.table(feature)
-        input, codes = self.space.input_of[column], self.space.accepted[column]
+        input, codes = self.space.input_of[column], self._codes[column]
         bounds = self._bounds(feature, table)
         are_numbers = ~(np.isnan(table) | np.isnan(input.decode(codes)))
         codes, table = codes[are_numbers], table[are_numbers]

@@ -157,7 +157,7 @@ class Search:
         for depth in sorted(set(depths.values())):
             chosen = [each for each in targets if depths.get(each.tensor) == depth]
             try:
-                self._cross(Survey(Probe(graph, chosen, self.space, self.run.batch_rows), False))
+                self._cross(Probe(graph, chosen, self.space, self.run.batch_rows))
             except Error as problem:
                 self.untried.append(
                     f"what {chosen[0].tensor!r} is compared against, except as raw inputs, "
@@ -165,11 +165,14 @@ class Search:
                 )
                 self._try_unchanged(graph, chosen)
 
-    def _cross(self, survey: Survey) -> None:
+    def _cross(self, probe: Probe) -> None:
         try:
+            # The ends of an index's range lie between values that are accepted and refused.
+            survey = Survey(probe, self.space.tried, with_text=False)
             columns, codes = survey.crossings(lambda column: True)
         except Error:
             # A column of categories refuses the numbers between them.
+            survey = Survey(probe, self.space.accepted, with_text=False)
             columns, codes = survey.crossings(lambda column: not self._is_strict(column))
         found = group_by(columns, codes)
         lists = [found.get(column, NO_CODES) for column in range(self.space.width)]
@@ -201,7 +204,7 @@ class Search:
         targets = [each for each in tree_targets(trees) if each.tensor not in graph.inner]
         try:
             probe = Probe(graph, targets, self.space, self.run.batch_rows) if targets else None
-            return Survey(probe, with_text=True) if probe else None
+            return Survey(probe, self.space.accepted, with_text=True) if probe else None
         except Error:
             return None
 

@@ -34,7 +34,7 @@ def odd_values(input: Input) -> list[Any]:
         return [np.nan, np.inf, -np.inf, limits.max, limits.min, limits.tiny]
     if input.dtype.kind in "iu":
         least, most = np.iinfo(input.dtype).min, np.iinfo(input.dtype).max
-        return [n for n in (2**24 + 1, 2**53 + 1, least, most) if n <= most]
+        return [n for n in (2**24 + 1, -(2**24), 2**53 + 1, least, most) if least <= n <= most]
     return _ODD_STRINGS if input.is_text else []
 
 
