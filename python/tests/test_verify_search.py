@@ -115,6 +115,11 @@ def test_a_deep_leaf_is_reached():
     assert (row["s[0]"], row["s[1]"], round(row["x[11]"], -1)) == ("w77", "w400", 11_000)
 
 
+def test_a_tree_that_reads_the_input_itself_is_wholly_explored():
+    tree = model([chain("x", [(n, "GT", 1000) for n in range(8)])], {"x": ("FLOAT", [None, 8])})
+    assert verify(tree, tree).untried == []
+
+
 def test_the_way_of_a_missing_value_counts_deep_in_a_tree():
     def make(track):
         tests = [(0, "EQ", 4711), (1, "LEQ", 5)]

@@ -1,5 +1,6 @@
 """Runs models, and compares what they give."""
 
+import copy
 import math
 import os
 import time
@@ -80,7 +81,11 @@ class Runner:
         names = self.outputs or [str(at) for at in range(len(values))]
         if len(values) != len(names):
             raise Error(f"run gave {len(values)} outputs, but these are expected: {names}")
-        return {name: self._unzip(name, each) for name, each in zip(names, values, strict=True)}
+        # An input that is also an output comes back as a view, which does not keep the feed alive.
+        return {
+            name: self._unzip(name, copy.copy(each) if name in feed else each)
+            for name, each in zip(names, values, strict=True)
+        }
 
     def _unzip(self, name: str, value: Any) -> Any:  # noqa: ANN401
         if not (isinstance(value, list) and value and isinstance(value[0], dict)):
