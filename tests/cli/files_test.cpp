@@ -106,6 +106,7 @@ TEST_CASE_FIXTURE(shell, "odd text files get a notice, or an error that names th
   fails(1, "annotate demo.onnx -o m.onnx --column label --names empty.txt",
         "labelfuse: empty.txt: the file is empty");
   fails(2, "optimise demo.onnx", "the nearest is optimize");
+  fails(2, "verify demo.onnx demo.onnx", "python -m labelfuse verify A B");
 }
 
 TEST_CASE_FIXTURE(shell, "a decline is reported once, with a count and the flag that lifts it") {

@@ -61,6 +61,11 @@ std::size_t edit_distance(std::string_view from, std::string_view to) {
 void refuse_unknown_command(CLI::App& program, const std::string& given) {
   const std::vector<CLI::App*> known = program.get_subcommands({});
   const std::string word = CLI::detail::to_lower(given);
+  if (word == "verify") {
+    throw CLI::ValidationError(
+        "verify runs models in onnxruntime, so it is in the Python package: install "
+        "labelfuse[verify], and run python -m labelfuse verify A B");
+  }
   const std::string& nearest = std::ranges::min(known, {}, [&](const CLI::App* each) {
                                  return edit_distance(word, each->get_name());
                                })->get_name();
