@@ -77,6 +77,19 @@ if(LABELFUSE_BUILD_CLI)
   add_subdirectory(fuzz)
 endif()
 
+# The same compiled tests with another ONNX Runtime, whose symbols and C++ header differ.
+if(LABELFUSE_OLDEST_ONNXRUNTIME)
+  add_executable(oldest_runtime_tests EXCLUDE_FROM_ALL
+    $<TARGET_OBJECTS:onnx_tests> support/runtime.cpp support/sample_inputs.cpp)
+  target_compile_definitions(oldest_runtime_tests PRIVATE LABELFUSE_HAVE_RUNTIME)
+  target_include_directories(oldest_runtime_tests SYSTEM PRIVATE
+    ${LABELFUSE_OLDEST_ONNXRUNTIME}/include/onnxruntime/core/session)
+  target_link_directories(oldest_runtime_tests PRIVATE ${LABELFUSE_OLDEST_ONNXRUNTIME}/lib)
+  target_link_libraries(oldest_runtime_tests PRIVATE
+    labelfuse_test_main labelfuse::compiled $<TARGET_NAME_IF_EXISTS:labelfuse_tables> onnxruntime)
+  labelfuse_own_target(oldest_runtime_tests)
+endif()
+
 foreach(group IN LISTS groups)
   add_test(NAME ${group} COMMAND onnx_tests --source-file=*tests/${group}/*,*tests/graph/${group}_test.cpp)
   set_tests_properties(${group} PROPERTIES SKIP_REGULAR_EXPRESSION "test cases: +0 ")
