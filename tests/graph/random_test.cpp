@@ -82,6 +82,11 @@ bool compare_runs(random_graph& graph, const onnx::ModelProto& original,
   return compared;
 }
 
+void expect_same_if_it_ran(const session& before, const session& after, const tensors& inputs) {
+  if (const auto expected = unless_it_fails([&] { return before.run(inputs); }))
+    CHECK_NOTHROW(expect_equal(*expected, after.run(inputs)));
+}
+
 // Returns the rules that applied. A refusal of unknown keys is an answer here.
 std::set<std::string> compare_pipelines(unsigned seeds) {
   // The weights are under 1.5, and a row adds up at most 1,500 of them.
@@ -97,8 +102,9 @@ std::set<std::string> compare_pipelines(unsigned seeds) {
         std::ranges::any_of(result.report.applied, &labelfuse::rewrite_record::rounds);
     CHECK((!rounds || seed % 2 == 0));
     const session before(model);
-    const optimiser level = seed % 3 == 0 ? optimiser::on : optimiser::off;
+    const optimiser level = seed % 3 == 0 || ops_of(model) == "If" ? optimiser::on : optimiser::off;
     const session after(result.model, level);
+    if (pipeline.may_have_no_rows()) expect_same_if_it_ran(before, after, pipeline.inputs(0));
     for (const std::int64_t rows : {1, 1, 2, 30, 30}) {
       const tensors inputs = pipeline.inputs(rows);
       const auto expected = unless_it_fails([&] { return before.run(inputs); });

@@ -191,7 +191,7 @@ TEST_CASE("trees that stay as they are get the reason that applies to them") {
   graph_builder graph;
   const std::string wide = one_hot(graph, "a", 562);
   SUBCASE("a feature that the matrix lacks") {
-    CHECK(is_declined(graph, wide, {{-1, "BRANCH_LEQ", 0.5F}}, "feature -1 of only 562"));
+    CHECK(is_declined(graph, wide, {{562, "BRANCH_LEQ", 0.5F}}, "feature 562 of only 562"));
   }
   SUBCASE("another node needs the whole matrix") {
     graph.output(graph.op("Softmax", {wide}), float32);

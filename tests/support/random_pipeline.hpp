@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "support/forest.hpp"
 #include "support/graph_builder.hpp"
 #include "support/random_values.hpp"
 
@@ -47,9 +48,10 @@ class random_pipeline : random_values {
       parts.push_back(column());
       widths.push_back(width_ - before);
     }
-    std::string matrix =
-        one_in(5) ? graph_.op("ml.FeatureVectorizer", parts, {{"inputdimensions", ints(widths)}})
-                  : graph_.concat(parts);
+    std::string matrix = has_vectorizer_ ? graph_.op("ml.FeatureVectorizer", parts,
+                                                     {{"inputdimensions", ints(widths)}})
+                                         : graph_.concat(parts);
+    if (has_sum_) matrix = graph_.op("Reshape", {matrix, graph_.list({-1, width_})});
     for (std::size_t count = below(3); count > 0; --count) matrix = step(matrix);
     if (one_in(10)) graph_.output(matrix, float32);
     for (std::size_t count = one_in(4) ? 2 : 1; count > 0; --count)
@@ -59,8 +61,11 @@ class random_pipeline : random_values {
   [[nodiscard]] onnx::ModelProto model() const {
     onnx::ModelProto made = graph_.model();
     labelfuse::detail::set_opset(*made.mutable_opset_import(), "com.microsoft", 1);
-    return made;
+    return is_in_branch_ ? in_constant_branch(made) : made;
   }
+
+  // With no rows, the runtime's FeatureVectorizer ends the process.
+  [[nodiscard]] bool may_have_no_rows() const { return !has_vectorizer_; }
 
   // In one batch of three, some keys are unknown.
   tensors inputs(std::int64_t rows) {
@@ -114,6 +119,11 @@ class random_pipeline : random_values {
                              one_of<std::int64_t>({2, 3, 9, 40, is_strict_ ? 20 : 300}));
     std::string tensor = graph_.input(from.name, from.type);
     const raw_column keys = as_keys(up_to(from.keys), from.type);
+    if (from.type == float32 && one_in(3)) return sum_of(tensor);
+    if (from.type == float32 && one_in(2)) {
+      whole_numbers_.push_back(width_++);
+      return graph_.op("Mul", {tensor, graph_.constant(floats({4}))});
+    }
     if (from.type == float32 || (graph_.ml_opset > 1 && one_in(5))) {
       ++width_;
       return from.type == float32 ? tensor : graph_.encoder(tensor, keys, weights(from.keys + 1));
@@ -140,6 +150,31 @@ class random_pipeline : random_values {
     }
     width_ += kept;
     return graph_.op("Reshape", {tensor, graph_.list({-1, kept})});
+  }
+
+  // With no rows the runtime ignores the axis, and a later Reshape mends the width.
+  std::string sum_of(const std::string& number) {
+    ++width_;
+    has_sum_ = true;
+    const std::string wide = graph_.concat({number, number, number});
+    return graph_.opset < 13 ? graph_.op("ReduceSum", {wide}, {{"axes", ints({-1})}})
+                             : graph_.op("ReduceSum", {wide, graph_.list({-1})});
+  }
+
+  // Chains of EQ above splits that ask alike, which the runtime may take for equal.
+  std::string chains(const std::string& matrix) {
+    forest trees;
+    for (std::size_t count = 1 + below(3); count > 0; --count) {
+      const std::int64_t tested = between(0, width_ - 1);
+      const auto ask = [&] {
+        return split{tested, one_of<std::string>({"BRANCH_LEQ", "BRANCH_LT", "BRANCH_GT"}),
+                     one_of<float>({0.25F, 0.5F})};
+      };
+      const split first = ask();
+      const split second = ask();
+      trees.add_chain(one_of(whole_numbers_) % width_, first, second);
+    }
+    return trees.add_to(graph_, matrix);
   }
 
   std::string scale(const std::string& matrix) {
@@ -180,6 +215,7 @@ class random_pipeline : random_values {
   }
 
   std::string read(const std::string& matrix) {
+    if (!whole_numbers_.empty() && !one_in(3)) return chains(matrix);
     const std::size_t kind = below(8);
     const std::int64_t outputs = between(1, 3);
     if (kind == 0) return graph_.op("Neg", {matrix});
@@ -210,6 +246,10 @@ class random_pipeline : random_values {
 
   graph_builder graph_;
   bool is_strict_ = one_in(25);  // many columns, whose one-hots all refuse unknown keys
+  bool is_in_branch_ = one_in(6);
+  bool has_vectorizer_ = one_in(5);
+  bool has_sum_ = false;
+  shape whole_numbers_;  // the columns that hold 0, 1, 2 ..., before any step moves them
   std::vector<input> inputs_;
   std::int64_t width_ = 0;
 };

@@ -117,7 +117,7 @@ inline bool eliminate_column_pick(rule_context& run, node& pick) {
   const std::optional<selection> chosen = selection_of(pick);
   const editor& graph = run.graph;
   if (!chosen || pick.in().known.type == data_type::unknown ||
-      !graph.opsets.can_add_constant(*pick.home) ||
+      !graph.opsets.can_add_constant(*pick.home, 2) ||
       !graph.opsets.can_write(*pick.home, opcode::concat) ||
       (chosen->drops_axis && !can_add_with_axis(graph, *pick.home, opcode::squeeze)))
     return false;

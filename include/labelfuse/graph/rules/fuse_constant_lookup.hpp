@@ -13,9 +13,9 @@ inline bool fuse_constant_lookup(rule_context& run, node& encoder) {
   const std::optional<std::size_t> count = constant_size(&encoder.in());
   // Many long strings would make the model larger.
   if (!count || (*count > 1 && encoder.table->outcomes().is_text())) return false;
-  if (!run.graph.opsets.can_add_constant(*encoder.home)) return false;
   const attempt<raw_column> found = run.graph.look_up(*encoder.table, *constant_of(&encoder.in()));
   if (!found) return run.declined({&encoder}, found.why());
+  if (!run.graph.opsets.can_add_constant(*encoder.home, found->size())) return false;
   const auto& extents = encoder.in().tensor->dims();
   run.graph.bypass(encoder, add_constant(run.graph, *encoder.home, &encoder, "looked_up", *found,
                                          dims(extents.begin(), extents.end())));

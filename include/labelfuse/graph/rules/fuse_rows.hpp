@@ -101,7 +101,7 @@ inline void explain(rule_context& run, const row_analysis& rows, const matrix_gr
       run.declined(users, refuse({reader.traits.rounding}, {"--allow-rounding folds them"}), rule);
     } else if (outputs.empty()) {
       const strategy alone = combine_readers(group, 1U << at).value_or(strategy());
-      run.declined(users, costed_plan(run.graph, rows, group, alone).objection(), rule);
+      run.declined(users, plan_without_copies(run.graph, rows, group, alone).objection(), rule);
     }
     if (outputs.empty()) continue;
     if (blocked.nodes.empty()) blocked.rule = rule;
@@ -111,9 +111,23 @@ inline void explain(rule_context& run, const row_analysis& rows, const matrix_gr
     blocked.outputs.insert(blocked.outputs.end(), outputs.begin(), outputs.end());
 }
 
+// The editor has frozen their matrices, so no reader is offered them.
+inline void explain_stray_trees(rule_context& run, const scope& home) {
+  const std::string_view rule = run.rule_that(&rule_traits::recodes_trees);
+  for (const node* each : home.nodes) {
+    const std::optional<word> feature = negative_feature(*each);
+    if (!feature || rule.empty()) continue;
+    run.declined({each},
+                 refuse({"a split tests feature ", *feature,
+                         ", which is outside its row, so the trees and their matrix stay"}),
+                 rule);
+  }
+}
+
 inline bool fuse_rows(rule_context& run, scope& home) {
   if (std::ranges::none_of(home.nodes, [](const node* each) { return is_table(*each); }))
     return false;
+  explain_stray_trees(run, home);
   const row_analysis rows(run, home, source_finders);
   if (const std::string_view rule = run.rule_that(&rule_traits::narrows_matrices); !rule.empty()) {
     for (const auto& [reason, nodes] : rows.declined) run.declined(nodes, {reason}, rule);

@@ -25,6 +25,7 @@
 #include "labelfuse/graph/detail/edit/rewiring.hpp"
 #include "labelfuse/graph/detail/edit/runtime_fusion.hpp"
 #include "labelfuse/graph/detail/ir/loops.hpp"
+#include "labelfuse/graph/detail/ir/stray_trees.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
@@ -33,9 +34,11 @@ class editor : public rewiring {
   explicit editor(model_ref edited, semantics chosen = semantics::runtime, threads use = {})
       : rewiring(edited, chosen), workers(use), lists_(lists_of(edited)), guard_(index) {}
 
-  // Before any edit. See ir/loops.hpp.
-  void freeze_loops() {
-    if (freeze_loop_ancestors(index)) guard_ = guard(index);
+  // Before any edit: makes opaque the nodes that no rule may touch. See ir/loops.hpp and
+  // ir/stray_trees.hpp.
+  void freeze_fragile_nodes() {
+    const bool froze_matrices = freeze_stray_matrices(index);
+    if (freeze_loop_ancestors(index) || froze_matrices) guard_ = guard(index);
   }
 
   // Reads each encoder's table, except in the nodes named mlnet.* that carry ML.NET's annotations.

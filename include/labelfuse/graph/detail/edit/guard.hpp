@@ -6,6 +6,7 @@
 // - Two nodes have become neighbours, and are not known to be safe together (see neighbours.hpp).
 // - A tensor between two such nodes has lost the other reader that made the runtime keep it.
 // - The shape of a MatMul before an Add has become known (see hidden_shapes.hpp).
+// - The nodes after a ReduceSum that goes wrong on an empty batch (see empty_sums.hpp).
 //
 // Most merges need a tensor that nothing else reads, so the cure is one more reader: a Size. Some
 // do not, such as that of a scalar Div into a MatMul. There the cure is a copy between the two:
@@ -19,6 +20,7 @@
 #include <tuple>
 #include <vector>
 
+#include "labelfuse/graph/detail/edit/empty_sums.hpp"
 #include "labelfuse/graph/detail/edit/hidden_shapes.hpp"
 #include "labelfuse/graph/detail/edit/operations.hpp"
 
@@ -28,7 +30,7 @@ class guard {
  public:
   // Before any edit.
   explicit guard(model_index& index)
-      : old_nodes_(index.node_count()), hidden_(hidden_shapes(index)) {
+      : old_nodes_(index.node_count()), hidden_(hidden_shapes(index)), sums_(index) {
     for (value& tensor : index.values()) {
       const bool may_merge = tensor.producer != nullptr ? takes_part(*tensor.producer)
                                                         : merging_of(tensor) != merging::inert;
@@ -49,6 +51,8 @@ class guard {
     graph_ = &graph;
     has_narrow_floats_.reset();
     warnings_.clear();
+    for (const value* sum : sums_.mend(graph))
+      warnings_.push_back(concat({"a batch of no rows may now fail after ", quote(sum->name)}));
     separate_new_neighbours();
     for (auto each = watched_.rbegin(); each != watched_.rend(); ++each) replace_lost_reader(*each);
     const id_set<value> hidden = hidden_shapes(graph.index);
@@ -194,7 +198,7 @@ class guard {
   // Warns if not.
   bool can_copy(const value& tensor, const scope& home) {
     const bool can = can_read(tensor) && can_add_with_axis(*graph_, home, opcode::unsqueeze) &&
-                     graph_->opsets.can_add_constant(home);
+                     graph_->opsets.can_add_constant(home, 1);
     if (!can) warn(tensor);
     return can;
   }
@@ -266,6 +270,7 @@ class guard {
 
   std::size_t old_nodes_;
   id_set<value> hidden_;
+  empty_sums sums_;
   id_set<value> held_;  // among many readers, `is_exposed` may not get as far as the Size
   std::vector<link_between> links_;
   std::vector<watched> watched_;

@@ -19,8 +19,11 @@ inline node& add_operation(rewiring& graph, scope& home, node* next, onnx::NodeP
   return graph.add_node(home, next, std::move(proto), inputs, {&output});
 }
 
+// The constant may go into a graph around `home`; see `opsets::must_leave_branch`.
 inline value& add_constant(rewiring& graph, scope& home, node* next, const std::string& base,
                            const raw_column& items, const dims& shape) {
+  if (opsets::must_leave_branch(home, items.size()))
+    return add_constant(graph, *home.parent, home.owner, base, items, shape);
   if (graph.opsets.has_initializers(home) || !graph.opsets.can_write(home, opcode::constant))
     return graph.add_initializer(home, base, items, shape);
   onnx::NodeProto proto = operation(opcode::constant);
@@ -49,7 +52,7 @@ inline node& add_cast(rewiring& graph, scope& home, node* next, value& input, da
 
 inline bool can_add_with_axis(const rewiring& graph, const scope& home, opcode code) {
   return graph.opsets.can_write(home, code) &&
-         (graph.opsets.version(home) < 13 || graph.opsets.can_add_constant(home));
+         (graph.opsets.version(home) < 13 || graph.opsets.can_add_constant(home, 1));
 }
 
 // A Squeeze, Unsqueeze or ReduceSum. Their axis is an attribute until opset 13, and then an input.

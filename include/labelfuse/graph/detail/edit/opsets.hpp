@@ -6,9 +6,11 @@
 // the model's. A domain that the model does not import runs at the runtime's newest version.
 
 #include <algorithm>
+#include <cstddef>
 #include <cstdint>
 #include <set>
 #include <string_view>
+#include <vector>
 
 #include "labelfuse/graph/detail/edit/messages.hpp"
 #include "labelfuse/graph/detail/ir/model_index.hpp"
@@ -26,7 +28,9 @@ class opsets {
         messages_(&edited),
         model_(&edited.model()),
         standard_(version_to_write("", 13)),
-        ml_(version_to_write(ml_domain, 2)) {}
+        ml_(version_to_write(ml_domain, 2)) {
+    find_functions_in_branches();
+  }
 
   // The default opset whose forms a new node has in this graph; 0 if there is none.
   [[nodiscard]] std::int64_t version(const scope& home) const {
@@ -50,8 +54,17 @@ class opsets {
   [[nodiscard]] bool has_initializers(const scope& home) const {
     return home.graph != nullptr && model_->ir_version() >= 4;
   }
-  [[nodiscard]] bool can_add_constant(const scope& home) const {
+  [[nodiscard]] bool can_add_constant(const scope& home, std::size_t items) const {
+    if (must_leave_branch(home, items)) return can_add_constant(*home.parent, items);
+    // Nothing is around a function, which the runtime inlines where it is called.
+    if (items >= large_constant && called_in_branches_.contains(&home.root())) return false;
     return has_initializers(home) || can_write(home, opcode::constant);
+  }
+
+  // ONNX Runtime 1.24 and 1.26 cannot load a large constant in a branch of an If whose condition
+  // they can work out. The branch can read it from outside.
+  [[nodiscard]] static bool must_leave_branch(const scope& home, std::size_t items) {
+    return items >= large_constant && is_in_branch(home);
   }
 
   [[nodiscard]] bool can_store(const scope& home, data_type key, data_type outcome) const {
@@ -118,6 +131,34 @@ class opsets {
   bool can_raise_ml = false;  // every version 1 encoder has been read, so it can be rewritten
 
  private:
+  static constexpr std::size_t large_constant = 16;  // items, which may take 128 bytes
+
+  static bool is_in_branch(const scope& home) {
+    return home.owner != nullptr &&
+           (home.owner->proto->op_type() == "If" || is_in_branch(*home.parent));
+  }
+
+  void find_functions_in_branches() {
+    std::vector<const scope*> pending;
+    for (const scope& level : index_->scopes()) {
+      if (level.owner != nullptr && level.owner->proto->op_type() == "If")
+        pending.push_back(&level);
+    }
+    const auto reach = [&](const std::vector<scope*>& bodies) {
+      for (const scope* body : bodies) {
+        if (called_in_branches_.insert(body).second) pending.push_back(body);
+      }
+    };
+    while (!pending.empty()) {
+      const scope& level = *pending.back();
+      pending.pop_back();
+      for (const node* each : level.nodes) {
+        reach(each->bodies);
+        if (const local_function* called = index_->callee_of(*each)) reach(called->bodies);
+      }
+    }
+  }
+
   // The imported version. Without an import: `usual` if no node is of the domain; `newest` if the
   // main graph has one; or else the version of the functions, if they agree and it changes no
   // table.
@@ -141,6 +182,7 @@ class opsets {
   onnx::ModelProto* model_;
   std::int64_t standard_;
   std::int64_t ml_;
+  std::set<const scope*> called_in_branches_;  // functions, and subgraphs on the way to them
 };
 
 }  // namespace labelfuse::detail::inline LABELFUSE_BUILD

@@ -51,7 +51,8 @@ inline void verify_scope(const scope& home) {
   for (const node* each : home.nodes) {
     verify_node(*each);
     if (!std::ranges::all_of(each->inputs, is_ready) ||
-        !std::ranges::all_of(each->captures, is_ready))
+        !std::ranges::all_of(each->captures,  // which still lists what its bodies read no more
+                             [&](const value* read) { return read->removed || is_ready(read); }))
       report_broken(each, "comes before a tensor that it reads");
     earlier.insert(*each);
     for (const scope* body : each->bodies) verify_scope(*body);

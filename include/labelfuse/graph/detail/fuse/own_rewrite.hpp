@@ -33,6 +33,9 @@ class own_rewrite {
       fail(errc::invalid_argument,
            {"the constant's shape is not one of ", counted(items.size(), "item")});
     if (!graph().opsets.has_initializers(home())) graph().opsets.require(home(), opcode::constant);
+    if (!graph().opsets.can_add_constant(home(), items.size()))
+      fail(errc::unsupported,
+           {"ONNX Runtime may not load so large a constant in a function that an If calls"});
     return *added_.emplace_back(
         &detail::add_constant(graph(), home(), matched_, "constant", items, shape));
   }

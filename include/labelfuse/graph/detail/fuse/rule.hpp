@@ -77,7 +77,7 @@ struct builtin_rule {
 class rule_context {
  public:
   rule_context(model_ref model, semantics follow, threads use) : graph(model, follow, use) {
-    graph.freeze_loops();
+    graph.freeze_fragile_nodes();
     graph.read_tables();
   }
 

@@ -30,12 +30,18 @@ struct class_table {
   std::vector<float> values{};   // class after class, equally many for each
 };
 
+struct row_reader;
+
 class matrix_builder {
  public:
   using part = draft::part;
 
-  matrix_builder(const row_analysis& analysis, draft& planned, std::size_t most_block_items)
-      : rows(&analysis), plan(&planned), most_block_items_(most_block_items) {}
+  matrix_builder(const row_analysis& analysis, draft& planned, std::size_t most_block_items,
+                 std::set<source_t> shared)
+      : rows(&analysis),
+        plan(&planned),
+        most_block_items_(most_block_items),
+        shared_(std::move(shared)) {}
 
   // Tensors that give these columns when they are laid side by side.
   std::vector<part> build(value& tensor, const std::vector<column_t>& wanted) {
@@ -68,7 +74,8 @@ class matrix_builder {
     return built_[{&tensor, wanted}] = parts;
   }
 
-  // A tensor that holds item(outcome) for each row. Equal lookups of a source are planned once.
+  // A tensor that holds item(outcome) for each row. Equal lookups of a source are planned once. A
+  // shared source looks up its outcome, and then each lookup needs only a table of the outcomes.
   template <class Item>
   part look_up(source_t id, data_type type, const Item& item) {
     const raw_column items = make_words(type, rows->source(id).outcome_count, [&](std::size_t at) {
@@ -77,7 +84,10 @@ class matrix_builder {
     for (const auto& [earlier, result] : lookups_[id]) {
       if (earlier.type == type && first_difference(earlier, items) == items.size()) return result;
     }
-    return lookups_[id].emplace_back(items, rows->source(id).look_up(*plan, items)).second;
+    if (!lookups_[id].empty() && rows->source(id).has_large_table()) wants_to_share.insert(id);
+    const part found =
+        shared_.contains(id) ? by_outcome(id, items) : rows->source(id).look_up(*plan, items);
+    return lookups_[id].emplace_back(items, found).second;
   }
 
   // Whether a source may store a block of columns for each outcome, in a constant of this size.
@@ -160,6 +170,14 @@ class matrix_builder {
   draft* plan;
   std::set<source_t> still_refusing;  // the planned nodes refuse whatever these sources refuse
   bool wants_larger_blocks = false;   // `allows_block` has said no
+  std::set<source_t> wants_to_share;  // their large tables were looked up more than once
+  // The new input that a reader has planned for all its nodes that read one tensor.
+  struct shared_input {
+    part matrix;
+    std::vector<column_t> kept;  // the old columns that it starts with, in order
+    std::unordered_map<source_t, column_t> codes{};  // the columns that stand for whole sources
+  };
+  std::map<std::pair<const row_reader*, const value*>, shared_input> shared_inputs;
 
  private:
   static constexpr word failing_index = word{1} << 30U;
@@ -167,6 +185,14 @@ class matrix_builder {
 
   [[nodiscard]] bool refuses(const class_table& of) const {
     return rows->source(of.source).refuses;
+  }
+
+  part by_outcome(source_t id, const raw_column& items) {
+    const row_source& source = rows->source(id);
+    if (!outcomes_.contains(id))
+      outcomes_[id] = source.look_up(*plan, count_from(0, source.outcome_count));
+    return plan->look_up(outcomes_[id],
+                         {count_from(0, source.unknown()), items, key_rules::version2}, nullptr);
   }
 
   // From about 16 tables on, to gather every item costs more than a ReduceSum and a lookup do.
@@ -263,6 +289,8 @@ class matrix_builder {
   }
 
   std::size_t most_block_items_;
+  std::set<source_t> shared_;
+  std::unordered_map<source_t, part> outcomes_;  // of the shared sources
   std::map<std::pair<const value*, std::vector<column_t>>, std::vector<part>> built_;
   std::unordered_map<source_t, std::vector<std::pair<raw_column, part>>> lookups_;
   std::unordered_map<source_t, std::size_t> runs_;

@@ -61,8 +61,8 @@ class draft {
   }
 
   part constant(const raw_column& items, const dims& shape) {
-    if (!graph_->opsets.can_add_constant(*home_))
-      decline({"the model's opsets allow no new constant here"});
+    if (!graph_->opsets.can_add_constant(*home_, items.size()))
+      decline({"it needs a constant that the model's opsets, or ONNX Runtime, do not allow here"});
     estimate.added_bytes += items.bytes();
     tensors_.push_back({.items = items, .shape = shape});
     return {.id = tensors_.size() - 1, .type = items.type};

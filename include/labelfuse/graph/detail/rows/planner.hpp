@@ -29,6 +29,7 @@ struct strategy {
   std::unordered_map<const node*, const row_reader*> readers{};  // of the nodes to rewrite
   bool rebuilds = false;  // the matrices that are outputs, or that any other node reads
   std::size_t most_block_items = 0;
+  std::set<source_t> shared{};  // see `matrix_builder::look_up`
 };
 
 class costed_plan {
@@ -36,7 +37,7 @@ class costed_plan {
   costed_plan(editor& graph, const row_analysis& rows, const matrix_group& group,
               const strategy& way)
       : graph_(&graph), rows_(&rows), plan_(graph, *group.nodes[0]->home) {
-    matrix_builder build(rows, plan_, way.most_block_items);
+    matrix_builder build(rows, plan_, way.most_block_items, way.shared);
     for (const auto& [user, reader] : way.readers) gone_.insert(user);
     for (node* each : group.nodes) {
       if (plan_.is_declined()) break;
@@ -50,6 +51,7 @@ class costed_plan {
       }
     }
     wants_larger_blocks = build.wants_larger_blocks;
+    wants_to_share = build.wants_to_share;
     if (!plan_.is_declined()) find_needless(build.still_refusing);
     if (needless.empty()) plan_.decline({"its matrix would still be built, for other nodes"});
     plan_.decline(plan_.estimate.objection());
@@ -73,6 +75,7 @@ class costed_plan {
   std::vector<std::pair<const node*, const row_reader*>> rewritten;  // in the graph's order
   std::vector<node*> needless;
   bool wants_larger_blocks = false;
+  std::set<source_t> wants_to_share;
 
  private:
   // Whether the node makes a matrix that must exist as it is: for an output, or for a node that
@@ -148,6 +151,15 @@ class costed_plan {
   std::unordered_set<const node*> gone_;  // needless, or no longer reading their old input
 };
 
+// Only a draft shows which large tables it would copy. Those are then looked up once.
+inline costed_plan plan_without_copies(editor& graph, const row_analysis& rows,
+                                       const matrix_group& group, strategy way) {
+  costed_plan first(graph, rows, group, way);
+  if (first.wants_to_share.empty()) return first;
+  way.shared = first.wants_to_share;
+  return {graph, rows, group, way};
+}
+
 // The readers whose bits are set in `chosen`; nothing if one is idle, or two share a node.
 inline std::optional<strategy> combine_readers(const matrix_group& group, unsigned chosen) {
   strategy way;
@@ -175,7 +187,7 @@ inline std::optional<costed_plan> best_plan(rule_context& run, const row_analysi
       // Up to 44 categories: a larger constant would fall out of the cache, and swell the file.
       for (const std::size_t most_block_items : {0U, 256U, 2048U}) {
         way->most_block_items = most_block_items;
-        costed_plan next(run.graph, rows, group, *way);
+        costed_plan next = plan_without_copies(run.graph, rows, group, *way);
         const bool is_last = !next.wants_larger_blocks;
         if (next.objection().reason.empty() && (!best || next.gain() > best->gain()))
           best.emplace(std::move(next));
@@ -228,7 +240,7 @@ inline std::vector<matrix_group> find_groups(const rule_context& run, const row_
     const auto [number, is_new] = numbers.try_emplace(root(tensor), groups.size());
     if (is_new) groups.push_back({.nodes = {}, .readers = new_readers()});
     groups[number->second].nodes.push_back(each);
-    if (rows.matrix_of(each->input(0)) == nullptr) continue;
+    if (rows.matrix_of(each->input(0)) == nullptr || negative_feature(*each)) continue;
     for (const std::shared_ptr<row_reader>& reader : groups[number->second].readers) {
       if (reader->traits.ops.contains(each->op) && run.allows(reader->traits.rule))
         offer(rows, *each, *reader);

@@ -31,6 +31,9 @@ struct row_source {
     return plan.look_up(input, table.with_outcomes(by_outcome.pick(outcome_of_entry)), encoder);
   }
 
+  // Whether a copy of its table is much larger, and slower, than a table of its outcomes.
+  [[nodiscard]] bool has_large_table() const { return table.size() > (2 * outcome_count) + 256; }
+
   [[nodiscard]] outcome_t unknown() const { return static_cast<outcome_t>(outcome_count - 1); }
   [[nodiscard]] bool fails_on(outcome_t outcome) const { return refuses && outcome == unknown(); }
   [[nodiscard]] std::size_t values_per_column() const { return is_one_hot ? 2 : outcome_count; }

@@ -23,45 +23,64 @@ class coded_trees final : public narrow_trees {
   coded_trees() : narrow_trees(&rule_traits::recodes_trees, 1.08) {}
 
   refusal take(const row_analysis& rows, const node& trees) override {
-    if (refusal why = narrow_trees::take(rows, trees); !why.reason.empty()) return why;
-    const tree_splits& splits = splits_of(trees);
-    for (const std::size_t at : splits.branches) {
-      const matrix_column& column = rows.read_by(trees)[splits.features[at]];
+    const row_matrix& matrix = rows.read_by(trees);
+    const attempt<tree_splits> splits = read_splits(trees, matrix.width());
+    if (!splits) return splits.why();
+    for (const std::size_t at : splits->branches) {
+      const matrix_column& column = matrix[splits->features[at]];
       if (!rows.is_one_hot(column)) continue;
-      if (splits.modes[at] == split_mode::member)
+      if (splits->modes[at] == split_mode::member)
         return {"a split tests a one-hot column with BRANCH_MEMBER"};
       if (refusal why = add_code(rows, column); !why.reason.empty()) return why;
     }
+    const tree_splits coded = test_codes(rows, matrix, *splits);
+    if (has_some_masks_among_all_eq(coded))
+      return {
+          "all its splits would be BRANCH_EQ, which ONNX Runtime 1.21 and 1.22 can run wrongly"};
+    if (refusal why = keep(trees, *splits, coded); !why.reason.empty()) return why;
+    const bool mixes = are_of_one_kind(splits->modes) && !are_of_one_kind(coded.modes);
+    changes_[&trees] = {
+        .modes = written_modes(trees, coded.modes),
+        .thresholds = coded.thresholds,
+        .cost = cost_of_mixed_splits(mixes ? splits_visited(rows, matrix, *splits, coded) : 0)};
     return {};
   }
 
   void plan(matrix_builder& build, node& trees) const override {
-    const row_analysis& rows = *build.rows;
-    const row_matrix& matrix = rows.read_by(trees);
-    const std::vector<class_table> tables = build.tables_for(trees.in(), tables_, 1);
-    if (tables.empty()) {
-      narrow_trees::plan(build, trees);
-      return;
-    }
-    std::vector<column_t> plain = kept_columns(matrix, splits_of(trees));
-    std::erase_if(plain, [&](column_t at) { return rows.is_one_hot(matrix[at]); });
-    std::vector<draft::part> parts = build.build(trees.in(), plain);
-    for (const draft::part& codes : build.single_columns(tables))
-      parts.push_back(build.plan->cast(codes, matrix.values.type));
-    std::unordered_map<source_t, word> code_columns;
-    for (const class_table& each : tables)
-      code_columns.emplace(each.source, static_cast<word>(plain.size() + code_columns.size()));
-    feed(*build.plan, trees, parts, plain.size() + tables.size(), [&](column_t old) {
-      return rows.is_one_hot(matrix[old]) ? code_columns.at(matrix[old].source)
-                                          : position_among(plain, old);
-    });
-    test_codes(rows, *build.plan, trees);
+    narrow_trees::plan(build, trees);
+    if (build.shared_inputs.at({this, &trees.in()}).codes.empty()) return;
+    const change& made = changes_.at(&trees);
+    build.plan->set_list(trees, "nodes_modes", made.modes);
+    build.plan->set_list(trees, splits_of(trees).thresholds_name, made.thresholds);
+    build.plan->estimate.spent += made.cost;
   }
 
  private:
-  // ONNX Runtime merges chains of tests for the numbers 1 to 32 into one bit mask, comparing only
-  // the first class of their leaves. Codes from here on stay clear of that.
+  // No code after this one becomes a bit mask; see tree_masks.hpp.
   static constexpr float untested_code = 64;
+
+  struct change {
+    raw_column modes;
+    raw_column thresholds;
+    run_cost cost;
+  };
+
+  matrix_builder::shared_input plan_input(matrix_builder& build, value& old) const override {
+    const row_analysis& rows = *build.rows;
+    const row_matrix& matrix = *rows.matrix_of(&old);
+    const std::vector<class_table> tables = build.tables_for(old, tables_, 1);
+    if (tables.empty()) return narrow_trees::plan_input(build, old);
+    matrix_builder::shared_input input{.matrix = {}, .kept = kept_columns(rows, old)};
+    std::erase_if(input.kept, [&](column_t at) { return rows.is_one_hot(matrix[at]); });
+    std::vector<draft::part> parts = build.build(old, input.kept);
+    for (const draft::part& codes : build.single_columns(tables))
+      parts.push_back(build.plan->cast(codes, matrix.values.type));
+    for (const class_table& each : tables)
+      input.codes.emplace(each.source,
+                          static_cast<column_t>(input.kept.size() + input.codes.size()));
+    input.matrix = build.plan->join(parts);
+    return input;
+  }
 
   // Gives the outcomes that make this column hot a class and a code of their own.
   refusal add_code(const row_analysis& rows, const matrix_column& column) {
@@ -83,11 +102,11 @@ class coded_trees final : public narrow_trees {
     return {};
   }
 
-  void test_codes(const row_analysis& rows, draft& plan, node& trees) const {
-    const row_matrix& matrix = rows.read_by(trees);
-    const tree_splits& splits = splits_of(trees);
+  // The splits as they will be, except that a source's code is the feature `width + source`.
+  [[nodiscard]] tree_splits test_codes(const row_analysis& rows, const row_matrix& matrix,
+                                       const tree_splits& splits) const {
+    tree_splits coded = splits;
     const data_type type = splits.thresholds.type;
-    std::vector<split_mode> modes = splits.modes;
     std::vector<word> thresholds(splits.thresholds.words.begin(), splits.thresholds.words.end());
     for (const std::size_t at : splits.branches) {
       const matrix_column& column = matrix[splits.features[at]];
@@ -96,15 +115,28 @@ class coded_trees final : public narrow_trees {
       const bool if_cold = splits.holds(at, to_double(matrix.values.type, matrix.cold(column)));
       // A split that goes the same way for both tests a code that no row has.
       const float code = if_hot != if_cold ? codes_.at({column.source, column.hot_set}) : -1;
-      modes[at] = if_cold ? split_mode::neq : split_mode::eq;
+      coded.modes[at] = if_cold ? split_mode::neq : split_mode::eq;
+      coded.features[at] = static_cast<column_t>(matrix.width()) + column.source;
       thresholds[at] = type == data_type::float32 ? to_word(code) : to_word(double{code});
     }
-    plan.set_list(trees, "nodes_modes", written_modes(trees, modes));
-    plan.set_list(trees, splits.thresholds_name, {type, column_of(thresholds).words});
-    if (are_of_one_kind(splits.modes) && !are_of_one_kind(modes))
-      plan.estimate.spent += cost_of_mixed_splits(splits.visited());
+    coded.thresholds = {type, column_of(thresholds).words};
+    return coded;
   }
 
+  // Few rows have any one category, so nearly all go on down a chain of splits on a one-hot. At any
+  // other split, the rows are taken to divide as the leaves do.
+  static double splits_visited(const row_analysis& rows, const row_matrix& matrix,
+                               const tree_splits& splits, const tree_splits& coded) {
+    const auto is_leaf = [&](std::size_t at) { return splits.modes[at] == split_mode::leaf; };
+    return splits_met(splits.links, is_leaf, [&](std::size_t at, double share_of_leaves) {
+      const matrix_column& column = matrix[splits.features[at]];
+      if (!rows.is_one_hot(column)) return share_of_leaves;
+      const double hot = 1 / static_cast<double>(rows.source(column.source).unknown());
+      return coded.modes[at] == split_mode::eq ? hot : 1 - hot;
+    });
+  }
+
+  std::unordered_map<const node*, change> changes_;
   // All the trees share one table for each source, whose class 0 holds the untested outcomes.
   std::map<source_t, class_table> tables_;
   std::map<std::pair<source_t, std::uint32_t>, float> codes_;  // by source and `hot_set`

@@ -2,15 +2,18 @@
 
 // Before: Trees(Concat(OneHotEncoder(x), numbers))
 // After:  the same, with only the categories that some split tests
+//
+// All the ensembles that read one matrix get one new matrix, so that it is planned and built once.
 
 #include <algorithm>
 #include <cstddef>
+#include <set>
 #include <unordered_map>
 #include <utility>
 #include <vector>
 
 #include "labelfuse/graph/detail/rows/reader.hpp"
-#include "labelfuse/graph/detail/rows/readers/splits.hpp"
+#include "labelfuse/graph/detail/rows/readers/tree_masks.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
@@ -23,48 +26,66 @@ class narrow_trees : public row_reader {
 
   refusal take(const row_analysis& rows, const node& trees) override {
     attempt<tree_splits> splits = read_splits(trees, rows.read_by(trees).width());
-    if (splits) splits_[&trees] = std::move(*splits);
-    return splits.why();
+    if (!splits) return splits.why();
+    return keep(trees, *splits, *splits);
   }
 
   void plan(matrix_builder& build, node& trees) const override {
+    const std::pair<const row_reader*, const value*> key{this, &trees.in()};
+    if (!build.shared_inputs.contains(key))
+      build.shared_inputs[key] = plan_input(build, trees.in());
+    const matrix_builder::shared_input& input = build.shared_inputs[key];
+    const row_matrix& matrix = build.rows->read_by(trees);
     const tree_splits& splits = splits_of(trees);
-    const std::vector<column_t> columns = kept_columns(build.rows->read_by(trees), splits);
-    feed(*build.plan, trees, build.build(trees.in(), columns), columns.size(),
-         [&](column_t old) { return position_among(columns, old); });
+    std::vector<word> features(splits.modes.size());
+    for (const std::size_t at : splits.branches) {
+      const column_t old = splits.features[at];
+      const bool is_coded = !input.codes.empty() && build.rows->is_one_hot(matrix[old]);
+      features[at] = is_coded ? word{input.codes.at(matrix[old].source)}
+                              : std::ranges::lower_bound(input.kept, old) - input.kept.begin();
+    }
+    draft& planned = *build.plan;
+    planned.set_input(trees, 0, input.matrix);
+    planned.set_list(trees, "nodes_featureids", column_of(features));
+    planned.estimate.saved += cost_of_tree_input(matrix.width());
+    planned.estimate.spent += cost_of_tree_input(input.kept.size() + input.codes.size());
   }
 
  protected:
+  // Takes the trees, unless the runtime could merge other splits in them once they are `rewritten`.
+  // Its features need only be equal where the final ones will be.
+  refusal keep(const node& trees, const tree_splits& splits, tree_splits rewritten) {
+    for (std::size_t at = 0; at < splits.modes.size(); ++at) {
+      if (splits.modes[at] == split_mode::leaf) rewritten.features[at] = 0;
+    }
+    if (refusal why = changes_merges(splits, rewritten); !why.reason.empty()) return why;
+    std::set<column_t>& tested = tested_[&trees.in()];
+    for (const std::size_t at : splits.branches) tested.insert(splits.features[at]);
+    splits_[&trees] = splits;
+    return {};
+  }
+
+  virtual matrix_builder::shared_input plan_input(matrix_builder& build, value& old) const {
+    const std::vector<column_t> kept = kept_columns(*build.rows, old);
+    return {.matrix = build.plan->join(build.build(old, kept)), .kept = kept};
+  }
+
   [[nodiscard]] const tree_splits& splits_of(const node& trees) const { return splits_.at(&trees); }
 
   // The tested columns, and all opaque ones, because to leave one of those out would cost a copy.
-  static std::vector<column_t> kept_columns(const row_matrix& matrix, const tree_splits& splits) {
-    std::vector<bool> tested(matrix.width());
-    for (const std::size_t at : splits.branches) tested[splits.features[at]] = true;
+  [[nodiscard]] std::vector<column_t> kept_columns(const row_analysis& rows,
+                                                   const value& tensor) const {
+    const row_matrix& matrix = *rows.matrix_of(&tensor);
+    const std::set<column_t>& tested = tested_.at(&tensor);
     std::vector<column_t> columns = numbers_below(matrix.width());
-    std::erase_if(columns, [&](column_t at) { return !tested[at] && !matrix[at].is_opaque(); });
+    std::erase_if(columns,
+                  [&](column_t at) { return !matrix[at].is_opaque() && !tested.contains(at); });
     return columns.empty() ? std::vector<column_t>{0} : columns;
-  }
-
-  static word position_among(const std::vector<column_t>& columns, column_t column) {
-    return std::ranges::lower_bound(columns, column) - columns.begin();
-  }
-
-  // Gives the trees a new input, in which a split finds its column at new_column(old column).
-  template <class NewColumn>
-  void feed(draft& plan, node& trees, const std::vector<draft::part>& parts, std::size_t width,
-            const NewColumn& new_column) const {
-    const tree_splits& splits = splits_of(trees);
-    std::vector<word> features(splits.modes.size());
-    for (const std::size_t at : splits.branches) features[at] = new_column(splits.features[at]);
-    plan.set_input(trees, 0, plan.join(parts));
-    plan.set_list(trees, "nodes_featureids", column_of(features));
-    plan.estimate.saved += cost_of_tree_input(static_cast<std::size_t>(row_width(trees.in())));
-    plan.estimate.spent += cost_of_tree_input(width);
   }
 
  private:
   std::unordered_map<const node*, tree_splits> splits_;
+  std::unordered_map<const value*, std::set<column_t>> tested_;  // of each matrix
 };
 
 }  // namespace labelfuse::detail::inline LABELFUSE_BUILD

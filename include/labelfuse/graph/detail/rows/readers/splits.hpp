@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <set>
@@ -14,6 +13,7 @@
 
 #include "labelfuse/dynamic/detail/cast.hpp"
 #include "labelfuse/graph/detail/rows/matrix.hpp"
+#include "labelfuse/graph/detail/rows/readers/tree_links.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
@@ -25,23 +25,19 @@ inline constexpr std::array<std::string_view, 8> split_mode_names{
     "BRANCH_EQ",  "BRANCH_NEQ", "BRANCH_MEMBER", "LEAF"};
 
 struct tree_splits {
+  [[nodiscard]] double threshold(std::size_t split) const {
+    return to_double(thresholds.type, thresholds.words[split]);
+  }
+
   // Whether a feature with this value takes the true branch. Precondition: it is a comparison.
   [[nodiscard]] bool holds(std::size_t split, double feature) const {
     if (is_nan(data_type::float64, to_word(feature)) && split < missing_is_true.size() &&
         missing_is_true.words[split] == 1)
       return true;
-    const double threshold = to_double(thresholds.type, thresholds.words[split]);
-    const std::array by_mode{(feature <= threshold), (feature < threshold),
-                             (feature >= threshold), (feature > threshold),
-                             (feature == threshold), (feature != threshold)};
+    const double limit = threshold(split);
+    const std::array by_mode{(feature <= limit), (feature < limit),  (feature >= limit),
+                             (feature > limit),  (feature == limit), (feature != limit)};
     return by_mode.at(static_cast<std::size_t>(modes[split]));
-  }
-
-  // How many splits a row meets. Real trees are about a third deeper than balanced ones.
-  [[nodiscard]] double visited() const {
-    const auto splits = static_cast<double>(branches.size());
-    const auto count = static_cast<double>(std::max<std::size_t>(trees, 1));
-    return std::min(splits, 1.3 * count * std::log2((splits / count) + 1));
   }
 
   std::vector<std::size_t> branches;  // the places in the lists below that are not leaves
@@ -50,7 +46,7 @@ struct tree_splits {
   raw_column thresholds;
   std::string_view thresholds_name;
   raw_column missing_is_true;
-  std::size_t trees = 0;
+  tree_links links;
 };
 
 inline bool are_of_one_kind(const std::vector<split_mode>& modes) {
@@ -86,9 +82,9 @@ inline attempt<tree_splits> read_splits(const node& trees, std::size_t width) {
       return refuse({"a split tests feature ", features.words[at], " of only ", width});
     read.branches.push_back(at);
   }
-  const raw_column ids =
-      items_of(proto, trees.op == opcode::tree_ensemble ? "tree_roots" : "nodes_treeids");
-  read.trees = std::set<word>(ids.words.begin(), ids.words.end()).size();
+  attempt<tree_links> links = read_links(trees, modes.size(), read.branches);
+  if (!links) return refuse({"its lists of children differ in length, or have the wrong types"});
+  read.links = std::move(*links);
   return read;
 }
 
