@@ -81,6 +81,16 @@ Ort::SessionOptions options_for(optimiser level) {
   return options_for(level == optimiser::on ? ORT_ENABLE_ALL : ORT_DISABLE_ALL);
 }
 
+// Older versions give names only one at a time.
+template <class NameAt>
+std::vector<std::string> listed_names(const Ort::Session& model, std::size_t count,
+                                      NameAt name_at) {
+  std::vector<std::string> all(count);
+  for (std::size_t at = 0; at < count; ++at)
+    all[at] = (model.*name_at)(at, Ort::AllocatorWithDefaultOptions()).get();
+  return all;
+}
+
 Ort::Value to_value(const tensor& given) {
   const detail::raw_column& items = given.items;
   Ort::Value value = Ort::Value::CreateTensor(Ort::AllocatorWithDefaultOptions(), given.dims.data(),
@@ -137,9 +147,13 @@ struct session::state {
 
   explicit state(Ort::Session loaded)
       : model(std::move(loaded)),
-        input_names(model.GetInputNames()),
-        output_names(model.GetOutputNames()) {
-    for (const std::string& name : model.GetOverridableInitializerNames())
+        input_names(
+            listed_names(model, model.GetInputCount(), &Ort::Session::GetInputNameAllocated)),
+        output_names(
+            listed_names(model, model.GetOutputCount(), &Ort::Session::GetOutputNameAllocated)) {
+    for (const std::string& name :
+         listed_names(model, model.GetOverridableInitializerCount(),
+                      &Ort::Session::GetOverridableInitializerNameAllocated))
       input_names.push_back(name);
   }
 
