@@ -30,14 +30,19 @@ option(LABELFUSE_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 option(LABELFUSE_BUILD_BENCHMARKS "Build the benchmarks" OFF)
 cmake_dependent_option(LABELFUSE_BUILD_PYTHON "Build the Python package" OFF LABELFUSE_WITH_ONNX OFF)
 
-find_package(Threads REQUIRED)
 add_library(labelfuse_core INTERFACE)
 add_library(labelfuse::core ALIAS labelfuse_core)
 set_target_properties(labelfuse_core PROPERTIES EXPORT_NAME core)
 target_compile_features(labelfuse_core INTERFACE cxx_std_20)
 target_include_directories(labelfuse_core INTERFACE
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
-target_link_libraries(labelfuse_core INTERFACE Threads::Threads)
+# Only Unix needs a library for std::thread. The installed package asks again, for its own target.
+if(UNIX)
+  find_package(Threads)
+  if(Threads_FOUND)
+    target_link_libraries(labelfuse_core INTERFACE $<BUILD_INTERFACE:Threads::Threads>)
+  endif()
+endif()
 
 if(LABELFUSE_WITH_ONNX)
   if(NOT TARGET labelfuse::onnx_dependencies)

@@ -12,6 +12,9 @@ namespace labelfuse {
 template <class V>
 concept table_value = std::is_object_v<V> && std::copyable<V>;
 
+template <has_key_traits K, table_value V>
+class encoder;
+
 namespace detail::inline LABELFUSE_BUILD {
 
 enum class table_kind : unsigned char { none, run_time, compile_time };

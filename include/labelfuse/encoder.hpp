@@ -126,7 +126,7 @@ class encoder {
     detail::for_parts(count, use, [&](std::size_t begin, std::size_t end) {
       std::array<detail::entry_t, 4096> block;  // on the stack, so that nothing is allocated
       for (; begin < end; begin += block.size()) {
-        const std::span found(block.data(), std::min(block.size(), end - begin));
+        const std::span found(block.data(), (std::min)(block.size(), end - begin));
         const auto queries = detail::nth(std::ranges::begin(inputs), begin);
         keys_->index.locate(queries, found);
         if constexpr (detail::may_not_fit<std::ranges::range_value_t<Inputs>, K>) {

@@ -60,6 +60,27 @@ namespace detail::inline LABELFUSE_BUILD {
 #endif
 }
 
+// How the static half fails. With exceptions it calls `fail_in_full`, which builds a message and
+// throws. Without, it must not link the heap, so it has only the fixed `summary`. With no operating
+// system it traps, because there even abort() links malloc.
+template <class Fail>
+[[noreturn]] LABELFUSE_COLD void fail_without_heap([[maybe_unused]] const char* summary,
+                                                   [[maybe_unused]] const Fail& fail_in_full) {
+#if defined(LABELFUSE_EXCEPTIONS)
+  fail_in_full();
+  std::abort();
+#elif defined(LABELFUSE_BARE_METAL)
+  __builtin_trap();
+#else
+  for (const char* part : {"labelfuse: ", summary, "\n"}) std::fputs(part, stderr);
+  std::abort();
+#endif
+}
+
+[[noreturn]] inline void fail_without_heap(const char* cause) {
+  fail_without_heap(cause, [cause] { fail(errc::invalid_argument, {cause}); });
+}
+
 // Calls action(), and then recover(problem) if that failed. Without exceptions a failure aborts.
 template <class Action, class Recover>
 void recover_from(const Action& action, [[maybe_unused]] const Recover& recover) {

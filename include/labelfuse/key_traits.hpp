@@ -17,6 +17,8 @@ namespace labelfuse {
 ///
 ///     static std::uint64_t hash(const K& key, std::uint64_t seed);  // see hash_fields
 ///     static bool equal(const K& a, const K& b);
+///
+/// If both are `noexcept`, so are the lookups of a static encoder.
 template <class K>
 struct key_traits {};
 
@@ -35,6 +37,8 @@ concept ieee_float = std::same_as<T, float> || std::same_as<T, double>;
 template <class T>
 using view_t = std::conditional_t<text<T>, std::string_view, T>;
 template <class T>
+using stored_t = std::conditional_t<text<T>, std::string, T>;
+template <class T>
 using reference_t = std::conditional_t<text<T> || std::is_scalar_v<T>, view_t<T>, const T&>;
 
 // One word for all NaNs and one for both zeros. Tested on the bits, to hold under -ffast-math.
@@ -50,19 +54,19 @@ constexpr std::uint64_t canonical_bits(double number) {
 
 template <detail::integer_like K>
 struct key_traits<K> {
-  static constexpr std::uint64_t hash(K key, std::uint64_t seed) {
+  static constexpr std::uint64_t hash(K key, std::uint64_t seed) noexcept {
     return detail::hash_word(static_cast<std::uint64_t>(key), seed);
   }
-  static constexpr bool equal(K a, K b) { return a == b; }
+  static constexpr bool equal(K a, K b) noexcept { return a == b; }
 };
 
 /// Every NaN is the same key, and so are +0 and -0, as in ONNX Runtime's LabelEncoder 4.
 template <detail::ieee_float K>
 struct key_traits<K> {
-  static constexpr std::uint64_t hash(K key, std::uint64_t seed) {
+  static constexpr std::uint64_t hash(K key, std::uint64_t seed) noexcept {
     return detail::hash_word(detail::canonical_bits(key), seed);
   }
-  static constexpr bool equal(K a, K b) {
+  static constexpr bool equal(K a, K b) noexcept {
     return detail::canonical_bits(a) == detail::canonical_bits(b);
   }
 };
@@ -70,10 +74,11 @@ struct key_traits<K> {
 /// Strings match by their bytes.
 template <detail::text K>
 struct key_traits<K> {
-  LABELFUSE_INLINE static constexpr std::uint64_t hash(std::string_view key, std::uint64_t seed) {
+  LABELFUSE_INLINE static constexpr std::uint64_t hash(std::string_view key,
+                                                       std::uint64_t seed) noexcept {
     return detail::hash_bytes(key.data(), key.size(), seed);
   }
-  LABELFUSE_INLINE static constexpr bool equal(std::string_view a, std::string_view b) {
+  LABELFUSE_INLINE static constexpr bool equal(std::string_view a, std::string_view b) noexcept {
     return detail::same_bytes(a, b);
   }
 };
@@ -85,9 +90,20 @@ concept has_key_traits = std::copy_constructible<K> && requires(const K& key) {
   { key_traits<K>::equal(key, key) } -> std::convertible_to<bool>;
 };
 
+namespace detail::inline LABELFUSE_BUILD {
+
+template <class K>
+concept nothrow_key = requires(const K& key, std::uint64_t seed) {
+  { key_traits<K>::hash(key, seed) } noexcept;
+  { key_traits<K>::equal(key, key) } noexcept;
+};
+
+}  // namespace detail::inline LABELFUSE_BUILD
+
 /// The hash of a struct's fields, for `key_traits<K>::hash`.
 template <has_key_traits... Fields>
-constexpr std::uint64_t hash_fields(std::uint64_t seed, const Fields&... fields) {
+constexpr std::uint64_t hash_fields(std::uint64_t seed, const Fields&... fields) noexcept(
+    (detail::nothrow_key<Fields> && ...)) {
   ((seed = key_traits<Fields>::hash(fields, seed)), ...);
   return seed;
 }

@@ -13,5 +13,5 @@
 #include "labelfuse/options.hpp"
 #include "labelfuse/ordinal.hpp"
 #include "labelfuse/prepare.hpp"
-#include "labelfuse/static_encoder.hpp"
+#include "labelfuse/static.hpp"
 #include "labelfuse/version.hpp"

@@ -20,6 +20,7 @@ enum class on_repeat : std::uint8_t {
 };
 
 /// How many threads a call may use; 0 means one for each core. Results never depend on it.
+/// On a platform without threads, everything runs on the calling one.
 struct threads {
   unsigned count = 1;
 };

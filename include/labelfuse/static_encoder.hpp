@@ -3,6 +3,7 @@
 #include <array>
 #include <cstddef>
 #include <optional>
+#include <type_traits>
 #include <utility>
 
 #include "labelfuse/concepts.hpp"
@@ -29,19 +30,22 @@ class static_encoder {
 
   /// The value of `key`, or the fallback. A number that K cannot hold is an unknown key.
   LABELFUSE_API LABELFUSE_INLINE constexpr detail::reference_t<V> operator()(
-      detail::query_t<K> key) const {
+      detail::query_t<K> key) const noexcept(detail::nothrow_key<K>) {
     using result = detail::reference_t<V>;
     return search<result>(
         key, [this](std::size_t entry) -> result { return values_[entry]; }, fallback_);
   }
 
   /// The value of `key`, or nothing if it is unknown.
-  LABELFUSE_API [[nodiscard]] constexpr std::optional<V> find(detail::query_t<K> key) const {
+  LABELFUSE_API [[nodiscard]] constexpr std::optional<V> find(detail::query_t<K> key) const
+      noexcept(detail::nothrow_key<K> && std::is_nothrow_copy_constructible_v<V> &&
+               std::is_nothrow_move_constructible_v<V>) {
     using result = std::optional<V>;
     return search<result>(key, [this](std::size_t entry) { return result(values_[entry]); }, {});
   }
 
-  LABELFUSE_API [[nodiscard]] constexpr bool contains(detail::query_t<K> key) const {
+  LABELFUSE_API [[nodiscard]] constexpr bool contains(detail::query_t<K> key) const
+      noexcept(detail::nothrow_key<K>) {
     return search<bool>(key, [](std::size_t /*entry*/) { return true; }, false);
   }
 
@@ -51,7 +55,7 @@ class static_encoder {
     detail::apply_each(*this, inputs, outputs);
   }
 
-  [[nodiscard]] constexpr std::size_t size() const { return keys_.size; }
+  [[nodiscard]] constexpr std::size_t size() const noexcept { return keys_.size; }
   /// The keys in their given order, as a random-access range.
   [[nodiscard]] constexpr auto keys() const { return keys_.keys.first(size()); }
   /// The values, in the order of `keys()`.
@@ -63,7 +67,7 @@ class static_encoder {
   [[nodiscard]] constexpr auto entries() const&& {
     return detail::entry_range<static_encoder, K, V>(*this);
   }
-  [[nodiscard]] constexpr detail::reference_t<V> fallback() const { return fallback_; }
+  [[nodiscard]] constexpr detail::reference_t<V> fallback() const noexcept { return fallback_; }
 
  private:
   friend detail::access;

@@ -44,8 +44,10 @@ inline void check_sizes(std::size_t keys, std::size_t values) {
 
 constexpr void check_batch_sizes(std::size_t inputs, std::size_t outputs) {
   if (inputs != outputs) {
-    fail(errc::invalid_argument,
-         {"apply has ", counted(inputs, "input"), " but room for ", counted(outputs, "output")});
+    fail_without_heap("apply has unequal numbers of inputs and outputs", [=] {
+      fail(errc::invalid_argument,
+           {"apply has ", counted(inputs, "input"), " but room for ", counted(outputs, "output")});
+    });
   }
 }
 

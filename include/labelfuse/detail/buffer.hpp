@@ -49,7 +49,7 @@ class buffer {
   // It at least doubles, so that many small steps take linear time.
   void reserve(std::size_t capacity) {
     if (capacity <= capacity_) return;
-    capacity = std::max(capacity, 2 * capacity_);
+    capacity = (std::max)(capacity, 2 * capacity_);
     memory_block larger = allocate_block(capacity * sizeof(T), alignof(T));
     if (size_ != 0) std::memcpy(larger.get(), items_.get(), size_ * sizeof(T));
     items_ = std::move(larger);

@@ -98,7 +98,7 @@ class cell_table {
 
   // The array's last place answers for every key outside the span.
   [[nodiscard]] LABELFUSE_INLINE std::size_t place_of(reference_t<K> key) const {
-    return static_cast<std::size_t>(std::min(word_of(key) - least_, width_));
+    return static_cast<std::size_t>((std::min)(word_of(key) - least_, width_));
   }
 
   LABELFUSE_API void fill_array(const key_set<K>& keys, std::span<const Item> items) {

@@ -31,16 +31,18 @@ constexpr bool holds_code(std::int64_t code) {
 
 // Not constexpr: in a constant expression, the compiler's error shows this name.
 [[noreturn]] inline void the_codes_do_not_fit_the_value_type(std::int64_t base, std::size_t count) {
-  fail(errc::invalid_argument,
-       {counted(count, "code"), " from ", base, " do not fit the value type"},
-       {"choose a wider type or another base"});
+  fail_without_heap("the codes do not fit the value type", [=] {
+    fail(errc::invalid_argument,
+         {counted(count, "code"), " from ", base, " do not fit the value type"},
+         {"choose a wider type or another base"});
+  });
 }
 
 template <code_type V>
 constexpr void check_codes(std::int64_t base, std::size_t count) {
   if (count == 0) return;
   const auto last = static_cast<std::int64_t>(count - 1);
-  if (base > std::numeric_limits<std::int64_t>::max() - last || !holds_code<V>(base) ||
+  if (base > (std::numeric_limits<std::int64_t>::max)() - last || !holds_code<V>(base) ||
       !holds_code<V>(base + last)) {
     the_codes_do_not_fit_the_value_type(base, count);
   }

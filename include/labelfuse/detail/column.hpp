@@ -26,8 +26,6 @@
 namespace labelfuse::detail {
 
 // std::string and std::string_view share one kind of column.
-template <class T>
-using stored_t = std::conditional_t<text<T>, std::string, T>;
 
 LABELFUSE_API inline void check_entry_count(std::size_t count) {
   if (count > max_entries) {
@@ -37,7 +35,7 @@ LABELFUSE_API inline void check_entry_count(std::size_t count) {
 }
 
 LABELFUSE_API inline void check_text_size(std::size_t bytes) {
-  if (bytes > std::numeric_limits<std::uint32_t>::max()) {
+  if (bytes > (std::numeric_limits<std::uint32_t>::max)()) {
     fail(errc::limit_exceeded, {"a column of strings is past the limit of 4 GB"},
          {"split the table"});
   }
@@ -121,7 +119,7 @@ struct packed_strings {
       if (item.size() > room - used) [[unlikely]] {
         check_text_size(used + item.size());
         bytes.resize(used + item.size());
-        room = std::min<std::size_t>(bytes.capacity(), std::numeric_limits<std::uint32_t>::max());
+        room = std::min<std::size_t>(bytes.capacity(), (std::numeric_limits<std::uint32_t>::max)());
         bytes.resize(room);
         to = bytes.data();
       }

@@ -82,7 +82,7 @@ std::string cpp_number(T number) {
     return number ? "true" : "false";
   } else if constexpr (std::is_signed_v<T>) {
     // The least integer has no literal: its magnitude does not fit.
-    if (number == std::numeric_limits<T>::min()) return number_text(number + 1) + " - 1";
+    if (number == (std::numeric_limits<T>::min)()) return number_text(number + 1) + " - 1";
     return number_text(number);
   } else {
     return number_text(number) + (sizeof(T) == 8 ? "U" : "");

@@ -43,7 +43,7 @@ class direct_index {
   template <std::integral K>
   [[nodiscard]] LABELFUSE_INLINE entry_t find(K key) const {
     if (entries_.size() == 0) return counted_entry(place_of(key), width_);
-    return entries_[std::min(place_of(key), width_)];
+    return entries_[static_cast<std::size_t>((std::min)(place_of(key), width_))];
   }
 
   template <std::integral K, class Iterator>
@@ -62,7 +62,7 @@ class direct_index {
     pipeline(
         found.size(),
         [&](std::size_t i) LABELFUSE_INLINE_LAMBDA {
-          found[i] = static_cast<entry_t>(std::min(place(i), width));
+          found[i] = static_cast<entry_t>((std::min)(place(i), width));
           prefetch(entries + found[i]);
         },
         [&](std::size_t i) LABELFUSE_INLINE_LAMBDA { found[i] = entries[found[i]]; });
@@ -85,10 +85,10 @@ class direct_index {
     K least = keys[0];
     K most = keys[0];
     for (std::size_t done = 0; done < keys.size(); done += block) {
-      for (const K& key : keys.subspan(done, std::min(block, keys.size() - done))) {
+      for (const K& key : keys.subspan(done, (std::min)(block, keys.size() - done))) {
         prefetch_after(&key);
-        least = std::min(least, key);
-        most = std::max(most, key);
+        least = (std::min)(least, key);
+        most = (std::max)(most, key);
       }
       least_ = static_cast<std::uint64_t>(least);
       if (place_of(most) >= (4 * keys.size()) + 256) return false;

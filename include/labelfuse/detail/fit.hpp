@@ -37,10 +37,10 @@ constexpr bool is_finite(double real) {
 // Whether the integer type To has room for the whole part of `real`.
 template <std::integral To, std::floating_point From>
 constexpr bool has_room_for(From real) {
-  constexpr auto half = (std::numeric_limits<To>::max() / 2) + 1;
+  constexpr auto half = ((std::numeric_limits<To>::max)() / 2) + 1;
   const From past_most = 2 * static_cast<From>(half);
   return is_finite(static_cast<double>(real)) &&
-         real >= static_cast<From>(std::numeric_limits<To>::min()) && real < past_most;
+         real >= static_cast<From>((std::numeric_limits<To>::min)()) && real < past_most;
 }
 
 // Whether To holds `given`. A double may be rounded to a float, as 0.1 is to 0.1F, unless that
@@ -52,7 +52,7 @@ LABELFUSE_INLINE constexpr bool fits(const From& given) {
   } else if constexpr (std::floating_point<From> && std::floating_point<To>) {
     const From size = given < 0 ? -given : given;
     return !is_finite(static_cast<double>(given)) || size == 0 ||
-           (size <= std::numeric_limits<To>::max() && static_cast<To>(given) != 0);
+           (size <= (std::numeric_limits<To>::max)() && static_cast<To>(given) != 0);
   } else if constexpr (std::floating_point<From>) {
     return has_room_for<To>(given) && static_cast<From>(static_cast<To>(given)) == given;
   } else if constexpr (std::floating_point<To>) {
@@ -67,9 +67,11 @@ LABELFUSE_INLINE constexpr bool fits(const From& given) {
 // Not constexpr: in a constant expression, the compiler's error shows this name.
 template <class From>
 [[noreturn]] void a_number_does_not_fit_its_type(From given) {
-  fail(errc::invalid_argument,
-       {"the number ", number_text(given), " does not fit the table's type"},
-       {"choose a wider type"});
+  fail_without_heap("a number does not fit the table's type", [=] {
+    fail(errc::invalid_argument,
+         {"the number ", number_text(given), " does not fit the table's type"},
+         {"choose a wider type"});
+  });
 }
 
 // `given` as a key or value of type To. Throws if it is a number that does not fit.
@@ -87,7 +89,8 @@ template <class K>
 struct number_query {
   constexpr number_query() = default;
   template <std::convertible_to<K> From>
-  LABELFUSE_INLINE constexpr number_query(const From& given)
+  LABELFUSE_INLINE constexpr number_query(const From& given) noexcept(
+      std::is_nothrow_convertible_v<const From&, K>)
       : held(fits<K>(given)), key(held ? static_cast<K>(given) : K{}) {}
 
   bool held = true;

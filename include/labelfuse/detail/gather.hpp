@@ -36,11 +36,11 @@ LABELFUSE_INLINE void visit_entries(span_t<T> values, const view_t<T>& fallback,
   for (std::size_t i = 0; i < entries.size(); ++i) {
     if (i + (2 * lead) < prefetch_until) {
       prefetch_after(&entries[i]);
-      prefetch(address_of_item(values, std::min(entries[i + (2 * lead)], last)));
-      if constexpr (text<T>) prefetch(values[std::min(entries[i + lead], last)].data());
+      prefetch(address_of_item(values, (std::min)(entries[i + (2 * lead)], last)));
+      if constexpr (text<T>) prefetch(values[(std::min)(entries[i + lead], last)].data());
     }
     // Unknown keys come at random, so the fallback is chosen without a branch.
-    const view_t<T>& found = values[std::min(entries[i], last)];
+    const view_t<T>& found = values[(std::min)(entries[i], last)];
     if constexpr (std::is_integral_v<T> && !std::is_same_v<T, bool>) {
       const auto unknown = static_cast<T>(static_cast<std::int32_t>(entries[i]) >> 31);
       take(i, static_cast<T>(found ^ ((found ^ missing) & unknown)));

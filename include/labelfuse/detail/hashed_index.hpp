@@ -27,9 +27,14 @@ namespace labelfuse::detail {
 inline std::uint64_t process_seed() {
   static const std::uint64_t seed = [] {
     const std::time_t now = std::time(nullptr);
-    return hash_fields(
-        static_seed, static_cast<std::int64_t>(now), static_cast<std::int64_t>(std::clock()),
-        reinterpret_cast<std::uintptr_t>(&now), reinterpret_cast<std::uintptr_t>(&static_seed));
+#ifdef __wasi__
+    const std::int64_t ticks = 0;  // WASI has no clock()
+#else
+    const auto ticks = static_cast<std::int64_t>(std::clock());
+#endif
+    return hash_fields(static_seed, static_cast<std::int64_t>(now), ticks,
+                       reinterpret_cast<std::uintptr_t>(&now),
+                       reinterpret_cast<std::uintptr_t>(&static_seed));
   }();
   return seed;
 }
@@ -169,7 +174,7 @@ class hashed_index {
   void confirm(Iterator queries, std::span<entry_t> entries) const {
     const span_t<K> keys = keys_;
     const auto guessed = [entries, last = static_cast<entry_t>(keys.size() - 1)](std::size_t i) {
-      return std::min(entries[i], last);
+      return (std::min)(entries[i], last);
     };
     const auto fetch = [&](std::size_t i) LABELFUSE_INLINE_LAMBDA {
       prefetch_query(queries, entries, i);

@@ -66,7 +66,7 @@ class key_index {
     buffer<entry_t> entries(queries.size());
     for_parts(entries.size(), use, [&](std::size_t begin, std::size_t end) {
       for (; begin < end; begin += batch_size)
-        locate(nth(queries.begin(), begin), {&entries[begin], std::min(batch_size, end - begin)});
+        locate(nth(queries.begin(), begin), {&entries[begin], (std::min)(batch_size, end - begin)});
     });
     return entries;
   }

@@ -1,28 +1,33 @@
 #pragma once
 
 #include <algorithm>
-#include <atomic>
 #include <cstddef>
 #include <exception>
-#include <thread>
 #include <vector>
 
 #include "labelfuse/detail/platform.hpp"
 #include "labelfuse/options.hpp"
+
+#ifdef LABELFUSE_THREADS
+#include <atomic>
+#include <thread>
+#endif
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
 // With fewer rows or entries than this for each, starting a thread costs more than it saves.
 inline constexpr std::size_t items_per_thread = std::size_t{1} << 15U;
 
+#ifdef LABELFUSE_THREADS
+
 inline std::size_t thread_count(threads use) {
-  return use.count == 0 ? std::max(1U, std::thread::hardware_concurrency()) : use.count;
+  return use.count == 0 ? (std::max)(1U, std::thread::hardware_concurrency()) : use.count;
 }
 
 // Several parts for each thread, so that the others need not wait for one that runs slowly.
 inline std::size_t part_count(std::size_t count, threads use) {
   if (count < 2 * items_per_thread || use.count == 1) return 1;
-  return std::min(8 * thread_count(use), count / items_per_thread);
+  return (std::min)(8 * thread_count(use), count / items_per_thread);
 }
 
 // Threads that all run one job, as the calling thread does too. The job is a plain function and its
@@ -82,9 +87,21 @@ void run_parts(std::size_t parts, threads use, const Work& work) {
   const auto take_parts = [&] {
     for (std::size_t part = next++; part < parts; part = next++) work(part);
   };
-  crew<>(parts < 2 ? 0 : std::min(parts, thread_count(use)) - 1)
+  crew<>(parts < 2 ? 0 : (std::min)(parts, thread_count(use)) - 1)
       .run([](const void* job) { (*static_cast<decltype(&take_parts)>(job))(); }, &take_parts);
 }
+
+#else
+
+inline std::size_t thread_count(threads /*use*/) { return 1; }
+inline std::size_t part_count(std::size_t /*count*/, threads /*use*/) { return 1; }
+
+template <class Work>
+void run_parts(std::size_t parts, threads /*use*/, const Work& work) {
+  for (std::size_t part = 0; part < parts; ++part) work(part);
+}
+
+#endif
 
 // Calls work(begin, end) on consecutive parts of [0, count).
 template <class Work>

@@ -2,6 +2,8 @@
 
 // Everything that depends on the compiler or the processor. LABELFUSE_PORTABLE turns it all off;
 // results are the same either way.
+//
+// <windows.h> makes macros of min and max, so the core calls them as `(std::min)(a, b)`.
 
 #include <cstddef>
 #include <cstdint>
@@ -19,7 +21,10 @@
 #define LABELFUSE_COLD
 #endif
 
-#if defined(__SSE2__) && !defined(LABELFUSE_PORTABLE)
+// MSVC does not define __SSE2__.
+#if (defined(__SSE2__) || (defined(_M_X64) && !defined(_M_ARM64EC)) || \
+     (defined(_M_IX86_FP) && _M_IX86_FP >= 2)) &&                      \
+    !defined(LABELFUSE_PORTABLE)
 #define LABELFUSE_SSE2
 #include <emmintrin.h>
 #endif
@@ -35,6 +40,18 @@
 
 #if defined(__SIZEOF_INT128__) && !defined(LABELFUSE_PORTABLE)
 #define LABELFUSE_INT128
+#endif
+
+// Where the standard library cannot start a thread, every call runs on the calling one.
+#if !(defined(__GLIBCXX__) && !defined(_GLIBCXX_HAS_GTHREADS)) &&                                  \
+    !defined(_LIBCPP_HAS_NO_THREADS) && !(defined(_LIBCPP_HAS_THREADS) && !_LIBCPP_HAS_THREADS) && \
+    !(defined(__wasm__) && !defined(_REENTRANT))
+#define LABELFUSE_THREADS
+#endif
+
+#if defined(__GNUC__) && !defined(__unix__) && !defined(__APPLE__) && !defined(_WIN32) && \
+    !defined(__wasi__)
+#define LABELFUSE_BARE_METAL
 #endif
 
 #if defined(__cpp_exceptions) || defined(_CPPUNWIND)
@@ -87,6 +104,8 @@ inline constexpr int map_pages_now = 23;   // MADV_POPULATE_WRITE
 LABELFUSE_INLINE void prefetch([[maybe_unused]] const void* address) {
 #if defined(__GNUC__) && !defined(LABELFUSE_PORTABLE)
   __builtin_prefetch(address);
+#elif defined(LABELFUSE_SSE2)
+  _mm_prefetch(static_cast<const char*>(address), _MM_HINT_T0);
 #endif
 }
 

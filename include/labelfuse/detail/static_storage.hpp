@@ -182,8 +182,10 @@ struct written_entry {
 // Not constexpr: in a constant expression, the compiler's error shows this name.
 LABELFUSE_API [[noreturn]] inline void a_key_is_repeated_remove_it_or_pass_on_repeat(
     std::size_t entry) {
-  fail(errc::repeated_key, {"the key at position ", entry, " is repeated"},
-       {"remove it, or say which to keep"});
+  fail_without_heap("a key is repeated", [=] {
+    fail(errc::repeated_key, {"the key at position ", entry, " is repeated"},
+         {"remove it, or say which to keep"});
+  });
 }
 
 }  // namespace labelfuse::detail

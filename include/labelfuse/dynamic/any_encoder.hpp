@@ -154,7 +154,7 @@ class any_encoder {
   }
 
   [[nodiscard]] any_value outcome(std::size_t entry) const {
-    return any_value(detail::from_parts{}, values_.outcomes(), std::min(entry, size()));
+    return any_value(detail::from_parts{}, values_.outcomes(), (std::min)(entry, size()));
   }
 
   detail::lookup_table values_;

@@ -25,7 +25,7 @@ std::optional<word> cast_number(Wide number) {
     const double whole = std::trunc(number);
     const double past_most = std::ldexp(1.0, std::numeric_limits<To>::digits);
     const bool fits =
-        whole >= static_cast<double>(std::numeric_limits<To>::min()) && whole < past_most;
+        whole >= static_cast<double>((std::numeric_limits<To>::min)()) && whole < past_most;
     if (!fits) return {};
   }
   return to_word(static_cast<To>(number));
