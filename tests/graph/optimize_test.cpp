@@ -244,7 +244,8 @@ TEST_CASE("rules can be disabled, and added") {
         at.replace(compose(table->as<std::string, float>(), [](float x) { return std::abs(x); }),
                    at.producer(node.input(0))->input(0));
       }};
-  const optimized result = optimize_checked(model, {.extra_rules = {own}});
+  const optimized result =
+      optimize_checked(model, {.disabled_rules = {"fuse_arithmetic"}, .extra_rules = {own}});
   CHECK(result.ops() == "LabelEncoder Neg");
   CHECK(result.declined("own", "not today"));
 }
@@ -259,19 +260,19 @@ onnx::NodeProto operation(const std::string& type, const names& inputs) {
 TEST_CASE("a rule can see types and readers, and add constants and nodes") {
   graph_builder graph;
   const std::string rates = graph.encoder(graph.input("x", string), texts({"a"}), floats({1, 2}));
-  const labelfuse::rule negate{
-      "negate", [](labelfuse::rewriter& at) {
+  const labelfuse::rule invert{
+      "invert", [](labelfuse::rewriter& at) {
         const onnx::NodeProto& node = at.node();
         at.add_node(operation("Abs", {at.add_constant({1.0F})}));  // unused, so it goes again
-        if (node.op_type() != "Neg") return;
+        if (node.op_type() != "Reciprocal") return;
         const std::string input = node.input(0);
         CHECK(at.shape_of(input) == shape{-1, 1});
-        CHECK(at.readers(input).at(0)->op_type() == "Neg");
-        const std::string factor = at.add_constant(labelfuse::any_column{-1}.to(at.type_of(input)));
-        at.replace(at.add_node(operation("Mul", {input, factor}))[0]);
+        CHECK(at.readers(input).at(0)->op_type() == "Reciprocal");
+        const std::string one = at.add_constant(labelfuse::any_column{1}.to(at.type_of(input)));
+        at.replace(at.add_node(operation("Div", {one, input}))[0]);
       }};
-  const optimized result = optimize_checked(graph.ending_in(graph.op("Neg", {rates}), float32),
-                                            {.extra_rules = {negate}});
+  const optimized result = optimize_checked(
+      graph.ending_in(graph.op("Reciprocal", {rates}), float32), {.extra_rules = {invert}});
   CHECK(result.ops() == "LabelEncoder");
   CHECK(result.model.graph().initializer().empty());
 }
@@ -299,10 +300,10 @@ TEST_CASE("a rule may read a later tensor, but not one that depends on its node"
   const auto reading = [](const char* tensor) {
     return labelfuse::optimize_options{.extra_rules = {{"own", [=](labelfuse::rewriter& at) {
                                                           if (at.node().op_type() == "Sum")
-                                                            at.replace(operation("Max", {tensor}));
+                                                            at.replace(operation("Mean", {tensor}));
                                                         }}}};
   };
-  CHECK(optimize_checked(model, reading("copy")).ops() == "Identity Max Abs");
+  CHECK(optimize_checked(model, reading("copy")).ops() == "Identity Mean Abs");
   expect_error(errc::invalid_argument, "would make a cycle",
                [&] { optimize_only(model, reading("y")); });
 }

@@ -152,6 +152,85 @@ TEST_CASE("fuse_arithmetic, fuse_logic and fuse_preprocessing") {
   }
 }
 
+// A graph that looks these outcomes up, and applies `op` to them and to constants.
+optimized with_constants(const char* op, const raw_column& outcomes,
+                         const std::vector<std::optional<raw_column>>& constants = {}) {
+  looked_up graph(outcomes);
+  names operands{graph.y};
+  for (const auto& each : constants) operands.push_back(each ? graph.constant(*each) : "");
+  return graph.until(graph.op(op, operands), outcomes.type);
+}
+
+TEST_CASE("fuse_arithmetic takes Neg and Abs") {
+  for (const char* op : {"Neg", "Abs"}) {
+    for (const raw_column& outcomes : {floats({0, -0.0F, not_a_number}), floats({-2, 3, 0}),
+                                       ints({std::numeric_limits<std::int64_t>::min(), -2, 3})}) {
+      CHECK(with_constants(op, outcomes).ops() == "LabelEncoder");
+    }
+    looked_up graph(ints({std::numeric_limits<std::int32_t>::min(), -2, 3}));
+    CHECK(graph.until(graph.op(op, {graph.cast(graph.y, int32)}), int32).ops() ==
+          "LabelEncoder Cast");
+  }
+}
+
+TEST_CASE("fuse_arithmetic takes Min, Max and Clip") {
+  constexpr float infinity = std::numeric_limits<float>::infinity();
+  const raw_column spread = floats({-infinity, 0.5F, infinity});
+  for (const char* op : {"Min", "Max", "Clip"}) {
+    CAPTURE(op);
+    CHECK(with_constants(op, spread).ops() == "LabelEncoder");
+    CHECK(with_constants(op, spread, {floats({0})}).ops() == "LabelEncoder");
+    CHECK(with_constants(op, spread, {floats({2}), floats({-0.0F})}).ops() == "LabelEncoder");
+    CHECK(with_constants(op, ints({-7, 2, 1LL << 40}), {ints({1}), ints({5})}).ops() ==
+          "LabelEncoder");
+    for (const auto& [outcomes, bound] : {std::pair(floats({1, not_a_number, 2}), floats({0})),
+                                          {floats({1, 2, 3}), floats({not_a_number})},
+                                          {floats({1, -0.0F, 2}), floats({0})},
+                                          {ints({1, 1LL << 31, 2}), ints({0})}}) {
+      CHECK(with_constants(op, outcomes, {bound}).declined("fuse_arithmetic", "position"));
+    }
+  }
+  CHECK(with_constants("Clip", spread, {std::nullopt, floats({0})}).ops() == "LabelEncoder");
+
+  looked_up old(spread);
+  old.opset = 10;
+  CHECK(old.until(old.op("Clip", {old.y}, {{"max", 0.25F}}), float32).ops() == "LabelEncoder");
+}
+
+TEST_CASE("fuse_shared_source takes a mask token") {
+  looked_up graph(ints({2, 3, 1}));
+  graph.opset = 19;
+  const auto is = [&](const char* token, const std::string& input = "x", const shape& dims = {}) {
+    return graph.op("Equal", {input, graph.constant(texts({token}), dims)});
+  };
+  const auto ops_until = [&](const std::string& end) {
+    return graph.until(end, int64, {{"x", column_of<std::string>({"a", "b", "pad", "", "?"})}})
+        .ops();
+  };
+  const auto masked = [&](const std::string& mask) {
+    return graph.op("Where", {mask, graph.constant(ints({0})), graph.y});
+  };
+  SUBCASE("a new key") { CHECK(ops_until(masked(is("pad"))) == "LabelEncoder"); }
+  SUBCASE("several, one of them in the table") {
+    CHECK(ops_until(masked(graph.op("Or", {is(""), is("a")}))) == "LabelEncoder");
+  }
+  SUBCASE("the opposite test, as a factor") {
+    const std::string kept = graph.cast(graph.op("Not", {is("pad")}), int64);
+    CHECK(ops_until(graph.op("Mul", {graph.y, kept})) == "LabelEncoder");
+  }
+  SUBCASE("a mask that is an output too") {
+    const std::string mask = is("pad");
+    graph.output(mask, boolean);
+    CHECK(ops_until(masked(mask)) == "Equal LabelEncoder");
+  }
+  SUBCASE("a token that adds an axis") {
+    CHECK(contains(ops_until(masked(is("pad", "x", {1, 1, 1}))), "Where"));
+  }
+  SUBCASE("a mask of another input") {
+    CHECK(contains(graph.until(masked(is("pad", graph.input("z", string))), int64).ops(), "Where"));
+  }
+}
+
 TEST_CASE("fuse_gather") {
   looked_up graph(ints({0, 2, -1}));
   const auto from = [&](const char* op, const shape& dims) {

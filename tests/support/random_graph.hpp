@@ -105,7 +105,8 @@ class random_graph : random_values {
          &random_graph::concat,    &random_graph::concat,     &random_graph::pick,
          &random_graph::one_hot,   &random_graph::branch,     &random_graph::encode_columns,
          &random_graph::cast_like, &random_graph::in_float16, &random_graph::multiply,
-         &random_graph::expand});
+         &random_graph::expand,    &random_graph::bound,      &random_graph::bound,
+         &random_graph::mask});
     (this->*(pool_.size() == inputs_.size() && one_in(2) ? &random_graph::look_up : make))(from);
   }
 
@@ -233,6 +234,43 @@ class random_graph : random_values {
     const entry other = partner(from, from.type);
     add(graph_.op(op, one_in(2) ? names{from.name, other.name} : names{other.name, from.name}),
         predicate ? boolean : from.type, other.dims);
+  }
+
+  void bound(const entry& from) {
+    if (!is_number(from.type)) return;
+    const auto op = one_of<std::string>({"Neg", "Abs", "Min", "Max", "Clip"});
+    const auto limit = [&] { return one_in(3) ? "" : graph_.constant(items(from.type, 1)); };
+    if (op == "Neg" || op == "Abs") {
+      same(from, graph_.op(op, {from.name}));
+    } else if (op == "Clip") {
+      same(from, graph_.opset < 11 ? graph_.op(op, {from.name}, {{one_in(2) ? "min" : "max", 0.5F}})
+                                   : graph_.op(op, {from.name, limit(), limit()}));
+    } else {
+      const entry other = partner(from, from.type);
+      names operands{other.name};
+      if (one_in(3)) operands.push_back(graph_.constant(items(from.type, 1)));
+      operands.insert(one_in(2) ? operands.begin() : operands.end(), from.name);
+      add(graph_.op(op, operands), from.type, other.dims);
+    }
+  }
+
+  // A lookup with a mask token.
+  void mask(const entry& from) {
+    const data_type type = value_type_for(from.type, graph_.ml_opset);
+    if (type == unknown || !has_tables_ || (from.type == string && graph_.opset < 19)) return;
+    const auto is_token = [&] {
+      return graph_.op("Equal", {from.name, graph_.constant(items(from.type, 1))});
+    };
+    std::string test = is_token();
+    if (one_in(3)) test = graph_.op("Or", {test, is_token()});
+    if (one_in(3)) test = graph_.op("Not", {test});
+    add(test, boolean, from.dims);
+    const std::string codes = encoder(graph_, from.name, from.type, type);
+    const std::string fill = graph_.constant(items(type, 1));
+    add(is_number(type) && one_in(3)
+            ? graph_.op("Mul", {codes, graph_.cast(test, type)})
+            : graph_.op("Where", one_in(2) ? names{test, fill, codes} : names{test, codes, fill}),
+        type, from.dims);
   }
 
   void where(const entry& from) {

@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "labelfuse/graph/detail/fuse/fusion.hpp"
-#include "labelfuse/graph/rules/fuse_imputer.hpp"
+#include "labelfuse/graph/detail/fuse/key_mask.hpp"
 #include "labelfuse/graph/rules/fuse_logic.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {

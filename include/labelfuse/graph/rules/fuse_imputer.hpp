@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "labelfuse/graph/detail/fuse/chain.hpp"
+#include "labelfuse/graph/detail/fuse/key_mask.hpp"
 #include "labelfuse/graph/detail/fuse/one_hot.hpp"
 #include "labelfuse/graph/detail/fuse/rule.hpp"
 
@@ -21,13 +22,6 @@ struct imputation {
   raw_column fill;
 };
 
-// A constant of one element that broadcasts into `source` without changing its shape.
-inline const raw_column* single_item(value* constant, const value& source) {
-  if (constant_size(constant) != 1) return nullptr;
-  const std::size_t rank = source.known.shape ? source.known.shape->size() : 0;
-  return std::cmp_less_equal(constant->tensor->dims_size(), rank) ? constant_of(constant) : nullptr;
-}
-
 // The condition as a table of `source`: an encoder of it, or a test for one value.
 inline attempt<lookup_table> condition_table(const node& where, value& source) {
   const scope* home = where.home;
@@ -37,13 +31,9 @@ inline attempt<lookup_table> condition_table(const node& where, value& source) {
     return test->table;
   }
   const node* equal = local_producer(where.in(), home);
-  if (equal == nullptr || equal->op != opcode::equal || equal->input(1) == nullptr) return {};
-  for (const std::size_t slot : {0U, 1U}) {
-    const raw_column* key = single_item(equal->inputs[1 - slot], source);
-    if (key == nullptr || &before_identities(*equal->inputs[slot], home) != origin) continue;
-    return lookup_table(*key, column_of(std::array{true, false}), key_rules::version2);
-  }
-  return {};
+  const raw_column* key = equal != nullptr ? key_tested_by(*equal, source) : nullptr;
+  if (key == nullptr) return {};
+  return lookup_table(*key, column_of(std::array{true, false}), key_rules::version2);
 }
 
 inline attempt<imputation> imputation_of(const rule_context& run, const node& where) {

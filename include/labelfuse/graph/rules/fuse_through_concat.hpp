@@ -67,7 +67,7 @@ inline bool fuse_through_concat(rule_context& run, node& concat) {
   const builtin_rule* rule = next != nullptr ? run.step_rule(*next) : nullptr;
   if (rule == nullptr) return false;
   for (value* input : next->inputs) {
-    if (input != joined && !constant_size(input)) return false;
+    if (input != joined && !is_fixed(*next, input)) return false;
   }
   const attempt<stepped_parts> parts = step_parts(run, concat, joined->uses[0], *rule);
   if (!parts) return run.declined({&concat, next}, parts.why());

@@ -8,6 +8,7 @@
 #include "labelfuse/graph/rules/eliminate_dead_entries.hpp"
 #include "labelfuse/graph/rules/eliminate_noop.hpp"
 #include "labelfuse/graph/rules/fuse_arithmetic.hpp"
+#include "labelfuse/graph/rules/fuse_bounds.hpp"
 #include "labelfuse/graph/rules/fuse_cases.hpp"
 #include "labelfuse/graph/rules/fuse_cast.hpp"
 #include "labelfuse/graph/rules/fuse_column_encoders.hpp"
@@ -20,6 +21,7 @@
 #include "labelfuse/graph/rules/fuse_logic.hpp"
 #include "labelfuse/graph/rules/fuse_preprocessing.hpp"
 #include "labelfuse/graph/rules/fuse_rows.hpp"
+#include "labelfuse/graph/rules/fuse_sign.hpp"
 #include "labelfuse/graph/rules/fuse_through_concat.hpp"
 #include "labelfuse/graph/rules/fuse_token_counts.hpp"
 
@@ -43,6 +45,8 @@ inline std::vector<builtin_rule> builtin_rules() {
       absorb("fuse_encoders", family::lookup, fuse_encoders, /*joins_encoders=*/true),
       absorb("fuse_cast", {opcode::cast}, fuse_cast, /*joins_encoders=*/true),
       absorb("fuse_arithmetic", family::arithmetic, fuse_arithmetic),
+      absorb("fuse_arithmetic", {opcode::neg, opcode::abs}, fuse_sign),
+      absorb("fuse_arithmetic", {opcode::min, opcode::max, opcode::clip}, fuse_bounds),
       absorb("fuse_logic", family::logic, fuse_logic),
       absorb("fuse_preprocessing", family::preprocessing, fuse_preprocessing),
       absorb("fuse_gather", {opcode::gather, opcode::gather_nd}, fuse_gather),

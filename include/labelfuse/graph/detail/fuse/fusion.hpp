@@ -16,6 +16,7 @@
 #include <vector>
 
 #include "labelfuse/graph/detail/fuse/chain.hpp"
+#include "labelfuse/graph/detail/fuse/key_mask.hpp"
 #include "labelfuse/graph/detail/fuse/rule.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
@@ -52,7 +53,7 @@ class fusion {
     std::string_view rule;
     bool evaluated;  // false for an Identity, or a Reshape or other node of family::move
     bool stays;      // it is such a move, or a GatherND that becomes a Squeeze
-    std::vector<node*> siblings;  // other encoders of the same input, which it merges in
+    std::vector<node*> siblings;  // other encoders or masks of the same input, which it merges in
   };
 
   // What fusing a step saves: 2 for most, and 1 more for each table that it merges in. A Cast, or a
@@ -111,8 +112,8 @@ class fusion {
   bool evaluate(node& next, const builtin_rule& rule) {
     std::vector<std::pair<value*, chain>> siblings;
     for (value* input : next.inputs) {
-      if (input == nullptr) return false;
-      if (find(input) != nullptr || constant_size(input).has_value()) continue;
+      if (is_fixed(next, input) || find(input) != nullptr) continue;
+      if (input == nullptr || std::ranges::count(next.inputs, input) > 1) return false;
       const attempt<chain> sibling = sibling_at(*input);
       if (!sibling) return false;
       siblings.emplace_back(input, *sibling);
@@ -146,9 +147,12 @@ class fusion {
     return true;
   }
 
-  // Another table of the head's input, in the same shape, that nothing else reads.
+  // Another table of the head's input, in the same shape: a mask, or an encoder that nothing
+  // else reads.
   attempt<chain> sibling_at(value& input) const {
     if (moved_ || !run_->allows(&rule_traits::merges_siblings)) return {};
+    if (const attempt<lookup_table> mask = key_mask(*run_, *head_).table_of(input))
+      return chain{.head = input.producer, .moves = {}, .dropped = {}, .table = *mask};
     const scope* home = head_->home;
     attempt<chain> sibling = chain_ending_in(input, home, /*past_moves=*/false);
     if (!sibling || !sibling->exclusive || sibling->head == head_ ||
@@ -238,7 +242,7 @@ class fusion {
     for (const use& read : last.uses) {
       const builtin_rule* rule = run_->step_rule(*read.reader);
       const auto is_known = [&](value* input) {
-        return input == &last || constant_size(input).has_value();
+        return input == &last || is_fixed(*read.reader, input);
       };
       if (rule == nullptr || !std::ranges::all_of(read.reader->inputs, is_known)) continue;
       if (last.pinned() || last.uses.size() > most_readers_examined) {

@@ -118,7 +118,7 @@ class rule_context {
     if (rule == nullptr) return {};
     std::vector<const raw_column*> tables(next.inputs.size());
     for (std::size_t other = 0; other < tables.size(); ++other) {
-      if (other != slot && !constant_size(next.inputs[other])) return {};
+      if (other != slot && !is_fixed(next, next.inputs[other])) return {};
     }
     tables[slot] = &outcomes;
     step function(graph, next, std::move(tables), limit);

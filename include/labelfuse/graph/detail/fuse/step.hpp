@@ -22,6 +22,11 @@ inline constexpr bool floats_are_exact = false;
 inline constexpr bool floats_are_exact = true;
 #endif
 
+// Whether an input of a step is the same for every row: a constant, or a bound that a Clip omits.
+inline bool is_fixed(const node& reader, const value* input) {
+  return input != nullptr ? constant_size(input).has_value() : reader.op == opcode::clip;
+}
+
 // The part of a Concat's output that one table fills.
 struct column_range {
   std::size_t axis;
