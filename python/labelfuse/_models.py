@@ -347,7 +347,10 @@ def splice(
 def detach(model: Model, *, allow_rounding: bool = False) -> DetachReport:
     """Fuses, and moves the lookups on string inputs out."""
     edited = _read(model)
-    front, found, strings_left = edited.detach(as_flag(allow_rounding, "allow_rounding"))
+    front, found, strings_left, declined = edited.detach(as_flag(allow_rounding, "allow_rounding"))
     lookups = [DetachedTable(column, input, Encoder._of(table)) for column, input, table in found]
     rest = _result(edited, model)
-    return DetachReport(rest, _parsed(front, model), lookups, strings_left, edited.data_files())
+    hints = [RewriteRecord(*each) for each in declined]
+    return DetachReport(
+        rest, _parsed(front, model), lookups, strings_left, hints, edited.data_files()
+    )

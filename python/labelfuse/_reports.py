@@ -116,6 +116,7 @@ class DetachReport:
     front: onnx.ModelProto
     tables: list[DetachedTable]
     strings_left: list[str]
+    declined: list[RewriteRecord] = field(default_factory=list)
     _data_files: list[os.PathLike[str]] = field(default_factory=list, compare=False)
 
     def to_header(self, name: str) -> str:

@@ -96,7 +96,7 @@ nb::tuple detach_model(model_file& file, bool allow_rounding) {
                                   return nb::make_tuple(to_str(each.column), to_str(each.input),
                                                         each.table);
                                 }),
-                        report.strings_left);
+                        report.strings_left, list_of(report.declined, rewrite_tuple));
 }
 
 std::string detached_header(

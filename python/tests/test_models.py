@@ -108,6 +108,15 @@ def test_splice_and_detach(demo):
     assert "namespace shop" in parts.to_header("shop")
 
 
+def test_detach_gives_the_hints_of_optimize():
+    model = labelfuse.Encoder({"a": 1}).to_model()
+    model.opset_import.append(onnx.helper.make_opsetid("", 15))
+    model.graph.node.append(onnx.helper.make_node("Neg", [model.graph.output[0].name], ["minus"]))
+    model.graph.output.append(model.graph.output[0])
+    model.graph.output[1].name = "minus"
+    assert "select --keep" in labelfuse.detach(model).declined[0].reason
+
+
 def passes_checker(model):
     try:
         onnx.checker.check_model(model, full_check=True)

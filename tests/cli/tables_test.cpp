@@ -126,6 +126,16 @@ TEST_CASE_FIXTURE(
   CHECK(!fs::exists(folder / "no.onnx"));
 }
 
+TEST_CASE_FIXTURE(shell, "detach gives the hints of optimize") {
+  graph_builder graph;
+  const std::string codes = graph.encoder(graph.input("x", string), texts({"k"}), ints({1, 0}));
+  graph.output(codes, int64);
+  labelfuse::save_model(graph.ending_in(graph.op("Neg", {codes}), int64), folder / "m.onnx");
+  CHECK(contains(ok("detach m.onnx -o rest.onnx"), "select --keep"));
+  CHECK(json("detach m.onnx -o rest.onnx")["declined"] ==
+        json("optimize m.onnx -o fused.onnx")["declined"]);
+}
+
 void expect_same_in_two_parts(const onnx::ModelProto& original) {
   onnx::ModelProto rest = original;
   const labelfuse::detach_report report = labelfuse::detach_tables(rest);

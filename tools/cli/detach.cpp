@@ -4,6 +4,7 @@
 #include "labelfuse/graph/detach.hpp"
 
 #include "command.hpp"
+#include "rewrites.hpp"
 #include "table_summary.hpp"
 
 namespace labelfuse::cli {
@@ -50,7 +51,13 @@ class detaching : public command {
         print({printable(each.column), " to the input ", printable(each.input), ": ",
                table_text(each.table)});
     }
-    if (json) print_json({{"tables", list}, {"strings_left", report.strings_left}});
+    if (json) {
+      print_json({{"tables", list},
+                  {"strings_left", report.strings_left},
+                  {"declined", rewrites_json(report.declined)}});
+    } else {
+      print_declined(report.declined, /*in_full=*/false, "--json");
+    }
     return 0;
   }
 

@@ -4,6 +4,7 @@
 
 #include "command.hpp"
 #include "json.hpp"
+#include "rewrites.hpp"
 #include "terminal.hpp"
 
 namespace labelfuse::cli {
@@ -41,22 +42,12 @@ class optimizing : public command {
     if (json) {
       print_json({{"before", json_size(report.before)},
                   {"after", json_size(report.after)},
-                  {"applied", to_json(report.applied)},
-                  {"declined", to_json(report.declined)}});
+                  {"applied", rewrites_json(report.applied)},
+                  {"declined", rewrites_json(report.declined)}});
     } else {
       print_report(report);
     }
     return 0;
-  }
-
-  static json_value to_json(const std::vector<rewrite_record>& records) {
-    json_value list = json_value::array();
-    for (const rewrite_record& each : records) {
-      list.push_back({{"rule", each.rule}, {"nodes", json_texts(each.nodes)}});
-      if (each.rounds) list.back()["rounds"] = true;
-      if (!each.reason.empty()) list.back()["reason"] = each.reason;
-    }
-    return list;
   }
 
   static void print_size(const char* when, const model_size& size) {
@@ -77,32 +68,7 @@ class optimizing : public command {
         print({"  ", name, ": ", quote_all(records[at]->nodes), rounds});
       }
     }
-    if (!report.declined.empty()) print({"declined:"});
-    const std::vector<std::string> lines = decline_lines(report.declined);
-    print_some(lines, explain_ ? lines.size() : 10, "--explain",
-               [](const std::string& line) { print({"  ", line}); });
-  }
-
-  // One line for each reason, with how often it was met and where.
-  [[nodiscard]] std::vector<std::string> decline_lines(
-      const std::vector<rewrite_record>& declined) const {
-    std::map<std::pair<std::string, std::string>, std::size_t> places;
-    std::vector<std::pair<rewrite_record, std::size_t>> groups;
-    for (const rewrite_record& each : declined) {
-      const auto [place, is_new] = places.try_emplace({each.rule, each.reason}, groups.size());
-      if (is_new) groups.push_back({{.rule = each.rule, .nodes = {}, .reason = each.reason}, 0});
-      auto& [group, count] = groups[place->second];
-      group.nodes.insert(group.nodes.end(), each.nodes.begin(), each.nodes.end());
-      ++count;
-    }
-    std::vector<std::string> lines;
-    lines.reserve(groups.size());
-    for (const auto& [group, count] : groups) {
-      lines.push_back(
-          concat({group.rule, count > 1 ? concat({" x ", count}) : "", ": ",
-                  quote_all(group.nodes, explain_ ? group.nodes.size() : 4), ": ", group.reason}));
-    }
-    return lines;
+    print_declined(report.declined, explain_, "--explain");
   }
 
   optimize_options chosen_;

@@ -18,6 +18,8 @@ struct detach_report {
   /// The inputs and nodes of the rest that still hold strings.
   std::vector<std::string> strings_left;
   std::vector<std::string> warnings{};  ///< see `edit_warnings`
+  /// What could not be fused, and why, as `optimize` reports it.
+  std::vector<rewrite_record> declined{};
 };
 
 /// Optimises the model, and then moves the lookups on its string inputs out of it. The rest, which

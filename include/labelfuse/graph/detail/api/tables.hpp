@@ -79,12 +79,13 @@ LABELFUSE_FUNCTION detach_report detach_tables(model_ref model, optimize_options
   // Each column keeps a table of its own, with all of its keys.
   detail::driver fusing(model, detail::builtin_rules(), options,
                         {&detail::rule_traits::changes_keys});
-  fusing.run();
+  optimize_report fused = fusing.run();
   fusing.graph().commit();
   detail::detaching done(model);
   return detail::warned(detach_report{.tables = std::move(done.tables),
                                       .front = std::move(done.front),
-                                      .strings_left = std::move(done.strings_left)},
+                                      .strings_left = std::move(done.strings_left),
+                                      .declined = std::move(fused.declined)},
                         model);
 }
 
