@@ -81,6 +81,16 @@ Ort::SessionOptions options_for(optimiser level) {
   return options_for(level == optimiser::on ? ORT_ENABLE_ALL : ORT_DISABLE_ALL);
 }
 
+// Version 1.20 ends at opset 21. skl2onnx writes 22, which only allows more types of floats.
+std::string loadable_bytes(const onnx::ModelProto& model) {
+  if (ORT_API_VERSION > 20) return model.SerializeAsString();
+  onnx::ModelProto older = model;
+  for (auto& imported : *older.mutable_opset_import()) {
+    if (imported.domain().empty() && imported.version() == 22) imported.set_version(21);
+  }
+  return older.SerializeAsString();
+}
+
 // Older versions give names only one at a time.
 template <class NameAt>
 std::vector<std::string> listed_names(const Ort::Session& model, std::size_t count,
@@ -179,7 +189,7 @@ struct session::state {
 };
 
 session::session(const onnx::ModelProto& model, optimiser level) {
-  const std::string bytes = model.SerializeAsString();
+  const std::string bytes = loadable_bytes(model);
   state_ = std::make_shared<state>(
       Ort::Session(environment(), bytes.data(), bytes.size(), options_for(level)));
 }
