@@ -13,5 +13,6 @@
 #include "labelfuse/graph/rename.hpp"
 #include "labelfuse/graph/select.hpp"
 #include "labelfuse/graph/splice.hpp"
+#include "labelfuse/graph/split.hpp"
 #include "labelfuse/graph/unzip.hpp"
 #include "labelfuse/proto.hpp"

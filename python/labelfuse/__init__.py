@@ -41,6 +41,7 @@ from ._reports import (
     TensorInfo,
     VerifyReport,
 )
+from ._split import split
 from ._verify import verify
 
 __version__ = _core.version
@@ -78,6 +79,7 @@ __all__ = [
     "rule_names",
     "select",
     "splice",
+    "split",
     "tables",
     "unzip",
     "verify",

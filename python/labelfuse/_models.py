@@ -296,18 +296,28 @@ def class_labels(model: Model) -> dict[str, list[Any]]:
 
 
 def replace_table(
-    model: Model, name: str, table: Encoder | None = None, *, default: object = None
+    model: Model,
+    name: str,
+    table: Encoder | None = None,
+    *,
+    default: object = None,
+    add: bool = False,
+    unknown: Literal["error", "zeros"] | None = None,
+    unknown_as: object = None,
 ) -> tuple[onnx.ModelProto, ReplaceReport]:
     """`splice` with `replace=name`, and the keys that were added, removed and changed."""
-    if table is None and default is None:
-        raise Error("there is nothing to replace; give a table, a default or both")
+    if all(each is None for each in (table, default, unknown, unknown_as)):
+        raise Error("there is nothing to replace; give a table, a default, unknown or unknown_as")
     edited = _read(model)
-    keys = edited.replace(
+    *keys, notes = edited.replace(
         as_text(name, "the table's name"),
         None if table is None else _table_of(table),
         None if default is None else as_default(default),
+        as_flag(add, "add"),
+        None if unknown is None else choose(_core.OnUnknown, unknown, "unknown"),
+        None if unknown_as is None else as_default(unknown_as),
     )
-    return _result(edited, model), ReplaceReport(*(each.tolist() for each in keys))
+    return _result(edited, model, notes), ReplaceReport(*(each.tolist() for each in keys))
 
 
 def _table_of(table: object) -> _core.Table:
@@ -322,35 +332,48 @@ def splice(
     after: str | None = None,
     replace: str | None = None,
     default: object = None,
+    add: bool = False,
+    unknown: Literal["error", "zeros"] | None = None,
+    unknown_as: object = None,
 ) -> onnx.ModelProto:
     """The model with a table `before` an input, `after` an output, or in place of another.
 
     `replace` takes a table's name or column, and keeps the old default unless `default` is given.
+    With it, `add` keeps the other entries, `unknown` says what a one-hot does with unknown keys,
+    and `unknown_as` names a key that they act as.
     """
     if sum(place is not None for place in (before, after, replace)) != 1:
         raise Error("give exactly one of before, after and replace")
     if replace is not None:
-        return replace_table(model, replace, table, default=default)[0]
+        return replace_table(
+            model, replace, table, default=default, add=add, unknown=unknown, unknown_as=unknown_as
+        )[0]
+    if add or unknown is not None or unknown_as is not None:
+        raise Error("add, unknown and unknown_as go with replace")
     if table is None:
         raise Error("there is nothing to attach; give a table")
     entries = _table_of(table)
     if default is not None:
         entries = Encoder(entries.keys(), entries.values(), default=default)._table
     edited = _read(model)
+    notes = []
     if before is not None:
-        edited.splice_before(as_text(before, "before"), entries)
+        chosen = None if default is None else entries.fallback()
+        notes = edited.splice_before(as_text(before, "before"), entries, chosen)
     if after is not None:
         edited.splice_after(as_text(after, "after"), entries)
-    return _result(edited, model)
+    return _result(edited, model, notes)
 
 
 def detach(model: Model, *, allow_rounding: bool = False) -> DetachReport:
     """Fuses, and moves the lookups on string inputs out."""
     edited = _read(model)
-    front, found, strings_left, declined = edited.detach(as_flag(allow_rounding, "allow_rounding"))
+    front, found, strings_left, declined, fused = edited.detach(
+        as_flag(allow_rounding, "allow_rounding")
+    )
     lookups = [DetachedTable(column, input, Encoder._of(table)) for column, input, table in found]
     rest = _result(edited, model)
     hints = [RewriteRecord(*each) for each in declined]
     return DetachReport(
-        rest, _parsed(front, model), lookups, strings_left, hints, edited.data_files()
+        rest, _parsed(front, model), lookups, strings_left, hints, edited.data_files(), fused
     )

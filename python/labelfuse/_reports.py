@@ -1,6 +1,7 @@
 """What the functions on models return."""
 
 import os
+import warnings
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -118,9 +119,12 @@ class DetachReport:
     strings_left: list[str]
     declined: list[RewriteRecord] = field(default_factory=list)
     _data_files: list[os.PathLike[str]] = field(default_factory=list, compare=False)
+    already_fused: list[str] = field(default_factory=list)
 
     def to_header(self, name: str) -> str:
         """The text of a C++ header with a static encoder for each table, in this namespace."""
+        for warning in self.already_fused:
+            warnings.warn(warning, stacklevel=2)
         tables = [(each.column, each.input, each.table._table) for each in self.tables]
         return _core.detached_header(tables, as_text(name, "the name"))
 

@@ -90,13 +90,13 @@ nb::tuple detach_model(model_file& file, bool allow_rounding) {
   const detach_report report = interruptibly_on(file, [=](model_file& lent) {
     return detach_tables(lent, {.allow_rounding = allow_rounding});
   });
-  return nb::make_tuple(to_bytes(report.front),
-                        list_of(report.tables,
-                                [](const detached_table& each) {
-                                  return nb::make_tuple(to_str(each.column), to_str(each.input),
-                                                        each.table);
-                                }),
-                        report.strings_left, list_of(report.declined, rewrite_tuple));
+  return nb::make_tuple(
+      to_bytes(report.front),
+      list_of(report.tables,
+              [](const detached_table& each) {
+                return nb::make_tuple(to_str(each.column), to_str(each.input), each.table);
+              }),
+      report.strings_left, list_of(report.declined, rewrite_tuple), report.already_fused);
 }
 
 std::string detached_header(
@@ -195,6 +195,13 @@ void bind_outputs(nb::class_<model_file>& model) {
            });
 }
 
+// An array of one item, or None.
+using maybe_item = std::optional<nb::object>;
+
+std::optional<any_value> only_item(const maybe_item& array) {
+  return array ? std::optional(to_column(*array)[0]) : std::nullopt;
+}
+
 void bind_tables(nb::class_<model_file>& model) {
   const nb::call_guard<nb::gil_scoped_release> no_gil;
   model
@@ -203,11 +210,25 @@ void bind_tables(nb::class_<model_file>& model) {
           [](const model_file& file, std::string_view name) { return find_encoder(file, name); },
           no_gil)
       .def(
-          "splice_before",
-          [](model_file& file, std::string_view input, table_ref table) {
-            splice_before(file, input, table);
+          "split",
+          [](model_file& file, std::string_view input, const strings& names) {
+            split_input(file, input, names);
           },
           no_gil)
+      .def(
+          "input_type",
+          [](const model_file& file, std::string_view input) {
+            return type_name(input_type(file, input));
+          },
+          no_gil)
+      .def(
+          "splice_before",
+          [](model_file& file, std::string_view input, table_ref table,
+             const maybe_item& fallback) {
+            const before_options chosen{.fallback = only_item(fallback)};
+            return without_gil([&] { return splice_before(file, input, table, chosen).warnings; });
+          },
+          nb::arg(), nb::arg(), nb::arg().none())
       .def(
           "splice_after",
           [](model_file& file, std::string_view output, table_ref table) {
@@ -217,18 +238,22 @@ void bind_tables(nb::class_<model_file>& model) {
       .def(
           "replace",
           [](model_file& file, std::string_view name, const std::optional<any_encoder>& entries,
-             const std::optional<nb::object>& fallback) {
-            const replace_options change{
-                .entries = entries,
-                .fallback = fallback ? std::optional(to_column(*fallback)[0]) : std::nullopt};
+             const maybe_item& fallback, bool add, std::optional<on_unknown> unknown,
+             const maybe_item& unknown_as) {
+            const replace_options change{.entries = entries,
+                                         .fallback = only_item(fallback),
+                                         .add = add,
+                                         .unknown = unknown,
+                                         .unknown_as = only_item(unknown_as)};
             const replace_report report =
                 interruptibly_on(file, [own = std::string(name), change](model_file& lent) {
                   return replace_table(lent, own, change);
                 });
             return nb::make_tuple(to_array(report.added), to_array(report.removed),
-                                  to_array(report.changed));
+                                  to_array(report.changed), report.warnings);
           },
-          nb::arg(), nb::arg().none(), nb::arg().none())
+          nb::arg(), nb::arg().none(), nb::arg().none(), nb::arg(), nb::arg().none(),
+          nb::arg().none())
       .def("detach", &detach_model);
 }
 
@@ -239,6 +264,9 @@ void bind_models(nb::module_& core) {
       .value("both", semantics::both)
       .value("runtime", semantics::runtime)
       .value("spec", semantics::spec);
+  nb::enum_<on_unknown>(core, "OnUnknown")
+      .value("error", on_unknown::error)
+      .value("zeros", on_unknown::zeros);
   core.def("detached_header", &detached_header);
   core.def("save_files", &save_files);
   core.def("rule_names", &rule_names);

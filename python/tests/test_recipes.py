@@ -5,9 +5,11 @@ import shutil
 import subprocess
 import sys
 
+import numpy as np
 import onnx
 import pytest
 from conftest import ROOT
+from onnxruntime import InferenceSession
 
 import labelfuse
 
@@ -28,3 +30,16 @@ def test_the_recipes_run(demo, tmp_path):
     assert "teal" in labelfuse.tables(tmp_path / "updated.onnx")["colour"]
     assert labelfuse.tables(tmp_path / "worded.onnx")["size"]("L") == 2.0
     assert [each.type for each in labelfuse.inspect(tmp_path / "rest.onnx").inputs] == ["float"] * 2
+
+    def answers(name, **columns):
+        feed = {key: np.array(items).reshape(-1, 1) for key, items in columns.items()}
+        return InferenceSession(tmp_path / name).run(None, feed)[0].tolist()
+
+    assert "ochre" in labelfuse.tables(tmp_path / "updated.onnx")["colour"]
+    assert b"labelfuse note" not in (tmp_path / "updated.onnx").read_bytes()
+    assert answers("lenient.onnx", paint=["?"]) == [[0, 0, 0]]
+    assert answers("grouped.onnx", paint=["?", "crimson"]) == [[0, 1, 0], [0, 0, 1]]
+    homes = {"city": ["Oslo", "Rome", ""], "area": np.ones(3, np.float32)}
+    oslo, rome, missing = answers("homes.onnx", **homes)
+    assert oslo > rome > missing
+    assert answers("cities.onnx", **homes) == [oslo, rome, missing]

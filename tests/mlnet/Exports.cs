@@ -52,6 +52,31 @@ static class Exports
         Trial.Same("recoded", Numbers(after).Select(number => isCode ? number - 1 : number), Numbers(trial.Apply(edited, unlabelled)));
     }
 
+    // Score has no slot names then, so the recipe's last line finds the classes from PredictedLabel.
+    public static void CheckNumericClasses(Trial trial)
+    {
+        var steps = trial.Context.Transforms;
+        var trainers = trial.Context.MulticlassClassification.Trainers;
+        string[] classes = ["20", "3", "7"];
+        IDataView rows = trial.Context.Data.LoadFromEnumerable(Enumerable.Range(0, 300).Select(at => new Row { Grade = classes[at % 3], Price = at % 3 }));
+        foreach (DataKind kind in new[] { DataKind.Single, DataKind.Int32, DataKind.Double })
+        {
+            foreach (var trainer in new IEstimator<ITransformer>[] { trainers.LbfgsMaximumEntropy(), trainers.LightGbm(numberOfIterations: 2) })
+            {
+                ITransformer trained = steps.Conversion.ConvertType("Class", "Grade", kind).Append(steps.Conversion.MapValueToKey("Label", "Class"))
+                    .Append(steps.Concatenate("Features", "Price")).Append(trainer).Append(steps.Conversion.MapKeyToValue("PredictedLabel")).Fit(rows);
+                using (FileStream file = File.Create(trial.PathOf("numeric.onnx"))) trial.Context.Model.ConvertToOnnx(trained, rows, file);
+                trial.Labelfuse("select", "numeric.onnx", "-o", "numeric.edited.onnx", "--keep", "PredictedLabel", "Score");
+                trial.Labelfuse("rename", "numeric.edited.onnx", "-o", "numeric.edited.onnx", "--restore");
+                trial.Labelfuse("optimize", "numeric.edited.onnx", "-o", "numeric.edited.onnx");
+                foreach (string model in new[] { "numeric.onnx", "numeric.edited.onnx" })
+                {
+                    Trial.Same($"{kind} classes", [.. classes, ""], trial.Labelfuse("annotations", model, "--column", "Score").Split('\n'));
+                }
+            }
+        }
+    }
+
     // ML.NET counts every element of a fixed shape as a slot.
     public static void CheckMatrixSlots(Trial trial)
     {

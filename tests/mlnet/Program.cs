@@ -9,6 +9,7 @@ foreach (Pipeline pipeline in Pipelines.All(trial.Context))
     trial.Run(pipeline.Name, () => Exports.Check(trial, pipeline));
 }
 trial.Run("slots of a fixed matrix", () => Exports.CheckMatrixSlots(trial));
+trial.Run("numeric classes", () => Exports.CheckNumericClasses(trial));
 trial.Run("ordinal codes", () => Codes.CheckOrdinal(trial));
 trial.Run("character codes", () => Codes.CheckCharacters(trial));
 foreach (string inputs in Directory.GetFiles(trial.Folder, "*.inputs.onnx").Order())

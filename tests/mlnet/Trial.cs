@@ -32,7 +32,7 @@ sealed class Trial(MLContext context, string command, string folder)
 
     public string PathOf(string name) => Path.Combine(folder, name);
 
-    public void Labelfuse(params string[] arguments)
+    public string Labelfuse(params string[] arguments)
     {
         using var process = Process.Start(new ProcessStartInfo(command, arguments)
         {
@@ -41,9 +41,10 @@ sealed class Trial(MLContext context, string command, string folder)
             RedirectStandardError = true,
         })!;
         Task<string> errors = process.StandardError.ReadToEndAsync();
-        process.StandardOutput.ReadToEnd();
+        string output = process.StandardOutput.ReadToEnd();
         process.WaitForExit();
         if (process.ExitCode != 0) throw new InvalidOperationException(errors.Result);
+        return output;
     }
 
     public IDataView Apply(string model, IDataView rows) => context.Transforms.ApplyOnnxModel(PathOf(model)).Fit(rows).Transform(rows);

@@ -42,6 +42,7 @@ class detaching : public command {
     save(results);
     if (front_.empty() && header_.empty())
       notice({"the tables were not written; --tables and --header write them"});
+    if (!header_.empty()) warn(report.already_fused);
     if (!report.strings_left.empty()) notice({"strings remain in ", list_of(report.strings_left)});
     json_value list = json_value::array();
     for (const detached_table& each : report.tables) {

@@ -32,6 +32,18 @@ class splicing : public command {
                   "by default the one headed value, or the other of two");
     options->get_option("--default")
         ->description("What unknown keys give; --replace keeps the old default");
+    CLI::Option* replaced = options->get_option("--replace");
+    options->add_flag("--add", add_, "Keep the other entries; a value may name a key to act as")
+        ->needs(replaced);
+    CLI::Option* unknown =
+        options->add_option("--unknown", unknown_, "What a one-hot does with an unknown key")
+            ->check(CLI::IsMember({"error", "zeros"}))
+            ->needs(replaced)
+            ->excludes("--default");
+    options->add_option("--unknown-as", unknown_as_, "Treat unknown keys as this key")
+        ->needs(replaced)
+        ->excludes(unknown)
+        ->excludes("--default");
     options->add_flag("--exact", exact_, "Keep the apostrophes that export puts before formulas");
     offers_json();
   }
@@ -42,14 +54,16 @@ class splicing : public command {
   int run() override {
     if (!has("--before") && !has("--after") && !has("--replace"))
       throw CLI::RequiredError("--before, --after or --replace");
-    if (path_.empty() && !(has("--replace") && has("--default")))
-      throw CLI::RequiredError(has("--replace") ? "TABLE or --default" : "TABLE");
+    if (path_.empty() && (add_ || !has("--replace"))) throw CLI::RequiredError("TABLE");
+    if (path_.empty() && !has("--default") && !has("--unknown") && !has("--unknown-as"))
+      throw CLI::RequiredError("TABLE, --default, --unknown or --unknown-as");
     if (path_ == "-" && input == "-")
       throw CLI::ValidationError("TABLE", "only one file can be standard input");
-    if ((has("--key-type") && !has("--before")) || (has("--value-type") && !has("--after")))
+    if ((has("--key-type") && !has("--before")) ||
+        (has("--value-type") && !has("--after") && !add_))
       throw CLI::ValidationError(
           "the model gives that type; --key-type goes with --before, and --value-type with "
-          "--after");
+          "--after or --add");
     std::error_code absent;
     if (std::filesystem::equivalent(path_, output, absent))
       throw CLI::ValidationError("-o", "the output would replace the table");
@@ -69,8 +83,17 @@ class splicing : public command {
     format.lists_values = before == (own == data_type::string);
     if (own == data_type::string && !has("--key-type") && !has("--value-type"))
       format.row_number_type = data_type::int64;
-    const any_encoder table = read(format);
-    before ? splice_before(model, place_, table) : splice_after(model, place_, table);
+    any_encoder table = read(format);
+    if (before) {
+      const splice_report report = splice_before(
+          model, place_, table,
+          {.fallback = format.fallback ? std::optional(table.fallback()) : std::nullopt});
+      warnings_ = report.warnings;
+      if (table.value_type() == own && report.fallback != table.fallback())
+        table = any_encoder(table.keys(), table.values(), report.fallback);
+    } else {
+      splice_after(model, place_, table);
+    }
     finish();
     print_table_summary(table, json);
   }
@@ -78,20 +101,34 @@ class splicing : public command {
   void replace(model_file& model, table_format format) {
     const any_encoder old = find_encoder(model, place_);
     format.key_type = old.key_type();
-    format.value_type = old.value_type();
+    if (!has("--value-type")) format.value_type = old.value_type();
     format.lists_values =
         old.key_type() != data_type::string && old.value_type() == data_type::string;
     replace_options change;
     if (format.fallback) change.fallback = parse_fallback(old.value_type(), *format.fallback);
-    if (!path_.empty()) change.entries = read(format);
+    if (!path_.empty()) change.entries = add_ ? read_additions(format) : read(format);
+    change.add = add_;
+    if (has("--unknown"))
+      change.unknown = unknown_ == "error" ? on_unknown::error : on_unknown::zeros;
+    if (has("--unknown-as")) {
+      change.unknown_as = any_value::parse(old.key_type(), unknown_as_);
+      if (!change.unknown_as)
+        fail(errc::invalid_argument,
+             {"--unknown-as: ", quote(unknown_as_), " is no ", type_name(old.key_type())},
+             {"choose from ", show_all(old.keys(), 40)});
+    }
     const replace_report report = replace_table(model, place_, change);
+    warnings_ = report.warnings;
     finish();
-    const any_value fallback = change.fallback.value_or(old.fallback());
+    const any_value fallback = report.fallback.value_or(old.fallback());
+    const char* one_hot_action = report.unknown == on_unknown::error ? "error" : "zeros";
     if (json) {
       print_json({{"added", json_items(report.added)},
                   {"removed", json_items(report.removed)},
                   {"changed", json_items(report.changed)},
-                  {"default", json_item(fallback)}});
+                  {"default", json_item(fallback)},
+                  {"unknown", report.unknown ? one_hot_action : "default"},
+                  {"warnings", report.warnings}});
       return;
     }
     for (const auto& [verb, keys] : {std::pair{"added", report.added},
@@ -99,7 +136,31 @@ class splicing : public command {
                                      {"changed", report.changed}})
       print({verb, " ", counted(keys.size(), "key"), keys.size() > 0 ? ": " : "",
              show_all(keys, 10)});
-    print({"unknown keys give ", show(fallback)});
+    if (change.unknown_as) {
+      print({"unknown keys act as ", show(*change.unknown_as)});
+    } else if (report.unknown) {
+      print(
+          {"unknown keys give ", report.unknown == on_unknown::error ? "an " : "", one_hot_action});
+    } else {
+      print({"unknown keys give ", show(fallback)});
+    }
+  }
+
+  // Values that are no numbers name the keys that the new ones act as.
+  any_encoder read_additions(table_format format) {
+    std::optional<any_encoder> table;
+    try {
+      table = read(format);
+    } catch (const error&) {
+      if (format.key_type != data_type::string || has("--value-type")) throw;
+      format.value_type = data_type::string;
+      table = read(format);
+    }
+    if (is_numbered_ && !has("--base"))
+      fail(errc::invalid_argument,
+           {shown_path(path_), " has no values, and its row numbers are those of other keys"},
+           {"give a column of values, or with --base the first new number"});
+    return *table;
   }
 
   any_encoder read(const table_format& format) {
@@ -112,6 +173,7 @@ class splicing : public command {
       }
       const table_file file = read_table_file(read_text(path_, table_.encoding), format);
       notices_ = file.notices;
+      is_numbered_ = file.is_numbered;
       return file.table;
     } catch (const error& problem) {
       // It is the table's fault, not the model's.
@@ -124,12 +186,18 @@ class splicing : public command {
   void finish() {
     save();
     for (const std::string& each : notices_) notice({shown_path(path_), ": ", each});
+    warn(warnings_);
   }
 
   std::string path_;
   std::string place_;
   table_options table_;
   std::vector<std::string> notices_;
+  std::vector<std::string> warnings_;
+  std::string unknown_;
+  std::string unknown_as_;
+  bool add_ = false;
+  bool is_numbered_ = false;
   bool exact_ = false;
 };
 

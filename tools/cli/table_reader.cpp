@@ -230,7 +230,8 @@ table_file read_table_file(std::string_view text, const table_format& format) {
   if (rows.lines.empty())
     fail(errc::invalid_argument, {"the table has no rows"},
          {"if its one row is data, give --no-header"});
-  if (!rows.values) {
+  const bool is_numbered = !rows.values;
+  if (is_numbered) {
     const data_type usual = format.lists_values ? format.key_type : format.value_type;
     const any_column numbers =
         row_numbers(rows.lines.size(), format.base, format.row_number_type.value_or(usual));
@@ -244,7 +245,7 @@ table_file read_table_file(std::string_view text, const table_format& format) {
                           rejects ? on_repeat::keep_first : format.repeats);
   if (rejects && table.size() < values.size()) refuse_conflicts(rows, values);
   std::erase(rows.notices, "");
-  return {.table = table, .notices = rows.notices};
+  return {.table = table, .notices = rows.notices, .is_numbered = is_numbered};
 }
 
 }  // namespace labelfuse::cli

@@ -36,6 +36,7 @@ struct table_format {
 struct table_file {
   any_encoder table;
   std::vector<std::string> notices;
+  bool is_numbered = false;  // the file has one side, and row numbers are the other
 };
 
 any_value parse_fallback(data_type type, std::string_view text);

@@ -33,6 +33,8 @@ LABELFUSE_FUNCTION void write_annotation_items(model_ref model, std::string_view
 LABELFUSE_FUNCTION std::vector<annotation_info> list_annotations(model_view model);
 
 /// The items of an annotation, of whatever type. Throws `error` if there is no such annotation.
+/// ML.NET stores no slot names for numeric classes, so its `Score` then gives what `PredictedLabel`
+/// holds for each class.
 LABELFUSE_FUNCTION any_column read_annotation_items(model_view model, std::string_view column,
                                                     std::string_view kind = slot_names);
 

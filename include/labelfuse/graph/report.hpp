@@ -120,12 +120,20 @@ struct unzipped_output {
   any_column labels;
 };
 
+/// What a one-hot does with a key that is none of its categories.
+enum class on_unknown : std::uint8_t { error, zeros };
+
 /// How a table's entries changed, by their keys.
 struct replace_report {
   any_column added;
   any_column removed;
   any_column changed;
-  std::vector<std::string> warnings{};  ///< see `edit_warnings`
+  /// What unknown keys now give.
+  std::optional<any_value> fallback{};
+  /// What they do in its place, if the table is a one-hot or leads to one.
+  std::optional<on_unknown> unknown{};
+  /// That the table is a fused one, and the `edit_warnings`.
+  std::vector<std::string> warnings{};
 };
 
 /// A lookup that `detach` has taken out of a model.

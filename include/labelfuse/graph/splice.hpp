@@ -1,9 +1,9 @@
 #pragma once
 
-#include <optional>
 #include <string_view>
 
 #include "labelfuse/graph/optimize.hpp"
+#include "labelfuse/graph/splice_options.hpp"
 
 namespace labelfuse {
 
@@ -12,24 +12,24 @@ namespace labelfuse {
 // reverse, a number that does not fit, or a table that the model's opsets cannot hold.
 
 /// The input keeps its name and shape, and takes the table's keys in place of its values.
-/// The table is fused with an encoder that it meets.
-LABELFUSE_FUNCTION void splice_before(model_ref model, std::string_view input,
-                                      const any_encoder& table);
+/// The table is fused with an encoder that it meets. It also throws if a later node would fail on a
+/// value. A default that nobody chose never reads an embedding's last row: see `before_options`.
+///
+///     splice_before(model, "size", any_encoder({"S", "M"}, {0, 1}, -1), {.fallback = 0});
+LABELFUSE_FUNCTION splice_report splice_before(model_ref model, std::string_view input,
+                                               const any_encoder& table,
+                                               const before_options& options = {});
 
 /// The output, by its full or its column name, gives the table's values in place of its keys. Its
 /// slot names stay, and its key values go. The table is fused with an encoder that it meets.
 LABELFUSE_FUNCTION void splice_after(model_ref model, std::string_view output,
                                      const any_encoder& table);
 
-struct replace_options {
-  /// The new keys and values; its own fallback is not used. Without it, the entries stay.
-  std::optional<any_encoder> entries{};
-  /// The new default. Without it, the default stays.
-  std::optional<any_value> fallback{};
-};
-
 /// Changes the table that `find_encoder` finds by this name. It also throws if a later node would
-/// fail on a new value, or if a one-hot would not have one key for each of its columns.
+/// fail on a new value, or if a one-hot would not have one key for each of its columns; `add` and
+/// `unknown_as` may give a column more. The report warns if the table is a fused one.
+///
+///     replace_table(model, "colour", {.unknown = on_unknown::zeros});
 LABELFUSE_FUNCTION replace_report replace_table(model_ref model, std::string_view name,
                                                 const replace_options& options);
 

@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "labelfuse/graph/detail/edit/noting.hpp"
 #include "labelfuse/graph/detail/fuse/rule.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
@@ -85,6 +86,7 @@ inline bool eliminate_dead_entries(rule_context& run, node& encoder) {
     if (live[entry] != 0) entries.push_back(entry);
   }
   if (entries.size() == live.size()) return false;
+  noting(run.graph, encoder).drops(live.size() - entries.size());
   run.graph.set_table(encoder, table.only(std::move(entries), run.graph.workers));
   return run.applied({&encoder});
 }

@@ -112,6 +112,11 @@ inline bool fuse_cases(rule_context& run, node& where) {
   const node& encoder = add_lookup(run.graph, *where.home, &where, first->test->in(),
                                    table->with_outcomes(*stored), found);
   if (stored->type != type) add_cast(run.graph, *where.home, &where, found, type, where.out());
+  noting note(run.graph, encoder);
+  if (const attempt<chain> rest =
+          chain_ending_in(*cases.back().otherwise, where.home, /*past_moves=*/false))
+    note.has_keys_of(*rest->head);
+  note.holds(where);
   std::vector<const node*> nodes;
   for (const case_of& each : cases) {
     nodes.insert(nodes.end(), {each.test, each.where});

@@ -81,7 +81,7 @@ inline bool fuse_column_encoders(rule_context& run, node& pick) {
   const node* maker = local_producer(source, &home);
   node& next = maker != nullptr ? **std::next(maker->position) : *home.nodes.front();
   value& numbered = run.graph.add_value(home, "numbered");
-  add_lookup(run.graph, home, &next, source, numbers, numbered);
+  noting note(run.graph, add_lookup(run.graph, home, &next, source, numbers, numbered));
   std::vector<value*> parts(columns.size());
   for (value*& part : parts) part = &run.graph.add_value(home, "column");
   add_split(run.graph, next, numbered, first->axis, parts);
@@ -90,6 +90,7 @@ inline bool fuse_column_encoders(rule_context& run, node& pick) {
     const one_hot_column& column = columns[at];
     const raw_column own = numbers.outcomes().pick(numbers.locate(column.keys, semantics::runtime));
     nodes.push_back(column.encoder);
+    note.has_keys_of(*column.encoder).holds(*column.encoder);
     replace_categories(
         run.graph, *column.one_hot, *parts[at],
         make_words(data_type::int64, column.key_entries.size(), [&](std::size_t category) {

@@ -105,6 +105,7 @@ inline bool fuse_imputer(rule_context& run, node& where) {
   std::vector<const node*> nodes{&where};
   for (const auto& [reader, table] : readers) {
     nodes.push_back(reader);
+    noting(run.graph, *reader).holds(where);
     if (reader->is(family::lookup)) {
       run.graph.set_table(*reader, table);
     } else {

@@ -275,7 +275,10 @@ inline bool fold_into_keys(rule_context& run, node& table, const value* start) {
   std::vector<const node*> nodes = before.steps;
   nodes.push_back(&table);
   for (const node* each : before.steps) {
-    if (each->is(family::lookup)) run.fused_into[each] = &table;
+    noting(graph, table).holds(*each);
+    if (!each->is(family::lookup)) continue;
+    noting(graph, table).has_keys_of(*each);
+    run.fused_into[each] = &table;
   }
   if (widens)
     source =

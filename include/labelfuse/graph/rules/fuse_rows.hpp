@@ -19,6 +19,7 @@
 #include <vector>
 
 #include "labelfuse/graph/detail/outputs/columns.hpp"
+#include "labelfuse/graph/detail/rows/plan_notes.hpp"
 #include "labelfuse/graph/detail/rows/planner.hpp"
 #include "labelfuse/graph/detail/rows/readers/coded_trees.hpp"
 #include "labelfuse/graph/detail/rows/readers/linear.hpp"
@@ -145,7 +146,9 @@ inline bool fuse_rows(rule_context& run, scope& home) {
       continue;
     }
     record(run, *best);
+    const plan_notes notes(run.graph, group, *best);
     best->apply();
+    notes.write();
     changed = true;
   }
   if (!changed && !blocked.nodes.empty()) {

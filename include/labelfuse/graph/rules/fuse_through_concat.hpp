@@ -79,6 +79,7 @@ inline bool fuse_through_concat(rule_context& run, node& concat) {
   editor::move_before(concat, *next);
   for (const chain& part : parts->chains) {
     nodes.push_back(part.head);
+    noting(run.graph, *part.head).holds(*next);
     write_chain(run.graph, part, stored, concat,
                 *inputs.emplace_back(&run.graph.add_value(home, "looked_up")));
   }

@@ -5,6 +5,7 @@
 #include "labelfuse/graph/annotations.hpp"
 #include "labelfuse/graph/detail/api/warned.hpp"
 #include "labelfuse/graph/detail/outputs/carriers.hpp"
+#include "labelfuse/graph/detail/outputs/class_labels.hpp"
 #include "labelfuse/graph/detail/outputs/recoder.hpp"
 #include "labelfuse/graph/detail/outputs/renaming.hpp"
 #include "labelfuse/graph/detail/outputs/selecting.hpp"
@@ -41,7 +42,9 @@ LABELFUSE_FUNCTION std::vector<annotation_info> list_annotations(model_view mode
 
 LABELFUSE_FUNCTION any_column read_annotation_items(model_view model, std::string_view column,
                                                     std::string_view kind) {
-  return detail::to_any_column(detail::read_items(model, column, kind));
+  const auto labels =
+      kind == slot_names ? detail::numeric_class_labels(model, column) : std::nullopt;
+  return detail::to_any_column(labels ? *labels : detail::read_items(model, column, kind));
 }
 
 LABELFUSE_FUNCTION bool remove_annotation(model_ref model, std::string_view column,

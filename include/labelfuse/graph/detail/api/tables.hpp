@@ -7,10 +7,13 @@
 #include "labelfuse/graph/detail/fuse/driver.hpp"
 #include "labelfuse/graph/detail/inspect/drawing.hpp"
 #include "labelfuse/graph/detail/tables/detaching.hpp"
+#include "labelfuse/graph/detail/tables/fused_tables.hpp"
 #include "labelfuse/graph/detail/tables/replacing.hpp"
+#include "labelfuse/graph/detail/tables/splitting.hpp"
 #include "labelfuse/graph/dot.hpp"
 #include "labelfuse/graph/encoders.hpp"
 #include "labelfuse/graph/splice.hpp"
+#include "labelfuse/graph/split.hpp"
 
 namespace labelfuse {
 
@@ -44,9 +47,19 @@ LABELFUSE_FUNCTION any_encoder find_fused_encoder(model_ref model, std::string_v
   return detail::read_any_table(holder);
 }
 
-LABELFUSE_FUNCTION void splice_before(model_ref model, std::string_view input,
-                                      const any_encoder& table) {
-  detail::attach_before(model, detail::table_of(table), input, detail::builtin_rules());
+LABELFUSE_FUNCTION splice_report splice_before(model_ref model, std::string_view input,
+                                               const any_encoder& table,
+                                               const before_options& options) {
+  splice_report report = detail::attach_before(
+      model, detail::table_of(table), input,
+      options.fallback ? detail::raw_of(*options.fallback) : detail::raw_column(),
+      detail::builtin_rules());
+  return detail::warned(std::move(report), model);
+}
+
+LABELFUSE_FUNCTION void split_input(model_ref model, std::string_view input,
+                                    const std::vector<std::string>& names) {
+  detail::split_matrix(model, input, names);
 }
 
 LABELFUSE_FUNCTION void splice_after(model_ref model, std::string_view output,
@@ -56,10 +69,8 @@ LABELFUSE_FUNCTION void splice_after(model_ref model, std::string_view output,
 
 LABELFUSE_FUNCTION replace_report replace_table(model_ref model, std::string_view name,
                                                 const replace_options& options) {
-  replace_report report = detail::replace_entries(
-      model, name, options.entries ? &detail::table_of(*options.entries) : nullptr,
-      options.fallback ? detail::raw_of(*options.fallback) : detail::raw_column(),
-      detail::builtin_rules());
+  replace_report report =
+      detail::table_replacement(model, name, detail::builtin_rules()).apply(options);
   return detail::warned(std::move(report), model);
 }
 
@@ -76,6 +87,7 @@ LABELFUSE_FUNCTION data_type output_type(model_view model, std::string_view outp
 }
 
 LABELFUSE_FUNCTION detach_report detach_tables(model_ref model, optimize_options options) {
+  std::vector<std::string> already_fused = detail::describe_fused_tables(model);
   // Each column keeps a table of its own, with all of its keys.
   detail::driver fusing(model, detail::builtin_rules(), options,
                         {&detail::rule_traits::changes_keys});
@@ -85,7 +97,8 @@ LABELFUSE_FUNCTION detach_report detach_tables(model_ref model, optimize_options
   return detail::warned(detach_report{.tables = std::move(done.tables),
                                       .front = std::move(done.front),
                                       .strings_left = std::move(done.strings_left),
-                                      .declined = std::move(fused.declined)},
+                                      .declined = std::move(fused.declined),
+                                      .already_fused = std::move(already_fused)},
                         model);
 }
 

@@ -44,6 +44,16 @@ class messages {
     proto.set_name(name);
   }
 
+  void set_doc_string(const node& described, const std::string& text) {
+    onnx::NodeProto& proto = of(described);
+    if (proto.doc_string() == text) return;
+    undo_.emplace_back([&proto, had_one = proto.has_doc_string(), old = proto.doc_string()] {
+      proto.set_doc_string(old);
+      if (!had_one) proto.clear_doc_string();
+    });
+    proto.set_doc_string(text);
+  }
+
   // The changes so far stay.
   void keep() { undo_.clear(); }
 

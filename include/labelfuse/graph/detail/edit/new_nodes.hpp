@@ -3,6 +3,7 @@
 // The encoders that edits add. operations.hpp, which comes with this, has the other nodes.
 
 #include "labelfuse/graph/detail/edit/editor.hpp"
+#include "labelfuse/graph/detail/edit/noting.hpp"
 #include "labelfuse/graph/detail/edit/operations.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {

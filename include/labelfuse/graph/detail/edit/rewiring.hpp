@@ -130,6 +130,10 @@ class rewiring {
 
   void set_name(node& renamed, const std::string& name) { messages_.set_name(renamed, name); }
 
+  void set_doc_string(const node& described, const std::string& text) {
+    messages_.set_doc_string(described, text);
+  }
+
   static void move_before(node& moved, node& next) {
     moved.home->nodes.splice(next.position, moved.home->nodes, moved.position);
   }

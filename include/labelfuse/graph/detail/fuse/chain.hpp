@@ -67,10 +67,15 @@ inline void write_chain(editor& graph, const chain& fused, data_type type, node&
     current = &output;
   }
   if (cast) add_cast(graph, home, &next, *current, type, end);
+  noting note(graph, *fused.head);
   for (node* move : fused.moves) {
+    note.holds(*move);
     if (!move->is(family::move)) graph.erase(*move);
   }
-  for (node* absorbed : fused.dropped) graph.erase(*absorbed);
+  for (node* absorbed : fused.dropped) {
+    note.holds(*absorbed);
+    graph.erase(*absorbed);
+  }
 }
 
 }  // namespace labelfuse::detail::inline LABELFUSE_BUILD

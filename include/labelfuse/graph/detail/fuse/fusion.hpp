@@ -264,7 +264,10 @@ class fusion {
     for (const taken& each : path_) {
       (each.stays ? fused.moves : fused.dropped).push_back(each.step);
       run_->fused_into[each.step] = head_;
-      for (const node* sibling : each.siblings) run_->fused_into[sibling] = head_;
+      for (const node* sibling : each.siblings) {
+        run_->fused_into[sibling] = head_;
+        noting(run_->graph, *head_).has_keys_of(*sibling).holds(*sibling);
+      }
       std::vector<const node*> nodes{head_};
       nodes.insert(nodes.end(), each.siblings.begin(), each.siblings.end());
       nodes.push_back(each.step);

@@ -43,6 +43,8 @@ inline node& replace_categories(editor& graph, node& one_hot, value& input,
 inline node& number_categories(editor& graph, node& one_hot, const lookup_table& positions) {
   value& position = graph.add_value(*one_hot.home, "category");
   node& encoder = add_lookup(graph, *one_hot.home, &one_hot, one_hot.in(), positions, position);
+  noting(graph, encoder).has_keys_of(one_hot);
+  noting(graph, one_hot).clear();
   replace_categories(graph, one_hot, position, count_from(0, category_count(one_hot)));
   return encoder;
 }

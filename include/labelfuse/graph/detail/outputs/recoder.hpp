@@ -26,6 +26,7 @@ class recoder {
     value& found = fresh();
     encoder = &add_lookup(*graph_, graph_->main(), nullptr, source.head->in(),
                           source.table.with_outcomes(stored), found);
+    noting(*graph_, *encoder).has_keys_of(*source.head);
     current_ = &found;
     type_ = stored.type;
     for (const node* move : source.moves) {

@@ -14,6 +14,8 @@
 #include "labelfuse/graph/detail/inspect/table_list.hpp"
 #include "labelfuse/graph/detail/outputs/carriers.hpp"
 #include "labelfuse/graph/detail/outputs/swapping.hpp"
+#include "labelfuse/graph/detail/tables/implicit_default.hpp"
+#include "labelfuse/graph/splice_options.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
@@ -124,20 +126,39 @@ inline void fuse_encoders_from(rule_context& run, std::vector<builtin_rule> rule
   while (!head.erased && fuse_from(run, head)) run.graph.settle();
 }
 
-inline void attach_before(model_ref model, const lookup_table& table, std::string_view name,
-                          std::vector<builtin_rule> rules) {
+inline splice_report attach_before(model_ref model, const lookup_table& table,
+                                   std::string_view name, const raw_column& chosen_fallback,
+                                   std::vector<builtin_rule> rules) {
   rule_context run(model, semantics::both, {});
+  run.rules = rules;
   editor& graph = run.graph;
   value& old = find_input(graph.index, name);
   if (old.output_count > 0) check_own_output(old, name);
-  const attached_table nodes(
-      graph, table.keys(),
-      fit_side(table.outcomes(), element_type_of(old), "values", "the input " + quote(name)));
+  const std::string place = "the input " + quote(name);
+  const data_type type = element_type_of(old);
+  const bool is_implicit = chosen_fallback.size() == 0 && is_usual_fallback(table.fallback());
+  const raw_column values = fit_side(table.values(), type, "values", place);
+  raw_column fallback = fit_side(chosen_fallback.size() > 0 ? chosen_fallback : table.fallback(),
+                                 type, "values", place);
+  // A default that nobody chose may fail the run: the model then refuses unknown keys.
+  const raw_column tried = is_implicit ? values : join(values, fallback);
+  if (tried.size() > 0) value_trial(run, tried).follow(old, tried);
+  splice_report report;
+  if (is_implicit) fallback = implicit_default(run, old, values, report.warnings).settle(fallback);
+  if (const maybe_dims& shape = old.known.shape;
+      shape && shape->size() > 1 && row_width(old) != 1) {
+    report.warnings.push_back(concat(
+        {"the table maps every column of the matrix ", quote(name),
+         "; to map only one, first give each column an input of its own with labelfuse split"}));
+  }
+  report.fallback = to_any_column(fallback)[0];
+  const attached_table nodes(graph, table.keys(), join(values, fallback));
   value& input = graph.replace_graph_input(old, table.keys().type);
   node& encoder = nodes.add(graph.main().nodes.empty() ? nullptr : graph.main().nodes.front(),
                             input, old, input.name);
   fuse_encoders_from(run, std::move(rules), encoder);
   graph.commit();
+  return report;
 }
 
 inline void attach_after(model_ref model, const lookup_table& table, std::string_view name,

@@ -1,98 +1,20 @@
 #pragma once
 
-// Gives a table in a model other entries, or another default.
+// Gives a table in a model other entries, or another answer to unknown keys.
 
 #include <algorithm>
 #include <cstddef>
+#include <optional>
 #include <string>
 #include <string_view>
-#include <unordered_set>
 #include <utility>
 #include <vector>
 
-#include "labelfuse/graph/detail/fuse/one_hot.hpp"
 #include "labelfuse/graph/detail/tables/attaching.hpp"
+#include "labelfuse/graph/detail/tables/value_trial.hpp"
+#include "labelfuse/graph/splice_options.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
-
-// Follows new values through the nodes after a table, and throws if one of those would fail on any.
-class value_trial {
- public:
-  value_trial(const rule_context& run, const raw_column& values) : run_(&run), values_(values) {}
-
-  // `items` are what the values have become in this tensor.
-  void follow(const value& tensor, const raw_column& items) {
-    if (!seen_.insert(&tensor).second ||
-        seen_.size() > most_readers_examined * most_nodes_looked_past)
-      return;
-    for (const auto [reader, slot] : tensor.uses) {
-      if (reader->op == opcode::opaque) continue;
-      check(*reader, slot, items);
-      if (const attempt<raw_column> next =
-              copies_elements({reader, slot}) ? items : evaluate(*reader, slot, items))
-        follow(reader->out(), *next);
-    }
-  }
-
- private:
-  [[noreturn]] void refuse_value(const node& reader, std::size_t entry,
-                                 const std::string& mend) const {
-    fail(errc::invalid_argument,
-         {describe(*reader.proto), " would fail on the value ", values_.show(entry)}, {mend});
-  }
-
-  void check(const node& reader, std::size_t slot, const raw_column& items) const {
-    const data_type to = reader.op == opcode::cast ? cast_target(reader) : data_type::unknown;
-    if (to != data_type::unknown && to != data_type::string) {
-      const std::size_t entry = first_uncastable(items, to);
-      if (entry < items.size())
-        refuse_value(reader, entry, concat({"give values that can be cast to ", type_name(to)}));
-    }
-    if (slot == 1 && is_integer(items.type) &&
-        is_any_of(reader.op, {opcode::gather, opcode::gather_nd, opcode::extractor}))
-      check_indices(reader, items);
-    const attempt<lookup_table> categories =
-        reader.op == opcode::one_hot && refuses_unknown(reader) ? categories_of(reader) : refusal{};
-    const attempt<raw_column> keys =
-        categories ? cast_column(items, categories->keys().type) : refusal{};
-    if (!keys) return;
-    const buffer<entry_t> places = categories->locate(*keys, semantics::runtime);
-    const auto entry =
-        static_cast<std::size_t>(std::ranges::find(places, no_entry) - places.begin());
-    if (entry < places.size())
-      refuse_value(reader, entry,
-                   concat({"give one of its ", categories->size(), " categories, such as ",
-                           categories->keys().show(0)}));
-  }
-
-  void check_indices(const node& pick, const raw_column& indices) const {
-    const dims shape = pick.in().known.shape.value_or(dims());
-    const bool is_extractor = pick.op == opcode::extractor;
-    const auto axis =
-        to_axis(is_extractor ? -1 : int_attribute(*pick.proto, "axis", 0), shape.size());
-    if (!axis || shape[*axis] == open_dim) return;
-    for (std::size_t entry = 0; entry < indices.size(); ++entry) {
-      const word index = indices.words[entry];
-      if (index >= shape[*axis] || index < (is_extractor ? 0 : -shape[*axis]))
-        refuse_value(pick, entry, concat({"it takes the indices 0 to ", shape[*axis] - 1}));
-    }
-  }
-
-  [[nodiscard]] attempt<raw_column> evaluate(const node& reader, std::size_t slot,
-                                             const raw_column& items) const {
-    attempt<raw_column> results = run_->evaluate_alone(
-        reader, slot, items, growth_limit({items, items, key_rules::version4}));
-    if (results.why().fails_run)
-      fail(errc::invalid_argument,
-           {describe(*reader.proto), " would fail on a new value: ", results.why().reason},
-           {"give another value"});
-    return results;
-  }
-
-  const rule_context* run_;
-  raw_column values_;
-  std::unordered_set<const value*> seen_;
-};
 
 inline replace_report compare_tables(const lookup_table& before, const lookup_table& after) {
   const buffer<entry_t> old_entries = before.finder().locate(after.keys());
@@ -117,66 +39,259 @@ inline replace_report compare_tables(const lookup_table& before, const lookup_ta
           .changed = to_any_column(after.keys().pick(changed))};
 }
 
-inline void replace_one_hot(editor& graph, node& one_hot, const lookup_table& positions) {
-  const std::size_t width = category_count(one_hot);
-  const auto is_column = [&](word position) {
-    return position >= 0 && std::cmp_less(position, width);
-  };
-  if (positions.fallback().words[0] != -1) {
-    fail(errc::invalid_argument,
-         {describe(*one_hot.proto), " has no default: an unknown key sets no column"},
-         {"leave the default out"});
-  }
-  const attempt<raw_column> categories = std::ranges::all_of(positions.values().words, is_column)
-                                             ? as_categories(positions, width)
-                                             : refusal{};
-  if (!categories) {
-    fail(errc::invalid_argument,
-         {describe(*one_hot.proto), " has ", counted(width, "column"),
-          ", and its width cannot change, but the table has ", counted(positions.size(), "key"),
-          positions.size() == width ? " at other positions" : ""},
-         {"give one key for each position from 0 to ", width - 1});
-  }
-  graph.set_list(one_hot, categories->is_text() ? "cats_strings" : "cats_int64s", *categories);
+// The entries of both, in the order of `base`; `patch` wins. The default is that of `base`.
+inline lookup_table with_entries_of(const lookup_table& base, const lookup_table& patch) {
+  return lookup_table(join(base.keys(), patch.keys()),
+                      join(join(base.values(), patch.values()), base.fallback()), patch.rules())
+      .without_repeats(on_repeat::keep_last);
 }
 
-// With `entries` null the entries stay, and with `fallback` empty the default.
-inline replace_report replace_entries(model_ref model, std::string_view name,
-                                      const lookup_table* entries, const raw_column& fallback,
-                                      std::vector<builtin_rule> rules) {
-  rule_context run(model, semantics::runtime, {});
-  run.rules = std::move(rules);
-  node& holder = table_list(run.graph.index).find(name);
-  const lookup_table old = table_of(read_any_table(holder));
-  const std::string place = describe(*holder.proto);
-  const data_type type = old.outcomes().type;
-  const raw_column keys =
-      entries != nullptr ? fit_side(entries->keys(), old.keys().type, "keys", place) : old.keys();
-  const raw_column values =
-      entries != nullptr ? fit_side(entries->values(), type, "values", place) : old.values();
-  const lookup_table table =
-      distinct_table(keys,
-                     join(values, fallback.size() > 0 ? fit_side(fallback, type, "default", place)
-                                                      : old.fallback()),
-                     holder.home->ml_opset);
-  if (holder.op == opcode::one_hot) {
-    replace_one_hot(run.graph, holder, table);
-  } else {
-    if (!holder.table)
-      fail(errc::unsupported, {place, " cannot be changed: ", holder.table.why().reason});
+// A one-hot counts as a table from category to position, with the default -1. If it cannot hold the
+// new table by itself, an encoder goes before it.
+class table_replacement {
+ public:
+  table_replacement(model_ref model, std::string_view name, std::vector<builtin_rule> rules)
+      : run_(model, semantics::runtime, {}),
+        holder_(&table_list(run_.graph.index).find(name)),
+        old_(table_of(read_any_table(*holder_))),
+        place_(describe(*holder_->proto)),
+        fused_(describe_note(place_, read_note(holder_->proto->doc_string()))) {
+    run_.rules = std::move(rules);
+    if (holder_->op != opcode::one_hot && !holder_->table)
+      fail(errc::unsupported, {place_, " cannot be changed: ", holder_->table.why().reason});
+  }
+
+  replace_report apply(const replace_options& options) {
+    if (options.unknown ? options.fallback || options.unknown_as
+                        : options.fallback && options.unknown_as)
+      fail(errc::invalid_argument, {"unknown keys can do only one thing"},
+           {"give a default, or zeros or error, or a key to treat them as"});
+    if (options.add && !options.entries) fail(errc::invalid_argument, {"there is no table to add"});
+    lookup_table table =
+        options.entries ? new_entries(table_of(*options.entries), options.add) : old_;
+    table = table.with_outcomes(join(table.values(), new_fallback(table, options)));
+    if (holder_->op == opcode::one_hot) {
+      change_one_hot(table, options);
+    } else {
+      change_encoder(table, options.unknown);
+    }
+    replace_report report = compare_tables(old_, table);
+    report.fallback = to_any_column(table.fallback())[0];
+    report.unknown = unknown_;
+    if (!fused_.empty())
+      warnings_.push_back(concat(
+          {fused_, ", so this edit may not do what it would in the original",
+           options.entries || options.fallback ? ": new values skip the fused steps; " : "; ",
+           way_out}));
+    report.warnings = std::move(warnings_);
+    run_.graph.commit();
+    return report;
+  }
+
+ private:
+  static constexpr std::string_view way_out =
+      "edit the model as it was exported, and optimize it again";
+
+  // `fail`, which also says if the table is fused, since that may be the real cause.
+  [[noreturn]] void refuse_edit(errc code, const std::string& cause,
+                                const std::string& mend) const {
+    fail(code, {cause}, {mend, fused_.empty() ? "" : concat({"; but ", fused_, "; ", way_out})});
+  }
+
+  [[nodiscard]] raw_column values_of_keys(const lookup_table& table, const raw_column& keys) const {
+    const buffer<entry_t> entries = table.finder().locate(keys);
+    const auto lost =
+        static_cast<std::size_t>(std::ranges::find(entries, no_entry) - entries.begin());
+    if (lost == entries.size()) return table.outcomes().pick(entries);
+    constexpr std::size_t most_shown = 40;
+    std::string choices;
+    for (std::size_t entry = 0; entry < std::min(table.size(), most_shown); ++entry)
+      choices += (entry == 0 ? "" : ", ") + table.keys().show(entry);
+    if (table.size() > most_shown) choices += concat({" and ", table.size() - most_shown, " more"});
+    refuse_edit(errc::not_found, concat({place_, " has no key ", keys.show(lost)}),
+                "choose from " + choices);
+  }
+
+  lookup_table new_entries(const lookup_table& given, bool adds) {
+    const bool names_keys =
+        adds && given.outcomes().is_text() && old_.keys().is_text() && !old_.outcomes().is_text();
+    const raw_column values =
+        names_keys ? values_of_keys(old_, given.values())
+                   : fit_side(given.values(), old_.outcomes().type, "values", place_);
+    const lookup_table table =
+        distinct_table(fit_side(given.keys(), old_.keys().type, "keys", place_),
+                       join(values, old_.fallback()), holder_->home->ml_opset);
+    if (adds && !names_keys && holder_->op == opcode::one_hot) warn_if_a_category(values);
+    return adds ? with_entries_of(old_, table) : table;
+  }
+
+  // Where the categories are numbers too, a position may have been meant as a category.
+  void warn_if_a_category(const raw_column& positions) {
+    const attempt<raw_column> keys = cast_column(positions, old_.keys().type);
+    const buffer<entry_t> entries = keys ? old_.finder().locate(*keys) : buffer<entry_t>();
+    for (std::size_t at = 0; at < entries.size(); ++at) {
+      if (entries[at] == no_entry || same_item(old_.outcomes(), entries[at], positions, at))
+        continue;
+      warnings_.push_back(concat({"the value ", positions.show(at), " was taken as a position in ",
+                                  place_, "; for the category ", keys->show(at), ", give ",
+                                  old_.outcomes().show(entries[at])}));
+      return;
+    }
+  }
+
+  [[nodiscard]] raw_column new_fallback(const lookup_table& table,
+                                        const replace_options& options) const {
+    if (options.unknown_as)
+      return values_of_keys(
+          table, fit_side(raw_of(*options.unknown_as), old_.keys().type, "keys", place_));
+    if (!options.fallback) return old_.fallback();
+    const raw_column fallback =
+        fit_side(raw_of(*options.fallback), old_.outcomes().type, "default", place_);
+    if (holder_->op == opcode::one_hot && fallback.words[0] != -1)
+      refuse_edit(errc::invalid_argument, place_ + " has no default: an unknown key sets no column",
+                  "use --unknown zeros, --unknown error or --unknown-as KEY");
+    return fallback;
+  }
+
+  void change_one_hot(const lookup_table& positions, const replace_options& options) {
+    const std::size_t width = category_count(*holder_);
+    const bool fits = std::ranges::all_of(positions.values().words, [&](word position) {
+      return position >= 0 && std::cmp_less(position, width);
+    });
+    const attempt<raw_column> categories =
+        fits ? as_categories(positions.with_outcomes(join(positions.values(), old_.fallback())),
+                             width)
+             : refusal{};
+    if (!fits || (!categories && options.entries && !options.add)) {
+      const std::string cause =
+          concat({place_, " has ", counted(width, "column"), ", and its width cannot change"});
+      if (options.add)
+        refuse_edit(errc::invalid_argument, cause,
+                    concat({"give each key a category, or a position from 0 to ", width - 1}));
+      refuse_edit(errc::invalid_argument,
+                  concat({cause, ", but the table has ", counted(positions.size(), "key"),
+                          positions.size() == width ? " at other positions" : ""}),
+                  concat({"give one key for each position from 0 to ", width - 1,
+                          ", or add aliases with --add"}));
+    }
+    node& one_hot = options.unknown ? with_unknown(*holder_, *options.unknown) : *holder_;
+    if (!options.unknown_as)
+      unknown_ = refuses_unknown(one_hot) ? on_unknown::error : on_unknown::zeros;
+    if (options.unknown_as || (options.entries && !categories)) {
+      put_encoder_before(one_hot, positions);
+    } else if (options.entries) {
+      run_.graph.set_list(one_hot, categories->is_text() ? "cats_strings" : "cats_int64s",
+                          *categories);
+    }
+  }
+
+  // The encoder takes the one-hot's name, so that the next edit finds the keys by it.
+  void put_encoder_before(node& one_hot, const lookup_table& positions) {
+    editor& graph = run_.graph;
+    scope& home = *one_hot.home;
+    graph.opsets.require(home, opcode::label_encoder);
+    if (!graph.opsets.can_store(home, positions.keys().type, data_type::int64))
+      fail(errc::unsupported, {"the model's opsets allow no new table before ", place_});
+    // A OneHotEncoder truncates floats by itself, and an encoder does not.
+    if (!positions.keys().is_text() && one_hot.in().known.type != data_type::int64) {
+      graph.opsets.require(home, opcode::cast);
+      value& keys = graph.add_value(home, "keys");
+      add_cast(graph, home, &one_hot, one_hot.in(), data_type::int64, keys);
+      graph.set_input(one_hot, 0, &keys);
+    }
+    node& encoder = number_categories(graph, one_hot, positions);
+    if (one_hot.proto->name().empty()) return;
+    graph.set_name(*encoder.out().sole_reader(), "");
+    graph.set_name(encoder, one_hot.proto->name());
+  }
+
+  node& with_unknown(node& one_hot, on_unknown action) {
+    if (refuses_unknown(one_hot) == (action == on_unknown::error)) return one_hot;
+    onnx::NodeProto changed = *one_hot.proto;
+    set_int(changed, "zeros", action == on_unknown::zeros ? 1 : 0);
+    node& added = add_operation(run_.graph, *one_hot.home, &one_hot, std::move(changed),
+                                {&one_hot.in()}, one_hot.out());
+    run_.graph.erase(one_hot);
+    return added;
+  }
+
+  void change_encoder(lookup_table& table, std::optional<on_unknown> action) {
     // What the table gave before may fail on purpose, as the default of a strict one-hot does.
-    const buffer<entry_t> known = key_finder(old.outcomes()).locate(table.outcomes());
+    const buffer<entry_t> known = key_finder(old_.outcomes()).locate(table.outcomes());
     std::vector<entry_t> fresh;
     for (entry_t entry = 0; entry < known.size(); ++entry) {
-      if (known[entry] == no_entry || (known[entry] == old.size() && entry < table.size()))
+      const bool is_key = entry < table.size();
+      if (known[entry] == no_entry ||
+          (is_key && (known[entry] == old_.size() || action == on_unknown::error)))
         fresh.push_back(entry);
     }
     const raw_column tried = table.outcomes().pick(fresh);
-    if (!fresh.empty()) value_trial(run, tried).follow(holder.out(), tried);
-    run.graph.set_table(holder, table);
+    if (action) table = table.with_outcomes(join(table.values(), change_readers(*action)));
+    if (!fresh.empty()) value_trial(run_, tried).follow(holder_->out(), tried);
+    run_.graph.set_table(*holder_, table);
+    unknown_ = action_on(table.fallback());
   }
-  run.graph.commit();
-  return compare_tables(old, table);
-}
+
+  std::vector<node*> one_hots_after() {
+    readers_past readers([](const use& read) {
+      return read.slot == 0 && (only_moves(*read.reader) || read.reader->op == opcode::cast);
+    });
+    readers.add(holder_->out());
+    std::vector<node*> one_hots = run_.graph.index.all_nodes();
+    std::erase_if(one_hots, [&](const node* each) {
+      return each->op != opcode::one_hot || std::ranges::count(readers.nodes, each) == 0;
+    });
+    return one_hots;
+  }
+
+  // What the one-hots after the encoder do with its default, if that is none of their categories.
+  std::optional<on_unknown> action_on(const raw_column& fallback) {
+    const std::vector<node*> one_hots = one_hots_after();
+    const auto is_unknown = [&](const node* each) { return sets_no_column(*each, fallback); };
+    if (one_hots.empty() || !std::ranges::all_of(one_hots, is_unknown)) return {};
+    const auto refuses = [](const node* each) { return refuses_unknown(*each); };
+    return std::ranges::any_of(one_hots, refuses) ? on_unknown::error : on_unknown::zeros;
+  }
+
+  // Only the one-hots after an encoder can give zeros or fail. Returns a default that is none of
+  // their categories.
+  raw_column change_readers(on_unknown action) {
+    const std::vector<node*> one_hots = one_hots_after();
+    if (one_hots.empty())
+      refuse_edit(errc::invalid_argument,
+                  place_ + " is no one-hot and leads to none, so unknown keys give its default",
+                  "use --default VALUE or --unknown-as KEY");
+    for (node* each : one_hots) with_unknown(*each, action);
+    for (const attempt<raw_column>& fallback :
+         {attempt<raw_column>(old_.fallback()),
+          cast_column(one_item(word{-1}), old_.outcomes().type)}) {
+      if (fallback && action_on(*fallback)) return *fallback;
+    }
+    refuse_edit(errc::unsupported, "the default of " + place_ + " is a category of its one-hot",
+                "first give it another with --default");
+  }
+
+  [[nodiscard]] bool sets_no_column(const node& one_hot, const raw_column& fallback) const {
+    std::vector<node*> steps;
+    for (const value* start = &one_hot.in(); start->producer != holder_;
+         start = &start->producer->in())
+      steps.push_back(start->producer);
+    attempt<raw_column> key = fallback;
+    for (auto step = steps.rbegin(); key && step != steps.rend(); ++step) {
+      if ((*step)->op == opcode::cast) key = evaluate_cast(**step, *key);
+    }
+    const attempt<lookup_table> categories = categories_of(one_hot);
+    if (key && categories) key = cast_column(*key, categories->keys().type);
+    return key && categories && categories->finder().locate(*key)[0] == no_entry;
+  }
+
+  rule_context run_;
+  node* holder_;
+  lookup_table old_;
+  std::string place_;
+  std::string fused_;  // what the table's note says, if that matters
+  std::optional<on_unknown> unknown_;
+  std::vector<std::string> warnings_;
+};
 
 }  // namespace labelfuse::detail::inline LABELFUSE_BUILD
