@@ -27,7 +27,7 @@ def split(model: Model, input: str, columns: object, *, default: object = None) 
     frame = Frame(columns, "the training frame") if is_frame(columns) else None
     if frame is None and not isinstance(columns, Iterable):
         raise Error(f"the columns are names or a frame, not {type(columns).__name__}")
-    names = as_names(columns) if frame is None else frame.names  # type: ignore[arg-type]
+    names = as_names(columns) if frame is None else frame.names
     edited = _read(model)
     edited.split(as_text(input, "the input"), names)
     matrix_type = edited.input_type(names[0])
