@@ -1,6 +1,9 @@
 // The whole of labelfuse::compiled. It is one file, because each further one would parse and
 // optimise the tables and the editor again.
 
+#include "labelfuse/graph/detail/api/columns.hpp"
+#include "labelfuse/graph/detail/api/coverage.hpp"
+#include "labelfuse/graph/detail/api/diff.hpp"
 #include "labelfuse/graph/detail/api/optimize.hpp"
 #include "labelfuse/graph/detail/api/outputs.hpp"
 #include "labelfuse/graph/detail/api/reading.hpp"

@@ -4,7 +4,10 @@
 
 #include "labelfuse/graph/annotations.hpp"
 #include "labelfuse/graph/check.hpp"
+#include "labelfuse/graph/columns.hpp"
+#include "labelfuse/graph/coverage.hpp"
 #include "labelfuse/graph/detach.hpp"
+#include "labelfuse/graph/diff.hpp"
 #include "labelfuse/graph/dot.hpp"
 #include "labelfuse/graph/encoders.hpp"
 #include "labelfuse/graph/inspect.hpp"

@@ -12,7 +12,8 @@ using enum data_type;
 
 TEST_CASE_FIXTURE(shell, "optimize reports before and after") {
   CHECK(ok("optimize demo.onnx -o fused.onnx")
-            .starts_with("before: 22 nodes, 6 encoders, 13 entries\nafter:  4 nodes"));
+            .starts_with("before: 22 nodes, 6 encoders, 13 entries, 0 one-hots; widest matrix: 2 "
+                         "columns\nafter:  4 nodes"));
   CHECK(contains(ok("optimize demo.onnx -o again.onnx --explain --threads 2"), "fuse_imputer: \""));
   CHECK(folder.read("fused.onnx") == folder.read("again.onnx"));
   CHECK(

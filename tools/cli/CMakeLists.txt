@@ -5,7 +5,7 @@ find_path(LIBCSV_INCLUDE_DIR csv.h REQUIRED)
 find_library(LIBCSV_LIBRARY csv REQUIRED)
 
 # A library of its own, so that the tests and the fuzzer can call it.
-set(table_sources csv.cpp csv_layout.cpp table_reader.cpp text_file.cpp)
+set(table_sources csv.cpp csv_layout.cpp log_reader.cpp table_reader.cpp text_file.cpp)
 add_library(labelfuse_tables STATIC ${table_sources})
 target_include_directories(labelfuse_tables PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_include_directories(labelfuse_tables SYSTEM PRIVATE ${LIBCSV_INCLUDE_DIR})

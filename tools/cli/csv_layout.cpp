@@ -38,19 +38,6 @@ std::u32string fold_name(std::string_view name) {
   return folded;
 }
 
-// Exact matches, if there are any.
-std::vector<std::size_t> columns_named(const std::vector<std::string>& header,
-                                       const std::string& name) {
-  std::vector<std::size_t> exact;
-  std::vector<std::size_t> alike;
-  const std::u32string wanted = fold_name(name);
-  for (std::size_t at = 0; at < header.size(); ++at) {
-    if (header[at] == name) exact.push_back(at);
-    if (fold_name(header[at]) == wanted) alike.push_back(at);
-  }
-  return exact.empty() ? alike : exact;
-}
-
 std::optional<int> column_number(const std::string& name) {
   const std::optional<any_value> number = any_value::parse(data_type::uint16, name);
   return number ? std::optional(number->as<int>()) : std::nullopt;
@@ -106,7 +93,9 @@ class reading {
 
   void find_header(const table_format& format) {
     const auto names_all = [&](const sampled_row& row) {
-      bool any = false;
+      bool any = std::ranges::any_of(format.sought_columns, [&](const std::string& name) {
+        return !columns_named(row.cells, name).empty();
+      });
       for (const std::string* name : {&format.key_column, &format.value_column}) {
         if (name->empty() || column_number(*name)) continue;
         if (columns_named(row.cells, *name).empty()) return false;
@@ -173,21 +162,56 @@ reading likeliest_reading(std::string_view text, const table_format& format) {
   return best;
 }
 
-}  // namespace
-
-csv_layout find_layout(std::string_view text, const table_format& format) {
-  const reading best = likeliest_reading(text, format);
+csv_layout layout_of(const reading& best, const table_format& format) {
   csv_layout layout;
   layout.separator = best.separator;
   if (best.rows.empty()) return layout;
   const sampled_row& top = best.rows[best.header];
   layout.width = top.cells.size();
+  if (format.no_header) return layout;
+  layout.header_line = top.line;
+  layout.header = top.cells;
+  while (layout.width > 1 && layout.header[layout.width - 1].empty()) --layout.width;
+  if (top.cells[0].find('\0') != std::string::npos)
+    fail_at(top.line, {"the header has a NUL"}, {"give the file's --encoding, such as UTF-16LE"});
+  return layout;
+}
+
+}  // namespace
+
+std::vector<std::size_t> columns_named(const std::vector<std::string>& header,
+                                       const std::string& name) {
+  std::vector<std::size_t> exact;
+  std::vector<std::size_t> alike;
+  const std::u32string wanted = fold_name(name);
+  for (std::size_t at = 0; at < header.size(); ++at) {
+    if (header[at] == name) exact.push_back(at);
+    if (fold_name(header[at]) == wanted) alike.push_back(at);
+  }
+  return exact.empty() ? alike : exact;
+}
+
+void check_row_width(const csv_row& row, const csv_layout& layout) {
+  const auto is_filled = [](const std::string& cell) { return !cell.empty(); };
+  const bool is_short = row.cells.size() < layout.width;
+  if (is_short || std::ranges::any_of(row.cells.subspan(layout.width), is_filled)) {
+    fail_at(row.line,
+            {"the row has ", counted(row.cells.size(), "cell"), " but the table has ",
+             counted(layout.width, "column")},
+            {is_short ? "fill it or remove it" : "put a cell that holds the separator in quotes"});
+  }
+}
+
+csv_layout find_header(std::string_view text, const table_format& format) {
+  return layout_of(likeliest_reading(text, format), format);
+}
+
+csv_layout find_layout(std::string_view text, const table_format& format) {
+  const reading best = likeliest_reading(text, format);
+  csv_layout layout = layout_of(best, format);
+  if (best.rows.empty()) return layout;
+  const sampled_row& top = best.rows[best.header];
   if (!format.no_header) {
-    layout.header_line = top.line;
-    layout.header = top.cells;
-    while (layout.width > 1 && layout.header[layout.width - 1].empty()) --layout.width;
-    if (top.cells[0].find('\0') != std::string::npos)
-      fail_at(top.line, {"the header has a NUL"}, {"give the file's --encoding, such as UTF-16LE"});
     // Without a name to go by, a skipped row of several cells may be a header over rows that are
     // too long.
     for (std::size_t at = 0; !best.has_names && at < best.header; ++at) {

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "csv.hpp"
 #include "table_reader.hpp"
 
 namespace labelfuse::cli {
@@ -23,5 +24,14 @@ struct csv_layout {
 };
 
 csv_layout find_layout(std::string_view text, const table_format& format);
+// Only the separator and the header.
+csv_layout find_header(std::string_view text, const table_format& format);
+
+// The exact matches, or else those that differ only in letter case, spaces and underscores.
+std::vector<std::size_t> columns_named(const std::vector<std::string>& header,
+                                       const std::string& name);
+
+// Throws if the row lacks a cell, or has a filled one past the last column.
+void check_row_width(const csv_row& row, const csv_layout& layout);
 
 }  // namespace labelfuse::cli

@@ -1,4 +1,5 @@
 #include "cells.hpp"
+#include "column_text.hpp"
 #include "command.hpp"
 #include "csv.hpp"
 #include "labelfuse/graph/encoders.hpp"
@@ -33,7 +34,8 @@ class exporting : public command {
 
  private:
   int run() override {
-    const any_encoder table = find_encoder(load(), node);
+    const column_info column = find_column(load(), node);
+    const any_encoder table = stored_table(column);
     const any_column keys = table.keys();
     const any_column values = table.values();
     status.finish();
@@ -41,6 +43,8 @@ class exporting : public command {
       json_value result = table_json(table);
       result["keys"] = json_items(keys);
       result["values"] = json_items(values);
+      result["unknown"] = unknown_name(column.unknown);
+      result["imputed"] = json_items(column.imputed);
       print_json(result);
       return 0;
     }
@@ -51,6 +55,10 @@ class exporting : public command {
       notice({"put ' before ", counted(guarded_, "cell"),
               " that a spreadsheet would run as a formula; --exact does not"});
     }
+    if (column.imputed.size() > 0)
+      notice({"an imputer before this table also takes ", show_all(column.imputed, 5)});
+    if (column.unknown == on_unknown::error)
+      notice({"this model fails on an unknown key, where a table gives its default"});
     const any_value fallback = table.fallback();
     notice(
         {"CSV holds no types and no default; to build this table again, give --key key --value "
@@ -59,6 +67,17 @@ class exporting : public command {
          all_utf8_ ? "" : " --encoding bytes", " --default ",
          shell_word(fallback.type() == data_type::string ? fallback.to_string() : cell(fallback))});
     return 0;
+  }
+
+  // As its node holds it, so that `splice --replace` takes it back unchanged. A DictVectorizer and
+  // AutoML's one-hot are no encoders, and have only their column's view.
+  [[nodiscard]] any_encoder stored_table(const column_info& column) const {
+    try {
+      return find_encoder(file(), column.node);
+    } catch (const error& problem) {
+      if (problem.code() != errc::not_found) throw;
+      return column.codes;
+    }
   }
 
   std::string cell(const any_value& item) {

@@ -1,8 +1,10 @@
 #include "command.hpp"
 
+#include <set>
+
+#include "column_text.hpp"
 #include "labelfuse/graph/dot.hpp"
 #include "labelfuse/graph/inspect.hpp"
-#include "table_summary.hpp"
 
 namespace labelfuse::cli {
 namespace {
@@ -40,29 +42,54 @@ void add_output(section& outputs, const tensor_info& info) {
   }
 }
 
-void add_table(section& tables, const table_info& info) {
-  tables.items.push_back({{"name", json_text(info.name)},
-                          {"column", info.column.empty() ? json_value() : json_text(info.column)}});
-  json_value& item = tables.items.back();
-  std::string& line = tables.lines.emplace_back(concat(
-      {printable(info.name, 24),
-       info.column.empty() || info.column == info.name ? "" : " of " + printable(info.column, 16),
-       ": "}));
-  if (!info.table) {
-    item["problem"] = info.problem;
-    line += "cannot be read; labelfuse check says why";
-    return;
-  }
-  item.update(table_json(*info.table));
+// Its first entries, as a second line and in the item.
+std::string show_entries(const any_encoder& table, json_value& item) {
   item["first_entries"] = json_value::array();
-  line += table_text(*info.table) + "\n   ";
-  for (std::size_t row = 0; row < std::min<std::size_t>(info.table->size(), 3); ++row) {
-    const any_value key = info.table->keys()[row];
-    const any_value value = info.table->values()[row];
+  std::string line = "\n   ";
+  for (std::size_t row = 0; row < std::min<std::size_t>(table.size(), 3); ++row) {
+    const any_value key = table.keys()[row];
+    const any_value value = table.values()[row];
     item["first_entries"].push_back({{"key", json_item(key)}, {"value", json_item(value)}});
     line += concat({row == 0 ? " " : ", ", brief(key), " -> ", brief(value)});
   }
-  if (info.table->size() > 3) line += ", ...";
+  return table.size() > 3 ? line + ", ..." : line;
+}
+
+void add_column(section& all, const column_info& column) {
+  all.items.push_back(column_json(column));
+  std::string& line = all.lines.emplace_back(printable(column.name, 24) + ": ");
+  if (!column.problem.empty()) {
+    line += "cannot be read: " + printable(column.problem, 120);
+    return;
+  }
+  const any_encoder& table = column.table;
+  line += concat({type_name(table.key_type()), " -> ",
+                  column.is_one_hot ? "one-hot" : type_name(table.value_type()), ", ",
+                  counted(table.size(), "key"), "; unknown: ", unknown_text(column)});
+  if (column.imputed.size() > 0)
+    line += "; imputes " + brief(column.imputed[0]) + (column.imputed.size() > 1 ? ", ..." : "");
+  if (!column.note.empty()) line += "; fused";
+  line += show_entries(table, all.items.back());
+}
+
+// Returns its text.
+std::string add_table(json_value& tables, const table_info& info) {
+  tables.push_back({{"name", json_text(info.name)},
+                    {"column", info.column.empty() ? json_value() : json_text(info.column)}});
+  json_value& item = tables.back();
+  const std::string name = printable(info.name, 24) + ": ";
+  if (!info.table) {
+    item["problem"] = info.problem;
+    return name + "cannot be read; labelfuse check says why";
+  }
+  item.update(table_json(*info.table));
+  if (info.is_one_hot) item["unknown"] = info.refuses_unknown ? "error" : "zeros";
+  const std::string head = info.is_one_hot
+                               ? concat({type_name(info.table->key_type()), " -> one-hot, ",
+                                         counted(info.table->size(), "key"),
+                                         "; unknown: ", info.refuses_unknown ? "error" : "zeros"})
+                               : table_text(*info.table);
+  return name + head + show_entries(*info.table, item);
 }
 
 class inspecting : public command {
@@ -96,25 +123,31 @@ class inspecting : public command {
                           report.before.encoders, " -> ", counted(report.after.encoders, "encoder"),
                           ", ", report.before.entries, " -> ",
                           counted(report.after.entries, "entry", "entries")});
+      if (report.before.one_hots > 0) {
+        gain_text += concat({", ", report.before.one_hots, " -> ",
+                             counted(report.after.one_hots, "one-hot"), ", widest matrix ",
+                             report.before.widest_matrix, " -> ", report.after.widest_matrix});
+      }
     } catch (const error& problem) {
       gain_text = problem.what();
     }
     status.finish();
     if (json) {
-      print_json({{"inputs", inputs_.items},
+      print_json({{"columns", columns_.items},
+                  {"inputs", inputs_.items},
                   {"outputs", outputs_.items},
-                  {"encoders", encoders_.items},
-                  {"one_hots", one_hots_.items},
+                  {"encoders", encoders_},
+                  {"one_hots", one_hots_},
                   {"optimize", gain}});
       return 0;
     }
-    inputs_.print_first("inputs", 6);
-    outputs_.print_first("outputs", 6);
-    // Each table takes two lines, and all must fit a screen.
-    const std::size_t share = encoders_.lines.empty() || one_hots_.lines.empty() ? 8 : 4;
-    if (!encoders_.lines.empty() || one_hots_.lines.empty())
-      encoders_.print_first("encoders", share);
-    if (!one_hots_.lines.empty()) one_hots_.print_first("one-hots", share);
+    // Each column and table takes two lines, and all must fit a screen.
+    const std::size_t others =
+        std::min<std::size_t>(other_tables_.lines.size(), columns_.lines.empty() ? 8 : 2);
+    if (!columns_.lines.empty() || others == 0) columns_.print_first("columns", 9 - others);
+    inputs_.print_first("inputs", 5);
+    outputs_.print_first("outputs", 5);
+    if (others > 0) other_tables_.print_first("other tables", others);
     print({"optimize: ", gain_text});
     if (has_zip_map_)
       print(
@@ -126,16 +159,28 @@ class inspecting : public command {
     const model_summary summary = inspect(model);
     for (const tensor_info& each : summary.inputs) add_tensor(inputs_, each);
     for (const tensor_info& each : summary.outputs) add_output(outputs_, each);
-    for (const table_info& each : summary.tables)
-      add_table(each.is_one_hot ? one_hots_ : encoders_, each);
+    std::set<std::string> shown;
+    for (const column_info& each : columns(model)) {
+      add_column(columns_, each);
+      shown.insert(each.nodes.begin(), each.nodes.end());
+    }
+    for (const table_info& each : summary.tables) {
+      const std::string text = add_table(each.is_one_hot ? one_hots_ : encoders_, each);
+      // An encoder of one entry that reads no column is an imputer's constant.
+      const bool is_fill =
+          !shown.empty() && each.column.empty() && each.table && each.table->size() == 1;
+      if (!shown.contains(each.name) && !is_fill) other_tables_.lines.push_back(text);
+    }
     has_zip_map_ = std::ranges::any_of(summary.outputs, &tensor_info::is_zipped);
   }
 
   bool dot_ = false;
   section inputs_;
   section outputs_;
-  section encoders_;
-  section one_hots_;
+  section columns_;
+  section other_tables_;
+  json_value encoders_ = json_value::array();
+  json_value one_hots_ = json_value::array();
   bool has_zip_map_ = false;
 };
 

@@ -44,7 +44,11 @@ inline json_value json_items(const any_column& items) {
 }
 
 inline json_value json_size(const model_size& size) {
-  return {{"nodes", size.nodes}, {"encoders", size.encoders}, {"entries", size.entries}};
+  return {{"nodes", size.nodes},
+          {"encoders", size.encoders},
+          {"entries", size.entries},
+          {"one_hots", size.one_hots},
+          {"widest_matrix", size.widest_matrix}};
 }
 
 // ASCII only, so that no control character reaches a terminal.

@@ -1,7 +1,7 @@
 #include "cells.hpp"
+#include "column_text.hpp"
 #include "command.hpp"
 #include "json.hpp"
-#include "labelfuse/graph/encoders.hpp"
 #include "terminal.hpp"
 
 namespace labelfuse::cli {
@@ -18,28 +18,48 @@ class looking_up : public command {
 
  private:
   int run() override {
-    const any_encoder table = find_encoder(load(), node);
+    const column_info column = find_column(load(), node);
     std::vector<any_value> keys;
     keys.reserve(keys_.size());
     for (const std::string& key : keys_)
-      keys.push_back(parse_item(table.key_type(), key, "the key"));
+      keys.push_back(parse_item(column.table.key_type(), key, "the key"));
     status.finish();
     json_value results = json_value::array();
+    bool all_known = true;
     for (std::size_t at = 0; at < keys.size(); ++at) {
-      const bool known = table.contains(keys[at]);
-      const any_value value = table(keys[at]);
-      results.push_back(
-          {{"key", json_item(keys[at])}, {"value", json_item(value)}, {"known", known}});
-      if (!json)
-        print(
-            {printable(keys_[at]), "\t", printable(value.to_string()), known ? "" : "\t(default)"});
+      results.push_back(look_up(column, keys[at], keys_[at]));
+      all_known = all_known && known_key(column, keys[at]);
     }
-    if (!std::ranges::all_of(keys, [&](const any_value& key) { return table.contains(key); }))
-      notice(
-          {"a key that gets the default may still have been trained on: fusion drops keys that act "
-           "like the default"});
-    if (json) print_json({{"results", results}});
+    if (column.lacks_keys && !all_known) {
+      fusion_warnings("a key that looks unknown may have been trained on").add(column);
+    } else if (column.holds_steps) {
+      fusion_warnings("its values are not those that were exported").add(column);
+    }
+    if (json) print_json({{"results", results}, {"unknown", unknown_name(column.unknown)}});
     return 0;
+  }
+
+  // The value is the first table's, which `export` and `splice` deal in.
+  [[nodiscard]] json_value look_up(const column_info& column, const any_value& raw,
+                                   const std::string& typed) const {
+    const std::optional<any_value> known = known_key(column, raw);
+    const any_value value = column.codes(known.value_or(raw));
+    const any_value last = column.table(known.value_or(raw));
+    const bool fails = !known && column.unknown == on_unknown::error;
+    bool is_imputed = false;
+    for (std::size_t at = 0; at < column.imputed.size(); ++at)
+      is_imputed = is_imputed || column.imputed[at] == raw;
+    std::string remark = is_imputed ? "\t(imputed)" : "";
+    if (!known) remark = concat({"\t(", unknown_name(column.unknown), ")"});
+    if (last != value && (known || column.unknown == on_unknown::fallback))
+      remark += concat({column.is_one_hot ? "\t(one-hot position " : "\t(then ", show(last), ")"});
+    if (fails) remark = "\t(error: the model fails on an unknown key)";
+    if (!json) print({printable(typed), "\t", fails ? "" : printable(value.to_string()), remark});
+    return {{"key", json_item(raw)},
+            {"value", fails ? json_value() : json_item(value)},
+            {"known", known.has_value()},
+            {"imputed", is_imputed},
+            {"becomes", fails ? json_value() : json_item(last)}};
   }
 
   std::vector<std::string> keys_;

@@ -87,7 +87,8 @@ int run_program(int argc, char** argv) {
     }
   };
   offer("Make a model faster", {optimize_command, unzip_command});
-  offer("Look into a model", {inspect_command, check_command, lookup_command, export_command});
+  offer("Look into a model", {inspect_command, check_command, lookup_command, export_command,
+                              diff_command, coverage_command});
   offer("Make and change tables", {build_command, splice_command, split_command});
   offer("Take tables out of a model", {detach_command, codegen_command});
   offer("Tidy outputs, as ML.NET's exports need",

@@ -52,7 +52,8 @@ class optimizing : public command {
 
   static void print_size(const char* when, const model_size& size) {
     print({when, counted(size.nodes, "node"), ", ", counted(size.encoders, "encoder"), ", ",
-           counted(size.entries, "entry", "entries")});
+           counted(size.entries, "entry", "entries"), ", ", counted(size.one_hots, "one-hot"),
+           "; widest matrix: ", counted(size.widest_matrix, "column")});
   }
 
   void print_report(const optimize_report& report) const {

@@ -6,6 +6,7 @@
 #include <chrono>
 #include <condition_variable>
 #include <csignal>
+#include <cstdint>
 #include <cstdio>
 #include <mutex>
 #include <thread>
@@ -28,6 +29,8 @@ class progress {
     }
   }
 
+  void count_rows(std::uint64_t rows) { rows_ = rows; }
+
   // Clears the line. Call it before printing anything.
   void finish() { ticker_ = {}; }
 
@@ -40,11 +43,13 @@ class progress {
     while (!woken.wait_for(lock, stop, std::chrono::seconds(1),
                            [&] { return stop.stop_requested(); })) {
       std::fprintf(stderr, "\r\033[Klabelfuse: %s... %d s", stage_.load(), ++seconds);
+      if (rows_ > 0) std::fprintf(stderr, ", %ju rows", std::uintmax_t{rows_.load()});
     }
     if (seconds > 0) std::fputs("\r\033[K", stderr);
   }
 
   std::atomic<const char*> stage_ = "";
+  std::atomic<std::uint64_t> rows_ = 0;
   std::jthread ticker_;
 };
 

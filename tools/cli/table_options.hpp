@@ -8,6 +8,17 @@
 
 namespace labelfuse::cli {
 
+inline constexpr const char* separator_help =
+    "One character, or tab; by default , ; | or tab as the header shows";
+
+// The candidates that the argument of --separator leaves. Throws a usage error on a bad one.
+inline std::string separators_for(const std::string& given) {
+  if (given == "tab" || given == "\\t") return "\t";
+  if (given.size() > 1 || given.find_first_of("\"\r\n") != std::string::npos)
+    throw CLI::ValidationError("--separator", "takes one ASCII character, or tab");
+  return given.empty() ? table_format().separators : given;
+}
+
 // The options that say how to read a CSV file or a word list.
 class table_options {
  public:
@@ -28,8 +39,7 @@ class table_options {
     options.add_option("--on-repeat", repeats_, "What a repeated key with another value does")
         ->check(CLI::IsMember({"reject", "first", "last"}))
         ->capture_default_str();
-    options.add_option("--separator", separator_,
-                       "One character, or tab; by default , ; | or tab as the header shows");
+    options.add_option("--separator", separator_, separator_help);
     options
         .add_option("--decimal-mark", format_.decimal_mark,
                     "For numbers such as 1,234 that could be either")
@@ -50,11 +60,7 @@ class table_options {
             option, "a .txt file is a word list, which has no columns; name a table .csv");
       }
     }
-    if (separator_ == "tab" || separator_ == "\\t") separator_ = "\t";
-    if (separator_.size() > 1 || separator_.find_first_of("\"\r\n") != std::string::npos) {
-      throw CLI::ValidationError("--separator", "takes one ASCII character, or tab");
-    }
-    if (!separator_.empty()) format.separators = separator_;
+    format.separators = separators_for(separator_);
     if (repeats_ != "reject")
       format.repeats = repeats_ == "first" ? on_repeat::keep_first : on_repeat::keep_last;
     return format;

@@ -113,14 +113,7 @@ read_rows read_word_list(std::string_view text, const table_format& format) {
 }
 
 void check_width(const csv_row& row, const csv_layout& layout) {
-  const auto is_filled = [](const std::string& cell) { return !cell.empty(); };
-  const bool is_short = row.cells.size() < layout.width;
-  if (is_short || std::ranges::any_of(row.cells.subspan(layout.width), is_filled)) {
-    fail_at(row.line,
-            {"the row has ", counted(row.cells.size(), "cell"), " but the table has ",
-             counted(layout.width, "column")},
-            {is_short ? "fill it or remove it" : "put a cell that holds the separator in quotes"});
-  }
+  check_row_width(row, layout);
   if (row.cells[0].starts_with("\uFEFF") && !layout.header.empty() &&
       row.cells[0].substr(3) == layout.header[0]) {
     fail_at(row.line, {"another file starts here, with its header"}, {"remove the row"});

@@ -31,6 +31,7 @@ struct table_format {
   // Under the header key,value, drop the apostrophes that `export` puts before formulas.
   bool unguards = false;
   std::optional<data_type> row_number_type{};  // where it is not the type of their side
+  std::vector<std::string> sought_columns{};   // a row that has one of these is the header
 };
 
 struct table_file {

@@ -17,6 +17,10 @@ struct model_size {
   std::size_t nodes = 0;
   std::size_t encoders = 0;
   std::size_t entries = 0;
+  /// OneHotEncoders, and the TfIdfVectorizers that Azure AutoML writes for them.
+  std::size_t one_hots = 0;
+  /// The most columns in a row of any tensor that a node computes, where its shape is certain.
+  std::size_t widest_matrix = 0;
 };
 
 /// One rewrite that was made or declined.
@@ -70,6 +74,8 @@ struct table_info {
   /// As ONNX Runtime reads it; nothing if it cannot be read, and then `problem` says why.
   std::optional<any_encoder> table;
   std::string problem;
+  /// A one-hot that fails the run on any other key.
+  bool refuses_unknown = false;
 };
 
 struct model_summary {

@@ -29,7 +29,7 @@ LABELFUSE_FUNCTION void save_model(model_view model, std::ostream& out);
 
 /// A model that was read from a file. Pass it to labelfuse's functions as it is: its large tables
 /// and weights then stay in the file's bytes, which is several times as fast as parsing them.
-/// It knows where its external data is, and never reads it.
+/// It knows where its external data is, and reads only the encoders' tables from there.
 class model_file {
  public:
   /// Throws `error` if the file cannot be read, is not a whole ONNX model, is past

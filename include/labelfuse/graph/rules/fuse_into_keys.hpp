@@ -155,12 +155,6 @@ class steps_before {
     }
   }
 
-  static raw_column replaced_value(const node& imputer) {
-    return imputer.in().known.type == data_type::int64
-               ? one_item(attribute_of(*imputer.proto, "replaced_value_int64").i())
-               : one_item(attribute_of(*imputer.proto, "replaced_value_float").f());
-  }
-
   [[nodiscard]] bool keeps_numbers_apart(data_type from, data_type to) const {
     if (from == to || is_float(to) || to == data_type::int64) return true;
     if (to == data_type::string) return is_integer(from);

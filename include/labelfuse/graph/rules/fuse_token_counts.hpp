@@ -6,63 +6,45 @@
 // Azure AutoML one-hot encodes an integer column by writing each number as text, splitting that at
 // a separator which no number contains, and counting the one word that results.
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
-#include <string_view>
 #include <utility>
 #include <vector>
 
 #include "labelfuse/graph/detail/fuse/one_hot.hpp"
 #include "labelfuse/graph/detail/fuse/rule.hpp"
+#include "labelfuse/graph/detail/ir/token_counts.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
-// Separators are regular expressions, so only plain words are known not to match a number.
-inline bool keeps_numbers_whole(const node& tokenizer) {
-  const onnx::NodeProto& proto = *tokenizer.proto;
-  const raw_column separators = items_of(proto, "separators");
-  const auto is_digit = [](char c) { return c >= '0' && c <= '9'; };
-  const auto is_plain = [&](char c) {
-    return is_digit(c) || c == '_' || ((c | ' ') >= 'a' && (c | ' ') <= 'z');
-  };
-  return int_attribute(proto, "mark", 1) == 0 && int_attribute(proto, "mincharnum", 0) == 1 &&
-         find_attribute(proto, "tokenexp") == nullptr && separators.is_text() &&
-         separators.size() > 0 &&
-         std::ranges::all_of(separators.strings, [&](std::string_view each) {
-           return std::ranges::all_of(each, is_plain) && !std::ranges::all_of(each, is_digit);
-         });
-}
-
 // From each integer to the column that counts it, and from any other to -1.
 inline attempt<lookup_table> counted_columns(const node& tf_idf, data_type type) {
-  const onnx::NodeProto& proto = *tf_idf.proto;
-  const raw_column words = items_of(proto, "pool_strings");
-  const raw_column columns = items_of(proto, "ngram_indexes");
-  const raw_column weights = items_of(proto, "weights");
-  const bool counts =
-      attribute_of(proto, "mode").s() == "TF" ||
-      std::ranges::all_of(weights.words, [](word bits) { return bits == to_word(1.0F); });
-  if (!counts || int_attribute(proto, "min_gram_length", 0) != 1 ||
-      int_attribute(proto, "max_gram_length", 0) != 1 ||
-      integers_of(tf_idf, 1, "ngram_counts") != dims{0} || !words.is_text() ||
-      columns.type != data_type::int64 || words.size() != columns.size() ||
-      !std::ranges::all_of(
-          columns.words,
-          [&](word column) { return column >= 0 && std::cmp_less(column, 2 * words.size()); }) ||
-      !key_finder(words).repeats().empty())
-    return {};
+  const attempt<lookup_table> counts = counted_words(tf_idf);
+  if (!counts) return {};
+  const raw_column& words = counts->keys();
   raw_builder keys(data_type::int64);
   raw_builder positions(data_type::int64);
   for (std::size_t entry = 0; entry < words.size(); ++entry) {
     const std::optional<word> number = parse_canonical(type, words.strings[entry]);
     if (!number) continue;
     keys.push_word(*number);
-    positions.push_word(columns.words[entry]);
+    positions.push_word(counts->outcomes().words[entry]);
   }
   positions.push_word(-1);
   return lookup_table(keys.finish(), positions.finish(), rules_under(tf_idf.home->ml_opset));
+}
+
+inline bool decline_string_counts(rule_context& run, const node& tf_idf) {
+  const node* tokenizer = whole_value_tokenizer(tf_idf);
+  if (tokenizer == nullptr || !has_unlikely_separators(*tokenizer) || !counted_words(tf_idf))
+    return false;
+  const node* cast = local_producer(tokenizer->in(), tf_idf.home);
+  if (cast != nullptr && cast->op == opcode::cast && cast->in().known.type != data_type::string)
+    return false;
+  return run.declined({tokenizer, &tf_idf},
+                      refuse({"it one-hot encodes strings, but a OneHotEncoder would answer "
+                              "differently for a string that contains the Tokenizer's separator"}));
 }
 
 inline bool fuse_token_counts(rule_context& run, node& tf_idf) {
@@ -72,10 +54,11 @@ inline bool fuse_token_counts(rule_context& run, node& tf_idf) {
   for (const opcode expected : {opcode::flatten, opcode::tokenizer, opcode::cast}) {
     const node* maker = local_producer(nodes[0]->in(), &home);
     if (maker == nullptr || maker->op != expected || maker->out().sole_reader() == nullptr)
-      return false;
+      return decline_string_counts(run, tf_idf);
     nodes.insert(nodes.begin(), maker);
   }
   value* numbers = &nodes[0]->in();
+  if (numbers->known.type == data_type::string) return decline_string_counts(run, tf_idf);
   const bool widens = numbers->known.type != data_type::int64;
   if (!is_integer(numbers->known.type) || row_width(*numbers) != 1 ||
       cast_target(*nodes[0]) != data_type::string || !keeps_numbers_whole(*nodes[1]) ||

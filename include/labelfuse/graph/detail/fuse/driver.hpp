@@ -13,6 +13,7 @@
 #include "labelfuse/graph/detail/fuse/fusion.hpp"
 #include "labelfuse/graph/detail/fuse/through_rewriter.hpp"
 #include "labelfuse/graph/detail/ir/input_columns.hpp"
+#include "labelfuse/graph/detail/ir/token_counts.hpp"
 #include "labelfuse/graph/optimize_options.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
@@ -164,10 +165,23 @@ class driver {
     }
   }
 
+  // What a node makes of constants alone, such as weights, is no matrix of rows.
+  static std::size_t width_computed_by(const node& maker) {
+    const auto varies = [](const value* each) {
+      return each != nullptr && each->tensor == nullptr;
+    };
+    if (maker.op == opcode::opaque || std::ranges::none_of(maker.inputs, varies)) return 0;
+    return static_cast<std::size_t>(std::max<std::int64_t>(row_width(maker.out()), 0));
+  }
+
   model_size measure() {
     model_size size;
     for (const node* each : graph().index.all_nodes()) {
       ++size.nodes;
+      if (each->op == opcode::one_hot ||
+          (each->op == opcode::tf_idf && whole_value_tokenizer(*each) != nullptr))
+        ++size.one_hots;
+      size.widest_matrix = std::max(size.widest_matrix, width_computed_by(*each));
       if (!is_lookup(*each->proto) || is_carrier_name(each->proto->name())) continue;
       ++size.encoders;
       size.entries += each->table ? std::max<std::size_t>(each->table->size(), 1)

@@ -39,7 +39,14 @@ class step {
   // other inputs are constants.
   step(const editor& graph, const node& evaluated, std::vector<const raw_column*> tables,
        const growth_limit& limit, std::optional<column_range> part = {})
-      : growth(limit), graph_(&graph), node_(&evaluated), tables_(std::move(tables)), part_(part) {
+      : step(evaluated, std::move(tables), limit) {
+    graph_ = &graph;
+    part_ = part;
+  }
+
+  // In a model that is only read. Precondition: the node is no encoder, whose rule needs `graph`.
+  step(const node& evaluated, std::vector<const raw_column*> tables, const growth_limit& limit)
+      : growth(limit), node_(&evaluated), tables_(std::move(tables)) {
     for (std::size_t slot = 0; slot < tables_.size(); ++slot) {
       if (tables_[slot] == nullptr) continue;
       entries_ = tables_[slot]->size();
@@ -103,7 +110,7 @@ class step {
   growth_limit growth;
 
  private:
-  const editor* graph_;
+  const editor* graph_ = nullptr;
   const node* node_;
   std::vector<const raw_column*> tables_;
   std::optional<column_range> part_;

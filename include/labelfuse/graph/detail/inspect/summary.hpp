@@ -52,6 +52,7 @@ inline model_summary summarize(model_view model) {
     info.name = each.name;
     info.column = each.column ? each.column->name() : "";
     info.is_one_hot = each.holder->op == opcode::one_hot;
+    info.refuses_unknown = refuses_unknown(*each.holder);
     recover_from([&] { info.table = read_any_table(*each.holder); },
                  [&](const error& problem) { info.problem = problem.what(); });
   }

@@ -220,6 +220,13 @@ inline bool only_casts(const onnx::NodeProto& scaler) {
   return are_all("offset", 0) && are_all("scale", 1);
 }
 
+// The value that an Imputer takes for a missing one.
+inline raw_column replaced_value(const node& imputer) {
+  return imputer.in().known.type == data_type::int64
+             ? one_item(attribute_of(*imputer.proto, "replaced_value_int64").i())
+             : one_item(attribute_of(*imputer.proto, "replaced_value_float").f());
+}
+
 inline data_type cast_target(const node& cast) {
   return to_data_type(int_attribute(*cast.proto, "to", 0));
 }

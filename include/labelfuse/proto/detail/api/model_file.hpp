@@ -9,6 +9,7 @@
 #include "labelfuse/io/detail/api/files.hpp"
 #include "labelfuse/io/detail/data_files.hpp"
 #include "labelfuse/proto/detail/external_data.hpp"
+#include "labelfuse/proto/detail/external_tables.hpp"
 #include "labelfuse/proto/detail/model_bytes.hpp"
 #include "labelfuse/proto/model_file.hpp"
 
@@ -61,7 +62,10 @@ struct model_file::parts {
     if (!lean->has_graph() || (lean->ir_version() >= 3 && lean->opset_import().empty()))
       detail::refuse_file(data.model,
                           "has no graph or no opsets, so it is truncated or is not an ONNX model");
-    if (data.has_folder) data.find(detail::external_locations(*lean));
+    if (!data.has_folder) return;
+    data.find(detail::external_locations(*lean));
+    std::uintmax_t room = max_model_bytes - file.bytes.size();
+    detail::load_external_tables(*lean->mutable_graph(), data.model, room);
   }
 
   // Adds the model and its data to a set, and returns the locations that it was written with.

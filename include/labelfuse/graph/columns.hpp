@@ -1,0 +1,84 @@
+#pragma once
+
+// A model as its user sees it: by input column.
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "labelfuse/dynamic/any_encoder.hpp"
+#include "labelfuse/proto/model_ref.hpp"
+
+namespace labelfuse {
+
+/// What a value does that a column does not know.
+enum class on_unknown : std::uint8_t {
+  fallback,  ///< it becomes the table's fallback
+  zeros,     ///< it sets no column of a one-hot
+  error,     ///< it fails the run
+};
+
+/// One input column that a model looks up.
+struct column_info {
+  /// "colour", "X[3]" for one column of a matrix, or "X" for a matrix that one table reads whole.
+  std::string name;
+  /// From each raw value that the model knows, in the input's type, to what the last table on its
+  /// way makes of it. Its fallback is what an unknown value becomes, unless that is an error.
+  any_encoder table;
+  /// The same keys with their values in the first table, which is the one that `replace_table`
+  /// edits. It differs from `table` where, say, an ordinal encoder feeds a one-hot.
+  any_encoder codes;
+  /// The keys that an imputer replaces by another value.
+  any_column imputed;
+  /// The same keys in each further table that reads the column beside this one.
+  std::vector<any_encoder> other_tables{};
+  on_unknown unknown = on_unknown::fallback;
+  /// The values are positions in a one-hot, and -1 sets none.
+  bool is_one_hot = false;
+  /// The name of the first table's node.
+  std::string node{};
+  /// The names of all tables that its values go through, an imputer's test among them.
+  std::vector<std::string> nodes{};
+  /// The input that it is part of, and its place there if that is a matrix.
+  std::string input{};
+  std::optional<std::size_t> position{};
+  /// A Cast on the way that merges raw values, as one to int64 does 2.0 and 2.5; else `unknown`.
+  data_type rounded_to = data_type::unknown;
+  /// If `optimize` has fused later steps into the table or dropped keys from it, a sentence that
+  /// says so; otherwise empty.
+  std::string note{};
+  bool holds_steps = false;  ///< the values are not those that were exported
+  bool lacks_keys = false;   ///< values that the model was trained on may look unknown
+  /// Why the vocabulary cannot be known, if it cannot. The tables are then empty.
+  std::string problem{};
+};
+
+/// Each input column that the main graph looks up, in the order of the inputs. It follows a column
+/// through picks from a matrix, casts and imputers, to encoders, one-hots and DictVectorizers.
+/// Throws `error` if the graph is malformed.
+///
+///     for (const column_info& each : columns(model)) std::cout << each.name << each.table.size();
+LABELFUSE_FUNCTION std::vector<column_info> columns(model_view model);
+
+/// The column of this name; with only one, `name` may be empty. Any other name that `find_encoder`
+/// takes gives that one table, without the steps before it.
+/// Throws `error`, with the valid choices, if there is none or it cannot be read.
+///
+///     bool refuses = find_column(model, "colour").unknown == on_unknown::error;
+LABELFUSE_FUNCTION column_info find_column(model_view model, std::string_view name = {});
+
+/// The key of `column.table` that a raw value counts as, or nothing if the value is unknown.
+/// Throws `error` for a string among numbers, or the reverse.
+///
+///     if (const auto key = known_key(column, "teal")) use(column.table(*key));
+LABELFUSE_FUNCTION std::optional<any_value> known_key(const column_info& column,
+                                                      const any_value& raw);
+
+}  // namespace labelfuse
+
+#ifndef LABELFUSE_COMPILED
+#include "labelfuse/graph/detail/api/columns.hpp"
+#endif

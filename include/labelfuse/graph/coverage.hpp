@@ -1,0 +1,80 @@
+#pragma once
+
+// How much of some data a model knows.
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <unordered_map>
+#include <utility>
+#include <vector>
+
+#include "labelfuse/graph/columns.hpp"
+
+namespace labelfuse {
+
+struct value_count {
+  /// Of the column's type, or a string if it is missing or is no such number.
+  any_value value;
+  std::uint64_t count = 0;
+};
+
+struct column_coverage {
+  /// From 0 to 1.
+  [[nodiscard]] double share() const {
+    return rows > 0 ? static_cast<double>(unknown) / static_cast<double>(rows) : 0;
+  }
+
+  std::string column;
+  std::uint64_t rows = 0;
+  std::uint64_t unknown = 0;  ///< rows whose value the model does not know
+  std::size_t distinct = 0;   ///< how many different values those have
+  /// The unknown values, commonest first, and those that tie in the order of their text.
+  std::vector<value_count> commonest{};
+};
+
+/// Counts one column's unknown values, a batch at a time. It keeps one count for each different
+/// unknown value, and nothing else.
+///
+///     coverage_counter counter(find_column(model, "colour"));
+///     counter.add({"red", "teal"});
+///     double share = counter.result().share();
+class coverage_counter {
+ public:
+  /// Throws `error` if the column has a `problem`.
+  LABELFUSE_FUNCTION explicit coverage_counter(column_info column);
+
+  /// Each value is one row, or with `counts` that many, as a categorical's categories are. Numbers
+  /// for a column of strings count as their text, and strings for one of numbers are parsed.
+  /// Throws `error` if there are counts, but not one for each value.
+  LABELFUSE_FUNCTION void add(const any_column& values, std::span<const std::uint64_t> counts = {});
+
+  /// Rows without a value. They count as NaN in a column of floats, and otherwise as "".
+  LABELFUSE_FUNCTION void add_nulls(std::uint64_t count);
+
+  /// The counts so far, with at most `most` of the commonest unknown values.
+  [[nodiscard]] LABELFUSE_FUNCTION column_coverage result(std::size_t most = 10) const;
+
+  [[nodiscard]] const column_info& column() const { return column_; }
+
+ private:
+  LABELFUSE_FUNCTION void add_one(const any_value& given, std::uint64_t count);
+
+  column_info column_;
+  std::uint64_t rows_ = 0;
+  std::unordered_map<std::string, std::uint64_t> unknown_;  // by their text
+};
+
+/// Counts the unknown values in data that is in memory, for each column that the model looks up.
+/// Throws `error` if the data lacks one of those, and then lists the names that it has.
+///
+///     double share = coverage(model, {{"colour", {"red", "teal"}}})[0].share();
+LABELFUSE_FUNCTION std::vector<column_coverage> coverage(
+    model_view model, const std::vector<std::pair<std::string, any_column>>& data);
+
+}  // namespace labelfuse
+
+#ifndef LABELFUSE_COMPILED
+#include "labelfuse/graph/detail/api/coverage.hpp"
+#endif

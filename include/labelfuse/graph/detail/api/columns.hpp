@@ -1,0 +1,34 @@
+#pragma once
+
+// The public view of a model's input columns.
+
+#include "labelfuse/graph/columns.hpp"
+#include "labelfuse/graph/detail/columns/view.hpp"
+#include "labelfuse/graph/rules/registry.hpp"
+
+namespace labelfuse {
+
+LABELFUSE_FUNCTION std::vector<column_info> columns(model_view model) {
+  return detail::column_view(model, detail::builtin_rules()).all;
+}
+
+LABELFUSE_FUNCTION column_info find_column(model_view model, std::string_view name) {
+  return detail::column_view(model, detail::builtin_rules()).find(name);
+}
+
+LABELFUSE_FUNCTION std::optional<any_value> known_key(const column_info& column,
+                                                      const any_value& raw) {
+  if (column.table.contains(raw)) return raw;
+  if (column.rounded_to == data_type::unknown) return {};
+  // ONNX Runtime reads "07" as 7.
+  const std::optional<any_value> number =
+      raw.type() == data_type::string ? any_value::parse(column.rounded_to, raw.to_string()) : raw;
+  if (!number) return {};
+  const auto rounded = detail::cast_column(detail::raw_of(*number), column.rounded_to);
+  const auto key = rounded ? detail::cast_column(*rounded, column.table.key_type()) : rounded;
+  if (!key) return {};
+  const any_value found = detail::to_any_column(*key)[0];
+  return column.table.contains(found) ? std::optional(found) : std::nullopt;
+}
+
+}  // namespace labelfuse
