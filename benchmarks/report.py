@@ -156,8 +156,9 @@ def main() -> None:
         if (folder / "compile.json").exists()
         else []
     )
-    if (folder / "python.json").exists():
-        races += read_races(folder / "python.json")
+    for path in folder / "python.json", folder / "coverage.json":
+        if path.exists():
+            races += read_races(path)
     tables = sections(races, compiles)
     for name, text in tables.items():
         print(f"\n{name}\n{text}", end="")
