@@ -118,6 +118,7 @@ class covering : public command {
     std::vector<std::string> failed;
     for (std::size_t at = 0; at < results.size(); ++at) {
       if (wanted[at].lacks_keys) warnings.add(wanted[at]);
+      warn_of_spaces(results[at], wanted[at]);
       if (results[at].share() > most) failed.push_back(results[at].column);
       list.push_back(to_json(results[at]));
       if (!json) print_column(results[at], wanted[at]);
@@ -209,6 +210,18 @@ class covering : public command {
       results.push_back(each.counter.result(top_));
     }
     return results;
+  }
+
+  // The spaces may be the log's, as after each comma, and not what the model was given.
+  static void warn_of_spaces(const column_coverage& result, const column_info& column) {
+    if (column.table.key_type() != data_type::string) return;
+    for (const value_count& each : result.commonest) {
+      const std::string text = each.value.to_string();
+      if (!known_key(column, trim(text))) continue;
+      notice({quote(column.name), " knows ", quote(text),
+              " only without the spaces at its ends; cells are taken as written"});
+      return;
+    }
   }
 
   static json_value to_json(const column_coverage& result) {
