@@ -3,23 +3,15 @@
 // A model as its user sees it: by input column.
 
 #include <cstddef>
-#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "labelfuse/dynamic/any_encoder.hpp"
+#include "labelfuse/graph/report.hpp"
 #include "labelfuse/proto/model_ref.hpp"
 
 namespace labelfuse {
-
-/// What a value does that a column does not know.
-enum class on_unknown : std::uint8_t {
-  fallback,  ///< it becomes the table's fallback
-  zeros,     ///< it sets no column of a one-hot
-  error,     ///< it fails the run
-};
 
 /// One input column that a model looks up.
 struct column_info {

@@ -126,8 +126,12 @@ struct unzipped_output {
   any_column labels;
 };
 
-/// What a one-hot does with a key that is none of its categories.
-enum class on_unknown : std::uint8_t { error, zeros };
+/// What a key does that a table does not know.
+enum class on_unknown : std::uint8_t {
+  error,     ///< it fails the run
+  zeros,     ///< it sets no column of a one-hot
+  fallback,  ///< it becomes the table's fallback; an edit names that value instead
+};
 
 /// How a table's entries changed, by their keys.
 struct replace_report {

@@ -66,6 +66,8 @@ class table_replacement {
                         : options.fallback && options.unknown_as)
       fail(errc::invalid_argument, {"unknown keys can do only one thing"},
            {"give a default, or zeros or error, or a key to treat them as"});
+    if (options.unknown == on_unknown::fallback)
+      fail(errc::invalid_argument, {"unknown keys need a value"}, {"give the fallback itself"});
     if (options.add && !options.entries) fail(errc::invalid_argument, {"there is no table to add"});
     lookup_table table =
         options.entries ? new_entries(table_of(*options.entries), options.add) : old_;
@@ -148,7 +150,9 @@ class table_replacement {
     const raw_column fallback =
         fit_side(raw_of(*options.fallback), old_.outcomes().type, "default", place_);
     if (holder_->op == opcode::one_hot && fallback.words[0] != -1)
-      refuse_edit(errc::invalid_argument, place_ + " has no default: an unknown key sets no column",
+      refuse_edit(errc::invalid_argument,
+                  place_ + " has no default: an unknown key " +
+                      (refuses_unknown(*holder_) ? "fails the run" : "sets no column"),
                   "use --unknown zeros, --unknown error or --unknown-as KEY");
     return fallback;
   }
