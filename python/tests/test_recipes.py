@@ -28,7 +28,7 @@ def test_the_recipes_run(demo, tmp_path):
         printed += subprocess.check_output([*program, script], cwd=tmp_path, text=True)
     assert "kept\nreturned\n" in printed
     assert "widest matrix: 2 columns" in printed
-    assert '1 added: "teal"' in printed
+    assert 'added: "teal", "ochre"' in printed
     assert 'colour: 1 of 2 rows unknown (50%)\n  1 x "mauve"' in printed
     assert "teal" in labelfuse.tables(tmp_path / "updated.onnx")["colour"]
     assert labelfuse.tables(tmp_path / "worded.onnx")["size"]("L") == 2.0
