@@ -160,6 +160,10 @@ def main() -> None:
         if path.exists():
             races += read_races(path)
     tables = sections(races, compiles)
+    if (folder / "flash.json").exists():
+        flash = json.loads((folder / "flash.json").read_text())
+        rows = [[way, f"{size / 1000:.1f} kB"] for way, size in flash.items()]
+        tables["flash"] = table([["500 words", "flash"], *rows])
     for name, text in tables.items():
         print(f"\n{name}\n{text}", end="")
     (folder / "results.json").write_text(

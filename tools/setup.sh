@@ -12,6 +12,7 @@ cache=${XDG_CACHE_HOME:-$HOME/.cache}/labelfuse
 build_packages=(g++ cmake ninja-build libonnx-dev libprotobuf-dev protobuf-compiler doctest-dev
   libcli11-dev nlohmann-json3-dev libcsv-dev)
 benchmark_packages=(libbenchmark-dev libabsl-dev libboost1.81-dev gperf python3 time)
+firmware_packages=(gcc-arm-none-eabi libnewlib-arm-none-eabi libstdc++-arm-none-eabi-dev)
 
 say() { echo "labelfuse: $*" >&2; }
 

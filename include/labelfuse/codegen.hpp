@@ -5,9 +5,11 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "labelfuse/detail/cpp_source.hpp"
+#include "labelfuse/detail/number_index.hpp"
 #include "labelfuse/detail/perfect_hash.hpp"
 #include "labelfuse/encoder.hpp"
 
@@ -35,7 +37,7 @@ void write_array(std::string& source, std::string_view name, const Range& number
 template <class T>
 std::string write_column(std::string& source, const std::string& scope, const std::string& name,
                          span_t<T> items) {
-  const std::string view = "::labelfuse::generated<1>::column(" + scope + "::" + name;
+  const std::string view = "::labelfuse::generated<2>::column(" + scope + "::" + name;
   if constexpr (text<T>) {
     std::string bytes;
     std::vector<std::uint32_t> offsets{0};
@@ -52,35 +54,51 @@ std::string write_column(std::string& source, const std::string& scope, const st
   }
 }
 
+// Writes the slots of an index, cut to the type that generated.hpp expects for `count` keys.
+template <class K>
+std::string write_entries(std::string& source, const std::string& scope,
+                          const std::vector<entry_t>& entries, std::size_t count) {
+  const auto write_as = [&]<class Entry>(Entry /*type*/) {
+    std::vector<Entry> narrow(entries.size());
+    for (std::size_t at = 0; at < entries.size(); ++at)
+      narrow[at] = static_cast<Entry>(entries[at]);
+    return write_column<Entry>(source, scope, "entries", narrow);
+  };
+  if constexpr (text<K>) {
+    return count <= 4096 ? write_as(masked_entry<4096>{}) : write_as(entry_t{});
+  } else {
+    if (count <= 256) return write_as(narrow_entry<256>{});
+    return count <= 65536 ? write_as(narrow_entry<65536>{}) : write_as(entry_t{});
+  }
+}
+
 // Writes the arrays of the index, and returns the arguments that pass them on.
 // Precondition: no key repeats.
 template <class K>
 std::string write_index(std::string& source, const std::string& scope, span_t<K> keys) {
+  const auto count = static_cast<entry_t>(keys.size());
+  const perfect_layout layout(count);
+  std::vector<std::uint64_t> multipliers(layout.groups);
+  std::vector<entry_t> entries(layout.slots);
+  std::vector<std::uint64_t> signatures(count);
+  std::vector<entry_t> links(count);
+  perfect_builder<entry_t> builder{layout, multipliers.data(), entries.data(), signatures.data(),
+                                   links.data()};
+  std::string last;
   if constexpr (text<K>) {
-    const perfect_layout layout(keys.size());
-    std::vector<std::uint64_t> multipliers(layout.groups);
-    std::vector<entry_t> entries(layout.slots);
-    std::vector<std::uint64_t> words(key_words * keys.size());
-    std::vector<std::uint64_t> signatures(keys.size());
-    std::vector<entry_t> links(keys.size());
-    const unsigned method = perfect_builder{layout,       multipliers.data(), entries.data(),
-                                            words.data(), signatures.data(),  links.data()}
-                                .build(keys, static_cast<entry_t>(keys.size()));
-    const std::string first =
-        write_column<std::uint64_t>(source, scope, "multipliers", multipliers);
-    return concat({first, ",\n    ", write_column<entry_t>(source, scope, "rows", entries),
-                   ",\n    ", write_column<std::uint64_t>(source, scope, "words", words), ", ",
-                   method});
+    const auto [shortest, longest] = lengths_of(keys, count);
+    last = concat({builder.build_strings(keys, count), ", {", shortest, ", ", longest, "}"});
   } else {
-    const slot_layout layout(keys.size());
-    std::vector<std::uint32_t> slots(layout.slot_count());
-    for (entry_t entry = 0; entry < keys.size(); ++entry) {
-      const std::uint64_t hash = hash_key<K>(keys[entry], static_seed);
-      slots[probe(slots.data(), layout, hash, [](entry_t) { return false; })] =
-          layout.slot(hash, entry);
+    const number_plan plan = index_numbers(builder, keys.data(), count);
+    if (plan.counting || plan.width != 0) {
+      multipliers.clear();
+      entries.resize(plan.counting ? 0 : plan.width);
     }
-    return write_column<std::uint32_t>(source, scope, "slots", slots);
+    last = concat({"{", cpp_number(plan.least), ", ", plan.width, ", ", cpp_number(plan.counting),
+                   ", ", plan.method, "}"});
   }
+  const std::string first = write_column<std::uint64_t>(source, scope, "multipliers", multipliers);
+  return concat({first, ",\n    ", write_entries<K>(source, scope, entries, count), ", ", last});
 }
 
 inline void check_identifier(std::string_view name) {
@@ -107,8 +125,8 @@ class header_writer {
   void keys(span_t<K> keys) {
     key_type_ = cpp_type<K>();
     size_ = keys.size();
-    keys_ = write_column<K>(arrays_, scope_, "keys", keys);
-    index_ = write_index<K>(arrays_, scope_, keys);
+    keys_ = write_column<K>(key_arrays_, scope_, "keys", keys);
+    index_ = write_index<K>(key_arrays_, scope_, keys);
   }
 
   template <class V>
@@ -122,10 +140,23 @@ class header_writer {
     }
   }
 
+  // Uses the keys and index of an earlier table of the same header, if it has the same keys.
+  // `earlier` is a map from a string to a pair of strings, which starts empty for each header.
+  template <class Map>
+  header_writer& share_keys(Map& earlier) {
+    const auto [first, is_new] = earlier.try_emplace(key_arrays_, keys_, index_);
+    if (!is_new) {
+      key_arrays_.clear();
+      keys_ = first->second.first;
+      index_ = first->second.second;
+    }
+    return *this;
+  }
+
   [[nodiscard]] std::string source() const { return framed(definition()); }
 
   static std::string framed(const std::string& definitions) {
-    constexpr std::string_view opening = R"(// Generated by labelfuse in format 1. Do not edit.
+    constexpr std::string_view opening = R"(// Generated by labelfuse in format 2. Do not edit.
 #pragma once
 
 #include <labelfuse/generated.hpp>
@@ -148,9 +179,9 @@ class header_writer {
   }
 
   [[nodiscard]] std::string definition() const {
-    const std::string data = concat({"namespace ", scope_, " {\n", arrays_, "}\n\n"});
+    const std::string data = concat({"namespace ", scope_, " {\n", key_arrays_, arrays_, "}\n\n"});
     const std::string maker = concat(
-        {"::labelfuse::generated<1>::table<", key_type_, ", ", value_type_, ", ", size_, ">"});
+        {"::labelfuse::generated<2>::table<", key_type_, ", ", value_type_, ", ", size_, ">"});
     const std::string arguments =
         concat({keys_, ",\n    ", values_, ",\n    ", fallback_, ",\n    ", index_});
     const std::string object =
@@ -163,6 +194,7 @@ class header_writer {
   std::string name_;
   std::string space_;
   std::string scope_;
+  std::string key_arrays_;
   std::string arrays_;
   std::string key_type_;
   std::string value_type_;

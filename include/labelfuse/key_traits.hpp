@@ -54,6 +54,8 @@ constexpr std::uint64_t canonical_bits(double number) {
 
 template <detail::integer_like K>
 struct key_traits<K> {
+  using built_in_number = K;  // not public
+
   static constexpr std::uint64_t hash(K key, std::uint64_t seed) noexcept {
     return detail::hash_word(static_cast<std::uint64_t>(key), seed);
   }
@@ -63,6 +65,8 @@ struct key_traits<K> {
 /// Every NaN is the same key, and so are +0 and -0, as in ONNX Runtime's LabelEncoder 4.
 template <detail::ieee_float K>
 struct key_traits<K> {
+  using built_in_number = K;  // not public
+
   static constexpr std::uint64_t hash(K key, std::uint64_t seed) noexcept {
     return detail::hash_word(detail::canonical_bits(key), seed);
   }

@@ -24,7 +24,7 @@ using wrong = labelfuse::encoder<point, int>;
 #elif defined(CODE_RANGE)
 constexpr auto wrong = labelfuse::make_static_ordinal_encoder<int, char>({1, 2}, {.base = 300});
 #elif defined(FUTURE_FORMAT)
-labelfuse::generated<2> wrong;
+labelfuse::generated<3> wrong;
 #elif defined(EDITED_HEADER)
 constexpr std::int64_t column[] = {5, {}};
 constexpr std::uint32_t slots[9] = {};

@@ -1,9 +1,9 @@
 #pragma once
 
-// The index of a static encoder's strings: a perfect hash, which gives each key a slot of its own.
-// A key's signature is a word that is made from it, usually from its two ends alone. The signature
-// picks a group of keys, and each group has a multiplier that was found by trial. The product of
-// the two picks a slot, which names the one entry that can match.
+// The index of a static encoder's strings and sparse numbers: a perfect hash, which gives each key
+// a slot of its own. A key's signature is a word that is made from it, for a string usually from
+// its two ends alone. The signature picks a group of keys, and each group has a multiplier that was
+// found by trial. The product of the two picks a slot, which names the one entry that can match.
 //
 // Generated headers store this layout: a change needs a new format in generated.hpp.
 
@@ -27,28 +27,75 @@ LABELFUSE_INLINE constexpr std::uint64_t signature_of(std::string_view key, unsi
   return load_ends(key.data(), size) + (std::uint64_t{size} * 8) + 1;
 }
 
-// Each entry also stores its key as four words: its ends, two words from its middle, and its
-// length. Those cover every byte of a key of up to 24, so comparing needs no call and no branch on
-// the length. A longer key has `too_long` for a length, and is compared as text.
-inline constexpr std::size_t key_words = 4;
-inline constexpr std::uint64_t too_long = ~std::uint64_t{0};
+// A string's ends and two words from its middle cover every byte up to this length, so comparing
+// needs no call and no branch on the length.
+inline constexpr std::size_t longest_covered_string = 24;
 
-// A key of under 8 bytes is too short to load a word from, so its middle is read from these zeros.
-// They are not const, or the compiler would turn the choice between them and the key into a branch.
+// A string of under 8 bytes is too short to load a word from, so its middle is read from these
+// zeros. They are not const, or the compiler would turn the choice between them and the string into
+// a branch.
 inline std::array<char, 24> no_middle{};
 
-struct middle_words {
-  std::uint64_t first = 0;
-  std::uint64_t second = 0;
+// Bounds on the lengths of a table's keys. For a constexpr encoder they are constants, so the
+// compiler drops the comparisons that its keys do not need.
+struct key_lengths {
+  std::size_t shortest = 0;
+  std::size_t longest = ~std::size_t{0};
 };
 
-LABELFUSE_INLINE constexpr middle_words middle_of(std::string_view key) {
-  const auto size = static_cast<std::ptrdiff_t>(key.size());
-  if (std::is_constant_evaluated() && size < 8) return {};
-  const char* text = size >= 8 ? key.data() : no_middle.data() + 12;
-  const std::ptrdiff_t inset = (size - 7) >> 2;
-  return {.first = load8(text + inset), .second = load8(text + size - 8 - inset)};
+template <class Keys>
+constexpr key_lengths lengths_of(const Keys& keys, entry_t count) {
+  key_lengths lengths{.shortest = count == 0 ? 0 : keys[0].size(), .longest = 0};
+  for (entry_t entry = 0; entry < count; ++entry) {
+    const std::size_t size = keys[entry].size();
+    if (size < lengths.shortest) lengths.shortest = size;
+    if (size > lengths.longest) lengths.longest = size;
+  }
+  return lengths;
 }
+
+// `known == key`, for strings that are likely to be equal. Precondition: `known` is within
+// `lengths`.
+LABELFUSE_INLINE constexpr bool is_same_string(std::string_view known, std::string_view key,
+                                               key_lengths lengths) {
+  if (std::is_constant_evaluated()) return same_bytes(known, key);
+  const std::size_t size = key.size();
+  const char* ours = known.data();
+  const char* theirs = key.data();
+  if (known.size() != size) [[unlikely]] {
+    return false;
+  }
+  if (lengths.shortest < 4 && size < 4) return load_ends(ours, size) == load_ends(theirs, size);
+  if (lengths.longest > longest_covered_string && size > longest_covered_string)
+    return known == key;
+  if (load4(ours) != load4(theirs) || load4(ours + size - 4) != load4(theirs + size - 4))
+      [[unlikely]] {
+    return false;
+  }
+  if (lengths.longest <= 8) return true;
+  if (lengths.shortest < 8) replace_both_if_below(size, 8, ours, theirs, no_middle.data() + 12);
+  const auto spare = static_cast<std::ptrdiff_t>(size) - 8;
+  if (lengths.longest <= 16) return load8(ours + (spare >> 1)) == load8(theirs + (spare >> 1));
+  const std::ptrdiff_t inset = (spare + 1) >> 2;
+  return ((load8(ours + inset) ^ load8(theirs + inset)) |
+          (load8(ours + spare - inset) ^ load8(theirs + spare - inset))) == 0;
+}
+
+// A slot for strings holds its entry's number xored with this. An unknown key has another mask, so
+// it nearly always reads a number past the last entry, and is refused before any text is loaded.
+template <class Entry>
+LABELFUSE_INLINE constexpr Entry mask_of(std::uint64_t signature) {
+  return static_cast<Entry>(signature * golden >> 32U);
+}
+
+// Fifteen in sixteen of its values are then past the last entry.
+template <std::size_t N>
+using masked_entry = std::conditional_t<N <= 4096, std::uint16_t, entry_t>;
+
+// The narrowest type that numbers N entries.
+template <std::size_t N>
+using narrow_entry = std::conditional_t<N <= 256, std::uint8_t,
+                                        std::conditional_t<N <= 65536, std::uint16_t, entry_t>>;
 
 struct perfect_layout {
   // Up to 16 keys form one group, whose multiplier the compiler then treats as a constant.
@@ -65,6 +112,10 @@ struct perfect_layout {
                                                             std::uint64_t multiplier) const {
     return static_cast<std::size_t>(signature * multiplier >> slot_shift);
   }
+  [[nodiscard]] LABELFUSE_INLINE constexpr std::size_t slot_of(
+      std::uint64_t signature, const std::uint64_t* multipliers) const {
+    return slot(signature, multipliers[group(signature)]);
+  }
 
   std::size_t groups;
   std::size_t slots;
@@ -74,32 +125,34 @@ struct perfect_layout {
 
 // It writes through pointers, so that the caller can give it fixed arrays in a constant expression,
 // or vectors when it generates a header.
+template <class Entry>
 struct perfect_builder {
-  // Fills `multipliers`, `entries` and `words`, which start as zeros, and returns the method.
-  // Precondition: the keys are distinct.
-  template <class Keys>
-  constexpr unsigned build(const Keys& keys, entry_t count) {
-    for (std::size_t entry = 0; entry < count; ++entry) {
-      const std::string_view key = keys[entry];
-      const middle_words middle = middle_of(key);
-      words[key_words * entry] = load_ends(key.data(), key.size());
-      words[(key_words * entry) + 1] = middle.first;
-      words[(key_words * entry) + 2] = middle.second;
-      words[(key_words * entry) + 3] = key.size() <= 24 ? key.size() : too_long;
-    }
+  // Fills `multipliers` and `entries`, which start as zeros, and returns the first method that
+  // works. Precondition: the keys behind `signature_at(entry, method)` are distinct.
+  template <class SignatureAt>
+  constexpr unsigned build(entry_t count, const SignatureAt& signature_at) {
     for (unsigned method = 0;; ++method) {
       for (entry_t entry = 0; entry < count; ++entry)
-        signatures[entry] = signature_of(keys[entry], method);
+        signatures[entry] = signature_at(entry, method);
       if (place_all(count)) return method;
       for (std::size_t at = 0; at < layout.slots; ++at) entries[at] = 0;
       for (std::size_t at = 0; at < layout.groups; ++at) multipliers[at] = 0;
     }
   }
 
+  // `build` for strings, whose slots are masked.
+  template <class Keys>
+  constexpr unsigned build_strings(const Keys& keys, entry_t count) {
+    const unsigned method =
+        build(count, [&keys](entry_t at, unsigned tried) { return signature_of(keys[at], tried); });
+    for (entry_t entry = 0; entry < count; ++entry)
+      entries[layout.slot_of(signatures[entry], multipliers)] ^= mask_of<Entry>(signatures[entry]);
+    return method;
+  }
+
   perfect_layout layout;
   std::uint64_t* multipliers;  // one for each group
-  entry_t* entries;            // one for each slot; an empty one names entry 0, which cannot match
-  std::uint64_t* words;        // key_words for each key
+  Entry* entries;              // one for each slot; an empty one names entry 0, which cannot match
   std::uint64_t* signatures;   // scratch, one for each key
   entry_t* links;              // scratch, one for each key
   std::size_t slot_of_first = 0;
@@ -107,13 +160,17 @@ struct perfect_builder {
  private:
   // First chains each group's entries into a list through `links`, as their numbers plus one, and
   // keeps the list's head in the group's multiplier. Then replaces each head by a multiplier that
-  // gives those entries free slots. Returns false if two signatures are equal, or none is found.
+  // gives those entries free slots. Returns false if two signatures are equal, if the groups are
+  // too crowded, or if no multiplier is found.
   constexpr bool place_all(entry_t count) {
     slot_of_first = layout.slots;
+    // Random signatures make at most about `count` pairs that share a group. Some evenly spaced
+    // keys make many more, and the search for their multipliers would take very long to fail.
+    std::size_t pairs_left = (2 * std::size_t{count}) + 128;
     for (entry_t entry = 0; entry < count; ++entry) {
       std::uint64_t& head = multipliers[layout.group(signatures[entry])];
       for (auto other = static_cast<entry_t>(head); other != 0; other = links[other - 1]) {
-        if (signatures[other - 1] == signatures[entry]) return false;
+        if (signatures[other - 1] == signatures[entry] || --pairs_left == 0) return false;
       }
       links[entry] = static_cast<entry_t>(head);
       head = entry + 1;
@@ -138,7 +195,7 @@ struct perfect_builder {
     // A slot that holds entry 0 looks empty, so it is remembered. That entry is the last of its
     // list, so a later failure never frees its slot.
     if (entry == 0) slot_of_first = slot;
-    entries[slot] = entry;
+    entries[slot] = static_cast<Entry>(entry);
     if (place(links[entry], multiplier)) return true;
     entries[slot] = 0;
     return false;

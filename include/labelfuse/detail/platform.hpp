@@ -123,6 +123,20 @@ LABELFUSE_INLINE std::uint64_t select_if_equal(const std::uint64_t& a, std::uint
 #endif
 }
 
+// Sets both pointers to `other` if `size < limit`, which cannot be predicted either.
+LABELFUSE_INLINE void replace_both_if_below(std::size_t size, std::size_t limit, const char*& a,
+                                            const char*& b, const char* other) {
+#if defined(__GNUC__) && defined(__x86_64__) && !defined(LABELFUSE_PORTABLE)
+  __asm__("cmp {%3, %2|%2, %3}\n\tcmovb {%4, %0|%0, %4}\n\tcmovb {%4, %1|%1, %4}"
+          : "+&r"(a), "+&r"(b)
+          : "r"(size), "re"(limit), "r"(other)
+          : "cc");
+#else
+  a = size < limit ? other : a;
+  b = size < limit ? other : b;
+#endif
+}
+
 // Prefetches what lies a kilobyte after `address`. That may be past the end: a prefetch never
 // faults.
 LABELFUSE_INLINE void prefetch_after(const void* address) {

@@ -1,12 +1,12 @@
 #pragma once
 
-// The hash index of all keys but a static encoder's strings: one flat array of 32-bit slots, half
-// of them empty. A slot holds its entry's number plus one in the low bits, and as much of the hash
-// as fits above it. Eight slots form a bucket, which fills from the front and is searched in one
-// step; a full bucket spills into the next. So a probe touches one cache line and rarely
-// mispredicts.
+// The hash index of run-time encoders, and of static ones with a user's type of key: one flat array
+// of 32-bit slots, half of them empty. A slot holds its entry's number plus one in the low bits,
+// and as much of the hash as fits above it. Eight slots form a bucket, which fills from the front
+// and is searched in one step; a full bucket spills into the next. So a probe touches one cache
+// line and rarely mispredicts.
 //
-// Generated headers store this layout: a change needs a new format in generated.hpp.
+// Generated headers of format 1 store this layout for numbers, so it cannot change.
 
 #include <bit>
 #include <cstddef>

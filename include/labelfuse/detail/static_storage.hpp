@@ -13,6 +13,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "labelfuse/detail/number_index.hpp"
 #include "labelfuse/detail/perfect_hash.hpp"
 #include "labelfuse/detail/slots.hpp"
 #include "labelfuse/detail/text_span.hpp"
@@ -61,13 +62,16 @@ struct static_keys {
     return found(entry);
   }
 
-  // Strings are inserted here only to find their repeats, and get a perfect hash afterwards. So
-  // they use the hash that takes the fewest steps of constant evaluation.
+  // Strings and numbers are inserted here only to find their repeats, and get another index
+  // afterwards. So they use the hash that takes the fewest steps of constant evaluation.
   static constexpr std::uint64_t insertion_hash(reference_t<K> key) {
     if constexpr (text<K>) {
       std::uint64_t hash = 0;
       for (const char byte : key) hash = (hash + static_cast<unsigned char>(byte) + 1) * golden;
       return hash;
+    } else if constexpr (word_key<K>) {
+      const std::uint64_t product = key_word(key) * golden;
+      return (product ^ (product >> 32U)) * root3;
     } else {
       return hash_key<K>(key, static_seed);
     }
@@ -91,31 +95,19 @@ struct static_keys {
   entry_t size = 0;
 };
 
-// Distinct strings and their perfect hash, held or viewed in the same way.
-template <std::size_t N, class Column = fixed_column<std::string_view, N>,
-          class Multipliers = fixed_column<std::uint64_t, perfect_layout(N).groups>,
-          class Entries = fixed_column<entry_t, perfect_layout(N).slots>,
-          class Words = fixed_column<std::uint64_t, key_words * N>>
+// Distinct strings and their perfect hash, held or viewed in the same way. Only the slots of a
+// header of format 1 are not masked.
+template <std::size_t N, class Column, class Multipliers, class Entries, bool Masked = true>
 struct static_strings {
   static constexpr perfect_layout layout{N};
 
   template <class Result, class Found>
   [[nodiscard]] LABELFUSE_INLINE constexpr Result find(std::string_view key, const Found& found,
                                                        Result missing) const {
-    if constexpr (N == 0) return missing;
-    const std::uint64_t ends = load_ends(key.data(), key.size());
     const std::uint64_t signature = signature_of(key, method);
-    const std::size_t entry =
-        entries.data()[layout.slot(signature, multipliers.data()[layout.group(signature)])];
-    const std::uint64_t* known = words.data() + (key_words * entry);
-    if (known[0] != ends) [[unlikely]] {
-      return missing;
-    }
-    if (known[3] != key.size() || std::is_constant_evaluated()) [[unlikely]] {
-      return same_bytes(keys[entry], key) ? found(entry) : missing;
-    }
-    const middle_words middle = middle_of(key);
-    if (known[1] != middle.first || known[2] != middle.second) [[unlikely]] {
+    entry_t entry = entries.data()[layout.slot_of(signature, multipliers.data())];
+    if constexpr (Masked) entry ^= mask_of<masked_entry<N>>(signature);
+    if (entry >= size || !is_same_string(keys[entry], key, lengths)) [[unlikely]] {
       return missing;
     }
     return found(entry);
@@ -124,24 +116,52 @@ struct static_strings {
   Column keys;
   Multipliers multipliers{};
   Entries entries{};
-  Words words{};
   unsigned method = 0;
+  key_lengths lengths{};
   entry_t size = 0;
 };
 
+// The index that a written table has for its type of key.
 template <class K, std::size_t N>
-using indexed_keys = std::conditional_t<text<K>, static_strings<N>, static_keys<K, N>>;
+struct written_index {
+  using type = static_keys<K, N>;
+};
+
+template <std::size_t N>
+using held_multipliers = fixed_column<std::uint64_t, perfect_layout(N).groups>;
+
+template <text K, std::size_t N>
+struct written_index<K, N> {
+  using type = static_strings<N, fixed_column<std::string_view, N>, held_multipliers<N>,
+                              fixed_column<masked_entry<N>, perfect_layout(N).slots>>;
+};
+
+template <word_key K, std::size_t N>
+struct written_index<K, N> {
+  using type = static_numbers<K, N, fixed_column<K, N>, held_multipliers<N>,
+                              fixed_column<narrow_entry<N>, perfect_layout(N).slots>>;
+};
+
+template <class K, std::size_t N>
+using indexed_keys = typename written_index<K, N>::type;
 
 // The index that an encoder keeps, once all its keys are in.
 template <class K, std::size_t N>
 constexpr indexed_keys<K, N> finish_index(const static_keys<K, N>& distinct) {
-  if constexpr (text<K>) {
-    static_strings<N> index{.keys = distinct.keys, .size = distinct.size};
+  if constexpr (text<K> || word_key<K>) {
+    indexed_keys<K, N> index{.keys = distinct.keys, .size = distinct.size};
     fixed_column<std::uint64_t, N> signatures{};
     fixed_column<entry_t, N> links{};
-    index.method = perfect_builder{index.layout,      index.multipliers.items, index.entries.items,
-                                   index.words.items, signatures.items,        links.items}
-                       .build(distinct.keys.items, distinct.size);
+    using entry = std::conditional_t<text<K>, masked_entry<N>, narrow_entry<N>>;
+    perfect_builder<entry> builder{index.layout, index.multipliers.items, index.entries.items,
+                                   signatures.items, links.items};
+    const K* keys = distinct.keys.items;
+    if constexpr (text<K>) {
+      index.method = builder.build_strings(keys, distinct.size);
+      index.lengths = lengths_of(keys, distinct.size);
+    } else {
+      index.plan = index_numbers(builder, keys, distinct.size);
+    }
     return index;
   } else {
     return distinct;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <set>
 #include <span>
@@ -235,13 +236,15 @@ inline std::string header_of(std::span<const detached_table> tables, std::string
   std::string body;
   std::string visits;
   std::string restored;
+  std::map<std::string, std::pair<std::string, std::string>> vocabularies;
   const auto text = [](const std::string& bytes) {
     return concat({"std::string_view(", cpp_string(bytes), ", ", bytes.size(), ")"});
   };
   for (std::size_t at = 0; at < tables.size(); ++at) {
     hidden += concat({"#pragma push_macro(\"", names[at], "\")\n#undef ", names[at], "\n"});
-    body +=
-        write_any_table(table_of(tables[at].table), header_writer(names[at], space)).definition();
+    body += write_any_table(table_of(tables[at].table), header_writer(names[at], space))
+                .share_keys(vocabularies)
+                .definition();
     visits += concat({"  visit(", text(tables[at].column), ", ", text(tables[at].input), ", ",
                       names[at], ");\n"});
     restored += concat({"#pragma pop_macro(\"", names[at], "\")\n"});
