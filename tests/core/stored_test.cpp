@@ -11,8 +11,8 @@
 #include "stored/format1_reals.hpp"
 #include "stored/format2_counting.hpp"
 #include "stored/format2_dense.hpp"
-#include "stored/format2_hashed.hpp"
 #include "stored/format2_lengths.hpp"
+#include "stored/format2_names.hpp"
 #include "stored/format2_reals.hpp"
 #include "stored/format2_sparse.hpp"
 
@@ -31,8 +31,8 @@ TEST_CASE("format 1 finds keys of every length") {
   CHECK(labelfuse::encoder(format1_names)(78) == "long");
 }
 
-static_assert(labelfuse::compose(format2_lengths, format2_sparse)("abc") == "three");
-static_assert(format2_lengths == format1_lengths && format2_sparse == format1_names &&
+static_assert(labelfuse::compose(format2_lengths, format2_names)("abc") == "three");
+static_assert(format2_lengths == format1_lengths && format2_names == format1_names &&
               format2_reals == format1_reals);
 
 TEST_CASE("format 2 finds keys in each kind of index") {
@@ -43,8 +43,8 @@ TEST_CASE("format 2 finds keys in each kind of index") {
   for (int key = -5; key < 50; ++key) {
     CHECK(format2_counting(key) == (key >= -1 && key <= 2 ? key * 10 : 99));
     CHECK(format2_dense(key) == (key == 7 || key == -2 || key == 4 ? key * 10 : 99));
-    CHECK(format2_hashed(key * 1000) == (key >= 0 && key < 40 ? key : -1));
-    CHECK(format2_sparse(key) == format1_names(key));
+    CHECK(format2_sparse(key * 1000) == (key >= 0 && key < 40 ? key : -1));
+    CHECK(format2_names(key) == format1_names(key));
   }
 }
 

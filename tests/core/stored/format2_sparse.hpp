@@ -12,25 +12,35 @@
 
 namespace labelfuse_data::format2_sparse {
 inline constexpr std::int64_t keys[] = {
-    0, 3, 78, -1, {}};
+    0, 1000, 2000, 3000, 4000, 5000, 6000, 7000, 8000, 9000, 10000, 11000, 12000, 13000,
+    14000, 15000, 16000, 17000, 18000, 19000, 20000, 21000, 22000, 23000, 24000, 25000, 26000,
+    27000, 28000, 29000, 30000, 31000, 32000, 33000, 34000, 35000, 36000, 37000, 38000, 39000, {}};
 inline constexpr std::uint64_t multipliers[] = {
-    {}};
+    13503953896175478587U, 13503953896175478587U, 13503953896175478587U, 13503953896175478587U,
+    13503953896175478587U, 13503953896175478587U, 8701791675911454443U, 13503953896175478587U,
+    13503953896175478587U, 13503953896175478587U, 13503953896175478587U, 13503953896175478587U,
+    13503953896175478587U, 13503953896175478587U, 13503953896175478587U, 13503953896175478587U,
+    13503953896175478587U, 13503953896175478587U, 13503953896175478587U, 13503953896175478587U,
+    13503953896175478587U, 13503953896175478587U, 13503953896175478587U, 13503953896175478587U,
+    13503953896175478587U, 13503953896175478587U, 13503953896175478587U, 13503953896175478587U,
+    13503953896175478587U, 13503953896175478587U, 13503953896175478587U, 13503953896175478587U, {}};
 inline constexpr std::uint8_t entries[] = {
-    3, 0, 0, 0, 1, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0,
-    0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0,
-    0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 2, {}};
-inline constexpr char values[] =
-    "zerothreelongunknown";
-inline constexpr std::uint32_t values_at[] = {
-    0, 4, 9, 13, 20, {}};
+    0, 0, 36, 0, 0, 0, 29, 0, 16, 37, 0, 0, 0, 0, 9, 0, 0, 0, 25, 0, 12, 33, 0, 0, 0, 19,
+    0, 13, 0, 2, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 8, 0, 30, 24, 35, 38, 0,
+    0, 31, 0, 18, 39, 4, 0, 0, 0, 0, 0, 5, 0, 27, 0, 0, 14, 0, 0, 0, 0, 0, 15, 0, 1, 0, 0,
+    0, 0, 0, 0, 0, 0, 20, 11, 0, 0, 0, 0, 21, 0, 0, 0, 0, 0, 26, 0, 0, 34, 0, 0, 17, 0, 6,
+    0, 0, 0, 22, 0, 0, 7, 0, 32, 23, 0, 0, 0, 0, 0, 10, 0, 0, 3, 0, 28, {}};
+inline constexpr std::int64_t values[] = {
+    0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22, 23,
+    24, 25, 26, 27, 28, 29, 30, 31, 32, 33, 34, 35, 36, 37, 38, 39, {}};
 }
 
-inline constexpr auto format2_sparse = ::labelfuse::generated<2>::table<std::int64_t, std::string_view, 4>(
+inline constexpr auto format2_sparse = ::labelfuse::generated<2>::table<std::int64_t, std::int64_t, 40>(
     ::labelfuse::generated<2>::column(labelfuse_data::format2_sparse::keys),
-    ::labelfuse::generated<2>::column(labelfuse_data::format2_sparse::values, labelfuse_data::format2_sparse::values_at),
-    std::string_view("_Unused", 7),
+    ::labelfuse::generated<2>::column(labelfuse_data::format2_sparse::values),
+    -1,
     ::labelfuse::generated<2>::column(labelfuse_data::format2_sparse::multipliers),
-    ::labelfuse::generated<2>::column(labelfuse_data::format2_sparse::entries), {18446744073709551615U, 80, false, 0});
+    ::labelfuse::generated<2>::column(labelfuse_data::format2_sparse::entries), {0U, 0, false, 0});
 
 #ifdef __clang__
 #pragma clang diagnostic pop

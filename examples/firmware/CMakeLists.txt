@@ -1,0 +1,23 @@
+# A project of its own. From the repository's root:
+#   cmake -S examples/firmware -B build/firmware --toolchain cortex-m4.cmake
+#   cmake --build build/firmware
+cmake_minimum_required(VERSION 3.21)
+project(firmware LANGUAGES CXX)
+
+set(LABELFUSE_WITH_ONNX OFF)
+add_subdirectory(../.. labelfuse)
+
+# A program defines `int run()`, which returns 0 for success.
+function(add_firmware name)
+  add_executable(${name} ${ARGN})
+  target_link_libraries(${name} PRIVATE labelfuse::core)
+  target_compile_options(${name} PRIVATE -Wall -Wextra -Wconversion -Wshadow)
+  if(CMAKE_SYSTEM_PROCESSOR STREQUAL arm)
+    target_sources(${name} PRIVATE start_cortex_m4.cpp)
+    target_link_options(${name} PRIVATE -T${CMAKE_CURRENT_SOURCE_DIR}/cortex-m4.ld)
+  else()
+    target_sources(${name} PRIVATE start_hosted.cpp)
+  endif()
+endfunction()
+
+add_firmware(thermostat thermostat.cpp)

@@ -1,0 +1,12 @@
+# Debian: gcc-arm-none-eabi libnewlib-arm-none-eabi libstdc++-arm-none-eabi-dev
+set(CMAKE_SYSTEM_NAME Generic)
+set(CMAKE_SYSTEM_PROCESSOR arm)
+set(CMAKE_TRY_COMPILE_TARGET_TYPE STATIC_LIBRARY)
+set(CMAKE_EXECUTABLE_SUFFIX_CXX .elf)
+
+# gcc, unlike g++, links no C++ library. The static half needs only its headers.
+set(CMAKE_CXX_COMPILER arm-none-eabi-gcc)
+set(CMAKE_CXX_FLAGS_INIT
+    "-mcpu=cortex-m4 -mthumb -Os -fno-exceptions -fno-rtti -ffunction-sections -fdata-sections")
+set(CMAKE_EXE_LINKER_FLAGS_INIT "--specs=nano.specs -nostartfiles -Wl,--gc-sections")
+set(CMAKE_CXX_STANDARD_LIBRARIES_INIT -lm)
