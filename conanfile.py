@@ -2,6 +2,7 @@
 
 import re
 from pathlib import Path
+from typing import Any
 
 from conan import ConanFile
 from conan.tools.build import check_min_cppstd
@@ -12,7 +13,7 @@ class Labelfuse(ConanFile):  # type: ignore[misc]
     name = "labelfuse"
     description = "Builds and fuses lookup tables, at run time or at compile time"
     package_type = "header-library"
-    settings = "os", "compiler"
+    settings: Any = "os", "compiler"  # Conan replaces the names by an object
     exports_sources = "include/*"
     no_copy_source = True
 

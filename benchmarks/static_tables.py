@@ -29,7 +29,9 @@ def words(count: int, seed: int = 1, shortest: int = 6, longest: int = 24) -> li
     source = random.Random(seed)
     found: dict[str, None] = {}
     while len(found) < count:
-        found["".join(source.choices(string.ascii_lowercase, k=source.randint(shortest, longest)))] = None
+        found[
+            "".join(source.choices(string.ascii_lowercase, k=source.randint(shortest, longest)))
+        ] = None
     return list(found)
 
 
