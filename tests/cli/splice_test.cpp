@@ -179,6 +179,22 @@ TEST_CASE_FIXTURE(shell, "splice and detach --header warn of fused tables alone"
   }
 }
 
+TEST_CASE("the tables of a header share the keys and index of one vocabulary") {
+  graph_builder graph;
+  const auto look_up = [&](const std::string& column, const raw_column& outcomes) {
+    return graph.encoder(graph.input(column, string), texts({"osl", "lhr"}), outcomes);
+  };
+  graph.op("Add", {look_up("from", floats({1, 2, 0})), look_up("to", floats({3, 4, 0}))}, {}, "y");
+  onnx::ModelProto model = graph.ending_in("y", float32);
+  const std::string header = labelfuse::generate_header(labelfuse::detach_tables(model), "trip");
+  CHECK(contains(header, "auto from = "));
+  CHECK(contains(header, "auto to = "));
+  for (const char* array : {" keys[]", " entries[]"}) {
+    CHECK(contains(header, array));
+    CHECK(header.find(array) == header.rfind(array));
+  }
+}
+
 TEST_CASE_FIXTURE(shell, "ML.NET's numeric classes name the slots of Score") {
   graph_builder graph;
   graph.op("Softmax", {graph.input("x", float32, shape{-1, 3})}, {}, "Score.output");
