@@ -102,7 +102,11 @@ std::set<std::string> compare_pipelines(unsigned seeds) {
         std::ranges::any_of(result.report.applied, &labelfuse::rewrite_record::rounds);
     CHECK((!rounds || seed % 2 == 0));
     const session before(model);
-    const optimiser level = seed % 3 == 0 || ops_of(model) == "If" ? optimiser::on : optimiser::off;
+    optimiser level = seed % 3 == 0 ? optimiser::on : optimiser::off;
+    // The optimiser cannot load an original whose branch computes large weights from constants.
+    if (ops_of(model) == "If")
+      level = unless_it_fails([&] { return session(model, optimiser::on); }) ? optimiser::on
+                                                                             : optimiser::off;
     const session after(result.model, level);
     if (pipeline.may_have_no_rows()) expect_same_if_it_ran(before, after, pipeline.inputs(0));
     for (const std::int64_t rows : {1, 1, 2, 30, 30}) {

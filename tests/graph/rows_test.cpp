@@ -220,8 +220,8 @@ TEST_CASE("linear nodes that stay as they are get the reason that applies to the
     weights[7] = std::numeric_limits<float>::infinity();
     reason = "infinite or NaN";
   }
-  SUBCASE("a vector of weights") {
-    extents = {300};
+  SUBCASE("a stack of weights") {
+    extents = {1, 300, 1};
     reason = "not a constant matrix";
   }
   SUBCASE("an input of rank 3") {

@@ -11,6 +11,7 @@
 
 #include "support/forest.hpp"
 #include "support/graph_builder.hpp"
+#include "support/random_readers.hpp"
 #include "support/random_values.hpp"
 
 namespace support {
@@ -216,6 +217,7 @@ class random_pipeline : random_values {
 
   std::string read(const std::string& matrix) {
     if (!whole_numbers_.empty() && !one_in(3)) return chains(matrix);
+    if (one_in(3)) return random_readers(graph_, *this, matrix, width_).any();
     const std::size_t kind = below(8);
     const std::int64_t outputs = between(1, 3);
     if (kind == 0) return graph_.op("Neg", {matrix});

@@ -31,6 +31,7 @@ inline attempt<raw_column> fuse_gather(step& gather) {
   }
   std::vector<entry_t> entries;
   for (const word index : indices.words.span()) {
+    if (index == failing_index && index >= count) return {};  // the Gather is there to fail
     if (index < -count || index >= count) {
       return refuse({"the index ", index, " is out of range, and fails at run time"});
     }

@@ -19,10 +19,12 @@
 #include <vector>
 
 #include "labelfuse/graph/detail/outputs/columns.hpp"
+#include "labelfuse/graph/detail/rows/keepers.hpp"
 #include "labelfuse/graph/detail/rows/plan_notes.hpp"
 #include "labelfuse/graph/detail/rows/planner.hpp"
 #include "labelfuse/graph/detail/rows/readers/coded_trees.hpp"
 #include "labelfuse/graph/detail/rows/readers/linear.hpp"
+#include "labelfuse/graph/detail/rows/readers/squares.hpp"
 #include "labelfuse/graph/detail/rows/sources/encoder.hpp"
 #include "labelfuse/graph/detail/rows/sources/one_hot.hpp"
 
@@ -33,7 +35,7 @@ inline constexpr std::array source_finders{&one_hot_source::find, &encoder_sourc
 // If no plan pays, a node is reported under the first of these that was offered it.
 inline reader_list all_readers() {
   return {std::make_shared<coded_trees>(), std::make_shared<narrow_trees>(),
-          std::make_shared<linear_reader>()};
+          std::make_shared<linear_reader>(), std::make_shared<squares_reader>()};
 }
 
 // One record for each rewritten node. The first also lists the nodes that go.
@@ -73,7 +75,19 @@ struct blocked_users {
   std::string_view rule;
 };
 
-// Says why each node that a reader was offered still reads one-hot columns.
+// The plan whose objection explains a reader. Those that round are tried together, because KMeans
+// needs two of them.
+inline strategy strategy_to_explain(const matrix_group& group, unsigned reader) {
+  const auto rounds = [&](unsigned at) {
+    return !group.readers[at]->traits.rounding.empty() && !group.readers[at]->taken.empty();
+  };
+  unsigned chosen = 1U << reader;
+  for (unsigned at = 0; rounds(reader) && at < group.readers.size(); ++at)
+    chosen |= rounds(at) ? 1U << at : 0U;
+  return combine_readers(group, chosen).value_or(strategy());
+}
+
+// Says why each node still reads one-hot columns.
 inline void explain(rule_context& run, const row_analysis& rows, const matrix_group& group,
                     blocked_users& blocked) {
   std::vector<std::string> outputs;
@@ -101,15 +115,16 @@ inline void explain(rule_context& run, const row_analysis& rows, const matrix_gr
         best_plan(run, rows, group, /*rounds=*/true)) {
       run.declined(users, refuse({reader.traits.rounding}, {"--allow-rounding folds them"}), rule);
     } else if (outputs.empty()) {
-      const strategy alone = combine_readers(group, 1U << at).value_or(strategy());
-      run.declined(users, plan_without_copies(run.graph, rows, group, alone).objection(), rule);
+      const strategy tried = strategy_to_explain(group, at);
+      run.declined(users, plan_without_copies(run.graph, rows, group, tried).objection(), rule);
     }
     if (outputs.empty()) continue;
     if (blocked.nodes.empty()) blocked.rule = rule;
     blocked.nodes.insert(blocked.nodes.end(), users.begin(), users.end());
   }
-  if (blocked.nodes.size() > blocked_before)
-    blocked.outputs.insert(blocked.outputs.end(), outputs.begin(), outputs.end());
+  const bool is_blocked = blocked.nodes.size() > blocked_before;
+  if (is_blocked) blocked.outputs.insert(blocked.outputs.end(), outputs.begin(), outputs.end());
+  report_keepers(run, rows, group, explained, /*names_outputs=*/!is_blocked);
 }
 
 // The editor has frozen their matrices, so no reader is offered them.

@@ -128,6 +128,12 @@ class rewiring {
     touch(changed);
   }
 
+  // Precondition: the node has an integer attribute of this name.
+  void set_number(node& changed, std::string_view name, std::int64_t number) {
+    messages_.change(put_attribute(messages_.of(changed), name, attribute::INT)).set_i(number);
+    touch(changed);
+  }
+
   void set_name(node& renamed, const std::string& name) { messages_.set_name(renamed, name); }
 
   void set_doc_string(const node& described, const std::string& text) {

@@ -203,6 +203,9 @@ inline std::size_t category_count(const node& one_hot) {
                   item_count(attribute_of(*one_hot.proto, "cats_int64s")));
 }
 
+// The index by which a rewrite makes a Gather fail, so that an unknown category is still refused.
+inline constexpr word failing_index = word{1} << 30U;
+
 // These fail the run on a category that they do not know, which a rewrite must not make pass.
 inline bool refuses_unknown(const node& reader) {
   if (reader.op == opcode::one_hot) return int_attribute(*reader.proto, "zeros", 1) == 0;

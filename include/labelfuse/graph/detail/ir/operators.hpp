@@ -24,8 +24,9 @@ enum class opcode : std::uint8_t {
   reshape, flatten, squeeze, unsqueeze, transpose, concat, split, gather, slice, gather_nd,
   expand, dropout, tile, add, sub, mul, div, equal, less, less_or_equal, greater,
   greater_or_equal, logical_and, logical_or, logical_xor, logical_not, where, neg, abs, exp, log,
-  floor, ceil, round, sigmoid, tanh, softmax, reduce_sum, sqrt, relu, clip, min, max, mat_mul,
-  gemm, arg_max, arg_min, shape, size, string_normalizer, tf_idf, tokenizer, branch, loop, scan
+  floor, ceil, round, sigmoid, tanh, softmax, reduce_sum, reduce_sum_square, sqrt, relu, clip, min,
+  max, mat_mul, gemm, arg_max, arg_min, shape, size, string_normalizer, tf_idf, tokenizer,
+  branch, loop, scan
 };
 // clang-format on
 
@@ -128,6 +129,7 @@ inline constexpr auto operator_table = std::to_array<operator_facts>({
   {opcode::tanh, "", "Tanh", family::other, type_rule::first, shape_rule::same, merging::plain, 6},
   {opcode::softmax, "", "Softmax", family::other, type_rule::first, shape_rule::same, merging::plain, 1},
   {opcode::reduce_sum, "", "ReduceSum", family::other, type_rule::first, shape_rule::own, merging::plain, 1},
+  {opcode::reduce_sum_square, "", "ReduceSumSquare", family::other, type_rule::first, shape_rule::unknown, merging::unknown, 1},
   {opcode::sqrt, "", "Sqrt", family::other, type_rule::first, shape_rule::same, merging::unknown, 6},
   {opcode::relu, "", "Relu", family::other, type_rule::first, shape_rule::same, merging::unknown, 6},
   {opcode::clip, "", "Clip", family::other, type_rule::first, shape_rule::same, merging::unknown, 6},

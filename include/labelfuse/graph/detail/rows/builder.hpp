@@ -22,13 +22,22 @@
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
-// Floats to look up for one source. The outcomes that give the same floats form a class.
+// Numbers to look up for one source. The outcomes that give the same numbers form a class.
 using class_t = std::uint32_t;
 struct class_table {
   source_t source = 0;
   std::vector<class_t> classes;  // of each outcome
-  std::vector<float> values{};   // class after class, equally many for each
+  std::vector<double> values{};  // class after class, equally many for each
 };
+
+// Floats or doubles, each the nearest to make(position).
+template <class Make>
+raw_column make_reals(data_type type, std::size_t count, const Make& make) {
+  return make_words(type, count, [&](std::size_t at) {
+    const double number = make(at);
+    return type == data_type::float32 ? to_word(static_cast<float>(number)) : to_word(number);
+  });
+}
 
 struct row_reader;
 
@@ -108,7 +117,7 @@ class matrix_builder {
       } else if (rows->source(id).refuses) {
         chosen.push_back({.source = id,
                           .classes = std::vector<class_t>(rows->source(id).outcome_count),
-                          .values = std::vector<float>(width)});
+                          .values = std::vector<double>(width)});
       }
     }
     std::ranges::sort(chosen, {},
@@ -118,9 +127,10 @@ class matrix_builder {
 
   // The values of each table's class, in one tensor whose rows have the shape [tables, width]. One
   // Gather fetches them all. A key that must be refused gives an index that makes the Gather fail.
-  part gather_classes(std::span<const class_table> tables, std::size_t width) {
+  part gather_classes(std::span<const class_table> tables, std::size_t width,
+                      data_type type = data_type::float32) {
     std::vector<part> indices;
-    std::vector<float> values;
+    std::vector<double> values;
     for (const class_table& each : tables) {
       const auto offset = static_cast<word>(values.size() / width);
       indices.push_back(look_up(each.source, data_type::int64, [&](outcome_t outcome) {
@@ -135,8 +145,10 @@ class matrix_builder {
     dims row_shape = joined.row_shape;
     for (dims* extents : {&shape, &row_shape})
       extents->insert(extents->end(), width > 1 ? 1 : 0, static_cast<std::int64_t>(width));
-    return plan->add(operation(opcode::gather), {plan->constant(column_of(values), shape), joined},
-                     data_type::float32, row_shape);
+    const raw_column items =
+        make_reals(type, values.size(), [&](std::size_t at) { return values[at]; });
+    return plan->add(operation(opcode::gather), {plan->constant(items, shape), joined}, type,
+                     row_shape);
   }
 
   // A column for each table, or with `may_add_up` fewer columns that have the same sum. A column of
@@ -180,7 +192,6 @@ class matrix_builder {
   std::map<std::pair<const row_reader*, const value*>, shared_input> shared_inputs;
 
  private:
-  static constexpr word failing_index = word{1} << 30U;
   static constexpr float infinity = std::bit_cast<float>(0x7F800000U);
 
   [[nodiscard]] bool refuses(const class_table& of) const {
@@ -198,7 +209,7 @@ class matrix_builder {
   // From about 16 tables on, to gather every item costs more than a ReduceSum and a lookup do.
   [[nodiscard]] bool can_refuse_by_sum(std::span<const class_table> tables) const {
     // Far enough below the largest float that no sum for known keys is infinite.
-    const auto is_modest = [](float number) { return number > -1e20F && number < 1e20F; };
+    const auto is_modest = [](double number) { return number > -1e20 && number < 1e20; };
     return tables.size() >= 16 && plan->can_write(opcode::reduce_sum) &&
            plan->can_store(data_type::float32, data_type::int64) &&
            std::ranges::all_of(tables, [&](const class_table& each) {
@@ -210,7 +221,7 @@ class matrix_builder {
     still_refusing.insert(table.source);
     return look_up(table.source, data_type::float32, [&](outcome_t outcome) {
       const bool fails = rows->source(table.source).fails_on(outcome);
-      return to_word(fails ? infinity : table.values[table.classes[outcome]]);
+      return to_word(fails ? infinity : static_cast<float>(table.values[table.classes[outcome]]));
     });
   }
 

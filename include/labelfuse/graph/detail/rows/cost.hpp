@@ -137,5 +137,9 @@ inline run_cost cost_of_mixed_splits(double splits_visited) { return {0, 1.8 * s
 inline run_cost cost_of_weights(std::size_t width, std::size_t outputs) {
   return {0, static_cast<double>(width) * (0.3 + (0.025 * static_cast<double>(outputs)))};
 }
+inline run_cost cost_of_support_vectors(std::size_t width, std::size_t count) {
+  return cost_of_weights(width, count) += {0, static_cast<double>(count)};
+}
+inline run_cost cost_of_squares(std::size_t width) { return {0, 0.6 * static_cast<double>(width)}; }
 
 }  // namespace labelfuse::detail::inline LABELFUSE_BUILD

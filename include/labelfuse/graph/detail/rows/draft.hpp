@@ -197,6 +197,9 @@ class draft {
   void set_list(node& reader, std::string_view name, const raw_column& items) {
     lists_to_set_.emplace_back(&reader, std::string(name), items);
   }
+  void set_number(node& reader, std::string_view name, std::int64_t number) {
+    numbers_to_set_.emplace_back(&reader, std::string(name), number);
+  }
 
   // Whether a planned node, or a node that gets a new input, reads this tensor of the graph.
   [[nodiscard]] bool reads(const value* tensor) const {
@@ -222,6 +225,8 @@ class draft {
     for (const auto& [reader, slot, id] : inputs_)
       graph_->set_input(*reader, slot, &realise(id, reader));
     for (const auto& [reader, name, items] : lists_to_set_) graph_->set_list(*reader, name, items);
+    for (const auto& [reader, name, number] : numbers_to_set_)
+      graph_->set_number(*reader, name, number);
     for (node* old : replaced) graph_->erase(*old);
     graph_->settle();
   }
@@ -294,6 +299,7 @@ class draft {
   std::map<std::pair<std::string, std::vector<std::size_t>>, std::size_t> planned_ids_;
   std::vector<std::tuple<node*, std::size_t, std::size_t>> inputs_;
   std::vector<std::tuple<node*, std::string, raw_column>> lists_to_set_;
+  std::vector<std::tuple<node*, std::string, std::int64_t>> numbers_to_set_;
 };
 
 }  // namespace labelfuse::detail::inline LABELFUSE_BUILD

@@ -109,6 +109,8 @@ class costed_plan {
     std::vector<const node*> pending;
     pending.reserve(rewritten.size());
     for (const auto& [user, reader] : rewritten) pending.push_back(user);
+    const std::unordered_set<const node*> readers =
+        gone_;  // of whose inputs only the matrix counts
     std::unordered_map<const value*, std::size_t> lost_reads;
     const auto drop = [&](node* each) {
       gone_.insert(each);
@@ -129,7 +131,7 @@ class costed_plan {
       const node& user = *pending.back();
       pending.pop_back();
       for (const value* input : user.inputs) {
-        if (input == nullptr) continue;
+        if (input == nullptr || (readers.contains(&user) && input != &user.in())) continue;
         ++lost_reads[input];
         const row_matrix* matrix = rows_->matrix_of(input);
         node* producer = local_producer(*input, user.home);

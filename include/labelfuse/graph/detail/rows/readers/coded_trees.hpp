@@ -97,8 +97,8 @@ class coded_trees final : public narrow_trees {
     const auto next = static_cast<class_t>(table.values.size());
     if (next >= 1U << 23U) return {"more categories are tested than a float can number"};
     rows.for_each_hot_outcome(column, [&](outcome_t at) { table.classes[at] = next; });
-    codes_[{column.source, column.hot_set}] =
-        table.values.emplace_back(untested_code + static_cast<float>(next));
+    table.values.push_back(codes_[{column.source, column.hot_set}] =
+                               untested_code + static_cast<float>(next));
     return {};
   }
 
