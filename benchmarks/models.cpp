@@ -33,9 +33,15 @@ double peak_memory(const fs::path& measured, const fs::path& original, std::int6
   return kilobytes / 1024;
 }
 
-bool has_one_hot(const onnx::ModelProto& model) {
-  return std::ranges::any_of(model.graph().node(),
-                             [](const auto& each) { return each.op_type() == "OneHotEncoder"; });
+// 0 if it has none.
+std::size_t widest_one_hot(const onnx::ModelProto& model) {
+  std::size_t widest = 0;
+  for (const onnx::NodeProto& each : model.graph().node()) {
+    if (each.op_type() != "OneHotEncoder") continue;
+    for (const char* list : {"cats_strings", "cats_int64s"})
+      widest = std::max(widest, labelfuse::detail::items_of(each, list).size());
+  }
+  return widest;
 }
 
 // Default optimisation level, one thread, and inputs from each column's own keys.
@@ -44,7 +50,7 @@ void latency(benchmark::State& state, const fs::path& file, std::int64_t rows,
   const fs::path fused_file = fs::path(LABELFUSE_SCRATCH) / "latency.onnx";
   labelfuse::model_file model(file);
   const tensors inputs = sample_inputs(model.proto(), rows, 0, 1);
-  const bool is_wide = rows > 1 && has_one_hot(model.proto());
+  const bool is_wide = rows > 1 && widest_one_hot(model.proto()) > 0;
   labelfuse::optimize(model.proto(), {.allow_rounding = allow_rounding});
   model.save(fused_file);
   const tensors before = session(file).run(inputs);
@@ -223,11 +229,13 @@ void scaling(benchmark::State& state, onnx::ModelProto (*make)(std::size_t),
 void add_latency(const fs::path& file) {
   labelfuse::model_file model(file);
   const bool batches = takes_batches(model.proto());
+  // For 10,000 rows, each copy of a hashed one-hot would take 2.6 GB.
+  const std::int64_t batch = widest_one_hot(model.proto()) > 10'000 ? 500 : 10'000;
   const bool rounds =
       std::ranges::any_of(labelfuse::optimize(model.proto(), {.allow_rounding = true}).applied,
                           &labelfuse::rewrite_record::rounds);
   for (const bool allow_rounding : {false, true}) {
-    for (const std::int64_t rows : {1, 10'000}) {
+    for (const std::int64_t rows : {std::int64_t{1}, batch}) {
       if ((rows > 1 && !batches) || (allow_rounding && !rounds)) continue;
       add(concat({allow_rounding ? "rounding/" : "latency/",
                   labelfuse::detail::printable(file.stem().string()), "/", rows}),

@@ -49,6 +49,7 @@ MANY = [3 + (column * 7) % 23 for column in range(40)]
 SMALL = [2, 4, 6, 7, 9, 14, 16, 42]
 # The converter walks a subtree once for each category of a split, which takes minutes on SMALL.
 FEW = [2, 4, 6, 7, 9]
+HUNDREDS = [100, 100, 50]
 TINY = [2, 3, 3]
 
 
@@ -77,6 +78,8 @@ def cases() -> dict[str, Case]:
     dense = OneHotEncoder(sparse_output=False)
     kinds = ["q"] * len(NUMBERS) + ["c"] * len(FEW)
     native = XGBClassifier(enable_categorical=True, feature_types=kinds, n_jobs=1)
+    coded = range(len(NUMBERS), len(NUMBERS) + len(HUNDREDS))
+    on_codes = LGBMClassifier(categorical_column=list(coded), n_jobs=1, verbose=-1)
     return {
         "wide_boosted": Case(WIDE, boosted()),
         "wide_forest": Case(WIDE, forest(), rows=1000),
@@ -93,6 +96,7 @@ def cases() -> dict[str, Case]:
         "medium_calibrated": Case(MEDIUM, [CalibratedClassifierCV()]),
         "medium_linear_svc": Case(MEDIUM, [SVC(kernel="linear")], dense, rows=600),
         "native_xgboost": Case(FEW, [native], OrdinalEncoder()),
+        "native_lightgbm": Case(HUNDREDS, [on_codes], OrdinalEncoder()),
         "many_boosted": Case(MANY, boosted()),
         "many_forest": Case(MANY, forest(), rows=1000),
         "many_logistic": Case(MANY, logistic()),

@@ -7,6 +7,7 @@
 #include "support/expect.hpp"
 #include "support/random_graph.hpp"
 #include "support/random_pipeline.hpp"
+#include "support/random_sources.hpp"
 
 namespace random_test {
 namespace {
@@ -88,13 +89,14 @@ void expect_same_if_it_ran(const session& before, const session& after, const te
 }
 
 // Returns the rules that applied. A refusal of unknown keys is an answer here.
-std::set<std::string> compare_pipelines(unsigned seeds) {
+template <class Pipeline = random_pipeline, class... Arguments>
+std::set<std::string> compare_pipelines(unsigned seeds, Arguments... arguments) {
   // The weights are under 1.5, and a row adds up at most 1,500 of them.
   constexpr double rounding_bound = 2e-4;
   std::set<std::string> applied;
   for (unsigned seed = 0; seed < seeds; ++seed) {
     CAPTURE(seed);
-    random_pipeline pipeline(seed);
+    Pipeline pipeline(seed, arguments...);
     const onnx::ModelProto model = pipeline.model();
     const optimized result = optimize_only(model, {.allow_rounding = seed % 2 == 0});
     for (const labelfuse::rewrite_record& each : result.report.applied) applied.insert(each.rule);
@@ -144,6 +146,20 @@ TEST_CASE("random graphs and pipelines keep their answers, and exercise every ru
   CHECK(compared > seeds / 3);
   for (const std::string& rule : labelfuse::rule_names())
     CHECK_MESSAGE(applied.contains(rule), rule);
+}
+
+TEST_CASE("random hashes, embeddings and sets of categories keep their answers" * needs_runtime()) {
+  const unsigned seeds = std::max(seed_count(2000) / 50, 40U);
+  const auto rules_on = [&](column_kind kind) {
+    return compare_pipelines<random_sources>(seeds, kind);
+  };
+  const std::set<std::string> on_hashes = rules_on(column_kind::hash);
+  CHECK(on_hashes.contains("fuse_into_trees"));
+  CHECK(on_hashes.contains("fuse_into_weights"));
+  const std::set<std::string> on_embeddings = rules_on(column_kind::embedding);
+  CHECK(on_embeddings.contains("narrow_matrix"));
+  CHECK(on_embeddings.contains("fuse_into_weights"));
+  CHECK(rules_on(column_kind::code).contains("fuse_into_trees"));
 }
 
 TEST_CASE("an output that is chosen from a random graph keeps its answers" * needs_runtime()) {

@@ -49,6 +49,7 @@ class forest {
       lists["nodes_featureids"].push_back(each.test.feature);
       lists["nodes_truenodeids"].push_back(each.if_true);
       lists["nodes_falsenodeids"].push_back(each.if_false);
+      lists["nodes_missing_value_tracks_true"].push_back(each.test.missing_is_true ? 1 : 0);
       modes.push_back(each.test.mode);
       thresholds.push_back(each.test.threshold);
     }

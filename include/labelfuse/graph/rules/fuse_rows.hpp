@@ -24,18 +24,22 @@
 #include "labelfuse/graph/detail/rows/planner.hpp"
 #include "labelfuse/graph/detail/rows/readers/coded_trees.hpp"
 #include "labelfuse/graph/detail/rows/readers/linear.hpp"
+#include "labelfuse/graph/detail/rows/readers/set_trees.hpp"
 #include "labelfuse/graph/detail/rows/readers/squares.hpp"
+#include "labelfuse/graph/detail/rows/sources/embedding.hpp"
 #include "labelfuse/graph/detail/rows/sources/encoder.hpp"
 #include "labelfuse/graph/detail/rows/sources/one_hot.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
-inline constexpr std::array source_finders{&one_hot_source::find, &encoder_source::find};
+inline constexpr std::array source_finders{&one_hot_source::find, &encoder_source::find,
+                                           &embedding_source::find};
 
 // If no plan pays, a node is reported under the first of these that was offered it.
 inline reader_list all_readers() {
   return {std::make_shared<coded_trees>(), std::make_shared<narrow_trees>(),
-          std::make_shared<linear_reader>(), std::make_shared<squares_reader>()};
+          std::make_shared<set_trees>(), std::make_shared<linear_reader>(),
+          std::make_shared<squares_reader>()};
 }
 
 // One record for each rewritten node. The first also lists the nodes that go.
@@ -99,12 +103,12 @@ inline void explain(rule_context& run, const row_analysis& rows, const matrix_gr
   }
   const std::size_t blocked_before = blocked.nodes.size();
   std::unordered_set<const node*> explained;
-  const auto needs_reason = [&](const node* user) {
-    return rows.reads_wide_columns(*user) && explained.insert(user).second;
-  };
   for (unsigned at = 0; at < group.readers.size(); ++at) {
     const row_reader& reader = *group.readers[at];
     const std::string_view rule = run.rule_that(reader.traits.rule);
+    const auto needs_reason = [&](const node* user) {
+      return reader.owes_reason(rows, *user) && explained.insert(user).second;
+    };
     for (const auto& [user, why] : reader.declined) {
       if (needs_reason(user)) run.declined({user}, why, rule);
     }

@@ -26,7 +26,7 @@ enum class opcode : std::uint8_t {
   greater_or_equal, logical_and, logical_or, logical_xor, logical_not, where, neg, abs, exp, log,
   floor, ceil, round, sigmoid, tanh, softmax, reduce_sum, reduce_sum_square, sqrt, relu, clip, min,
   max, mat_mul, gemm, arg_max, arg_min, shape, size, string_normalizer, tf_idf, tokenizer,
-  branch, loop, scan
+  branch, loop, scan, murmur_hash, bit_shift
 };
 // clang-format on
 
@@ -147,6 +147,8 @@ inline constexpr auto operator_table = std::to_array<operator_facts>({
   {opcode::branch, "", "If", family::other, type_rule::unknown, shape_rule::own, merging::unknown, 1},
   {opcode::loop, "", "Loop", family::other, type_rule::unknown, shape_rule::unknown, merging::unknown, 1},
   {opcode::scan, "", "Scan", family::other, type_rule::unknown, shape_rule::unknown, merging::unknown, 9},
+  {opcode::murmur_hash, contrib_domain, "MurmurHash3", family::other, type_rule::unknown, shape_rule::same, merging::inert, 0},
+  {opcode::bit_shift, "", "BitShift", family::other, type_rule::first, shape_rule::broadcast, merging::unknown, 11},
 });
 // clang-format on
 

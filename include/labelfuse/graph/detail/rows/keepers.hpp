@@ -31,7 +31,9 @@ inline refusal keeps_one_hots(const row_analysis& rows, const node& user, bool n
     is_followed = is_followed || matrix->depth > 0;
     if (!made->pinned() || !has_one_hot_columns(rows, made)) continue;
     if (made->output_count == 0) return refuse({"a subgraph reads ", quote(made->name)});
-    if (names_outputs) return refuse({quote(made->name), " is an output"});
+    if (names_outputs)
+      return refuse({quote(made->name), " is an output"},
+                    {"if you do not need it, first drop it with labelfuse select"});
   }
   for (const value* input : user.inputs) {
     if (!is_followed && has_one_hot_columns(rows, input))
@@ -55,9 +57,10 @@ inline void report_keepers(rule_context& run, const row_analysis& rows, const ma
   if (width < fewest_reported_columns || rule.empty()) return;
   bool is_reported = !explained.empty();
   for (const node* each : group.nodes) {
-    const refusal why = keeps_one_hots(rows, *each, names_outputs);
+    refusal why = keeps_one_hots(rows, *each, names_outputs);
     if (why.reason.empty() || explained.contains(each)) continue;
-    run.declined({each}, refuse({width, " one-hot columns stay, because ", why.reason}), rule);
+    why.reason = concat({width, " one-hot columns stay, because ", why.reason});
+    run.declined({each}, why, rule);
     is_reported = true;
   }
   if (!is_reported)

@@ -121,6 +121,9 @@ class costed_plan {
           cost_of(*each, graph_->wants_ml_opset2 ? graph_->opsets.reachable_ml_version(home)
                                                  : home.ml_opset);
       plan_.estimate.freed_bytes += stored_bytes(*each->proto, each->table);
+      // An embedding's vectors go with its Gather.
+      if (each->op == opcode::gather && each->in().sole_reader() != nullptr)
+        plan_.estimate.freed_bytes += constant_size(&each->in()).value_or(0) * sizeof(float);
     };
     std::ranges::for_each(plan_.replaced, drop);
     const auto is_unread = [&](const value* tensor) {

@@ -28,6 +28,10 @@ struct row_reader {
   virtual refusal take(const row_analysis& rows, const node& user) = 0;
   // Drafts the rewrite of a node that it took, and adds the node's own costs to the estimate.
   virtual void plan(matrix_builder& build, node& user) const = 0;
+  // Whether the report must say why a node that it was offered stays as it is.
+  [[nodiscard]] virtual bool owes_reason(const row_analysis& rows, const node& user) const {
+    return rows.reads_wide_columns(user);
+  }
 
   reader_traits traits;
   // The planner keeps these two lists of what `take` said.

@@ -24,6 +24,11 @@ class narrow_trees : public row_reader {
                     .ops = {opcode::tree_classifier, opcode::tree_regressor, opcode::tree_ensemble},
                     .preference = preference}) {}
 
+  [[nodiscard]] bool owes_reason(const row_analysis& rows, const node& trees) const override {
+    return std::ranges::any_of(*rows.read_by(trees).columns,
+                               [&](const matrix_column& each) { return rows.is_one_hot(each); });
+  }
+
   refusal take(const row_analysis& rows, const node& trees) override {
     attempt<tree_splits> splits = read_splits(trees, rows.read_by(trees).width());
     if (!splits) return splits.why();

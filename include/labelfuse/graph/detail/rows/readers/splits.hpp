@@ -29,11 +29,13 @@ struct tree_splits {
     return to_double(thresholds.type, thresholds.words[split]);
   }
 
+  [[nodiscard]] bool takes_missing(std::size_t split) const {
+    return split < missing_is_true.size() && missing_is_true.words[split] == 1;
+  }
+
   // Whether a feature with this value takes the true branch. Precondition: it is a comparison.
   [[nodiscard]] bool holds(std::size_t split, double feature) const {
-    if (is_nan(data_type::float64, to_word(feature)) && split < missing_is_true.size() &&
-        missing_is_true.words[split] == 1)
-      return true;
+    if (is_nan(data_type::float64, to_word(feature)) && takes_missing(split)) return true;
     const double limit = threshold(split);
     const std::array by_mode{(feature <= limit), (feature < limit),  (feature >= limit),
                              (feature > limit),  (feature == limit), (feature != limit)};

@@ -54,27 +54,44 @@ inline attempt<tree_links> read_links(const node& trees, std::size_t count,
   return links;
 }
 
-// How many splits a row meets in all the trees, on average. chance(split, share) says how likely a
-// row is to take the true branch, which leads to that share of the split's leaves.
-template <class IsLeaf, class Chance>
-double splits_met(const tree_links& links, const IsLeaf& is_leaf, const Chance& chance) {
-  // Parents before children. Several splits may share a child, and a cycle is never reached.
+inline std::vector<std::size_t> count_parents(const tree_links& links) {
   std::vector<std::size_t> parents(links.size());
   for (const auto& children : links) {
     for (const std::size_t child : children) {
       if (child != no_child) ++parents[child];
     }
   }
-  std::vector<std::size_t> order;
+  return parents;
+}
+
+struct tree_order {
+  std::vector<std::size_t> places;
+  std::size_t roots = 0;  // they come first
+};
+
+// Parents before children. Several splits may share a child, and a cycle is never reached.
+inline tree_order parents_first(const tree_links& links) {
+  std::vector<std::size_t> parents = count_parents(links);
+  tree_order order;
   for (std::size_t at = 0; at < links.size(); ++at) {
-    if (parents[at] == 0) order.push_back(at);
+    if (parents[at] == 0) order.places.push_back(at);
   }
-  const std::size_t roots = order.size();
-  for (std::size_t next = 0; next < order.size(); ++next) {
-    for (const std::size_t child : links[order[next]]) {
-      if (child != no_child && --parents[child] == 0) order.push_back(child);
+  order.roots = order.places.size();
+  for (std::size_t next = 0; next < order.places.size(); ++next) {
+    for (const std::size_t child : links[order.places[next]]) {
+      if (child != no_child && --parents[child] == 0) order.places.push_back(child);
     }
   }
+  return order;
+}
+
+// How many splits a row meets in all the trees, on average, if each counts as weight(split).
+// chance(split, share) says how likely a row is to take the true branch, which leads to that share
+// of the split's leaves.
+template <class IsLeaf, class Chance, class Weight>
+double splits_met(const tree_links& links, const IsLeaf& is_leaf, const Chance& chance,
+                  const Weight& weight) {
+  const tree_order order = parents_first(links);
   struct subtree {
     double leaves = 1;
     double met = 0;
@@ -82,17 +99,22 @@ double splits_met(const tree_links& links, const IsLeaf& is_leaf, const Chance& 
   std::vector<subtree> below(links.size());
   const auto subtree_at = [&](std::size_t at) { return at != no_child ? below[at] : subtree(); };
   double total = 0;
-  for (std::size_t next = order.size(); next-- > 0;) {
-    const std::size_t at = order[next];
+  for (std::size_t next = order.places.size(); next-- > 0;) {
+    const std::size_t at = order.places[next];
     if (is_leaf(at)) continue;
     const subtree yes = subtree_at(links[at][0]);
     const subtree no = subtree_at(links[at][1]);
     const double likely = chance(at, yes.leaves / (yes.leaves + no.leaves));
     below[at] = {.leaves = std::min(yes.leaves + no.leaves, static_cast<double>(links.size())),
-                 .met = 1 + (likely * yes.met) + ((1 - likely) * no.met)};
-    if (next < roots) total += below[at].met;
+                 .met = weight(at) + (likely * yes.met) + ((1 - likely) * no.met)};
+    if (next < order.roots) total += below[at].met;
   }
   return total;
+}
+
+template <class IsLeaf, class Chance>
+double splits_met(const tree_links& links, const IsLeaf& is_leaf, const Chance& chance) {
+  return splits_met(links, is_leaf, chance, [](std::size_t /*split*/) { return 1.0; });
 }
 
 }  // namespace labelfuse::detail::inline LABELFUSE_BUILD

@@ -32,6 +32,12 @@ inline bool starts_chain(const tree_splits& splits, std::size_t at) {
          may_become_mask(splits, at) && may_become_mask(splits, next);
 }
 
+// The same in an ensemble of floats, whose masks have 32 bits.
+inline bool is_merged_in_floats(const tree_splits& splits, std::size_t at) {
+  return starts_chain(splits, at) && splits.threshold(at) <= 32 &&
+         splits.threshold(splits.links[at][1]) <= 32;
+}
+
 // Why the runtime could merge other chains in `after` than in `before`, if it could. It cannot if
 // each chain stays, and two nodes look alike afterwards just where they did before.
 inline refusal changes_merges(const tree_splits& before, const tree_splits& after) {

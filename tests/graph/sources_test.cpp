@@ -1,0 +1,143 @@
+// Hashed one-hots, embeddings, and trees that split on sets of categories.
+
+#include "support/expect.hpp"
+#include "support/random_sources.hpp"
+
+namespace sources_test {
+namespace {
+
+using namespace support;
+using enum data_type;
+namespace detail = labelfuse::detail;
+
+bool has_op(const optimized& result, std::string_view op) {
+  return result.ops().find(op) != std::string::npos;
+}
+
+raw_column fractions(std::int64_t count) {
+  return detail::make_words(float32, static_cast<std::size_t>(count),
+                            [](std::size_t at) { return static_cast<float>(at % 37) / 64; });
+}
+
+// "0" to "99", of which the tables below know fewer.
+tensors hundred_keys() {
+  return {{"x", {{100, 1}, numerals(100)}}, {"n", {{100, 1}, fractions(100)}}};
+}
+
+TEST_CASE("a hashed one-hot fuses into trees, unless it is an output") {
+  graph_builder graph;
+  const std::string hot = hashed_one_hot(graph, graph.input("x", string), 8);
+  const std::string matrix = graph.op("ml.FeatureVectorizer", {hot, graph.input("n", float32)},
+                                      {{"inputdimensions", ints({256, 1})}}, "Features");
+  std::vector<split> splits;
+  for (std::int64_t at = 0; at <= 256; at += 4) splits.push_back({at, "BRANCH_LEQ", 0.5F});
+  graph.output(graph.stumps(matrix, splits), float32);
+  CHECK(!has_op(optimize_checked(with_contrib_opset(graph.model()), {}, hundred_keys()), "OneHot"));
+
+  graph.output(matrix, float32);
+  const optimized kept = optimize_checked(with_contrib_opset(graph.model()), {}, hundred_keys());
+  CHECK(std::ranges::any_of(kept.report.declined, [](const labelfuse::rewrite_record& each) {
+    return contains(each.reason, R"("Features")") && contains(each.reason, "labelfuse select");
+  }));
+}
+
+// Its columns are a vector of 200 numbers for x, and then n.
+std::string embedded(graph_builder& graph, std::int64_t fallback) {
+  const std::string indices =
+      graph.encoder(graph.input("x", string), numerals(3), ints({2, -3, 1, fallback}));
+  const std::string vectors =
+      graph.op("Gather", {graph.constant(fractions(600), {3, 200}), indices});
+  return graph.concat({graph.op("Flatten", {vectors}), graph.input("n", float32)});
+}
+
+TEST_CASE("an embedding takes in the steps after it, and with rounding a dense layer" *
+          needs_runtime()) {
+  for (const std::int64_t fallback : {0, 3}) {
+    graph_builder graph;
+    const std::string scaled = graph.op("ml.Scaler", {embedded(graph, fallback)},
+                                        {{"offset", fractions(201)}, {"scale", fractions(201)}});
+    const onnx::ModelProto model = graph.ending_in(
+        graph.op("MatMul", {scaled, graph.constant(fractions(402), {201, 2})}), float32);
+    const tensors known{{"x", {{3, 1}, numerals(3)}}, {"n", {{3, 1}, fractions(3)}}};
+    const optimized exact = optimize_checked(model, {}, known);
+    CHECK(exact.report.applied.at(0).rule == "narrow_matrix");
+    CHECK(exact.declined("fuse_into_weights", "regroups a float sum"));
+    const optimized rounded = optimize_only(model, {.allow_rounding = true});
+    CHECK(4 * rounded.model.ByteSizeLong() < model.ByteSizeLong());
+    CHECK(largest_difference(session(model).run(known), session(rounded.model).run(known)) < 1e-4);
+    for (const optimized* each : {&exact, &rounded}) {
+      const auto answers =
+          unless_it_fails([&] { return session(each->model).run(hundred_keys()); });
+      CHECK(answers.has_value() == (fallback == 0));
+    }
+  }
+}
+
+TEST_CASE("an embedding with nothing to fold stays") {
+  graph_builder graph;
+  const onnx::ModelProto model =
+      graph.ending_in(graph.op("Softmax", {embedded(graph, 0)}), float32);
+  CHECK((optimize_only(model).model.SerializeAsString() == model.SerializeAsString()));
+}
+
+// Trees that ask whether x's code is in a set of 30, and then test n.
+forest trees_on_sets() {
+  forest trees;
+  for (int tree = 0; tree < 20; ++tree) {
+    const auto weight = static_cast<float>(tree);
+    const std::int64_t low = trees.leaf(weight, 1);
+    const std::int64_t inside = trees.branch({1, "BRANCH_LT", 0.25F}, low, trees.leaf(-weight, 2));
+    std::int64_t rest = trees.leaf(weight / 7, 3);
+    for (int at = 0; at < 30; ++at)
+      rest = trees.branch({0, "BRANCH_EQ", static_cast<float>(tree + (2 * at)), tree == 3}, inside,
+                          rest);
+    trees.end_tree();
+  }
+  return trees;
+}
+
+optimized optimize_on_codes(const forest& trees) {
+  graph_builder graph;
+  const raw_column codes = detail::make_words(
+      float32, 91, [](std::size_t at) { return at < 90 ? static_cast<float>(at) : not_a_number; });
+  const std::string coded = graph.encoder(graph.input("x", string), numerals(90), codes);
+  const std::string matrix = graph.concat({coded, graph.input("n", float32)});
+  return optimize_checked(graph.ending_in(trees.add_to(graph, matrix), float32), {},
+                          hundred_keys());
+}
+
+TEST_CASE("a chain of EQ becomes one split, of the kind that the others have") {
+  const optimized result = optimize_on_codes(trees_on_sets());
+  const raw_column modes = detail::items_of(*result.model.graph().node().rbegin(), "nodes_modes");
+  std::map<std::string, int> counts;
+  for (std::size_t at = 0; at < modes.size(); ++at) ++counts[modes.text_at(at)];
+  CHECK((counts == std::map<std::string, int>{{"BRANCH_LT", 40}, {"LEAF", 60}}));
+  CHECK(result.report.declined.empty());
+}
+
+TEST_CASE("chains stay where the runtime merges them wrongly") {
+  forest trees = trees_on_sets();
+  const split usual{1, "BRANCH_LT", 0.25F};
+  SUBCASE("leaves that differ in their second weights") { trees.add_chain(0, usual, usual); }
+  SUBCASE("tests that differ on missing values") {
+    const std::int64_t inside = trees.leaf(1, 2);
+    const std::int64_t second = trees.branch({0, "BRANCH_EQ", 2, true}, inside, trees.leaf(3, 4));
+    trees.branch({0, "BRANCH_EQ", 1}, inside, second);
+  }
+  CHECK(optimize_on_codes(trees).declined("fuse_into_trees", "chains of BRANCH_EQ"));
+}
+
+TEST_CASE("a few short chains are not worth a table") {
+  forest trees;
+  const std::int64_t low = trees.leaf(1, 2);
+  const std::int64_t inside = trees.branch({1, "BRANCH_LT", 0.25F}, low, trees.leaf(3, 4));
+  trees.branch({0, "BRANCH_EQ", 1}, inside,
+               trees.branch({0, "BRANCH_EQ", 2}, inside, trees.leaf(5, 6)));
+  trees.end_tree();
+  const std::int64_t alone = trees.leaf(7, 8);
+  trees.branch({0, "BRANCH_EQ", 3}, alone, trees.leaf(9, 10));
+  CHECK(optimize_on_codes(trees).declined("fuse_into_trees", "would not be faster"));
+}
+
+}  // namespace
+}  // namespace sources_test
