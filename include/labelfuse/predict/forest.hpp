@@ -29,7 +29,7 @@ namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
 // Generated headers store the numbers of these three.
 enum class forest_aggregate : std::uint8_t { average, sum, min, max };
-enum class forest_transform : std::uint8_t { none, softmax, logistic, softmax_zero, probit };
+enum class forest_transform : std::uint8_t { none, logistic, softmax, softmax_zero, probit };
 enum class forest_labels : std::uint8_t {
   none,
   largest,     // the class with the largest score
@@ -241,12 +241,13 @@ std::uint32_t finish_two_classes(const forest<T>& model, strided<T> scores,
   T& second = scores(0, 1);
   if (shape.bases == 2 && seen[1] != 0) {
     second = model.bases[1] + first;
-    first = -second;
+    first = seen[0] != 0 ? -second : 0;
   } else {
-    for (std::size_t at = 0; at < shape.bases; ++at) scores(0, at) += model.bases[at];
+    for (std::size_t at = 0; at < shape.bases; ++at) {
+      if (seen[at] != 0) scores(0, at) += model.bases[at];
+    }
   }
-  const T of_first = seen[0] != 0 ? first : 0;
-  const T deciding = seen[1] != 0 ? second : of_first;
+  const T deciding = seen[1] != 0 ? second : first;
   const bool is_share = shape.labels == forest_labels::above_half;
   if (shape.bases == 2 || seen[1] != 0) {
     transform_scores(shape.transform, scores, 2);
@@ -276,10 +277,10 @@ void finish_row(const forest<T>& model, const forest_rows<T>& row,
   for (std::uint32_t at = 0; at < shape.scores; ++at) {
     T& score = row.scores(0, at);
     if (shape.aggregate == forest_aggregate::average) score /= static_cast<T>(shape.trees);
+    // A regressor's score that no leaf has touched stays 0, whatever its base value.
+    if (seen[at] == 0 && (shape.labels == forest_labels::none || at >= shape.bases)) continue;
     if (at < shape.bases) score += model.bases[at];
-    if ((at < shape.bases || seen[at] != 0) &&
-        (best == shape.scores || score > row.scores(0, best)))
-      best = at;
+    if (best == shape.scores || score > row.scores(0, best)) best = at;
   }
   if (shape.labels == forest_labels::largest) row.labels(0, 0) = best;
   transform_scores(shape.transform, row.scores, shape.scores);

@@ -220,9 +220,10 @@ inline refusal merge_chains_as_runtime(ensemble& read, double bits) {
 }
 
 inline refusal read_functions(const node& trees, forest_shape& shape) {
-  // In the order of TreeEnsemble's numbers for them.
+  // In the order of the runtime's numbers for them. ONNX says that TreeEnsemble's transform 1 is
+  // SOFTMAX and 2 is LOGISTIC, but the runtime takes them the other way round.
   constexpr std::array<std::string_view, 4> aggregates{"AVERAGE", "SUM", "MIN", "MAX"};
-  constexpr std::array<std::string_view, 5> transforms{"NONE", "SOFTMAX", "LOGISTIC",
+  constexpr std::array<std::string_view, 5> transforms{"NONE", "LOGISTIC", "SOFTMAX",
                                                        "SOFTMAX_ZERO", "PROBIT"};
   const auto choice = [&](const char* name, std::span<const std::string_view> names, word absent) {
     const attribute* given = find_attribute(*trees.proto, name);
