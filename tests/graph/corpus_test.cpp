@@ -92,8 +92,10 @@ TEST_CASE("fresh exports of one-hot pipelines keep their answers" * needs_pipeli
     const onnx::ModelProto original = load(file);
     const optimized rounded = optimize_only(original, {.allow_rounding = true});
     const tensors inputs = sample_inputs(original, 200, 0, 1);
+    // An SVM's own sum of hundreds of float products is this far from the true one.
+    const double bound = ops_of(original).find("SVM") != std::string::npos ? 2e-4 : 1e-5;
     CHECK(largest_difference(session(original).run(inputs), session(rounded.model).run(inputs)) <
-          1e-5);
+          bound);
     if (file.stem().string().starts_with("wide_")) CHECK(!rounded.report.applied.empty());
   }
 }
