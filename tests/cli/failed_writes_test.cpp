@@ -112,6 +112,15 @@ TEST_CASE_FIXTURE(disk, "no result replaces a file that the command reads") {
   CHECK((folder.read("b/w.bin.1") == folder.read("a/w.bin")));
 }
 
+TEST_CASE_FIXTURE(disk, "a model that is saved through a link names no other model's weights") {
+  folder.write("b/m.onnx", "old");
+  folder.write("b/w.bin", "taken");
+  fs::create_symlink("b/m.onnx", folder / "current.onnx");
+  ok("optimize a/m.onnx -o current.onnx");
+  CHECK(contains(folder.read("b/m.onnx"), "w.bin.1"));
+  CHECK((folder.read("w.bin.1") == folder.read("a/w.bin")));
+}
+
 TEST_CASE_FIXTURE(disk, "a failed save changes neither the model_file nor a file") {
   labelfuse::model_file file(folder / "a/m.onnx");
   folder.write("b/w.bin", "taken");

@@ -58,6 +58,9 @@ inline std::string copy_data_file(staged_files& files, const fs::path& from, con
     std::string name = suffix == 0 ? location : concat({location, ".", suffix});
     const fs::path target = data_file(to, name);
     if (real_path(target) == real_path(to) || files.has(target)) continue;
+    // If `to` is a link, the model can also be opened in the folder where it really is.
+    const fs::path namesake = real_path(to).parent_path() / name;
+    if (fs::exists(namesake, problem) && !same_content(source, namesake)) continue;
     if (!fs::exists(fs::symlink_status(target, problem))) {
       files.make_folders(target.parent_path());
       files.add(target, [&](std::ostream& out) { copy_bytes(source, out); }, source);
