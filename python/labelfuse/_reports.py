@@ -139,8 +139,12 @@ class DetachReport:
         """Writes all of these files or none, since an old half and a new one answer wrongly.
 
         `name` is the header's namespace. Raises `Error` if a file cannot be written, is named
-        twice, or holds the original's weights.
+        twice, or holds the original's weights, and if there is no front to write.
         """
+        if front is not None and not self.tables:
+            raise _core.Error(
+                "no lookup reads a string input as it is, so there is no front; save the rest alone"
+            )
         contents = [] if front is None else [(front, self.front.SerializeToString())]
         if header is not None:
             contents.append((header, self.to_header(name).encode()))

@@ -102,3 +102,10 @@ def test_a_detached_model_is_saved_whole_or_not_at_all(tmp_path):
     detached.save(rest, front=front, header=tmp_path / "t.hpp", name="t")
     assert (onnx.load(rest), onnx.load(front)) == (detached.rest, detached.front)
     assert (tmp_path / "t.hpp").read_text() == detached.to_header("t")
+
+
+def test_an_empty_front_is_not_saved(tmp_path):
+    detached = labelfuse.detach(labelfuse.Encoder([1], [2]).to_model())
+    with pytest.raises(labelfuse.Error, match="no front"):
+        detached.save(tmp_path / "rest.onnx", front=tmp_path / "front.onnx")
+    assert not list(tmp_path.iterdir())
