@@ -6,6 +6,7 @@ null into a real category. None of the three libraries is needed, and none is im
 
 import math
 from collections.abc import Iterable
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -180,6 +181,8 @@ def _exact_numbers(items: list[Any], types: set[type]) -> _Array | None:
 def _as_number(item: Any) -> Any:  # noqa: ANN401
     if isinstance(item, int | float | np.number | np.bool_):
         return item
+    if isinstance(item, Decimal):  # databases give their ids as decimals
+        return int(item) if item.is_finite() and item == int(item) else float(item)
     if hasattr(item, "__array__") and (one := np.asarray(item)).ndim == 0:  # such as a 0-d tensor
         if one.dtype.kind in "biuf":
             return one[()]

@@ -6,12 +6,15 @@ from typing import Any
 import numpy as np
 
 from ._arguments import Array
+from ._column_reader import read_array
 from ._core import Error
 
 
 def _labels(frame: Any) -> list[Any] | None:  # noqa: ANN401
     if isinstance(frame, Mapping):
         return list(frame)
+    if hasattr(frame, "collect"):  # a lazy frame has names, but no values yet
+        return None
     # A pyarrow table has `columns` too, but there they are the data.
     for attribute in "column_names", "columns":
         if hasattr(frame, attribute):
@@ -53,21 +56,16 @@ class Frame:
 
 
 def values_of(column: Any) -> Array:  # noqa: ANN401
-    """A column's exact values. One with nulls gives objects, and its nulls as None or NaN.
-
-    `np.asarray` would round the integers beside a null, and give an Arrow null a category.
-    """
-    if isinstance(column, np.ndarray):
-        return column
-    if hasattr(column, "to_pylist"):  # pyarrow
-        items = column.to_pylist()
-    elif hasattr(column, "isna"):  # pandas
-        if isinstance(column.dtype, np.dtype):
-            return np.asarray(column)
-        pairs = zip(column.tolist(), column.isna().tolist(), strict=True)
-        items = [np.nan if is_null else item for item, is_null in pairs]
-    elif hasattr(column, "to_list"):  # polars
-        items = column.to_list()
-    else:
-        items = column
-    return np.array(items, dtype=object)
+    """A column's exact values. One with nulls gives objects, and its nulls as None or NaN."""
+    # These may hold what no table does, such as dicts, or strings beside numbers.
+    if isinstance(column, list | tuple):
+        return np.array(column, dtype=object)
+    if isinstance(getattr(column, "dtype", None), np.dtype) and not np.ma.is_masked(column):
+        return np.asarray(column)
+    reader, shape = read_array(column)
+    values, is_missing = reader.to_numpy()
+    if is_missing.any():
+        values = values.astype(object)
+        # ONNX Runtime feeds a null to a string input as its text, which for pandas is "nan".
+        values[is_missing] = np.nan if hasattr(column, "isna") else None
+    return values.reshape(shape)

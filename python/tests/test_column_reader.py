@@ -4,6 +4,7 @@ import math
 import random
 import subprocess
 import sys
+from decimal import Decimal
 
 import numpy as np
 import pandas as pd
@@ -149,3 +150,11 @@ sys.modules.update(pandas=None, polars=None, pyarrow=None)
 import labelfuse
 assert labelfuse.Encoder({'a': 1})(['a', None]).tolist() == [1, -1]"""
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_decimal_ids_keep_every_digit():
+    ids = labelfuse.Encoder([2**53, 2**53 + 1], [1, 2], default=-1)
+    column = [Decimal(2**53 + 1), None, Decimal(2**53)]
+    for each in column, pd.Series(column), pytest.importorskip("pyarrow").array(column):
+        assert ids(each).tolist() == [2, -1, 1]
+    assert labelfuse.Encoder([0.5], [1], default=-1)([Decimal("0.5")]).tolist() == [1]

@@ -2,6 +2,7 @@
 
 import json
 import sys
+from decimal import Decimal
 from types import SimpleNamespace
 
 import numpy as np
@@ -18,6 +19,9 @@ from labelfuse import Encoder, verify
 from labelfuse.__main__ import main
 from labelfuse._frames import Frame, values_of
 from labelfuse._verify import causes
+from labelfuse._verify.files import read_file
+from labelfuse._verify.rows import read_rows
+from labelfuse._verify.space import Input
 
 
 @pytest.fixture(params=["dict", "pandas", "polars", "pyarrow"])
@@ -47,6 +51,10 @@ def test_a_null_changes_no_other_value():
         assert values_of(column)[0] == 2**53 + 1
     table = arrow.table({"c": arrow.array(["a", None]).dictionary_encode()})
     assert values_of(Frame(table)["c"]).tolist() == ["a", None]
+    assert values_of(np.ma.array([1, 5], mask=[False, True])).tolist() == [1, None]
+    assert values_of(polars.Series([1, 2])).dtype == np.int64
+    with pytest.raises(labelfuse.Error, match="not LazyFrame"):
+        Frame(polars.LazyFrame({"c": [1]}))
 
 
 @pytest.mark.parametrize(
@@ -194,3 +202,28 @@ def test_the_command_reads_rows_and_writes_json(command, rows):
 def test_the_command_explains_a_bad_file(command, rows, message):
     status, printed = command(strict_model(), strict_model(), rows)
     assert status == 1 and message in printed.err and not printed.out
+
+
+def assert_orders(rows_for):
+    types = {"code": object, "id": np.int64, "price": np.float32}
+    inputs = [Input(name, np.dtype(each), [1], True) for name, each in types.items()]
+    space, rows = read_rows(rows_for(inputs), inputs, [])
+    first, second = map(space.describe, rows)
+    assert first == {"code": "1,5", "id": 2**53 + 1, "price": 1.5}
+    assert second["code"] == "NA" and np.isnan(second["price"])
+
+
+ORDERS = {"code": ["1,5", "NA"], "id": [2**53 + 1, 2], "price": [Decimal("1.5"), None]}
+
+
+def test_a_spreadsheets_numbers_and_nulls_are_read(tmp_path):
+    path = tmp_path / "rows.csv"
+    path.write_text("code;id;price\n1,5;9007199254740993,0;1,5\nNA;2;#N/A\n")
+    assert_orders(lambda inputs: read_file(path, inputs))
+    assert_orders(lambda _: pd.DataFrame(ORDERS | {"price": [1.5, pd.NA]}))
+
+
+def test_parquet_is_known_by_its_contents(tmp_path):
+    parquet = pytest.importorskip("pyarrow.parquet", exc_type=ImportError)
+    parquet.write_table(pytest.importorskip("pyarrow").table(ORDERS), tmp_path / "rows.pq")
+    assert_orders(lambda inputs: read_file(tmp_path / "rows.pq", inputs))

@@ -3,6 +3,7 @@
 import codecs
 import csv
 import io
+import re
 from importlib import import_module
 from pathlib import Path
 
@@ -11,15 +12,20 @@ from .rows import loose_name
 from .space import Input
 
 _MOST_TITLE_LINES = 20
+_DECIMAL_COMMA = re.compile(r"^(\s*[-+]?\d+),(\d+(?:[eE][-+]?\d+)?\s*)$")
 
 
 def read_file(path: Path, inputs: list[Input]) -> object:
     try:
-        if path.suffix.lower() != ".parquet":
-            return _read_csv(path.read_bytes(), inputs)
-        return import_module("pyarrow.parquet").ParquetFile(path).read()
-    except ImportError:
-        raise Error("reading Parquet needs pyarrow; install it, or save the rows as CSV") from None
+        data = path.read_bytes()
+        is_parquet = data.startswith(b"PAR1") and data.endswith(b"PAR1")
+        if not is_parquet and path.suffix.lower() != ".parquet":
+            return _read_csv(data, inputs)
+        return import_module("pyarrow.parquet").ParquetFile(io.BytesIO(data)).read()
+    except ImportError as problem:
+        raise Error(
+            f"reading Parquet needs pyarrow ({problem}); install it, or save the rows as CSV"
+        ) from None
     except UnicodeDecodeError:
         raise Error(f"{path}: it is not UTF-8 or UTF-16 text; save it as CSV in UTF-8") from None
     except (OSError, ValueError, csv.Error) as problem:
@@ -60,4 +66,10 @@ def _read_csv(data: bytes, inputs: list[Input]) -> dict[str, list[str]]:
     for line in lines:
         if len(line) != len(header):
             raise ValueError(f"the header has {len(header)} cells, but this row differs: {line}")
-    return {name: [line[at] for line in lines] for at, name in enumerate(header)}
+    columns = {name: [line[at] for line in lines] for at, name in enumerate(header)}
+    # Spreadsheets separate by semicolons where the comma is the decimal mark.
+    texts = {loose_name(each.name) for each in inputs if each.is_text}
+    if mark == ";" and texts != wanted:
+        for name in (name for name in columns if loose_name(name) not in texts):
+            columns[name] = [_DECIMAL_COMMA.sub(r"\1.\2", cell) for cell in columns[name]]
+    return columns

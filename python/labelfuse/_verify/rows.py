@@ -56,7 +56,9 @@ def _columns_for(rows: Any, inputs: list[Input], order: list[str]) -> list[Array
 
 
 def _is_null(item: object) -> bool:
-    return item is None or (isinstance(item, str) and not item.strip())
+    if isinstance(item, str):
+        return item.strip().upper() in ("", "NA", "N/A", "#N/A", "NULL")
+    return item is None or type(item).__name__ == "NAType"
 
 
 def _converted(values: Array, input: Input) -> Array:
@@ -74,17 +76,14 @@ def _converted(values: Array, input: Input) -> Array:
 
 
 def _number(item: Any, input: Input) -> Any:  # noqa: ANN401
-    if _is_null(item) or item in ("NA", "N/A", "null"):
+    if _is_null(item):
         return math.nan
     if not isinstance(item, str):
         return item
     if item.strip().lower() in ("true", "false"):
         return item.strip().lower() == "true"
-    return (
-        int(item)
-        if input.dtype.kind != "f" and re.fullmatch(r"\s*[-+]?\d+\s*", item)
-        else float(item)
-    )
+    whole = re.fullmatch(r"\s*([-+]?\d+)(\.0*)?\s*", item)
+    return int(whole[1]) if whole and input.dtype.kind != "f" else float(item)
 
 
 def _as_matrix(values: Array, input: Input) -> Array:
