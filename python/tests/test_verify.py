@@ -130,14 +130,7 @@ def test_the_commands_exit_status(demo, tmp_path):
         assert done.returncode == status and text in done.stdout + done.stderr
 
 
-# These take the most time, and each has a smaller model of its kind among the rest.
-SLOW = {"mlnet_text_chars", "many_forest", "many_ignore_boosted", "many_logistic_5_classes"}
-SLOW |= {"tiny_forest", "wide_boosted", "wide_logistic_tensor", "wide_lightgbm"}
-
-
-@pytest.mark.parametrize(
-    "path", [each for each in real_models() if each.stem not in SLOW], ids=lambda path: path.stem
-)
+@pytest.mark.parametrize("path", real_models(), ids=lambda path: path.stem)
 def test_real_models_agree_with_their_optimised_form(path):
     fused = labelfuse.optimize(path)
     try:

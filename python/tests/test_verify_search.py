@@ -263,3 +263,39 @@ def test_a_sample_of_mutations_is_caught(name):
         pytest.skip("the pipelines have not been exported")
     measure = runpy.run_path(str(ROOT / "benchmarks/verify_mutations.py"))["measure"]
     assert measure(path, count=6, seed=1)["caught"] == 6
+
+
+def test_a_narrow_band_and_a_change_of_sign_are_found():
+    def shifted(*nodes, **constants):
+        floats = {name: np.float32(each) for name, each in constants.items()}
+        return model([op("Sub", "x centre", "d"), *nodes], {"x": ("FLOAT", [None, 1])}, **floats)
+
+    band = op("Abs", "d", "far"), op("Less", "far reach", "y")
+    assert not verify(*(shifted(*band, centre=5000, reach=each) for each in (1, 2)))
+    assert not verify(*(shifted(op("Sign", "d", "y"), centre=each) for each in (5000, 5001)))
+    shrinks = [op("Shrink", "d", "y", lambd=each) for each in (5000.0, 5001.0)]
+    assert not verify(*(shifted(each, centre=0) for each in shrinks))
+
+
+def on_text(*nodes):
+    made = model(nodes, {"x": ("STRING", [None])})
+    made.opset_import[0].version = 20
+    return made
+
+
+def test_folded_case_and_the_words_of_a_pattern_are_found():
+    table = op("LabelEncoder", "s", "y", keys_strings=["red"], values_int64s=[1])
+    folds = [
+        op("StringNormalizer", "x", "s", case_change_action=each, locale="C")
+        for each in ("LOWER", "NONE")
+    ]
+    assert verify(*(on_text(each, table) for each in folds)).first_difference.row == {"x": "RED"}
+    patterns = [op("RegexFullMatch", "x", "y", pattern=each) for each in ("cat|cow", "cat|dog")]
+    assert not verify(*map(on_text, patterns))
+
+
+def test_strings_that_are_joined_or_parsed_are_named_as_untried():
+    joined = on_text(op("StringConcat", "x x", "y"))
+    assert "StringConcat 'y'" in verify(joined, joined).untried[0]
+    parsed = on_text(op("Identity", "x", "s"), op("Cast", "s", "y", to=onnx.TensorProto.FLOAT))
+    assert "Cast 'y'" in verify(parsed, parsed, rows={"x": ["1.5"]}).untried[0]

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import onnx
 
 from .._arguments import Array, as_names
 from .._core import Error
@@ -13,6 +14,7 @@ from .._reports import VerifyReport
 from .answers import Runnable, Runner, names_from, tensor_of
 from .causes import likely_cause
 from .comparison import Comparison, DifferenceFound
+from .graph import Graph, attributes
 from .reference import compare_with_reference, is_reference
 from .rows import inputs_like, read_rows
 from .search import Search
@@ -20,7 +22,10 @@ from .sides import Side, merge_inputs
 from .space import Space
 
 # A batch that fits in the processor's cache runs several times as fast as a larger one.
-_BATCH_NUMBERS = 2**18
+_BATCH_NUMBERS = 2**19
+_WORK_ON_TEXT = {"RegexFullMatch", "StringConcat", "StringSplit"}
+_MOVE_ITEMS = {"ArrayFeatureExtractor", "Concat", "Constant", "Flatten", "Gather", "Identity"}
+_MOVE_ITEMS |= {"Reshape", "Slice", "Split", "Squeeze", "Unsqueeze"}
 
 
 def verify(
@@ -124,7 +129,7 @@ def _compare(
         rows_compared=run.compared,
         rows_refused=run.refused,
         keys_covered=sum(
-            int(np.isin(*pair).sum())
+            int(np.isin(*pair, assume_unique=True).sum())
             for pair in zip(search.keys, space.tried, strict=True)
             if len(pair[0])
         ),
@@ -180,4 +185,21 @@ def _out_of_reach(sides: list[Side], run: Comparison) -> list[str]:
         for each in side.graph.summary.tables
         if each.table is None
     ]
+    texts = {each.name for each in run.space.inputs if each.is_text}
+    notes += [
+        f"the strings that matter to {node.op_type} {node.output[0]!r}, except by chance"
+        for side in sides
+        if side.graph
+        for node in side.graph.nodes
+        if node.op_type in _WORK_ON_TEXT or _parses_numbers(side.graph, node, texts)
+    ]
     return notes
+
+
+def _parses_numbers(graph: Graph, node: onnx.NodeProto, texts: set[str]) -> bool:
+    return (
+        node.op_type == "Cast"
+        and attributes(node)["to"] != onnx.TensorProto.STRING
+        and bool(graph.sources(node.input[0]) & texts)
+        and all(each.op_type in _MOVE_ITEMS for each in graph.upstream(node.input))
+    )

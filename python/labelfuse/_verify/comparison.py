@@ -33,6 +33,11 @@ class Comparison:
         self.refused = 0
         self.largest = 0.0
 
+    @property
+    def rows_at_once(self) -> int:
+        """Enough rows to be worth making together, in whole batches."""
+        return self.batch_rows * -(-64 // self.batch_rows)
+
     def _mismatch(self, a: Answers, b: Answers) -> tuple[str | None, float]:
         """The first output that differs, or "" if only one model refuses."""
         if a is None or b is None:

@@ -8,7 +8,7 @@ the two models are walked together, so if they differ anywhere, some box lies wh
 import operator
 import random
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
 
@@ -18,6 +18,8 @@ from .space import Space
 from .trees import Tree
 
 Box = dict[int, int]
+# A column, and its values that go each way.
+Condition = tuple[int, int, int]
 _TESTS = {
     "LEQ": operator.le,
     "LT": operator.lt,
@@ -27,36 +29,50 @@ _TESTS = {
     "NEQ": operator.ne,
 }
 _EVERY_VALUE = -1
+_KEPT_NUMBERS = 2**22
 
 
 def _bits(flags: Array) -> int:
     return int.from_bytes(np.packbits(flags, bitorder="little").tobytes(), "little")
 
 
+class Conditions:
+    """Turns splits into conditions. They are kept, since a forest repeats them."""
+
+    def __init__(self, survey: Survey) -> None:
+        self._features = survey.probe.features
+        self._owners = survey.owners.tolist()
+        tables = 1 + (_KEPT_NUMBERS // max(map(len, survey.space.accepted)))
+        self._table = lru_cache(tables)(survey.table)
+        self.of = lru_cache(32 * tables)(self._of)
+
+    def _of(
+        self, tensor: str, element: int, mode: str, values: tuple[float, ...], missing_is_true: bool
+    ) -> Condition | None:
+        """None if several columns decide."""
+        feature = self._features.get((tensor, element))
+        if feature is None or self._owners[feature] == SEVERAL:
+            return None
+        table = self._table(feature)
+        passes = _TESTS[mode](table, values[0]) if len(values) == 1 else np.isin(table, values)
+        if missing_is_true:
+            passes |= np.isnan(table)
+        if_true = _bits(passes)
+        return self._owners[feature], if_true, if_true ^ ((1 << len(table)) - 1)
+
+
 class Walk:
     """A tree whose splits are conditions on columns."""
 
-    def __init__(self, tree: Tree, survey: Survey | None) -> None:
+    def __init__(self, tree: Tree, known: Conditions | None) -> None:
         self.root = tree.root
         self.splits = tree.splits
         self.reached: set[int] = set()
-        # The column, and its values that go each way. Absent if several columns decide.
-        self.conditions: dict[int, tuple[int, int, int]] = {}
-        if survey is None:
-            return
-        table_of, owners = cache(survey.table), survey.owners.tolist()
-        for node, split in tree.splits.items():
-            feature = survey.probe.features.get((tree.tensor, split.feature))
-            if feature is None or owners[feature] == SEVERAL:
-                continue
-            table = table_of(feature)
-            if len(split.values) == 1:
-                passes = _TESTS[split.mode](table, split.values[0])
-            else:
-                passes = np.isin(table, split.values)
-            if split.missing_is_true:
-                passes |= np.isnan(table)
-            self.conditions[node] = owners[feature], _bits(passes), _bits(~passes)
+        self.conditions = {
+            node: condition
+            for node, split in tree.splits.items()
+            if known and (condition := known.of(tree.tensor, *split[:4]))
+        }
 
     def branches(self, node: int, box: Box) -> Iterator[tuple[int, Box]]:
         split = self.splits[node]

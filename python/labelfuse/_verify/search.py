@@ -11,9 +11,9 @@ from .._core import Error
 from . import seeds
 from .comparison import Comparison
 from .graph import Graph
-from .leaves import Corners, Walk, boxes
+from .leaves import Conditions, Corners, Walk, boxes
 from .probes import Probe, Survey
-from .space import NO_CODES, Input, Ragged, group_by, rank_among_equals
+from .space import NO_CODES, Input, Ragged, group_by, rank_among_equals, union, without
 from .targets import Target, node_targets, tree_targets
 from .trees import Tree, read_trees
 
@@ -35,7 +35,7 @@ class Search:
         """Keys are likeliest to be accepted, so the first tries hold only those."""
         plain = self._for_each_column(seeds.plain_values)
         keyed = [keys if len(keys) else rest for keys, rest in zip(self.keys, plain, strict=True)]
-        everything = [np.union1d(*pair) for pair in zip(self.keys, plain, strict=True)]
+        everything = [union(*pair) for pair in zip(self.keys, plain, strict=True)]
         for lists in Ragged(keyed), Ragged(everything):
             # Random rows, then each column's n-th value, since all may need the same one.
             picks = [self.space.random.integers(lists.lengths) for _ in range(200)]
@@ -70,6 +70,9 @@ class Search:
         self._try_values(self._for_each_column(seeds.plain_values))
         self._try_values(self._for_each_column(seeds.larger_values))
         self._try_values(self._for_each_column(seeds.odd_values), are_tame=False)
+        if any(n.op_type == "StringNormalizer" for graph in self.graphs for n in graph.nodes):
+            pairs = zip(space.input_of, keys, strict=True)
+            self._try_values([seeds.other_cases(*pair) for pair in pairs], are_tame=False)
         texts = [NO_CODES] * space.width
         for input in space.inputs:
             if runs := self.phrases.get(input.name):
@@ -92,7 +95,7 @@ class Search:
 
     def _try_values(self, lists: list[Array], are_tame: bool = True) -> None:
         """Tries the values that are new. Tame ones share rows, so wide inputs need no more rows."""
-        new = Ragged([np.setdiff1d(*pair) for pair in zip(lists, self.space.tried, strict=True)])
+        new = Ragged([without(*pair) for pair in zip(lists, self.space.tried, strict=True)])
         order = self.space.random.permutation(len(new.codes) - 1)
         columns, codes = new.columns()[order], new.codes[order]
         answered = self._try_cells(columns, codes, lanes=1 if are_tame else 64, alone=False)
@@ -103,7 +106,7 @@ class Search:
         lane = np.unique(columns, return_inverse=True)[1] % lanes
         slots = rank_among_equals(columns) * lanes + lane
         _, row_of, sharers = np.unique(slots, return_inverse=True, return_counts=True)
-        answered, size = np.zeros(len(codes), bool), max(self.run.batch_rows, 64)
+        answered, size = np.zeros(len(codes), bool), self.run.rows_at_once
         # A column that has refused one value is likely to refuse more, which would spoil a batch.
         is_strict = np.array([self._is_strict(column) for column in range(self.space.width)])
         for cells in group_by(row_of // size, np.arange(len(codes))).values():
@@ -210,10 +213,11 @@ class Search:
 
     def _reach_leaves(self, pairs: list[tuple[Tree, ...]], forests: list[list[Tree]]) -> None:
         surveys = [self._survey_trees(*each) for each in zip(self.graphs, forests, strict=True)]
-        corners, size = Corners(self.space), max(self.run.batch_rows, 64)
+        conditions = [Conditions(survey) if survey else None for survey in surveys]
+        corners, size = Corners(self.space), self.run.rows_at_once
         undecided = unreached = cut_short = 0
         for pair in pairs:
-            walks = [Walk(*each) for each in zip(pair, surveys, strict=True)]
+            walks = [Walk(*each) for each in zip(pair, conditions, strict=True)]
             a, b = [*walks, Walk(_NO_TREE, None)][:2]
             found = boxes(a, b)
             allowed = islice(found, 16 * (len(a.splits) + len(b.splits) + 1))

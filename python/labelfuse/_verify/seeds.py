@@ -6,7 +6,7 @@ import numpy as np
 
 from .._arguments import Array
 from .graph import Graph
-from .space import NO_CODES, Input, Space
+from .space import NO_CODES, Input, Space, union
 from .targets import phrases
 
 _ODD_STRINGS = ["", " ", "nan", "NaN", "None", "_Unused", "0", "-1", "\u00e9\U0001f600"]
@@ -77,8 +77,14 @@ def find_keys(space: Space, graphs: list[Graph], runs: Phrases) -> list[Array]:
         for name in input.column_names():
             own = tables.get(name, []) if name != input.name else []
             codes = (input.codes_for(each.tolist()) for each in own)
-            keys.append(np.unique(np.concatenate([common, *codes])) if own else common)
+            keys.append(union(common, *codes) if own else common)
     return keys
+
+
+def other_cases(input: Input, keys: Array) -> Array:
+    """A few keys in other letter cases, for a model that may or may not fold them."""
+    words: list[str] = input.decode(keys[:20]).tolist() if input.is_text else []
+    return input.codes_for(case(word) for word in words for case in (str.upper, str.lower))
 
 
 def sentences(space: Space, input: Input, runs: list[tuple[Any, ...]]) -> Array:

@@ -18,6 +18,17 @@ Feed = dict[str, Any]
 NO_CODES = np.zeros(0, np.int64)
 
 
+def union(*lists: Array) -> Array:
+    """The distinct codes, sorted. `np.unique` hashes them first, which takes many times as long."""
+    codes = np.sort(np.concatenate(lists))
+    return np.concatenate([codes[:1], codes[1:][codes[1:] != codes[:-1]]])
+
+
+def without(codes: Array, others: Array) -> Array:
+    """The distinct codes that are not among the others, which must be distinct."""
+    return np.setdiff1d(union(codes), others, assume_unique=True)
+
+
 def _as_text(item: object) -> str:
     """Raises ValueError for a string that is not UTF-8, which onnxruntime cannot be given."""
     return str(item).encode().decode()
@@ -88,7 +99,7 @@ class Input:
                     values.append(convert(item))
                 except (ValueError, OverflowError):
                     continue
-        return np.unique(self.encode(np.array(values, self.dtype)))
+        return union(self.encode(np.array(values, self.dtype)))
 
     def tensor(self, codes: Array) -> Any:  # noqa: ANN401
         values = self.decode(codes)
@@ -160,7 +171,7 @@ class Space:
         lists = [(self.tried, np.ones_like(answered)), (self.accepted, answered)]
         for known, chosen in lists + [(self.tame, answered)] * are_tame:
             for column, new in group_by(columns[chosen], codes[chosen]).items():
-                known[column] = np.union1d(known[column], new)
+                known[column] = union(known[column], new)
         self._fillers = Ragged(self.tame)
 
     def mix(self, count: int) -> Array:

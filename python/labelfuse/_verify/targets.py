@@ -1,5 +1,6 @@
 """What a model compares its tensors against. Nothing here knows how those tensors are computed."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
@@ -16,6 +17,7 @@ _INDEXERS = {"Gather", "GatherElements", "GatherND", "ArrayFeatureExtractor", "O
 _BOUND_ATTRIBUTES = {
     "Binarizer": ["threshold"],
     "Clip": ["min", "max"],
+    "Shrink": ["lambd"],
     "ThresholdedRelu": ["alpha"],
 }
 _KEY_ATTRIBUTES = {
@@ -79,6 +81,8 @@ def node_targets(graph: Graph, node: onnx.NodeProto) -> Iterator[Target]:
                     else:
                         yield Target(tensor, bounds=numbers, broadcasts=True)
                         yield Target(tensor, bounds=just_below(numbers), broadcasts=True)
+    if kind in ("Abs", "Sign"):
+        yield Target(node.input[0], points=np.zeros(1))
     if kind in _INDEXERS and graph.sources(index := node.input[kind != "OneHot"]):
         extent = _extent(graph, node)
         yield Target(index, points=np.arange(-extent - 1, extent + 1))
@@ -112,6 +116,9 @@ def phrases(graph: Graph, node: onnx.NodeProto) -> Iterator[tuple[str, list[tupl
                 yield other, [(word,) for word in value.flat]
     elif node.op_type == "StringNormalizer":
         yield node.input[0], [(word,) for word in _texts(attributes(node).get("stopwords", []))]
+    elif node.op_type == "RegexFullMatch":
+        [pattern] = _texts([attributes(node).get("pattern", b"")])
+        yield node.input[0], [(word,) for word in re.findall(r"\w+", pattern)]
     elif node.op_type == "TfIdfVectorizer":
         found = attributes(node)
         pool = _texts(found.get("pool_strings", [])) or _words_of(graph, node, found["pool_int64s"])
