@@ -134,9 +134,11 @@ inline run_cost cost_of_tree_input(std::size_t width) {
 }
 // Trees whose splits are all of one kind run a loop that need not ask each split for its kind.
 inline run_cost cost_of_mixed_splits(double splits_visited) { return {0, 1.8 * splits_visited}; }
-// A batch goes through one tree at a time. A single row finds no tree's nodes in the nearest cache.
-inline run_cost cost_of_chained_tests(double tests_visited) {
-  return {12 * tests_visited, 2 * tests_visited};
+// What chains of EQ add to trees: their further tests, and the splits that the slower loop visits.
+// Both cost more in a single row, because only a batch goes through one tree many times over.
+inline run_cost cost_of_chains(double further_tests, double mixed_splits) {
+  return {(10 * further_tests) + (3 * mixed_splits),
+          (2 * further_tests) + cost_of_mixed_splits(mixed_splits).each_row};
 }
 inline run_cost cost_of_weights(std::size_t width, std::size_t outputs) {
   return {0, static_cast<double>(width) * (0.3 + (0.025 * static_cast<double>(outputs)))};

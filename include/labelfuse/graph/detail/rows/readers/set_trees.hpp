@@ -183,13 +183,10 @@ class set_trees final : public row_reader {
     const auto is_leaf = [&](std::size_t at) { return after.modes[at] == split_mode::leaf; };
     const auto chance = [](std::size_t /*at*/, double share_of_leaves) { return share_of_leaves; };
     const double visited = splits_met(after.links, is_leaf, chance);
-    const auto cost_of_modes = [&](const tree_splits& splits) {
-      return cost_of_mixed_splits(are_of_one_kind(splits.modes) ? 0 : visited);
-    };
-    made.saved = cost_of_chained_tests(
-        splits_met(after.links, is_leaf, chance, [&](std::size_t at) { return spare_tests[at]; }));
-    made.saved += cost_of_modes(before);
-    made.spent = cost_of_modes(after);
+    const double spared =
+        splits_met(after.links, is_leaf, chance, [&](std::size_t at) { return spare_tests[at]; });
+    made.saved = cost_of_chains(spared, are_of_one_kind(before.modes) ? 0 : visited);
+    made.spent = cost_of_chains(0, are_of_one_kind(after.modes) ? 0 : visited);
   }
 
   std::unordered_set<const node*> chained_;
