@@ -1,10 +1,11 @@
-// Construction, composition and lookup of run-time encoders, beside three hash maps.
+// Construction, composition, zip, merge and lookup of run-time encoders, beside three hash maps.
 
 #include <absl/container/flat_hash_map.h>
 #include <malloc.h>
 
 #include <bit>
 #include <boost/unordered/unordered_flat_map.hpp>
+#include <tuple>
 #include <type_traits>
 #include <unordered_map>
 
@@ -66,6 +67,21 @@ std::vector<contender> against_maps(const contender& ours, const Peer& peer) {
           {"absl", peer(std::type_identity<absl_map<K, V>>())}};
 }
 
+// For a peer that builds maps of several types.
+struct boost_maps {
+  template <class K, class V>
+  using map = boost_map<K, V>;
+};
+struct absl_maps {
+  template <class K, class V>
+  using map = absl_map<K, V>;
+};
+
+template <class Peer>
+std::vector<contender> against_flat_maps(const contender& ours, const Peer& peer) {
+  return {ours, {"boost", peer(boost_maps())}, {"absl", peer(absl_maps())}};
+}
+
 double heap_bytes() {
   const struct mallinfo2 heap = mallinfo2();
   return static_cast<double>(heap.uordblks + heap.hblkhd);
@@ -98,51 +114,156 @@ template <class K>
 using handed_over =
     std::conditional_t<std::is_arithmetic_v<K>, std::vector<K>, const std::vector<K>&>;
 
-// The time runs from four plain vectors to the fused table. A fusion uses its tables up, so ours
-// takes the vectors of numbers by move; strings it has to pack.
-// With `values_only` it makes just the fused values, as the peers do, and so needs no first encoder
-// and no index of its keys.
+// Two tables as plain vectors. A fusion uses its tables up, so ours takes the vectors of numbers by
+// move; strings it has to pack.
 template <class K>
-void compose_two(benchmark::State& state, const key_kind<K>& kind, std::size_t size,
-                 bool values_only) {
-  const std::vector<number> first_keys = distinct_keys(sparse(), size);
-  const std::vector<K> middles = queries_for(kind, size, size);
-  const std::vector<K> keys = distinct_keys(kind, size);
-  const std::vector<number> values = distinct_keys(dense(), size);
-  const K unknown = kind.key(3 * size);
+struct two_tables {
+  two_tables(const key_kind<K>& kind, std::size_t size)
+      : middles(queries_for(kind, size, size)),
+        keys(distinct_keys(kind, size)),
+        values(distinct_keys(dense(), size)),
+        memory(size >= 1'000'000 ? 150 * size : 0) {}
+
+  std::vector<K> middles;
+  std::vector<K> keys;
+  std::vector<number> values;
+  std::size_t memory;
+};
+
+// What a model's optimiser needs. Each side indexes the second table's keys, and makes a vector of
+// the fused values.
+template <class K>
+void compose_values(benchmark::State& state, const key_kind<K>& kind, std::size_t size) {
+  const two_tables<K> given(kind, size);
   const auto ours = [&](stopwatch& watch) {
-    std::vector<number> own_keys = first_keys;
-    std::vector<number> own_values = values;
-    handed_over<K> own_middles = middles;
-    handed_over<K> own_second_keys = keys;
+    handed_over<K> keys = given.keys;
+    std::vector<number> values = given.values;
     watch.restart();
-    if (values_only) {
-      const encoder<K, number> second(std::forward<handed_over<K>>(own_second_keys),
-                                      std::move(own_values), -1);
-      std::vector<number> fused(size);
-      second.apply(middles, fused);
+    const encoder<K, number> second(std::forward<handed_over<K>>(keys), std::move(values), -1);
+    std::vector<number> fused(size);
+    second.apply(given.middles, fused);
+    watch.stop();
+    return digest(fused);
+  };
+  const auto peer = [&]<class Map>(std::type_identity<Map>) {
+    return [&](stopwatch& watch) {
+      const auto second = fill<Map>(given.keys, given.values);
+      const auto fused = look_up_all(second, given.middles, -1);
       watch.stop();
       return digest(fused);
-    }
-    const encoder<number, K> first(std::move(own_keys), std::forward<handed_over<K>>(own_middles),
-                                   unknown, on_repeat::unchecked);
-    const encoder<K, number> second(std::forward<handed_over<K>>(own_second_keys),
-                                    std::move(own_values), -1);
+    };
+  };
+  race(state, size, against_maps<K, number>({"labelfuse", ours}, peer), given.memory);
+}
+
+// Each side also indexes the first table's keys, and so ends with a table that answers lookups.
+template <class K>
+void compose_two(benchmark::State& state, const key_kind<K>& kind, std::size_t size) {
+  const two_tables<K> given(kind, size);
+  const std::vector<number> first_keys = distinct_keys(sparse(), size);
+  const K unknown = kind.key(3 * size);
+  const auto ours = [&](stopwatch& watch) {
+    std::vector<number> own_first_keys = first_keys;
+    handed_over<K> middles = given.middles;
+    handed_over<K> keys = given.keys;
+    std::vector<number> values = given.values;
+    watch.restart();
+    const encoder<number, K> first(std::move(own_first_keys), std::forward<handed_over<K>>(middles),
+                                   unknown);
+    const encoder<K, number> second(std::forward<handed_over<K>>(keys), std::move(values), -1);
     const auto fused = compose(first, second);
     watch.stop();
     return digest(fused.values());
   };
-  race(state, size,
-       against_maps<K, number>({"labelfuse", ours},
-                               [&]<class Map>(std::type_identity<Map>) {
-                                 return [&](stopwatch& watch) {
-                                   const auto map = fill<Map>(keys, values);
-                                   const auto fused = look_up_all(map, middles, -1);
-                                   watch.stop();
-                                   return digest(fused);
-                                 };
-                               }),
-       size >= 1'000'000 ? 150 * size : 0);
+  const auto peer = [&]<class Maps>(Maps) {
+    return [&](stopwatch& watch) {
+      const auto second = fill<typename Maps::template map<K, number>>(given.keys, given.values);
+      const auto values = look_up_all(second, given.middles, -1);
+      const auto fused = fill<typename Maps::template map<number, number>>(first_keys, values);
+      watch.stop();
+      require(fused.size() == size, "a flat map lost keys");
+      return digest(values);
+    };
+  };
+  race(state, size, against_flat_maps({"labelfuse", ours}, peer), given.memory);
+}
+
+// Two tables that share half of their keys. Each side has built both beforehand, and ends with a
+// third that answers lookups.
+template <class K>
+struct overlapping_tables {
+  overlapping_tables(const key_kind<K>& kind, std::size_t size)
+      : first_keys(distinct_keys(kind, size)),
+        values(distinct_keys(dense(), size)),
+        queries(queries_for(kind, size * 3 / 2, 10'000)) {
+    for (const number each : values)
+      second_keys.push_back(kind.key(static_cast<std::size_t>(each) + (size / 2)));
+  }
+
+  // A digest of a table's answers.
+  template <class Answer>
+  std::uint64_t answers(const Answer& answer) const {
+    std::vector<number> found;
+    for (const K& query : queries) found.push_back(answer(query));
+    return digest(found);
+  }
+
+  std::vector<K> first_keys;
+  std::vector<K> second_keys;
+  std::vector<number> values;
+  std::vector<K> queries;
+};
+
+template <class K>
+void merge_two(benchmark::State& state, const key_kind<K>& kind, std::size_t size) {
+  const overlapping_tables<K> given(kind, size);
+  const encoder<K, number> base(given.first_keys, given.values, -1);
+  const encoder<K, number> patch(given.second_keys, given.values, -1);
+  const auto ours = [&](stopwatch& watch) {
+    const auto merged = labelfuse::merge(base, patch);
+    watch.stop();
+    return given.answers(merged);
+  };
+  const auto peer = [&]<class Maps>(Maps) {
+    using map = typename Maps::template map<K, number>;
+    return [&, first = fill<map>(given.first_keys, given.values),
+            second = fill<map>(given.second_keys, given.values)](stopwatch& watch) {
+      map merged = first;
+      for (const auto& [key, value] : second) merged.insert_or_assign(key, value);
+      watch.stop();
+      return given.answers([&](const K& key) { return merged.contains(key) ? merged[key] : -1; });
+    };
+  };
+  race(state, 2 * size, against_flat_maps({"labelfuse", ours}, peer), 150 * size);
+}
+
+template <class K>
+void zip_two(benchmark::State& state, const key_kind<K>& kind, std::size_t size) {
+  using both = std::tuple<number, number>;
+  const auto as_one = [](const both& pair) { return (3 * std::get<0>(pair)) + std::get<1>(pair); };
+  const overlapping_tables<K> given(kind, size);
+  const encoder<K, number> left(given.first_keys, given.values, -1);
+  const encoder<K, number> right(given.second_keys, given.values, -1);
+  const auto ours = [&](stopwatch& watch) {
+    const auto zipped = labelfuse::zip(left, right);
+    watch.stop();
+    return given.answers([&](const K& key) { return as_one(zipped(key)); });
+  };
+  const auto peer = [&]<class Maps>(Maps) {
+    using map = typename Maps::template map<K, number>;
+    return [&, first = fill<map>(given.first_keys, given.values),
+            second = fill<map>(given.second_keys, given.values)](stopwatch& watch) {
+      typename Maps::template map<K, both> zipped;
+      zipped.reserve(size * 3 / 2);
+      for (const auto& [key, value] : first) zipped.try_emplace(key, value, -1);
+      for (const auto& [key, value] : second)
+        std::get<1>(zipped.try_emplace(key, -1, -1).first->second) = value;
+      watch.stop();
+      return given.answers(
+          [&](const K& key) { return as_one(zipped.try_emplace(key, -1, -1).first->second); });
+    };
+  };
+  race(state, 2 * size, against_flat_maps({"labelfuse", ours}, peer), 150 * size);
 }
 
 // Sixteen tables from K to K, from plain vectors that are copied.
@@ -252,12 +373,14 @@ void add_kind(const key_kind<K>& kind, bool in_depth) {
                                     ? std::vector<std::size_t>{1000, 100'000, million, 10 * million}
                                     : std::vector{million}) {
     add(named("compose", size), rounds_for(size),
-        [=](auto& state) { compose_two(state, kind, size, false); });
+        [=](auto& state) { compose_two(state, kind, size); });
     add(named("compose_values", size), rounds_for(size),
-        [=](auto& state) { compose_two(state, kind, size, true); });
+        [=](auto& state) { compose_values(state, kind, size); });
   }
   add(named("construct", million), 3, [=](auto& state) { construct(state, kind, million); });
   if (!in_depth) return;
+  add(named("zip", million), 5, [=](auto& state) { zip_two(state, kind, million); });
+  add(named("merge", million), 5, [=](auto& state) { merge_two(state, kind, million); });
   add(named("compose_16", 100'000), 5, [=](auto& state) { compose_sixteen(state, kind, 100'000); });
   for (const std::size_t size : {std::size_t{1000}, million}) {
     add(named("apply", size), 7, [=](auto& state) { look_up(state, kind, size, lookup::batched); });

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
@@ -19,16 +20,21 @@ namespace detail::inline LABELFUSE_BUILD {
 template <class T>
 concept generatable = text<T> || ieee_float<T> || (std::integral<T> && !std::same_as<T, char>);
 
+template <class T>
+inline constexpr bool generatable_value = generatable<T>;
+template <class Item, std::size_t N>
+inline constexpr bool generatable_value<std::array<Item, N>> = N > 0 && generatable_value<Item>;
+
 template <class T, class Range>
 void write_array(std::string& source, std::string_view name, const Range& numbers) {
   source += concat({"inline constexpr ", cpp_type<T>(), " ", name, "[] = {\n   "});
   std::size_t line_start = source.size();
-  for (const T number : numbers) {
+  for (const T& number : numbers) {
     if (source.size() - line_start > 84) {
       source += "\n   ";
       line_start = source.size();
     }
-    source += ' ' + cpp_number(number) + ',';
+    source += ' ' + cpp_value(number) + ',';
   }
   source += " {}};\n";
 }
@@ -133,11 +139,7 @@ class header_writer {
   void values(span_t<V> values, reference_t<V> fallback) {
     value_type_ = cpp_type<V>();
     values_ = write_column<V>(arrays_, scope_, "values", values);
-    if constexpr (text<V>) {
-      fallback_ = concat({"std::string_view(", cpp_string(fallback), ", ", fallback.size(), ")"});
-    } else {
-      fallback_ = cpp_number(fallback);
-    }
+    fallback_ = cpp_value(fallback);
   }
 
   // Uses the keys and index of an earlier table of the same header, if it has the same keys.
@@ -209,10 +211,11 @@ class header_writer {
 
 /// The text of a header that defines `inline constexpr auto name`, a static encoder equal to
 /// `source`. Its index is computed here, so it compiles quickly at any size. The same table always
-/// gives the same text. Throws `error` unless `name` is an identifier.
+/// gives the same text. Throws `error` unless `name` is an identifier. Keys and values are strings
+/// or numbers; a value may also be a `std::array` of those, such as an embedding.
 template <table Table>
   requires detail::generatable<typename Table::key_type> &&
-           detail::generatable<typename Table::value_type>
+           detail::generatable_value<typename Table::value_type>
 LABELFUSE_API std::string generate_header(const Table& source, std::string_view name) {
   using K = detail::stored_t<typename Table::key_type>;
   using V = detail::stored_t<typename Table::value_type>;

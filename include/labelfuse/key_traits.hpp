@@ -1,26 +1,39 @@
 #pragma once
 
+#include <array>
 #include <bit>
 #include <concepts>
+#include <cstddef>
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <tuple>
 #include <type_traits>
+#include <utility>
 
 #include "labelfuse/detail/bytes.hpp"
 #include "labelfuse/detail/hash.hpp"
 
 namespace labelfuse {
+namespace detail {
 
-/// How a key hashes and compares. Integers, enums, floats and strings are built in. For your own
-/// type, specialise it with these two functions, `constexpr` if a static encoder needs them:
+// The traits of pairs, tuples, arrays and the other string types. They are the base of key_traits,
+// not specialisations of it, so a user's own for those types win and are never ambiguous.
+template <class K>
+struct standard_key_traits {};
+
+}  // namespace detail
+
+/// How a key hashes and compares. Integers, enums, floats and the standard strings are built in,
+/// and so are pairs, tuples and arrays of keys. For your own type, specialise it with these two
+/// functions, `constexpr` if a static encoder needs them:
 ///
 ///     static std::uint64_t hash(const K& key, std::uint64_t seed);  // see hash_fields
 ///     static bool equal(const K& a, const K& b);
 ///
 /// If both are `noexcept`, so are the lookups of a static encoder.
 template <class K>
-struct key_traits {};
+struct key_traits : detail::standard_key_traits<K> {};
 
 namespace detail::inline LABELFUSE_BUILD {
 
@@ -111,6 +124,82 @@ constexpr std::uint64_t hash_fields(std::uint64_t seed, const Fields&... fields)
   ((seed = key_traits<Fields>::hash(fields, seed)), ...);
   return seed;
 }
+
+namespace detail {
+
+// Each field hashes and compares by its own traits.
+template <class K, class... Fields>
+struct field_traits {
+  static constexpr std::uint64_t hash(const K& key,
+                                      std::uint64_t seed) noexcept((nothrow_key<Fields> && ...)) {
+    return std::apply([seed](const Fields&... fields) { return hash_fields(seed, fields...); },
+                      key);
+  }
+  static constexpr bool equal(const K& a, const K& b) noexcept((nothrow_key<Fields> && ...)) {
+    return [&]<std::size_t... I>(std::index_sequence<I...>) {
+      return (key_traits<Fields>::equal(std::get<I>(a), std::get<I>(b)) && ...);
+    }(std::index_sequence_for<Fields...>{});
+  }
+};
+
+template <has_key_traits First, has_key_traits Second>
+struct standard_key_traits<std::pair<First, Second>>
+    : field_traits<std::pair<First, Second>, First, Second> {};
+
+template <has_key_traits... Fields>
+struct standard_key_traits<std::tuple<Fields...>> : field_traits<std::tuple<Fields...>, Fields...> {
+};
+
+template <has_key_traits Item, std::size_t N>
+struct standard_key_traits<std::array<Item, N>> {
+  static constexpr std::uint64_t hash(const std::array<Item, N>& key,
+                                      std::uint64_t seed) noexcept(nothrow_key<Item>) {
+    for (const Item& item : key) seed = key_traits<Item>::hash(item, seed);
+    return seed;
+  }
+  static constexpr bool equal(const std::array<Item, N>& a,
+                              const std::array<Item, N>& b) noexcept(nothrow_key<Item>) {
+    for (std::size_t at = 0; at != N; ++at) {
+      if (!key_traits<Item>::equal(a[at], b[at])) return false;
+    }
+    return true;
+  }
+};
+
+// Strings match by their code units. One with its own std::char_traits may mean something else,
+// so it has no traits here.
+template <std::integral Unit>
+struct standard_key_traits<std::basic_string_view<Unit>> {
+  static constexpr std::uint64_t hash(std::basic_string_view<Unit> key,
+                                      std::uint64_t seed) noexcept {
+    if constexpr (std::same_as<Unit, char>) {
+      return hash_bytes(key.data(), key.size(), seed);
+    } else {
+      // A constant expression cannot read these as bytes, so they are shifted into words.
+      constexpr std::size_t per_word = 8 / sizeof(Unit);
+      seed = hash_word(key.size(), seed);
+      for (std::size_t start = 0; start < key.size(); start += per_word) {
+        std::uint64_t units = 0;
+        for (std::size_t at = 0; at < per_word && start + at < key.size(); ++at) {
+          const std::uint64_t unit = static_cast<std::make_unsigned_t<Unit>>(key[start + at]);
+          units |= unit << (8 * sizeof(Unit) * at);
+        }
+        seed = hash_word(units, seed);
+      }
+      return seed;
+    }
+  }
+  static constexpr bool equal(std::basic_string_view<Unit> a,
+                              std::basic_string_view<Unit> b) noexcept {
+    return a == b;
+  }
+};
+
+template <std::integral Unit, class Allocator>
+struct standard_key_traits<std::basic_string<Unit, std::char_traits<Unit>, Allocator>>
+    : standard_key_traits<std::basic_string_view<Unit>> {};
+
+}  // namespace detail
 
 namespace detail::inline LABELFUSE_BUILD {
 

@@ -5,6 +5,7 @@
 #include "labelfuse/annotation.hpp"
 #include "labelfuse/characters.hpp"
 #include "labelfuse/codegen.hpp"
+#include "labelfuse/combine.hpp"
 #include "labelfuse/compose.hpp"
 #include "labelfuse/concepts.hpp"
 #include "labelfuse/encoder.hpp"

@@ -5,6 +5,7 @@
 
 #include "labelfuse/generated.hpp"
 #include "labelfuse/static/characters.hpp"
+#include "labelfuse/static/combine.hpp"
 #include "labelfuse/static/compose.hpp"
 #include "labelfuse/static/ordinal.hpp"
 #include "labelfuse/static_encoder.hpp"

@@ -3,6 +3,7 @@
 #include <array>
 #include <cstddef>
 #include <optional>
+#include <string_view>
 #include <type_traits>
 #include <utility>
 
@@ -118,6 +119,27 @@ constexpr static_encoder<K, V, N> build_static(std::size_t count, const PairAt& 
   return access::make<static_encoder<K, V, N>>(finish_index(keys), values, fallback);
 }
 
+// The type that a static encoder has for a pair's member: `Named`, or if that is void its own.
+template <class Named, class Member>
+using paired_t =
+    view_t<std::conditional_t<std::is_void_v<Named>,
+                              std::conditional_t<std::is_same_v<std::decay_t<Member>, const char*>,
+                                                 std::string_view, std::remove_cv_t<Member>>,
+                              Named>>;
+
+template <class K, class V, class First, class Second>
+concept static_pairs =
+    has_key_traits<paired_t<K, First>> && table_value<paired_t<V, Second>> &&
+    usable_as<const First&, paired_t<K, First>> && usable_as<const Second&, paired_t<V, Second>>;
+
+template <class K, class V, std::size_t N, class Pair>
+constexpr auto build_from_pairs(const Pair* pairs, const V& fallback, on_repeat policy) {
+  const auto entry = [pairs](std::size_t i) {
+    return std::pair<K, V>(fitted<K>(pairs[i].first), fitted<V>(pairs[i].second));
+  };
+  return build_static<K, V, N>(N, entry, fallback, policy);
+}
+
 }  // namespace detail::inline LABELFUSE_BUILD
 
 /// A static encoder from a braced list of `{key, value}` pairs. `std::string` stands for
@@ -140,6 +162,32 @@ LABELFUSE_API constexpr auto make_static_encoder(
   using entry = std::pair<detail::view_t<K>, detail::view_t<V>>;
   return detail::build_static<detail::view_t<K>, detail::view_t<V>, N>(
       N, [&](std::size_t i) { return entry(keys[i], values[i]); }, fallback, policy);
+}
+
+/// The same from an array of pairs. K and V are those of the pairs unless you name others, and a
+/// `const char*` is a string. A number that does not fit is a mistake, as a repeated key is.
+///
+///     constexpr std::array sizes{std::pair{"S", 36}, std::pair{"M", 38}};
+///     constexpr auto size_of = labelfuse::make_static_encoder(sizes, -1);
+template <class K = void, class V = void, class First, class Second, std::size_t N>
+  requires detail::static_pairs<K, V, First, Second>
+LABELFUSE_API constexpr auto make_static_encoder(
+    const std::array<std::pair<First, Second>, N>& entries,
+    const detail::fallback_t<detail::paired_t<V, Second>>& fallback,
+    on_repeat policy = on_repeat::reject) {
+  return detail::build_from_pairs<detail::paired_t<K, First>, detail::paired_t<V, Second>, N>(
+      entries.data(), fallback, policy);
+}
+
+/// The same from a built-in array of pairs.
+template <class K = void, class V = void, class First, class Second, std::size_t N>
+  requires detail::static_pairs<K, V, First, Second>
+LABELFUSE_API constexpr auto make_static_encoder(
+    const detail::braced_list<std::pair<First, Second>, N>& entries,
+    const detail::fallback_t<detail::paired_t<V, Second>>& fallback,
+    on_repeat policy = on_repeat::reject) {
+  return detail::build_from_pairs<detail::paired_t<K, First>, detail::paired_t<V, Second>, N>(
+      &entries[0], fallback, policy);
 }
 
 }  // namespace labelfuse

@@ -5,7 +5,7 @@ A model is a ModelProto, its bytes or a path. No function changes the one that i
 
 from . import _core
 from ._core import Error
-from ._encoder import Encoder, compose, invert
+from ._encoder import Encoder, compose, invert, merge
 from ._models import (
     annotate,
     annotations,
@@ -69,6 +69,7 @@ __all__ = [
     "detach",
     "inspect",
     "invert",
+    "merge",
     "optimize",
     "optimize_with_report",
     "read_annotation",

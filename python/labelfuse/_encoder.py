@@ -187,6 +187,17 @@ def compose(first: Encoder, *steps: Encoder) -> Encoder:
     return Encoder._of(reduce(_core.Table.then, tables))
 
 
+def merge(base: Encoder, patch: Encoder | Mapping[Any, Any]) -> Encoder:
+    """`base` with the entries of `patch`, whose value wins where both have a key.
+
+    New keys come last. The default and the dtypes are those of `base`, and an entry that does not
+    fit them raises `Error`.
+    """
+    table = _expect_encoder(base)._table
+    changes = patch if isinstance(patch, Encoder) else Encoder(patch)
+    return Encoder._of(table.merged(changes._table))
+
+
 def invert(table: Encoder, default: object = None, *, on_repeat: OnRepeat = "reject") -> Encoder:
     """The table from values to keys."""
     table = table if isinstance(table, Encoder) else Encoder(table)

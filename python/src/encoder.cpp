@@ -166,6 +166,10 @@ void bind_encoder(nb::module_& core) {
            [](const any_encoder& a, const any_encoder& b) {
              return build_table(a.size(), [=] { return compose(a, b); });
            })
+      .def("merged",
+           [](const any_encoder& base, const any_encoder& patch) {
+             return build_table(base.size() + patch.size(), [=] { return merge(base, patch); });
+           })
       .def("header", [](const any_encoder& table, std::string_view name) {
         return build_table(
             table.size(), [table, own = std::string(name)] { return generate_header(table, own); });

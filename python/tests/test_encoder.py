@@ -126,3 +126,16 @@ def test_threads_share_a_table():
         for worker in workers:
             action(worker)
     assert results == [[0, 1, -1] * 40_000] * 2
+
+
+def test_merge_keeps_the_default_and_dtypes_of_the_base():
+    base = labelfuse.Encoder(np.array([1, 2], np.int32), np.array([1, 2], np.float32), default=9)
+    merged = labelfuse.merge(base, labelfuse.Encoder({3: 0.5, 1: 4.0}, default=-5))
+    assert merged.items() == [(1, 4.0), (2, 2.0), (3, 0.5)]
+    assert (merged(7), merged.keys().dtype, merged.values().dtype) == (9, np.int32, np.float32)
+    assert labelfuse.merge(base, {2: 8}).items() == [(1, 1.0), (2, 8.0)]
+    assert labelfuse.merge(base, {}) == base
+    with pytest.raises(labelfuse.Error, match=r"keys .* does not fit int32"):
+        labelfuse.merge(base, {2**40: 1.0})
+    with pytest.raises(labelfuse.Error, match=r"values .* string, not float"):
+        labelfuse.merge(base, {1: "a"})

@@ -51,9 +51,17 @@ inline bool is_identifier(std::string_view name, bool is_global = true) {
 }
 
 template <class T>
+inline constexpr bool is_fixed_array = false;
+template <class Item, std::size_t N>
+inline constexpr bool is_fixed_array<std::array<Item, N>> = true;
+
+template <class T>
 std::string cpp_type() {
   if constexpr (text<T>) {
     return "std::string_view";
+  } else if constexpr (is_fixed_array<T>) {
+    return concat(
+        {"std::array<", cpp_type<typename T::value_type>(), ", ", std::tuple_size_v<T>, ">"});
   } else if constexpr (std::is_floating_point_v<T>) {
     return sizeof(T) == 4 ? "float" : "double";
   } else if constexpr (std::is_same_v<T, bool>) {
@@ -109,6 +117,24 @@ inline std::string cpp_string(std::string_view bytes) {
     }
   }
   return source + '"';
+}
+
+// What initialises a cpp_type<T>() to `value`.
+template <class T>
+std::string cpp_value(const T& value) {
+  if constexpr (text<T>) {
+    return concat({"std::string_view(", cpp_string(value), ", ", value.size(), ")"});
+  } else if constexpr (is_fixed_array<T>) {
+    constexpr std::size_t per_line = 6;
+    std::string source = "{{";
+    for (std::size_t at = 0; at < value.size(); ++at) {
+      if (at > 0) source += at % per_line == 0 ? ",\n      " : ", ";
+      source += cpp_value(value[at]);
+    }
+    return source + "}}";
+  } else {
+    return cpp_number(value);
+  }
 }
 
 }  // namespace labelfuse::detail::inline LABELFUSE_BUILD

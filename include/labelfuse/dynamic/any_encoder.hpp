@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <concepts>
 #include <cstddef>
+#include <numeric>
 #include <optional>
 #include <string_view>
 #include <utility>
@@ -168,6 +169,43 @@ inline any_encoder to_any_encoder(const lookup_table& table) {
   return access::make<any_encoder>(table);
 }
 
+inline raw_column patch_column(const raw_column& items, data_type wanted, std::string_view what) {
+  const auto converted = convert_column(items, wanted);
+  if (!converted) {
+    fail(errc::invalid_argument,
+         {"the patch's ", what, " cannot be merged: ", converted.why().reason});
+  }
+  return *converted;
+}
+
+inline any_encoder merge_any(const any_encoder& base, const any_encoder& patch) {
+  const lookup_table& old = table_of(base);
+  const raw_column keys = patch_column(table_of(patch).keys(), base.key_type(), "keys");
+  const raw_column values = patch_column(table_of(patch).values(), base.value_type(), "values");
+  if (keys.type != patch.key_type()) {
+    // Two doubles may have been rounded to one float.
+    if (const key_finder converted(keys); !converted.repeats().empty()) {
+      const auto [entry, first_entry] = converted.repeats().front();
+      fail_on_repeat(' ' + keys.show(entry), first_entry, entry);
+    }
+  }
+  // Each outcome's position among the old values, the fallback and then the patch's values.
+  const auto fallback = static_cast<entry_t>(old.size());
+  std::vector<entry_t> outcomes(old.size());
+  std::iota(outcomes.begin(), outcomes.end(), entry_t{0});
+  std::vector<entry_t> added;
+  const buffer<entry_t> found = old.finder().locate(keys);
+  for (entry_t entry = 0; entry < found.size(); ++entry) {
+    if (found[entry] == no_entry) added.push_back(entry);
+    (found[entry] == no_entry ? outcomes.emplace_back() : outcomes[found[entry]]) =
+        fallback + 1 + entry;
+  }
+  outcomes.push_back(fallback);
+  const raw_column merged = join(old.outcomes(), values).pick(outcomes);
+  if (added.empty()) return to_any_encoder(old.with_outcomes(merged));
+  return to_any_encoder({join(old.keys(), keys.pick(added)), merged, key_rules::version4});
+}
+
 inline header_writer write_any_table(const lookup_table& whole, header_writer header) {
   with_typed_column(whole.keys(), [&]<class K>(std::type_identity<K>, const auto& keys) {
     header.keys<K>(keys.span());
@@ -194,6 +232,15 @@ LABELFUSE_API any_encoder compose(const std::same_as<any_encoder> auto& first,
     fused = fused.with_outcomes(*outcomes);
   }
   return detail::to_any_encoder(fused);
+}
+
+/// `merge` for run-time types. The result has the types of `base`, to which the entries of `patch`
+/// convert as in `any_column::to`. Throws `error` if one does not, or if two keys become the same.
+///
+///     labelfuse::any_encoder rates = labelfuse::merge(labelfuse::find_encoder(model), exceptions);
+LABELFUSE_API any_encoder merge(const std::same_as<any_encoder> auto& base,
+                                const std::convertible_to<any_encoder> auto& patch) {
+  return detail::merge_any(base, patch);
 }
 
 /// `prepare` for run-time types, which have no faster layout, so this is a copy. Where the types
