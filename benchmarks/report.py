@@ -99,7 +99,7 @@ def chart(races: list[Race]) -> str:
         kind, *rest = race.name.split("/")
         if rest[-1] != "1000000" or not (rest[0] == "strings" or rest[0].endswith("_int64")):
             continue
-        if kind == "compose":
+        if kind == "compose_values":
             flat = min(race.ratios["boost"], race.ratios["absl"])
             bars.append(
                 (

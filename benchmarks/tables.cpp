@@ -153,7 +153,11 @@ void compose_values(benchmark::State& state, const key_kind<K>& kind, std::size_
       return digest(fused);
     };
   };
-  race(state, size, against_maps<K, number>({"labelfuse", ours}, peer), given.memory);
+  std::vector<contender> contenders = against_maps<K, number>({"labelfuse", ours}, peer);
+  // At ten million entries, std::unordered_map would take longer than all the others together.
+  if (size > 1'000'000)
+    std::erase_if(contenders, [](const contender& each) { return each.name == "unordered_map"; });
+  race(state, size, contenders, given.memory);
 }
 
 // Each side also indexes the first table's keys, and so ends with a table that answers lookups.
@@ -379,8 +383,8 @@ void add_kind(const key_kind<K>& kind, bool in_depth) {
   }
   add(named("construct", million), 3, [=](auto& state) { construct(state, kind, million); });
   if (!in_depth) return;
-  add(named("zip", million), 5, [=](auto& state) { zip_two(state, kind, million); });
-  add(named("merge", million), 5, [=](auto& state) { merge_two(state, kind, million); });
+  add(named("zip", million), 3, [=](auto& state) { zip_two(state, kind, million); });
+  add(named("merge", million), 3, [=](auto& state) { merge_two(state, kind, million); });
   add(named("compose_16", 100'000), 5, [=](auto& state) { compose_sixteen(state, kind, 100'000); });
   for (const std::size_t size : {std::size_t{1000}, million}) {
     add(named("apply", size), 7, [=](auto& state) { look_up(state, kind, size, lookup::batched); });
