@@ -9,6 +9,7 @@
 #include "labelfuse/graph/detail/api/reading.hpp"
 #include "labelfuse/graph/detail/api/rewriter.hpp"
 #include "labelfuse/graph/detail/api/tables.hpp"
+#include "labelfuse/graph/detail/api/text.hpp"
 #include "labelfuse/io/detail/api/files.hpp"
 #include "labelfuse/proto/detail/api/model_file.hpp"
 #include "labelfuse/proto/detail/api/node.hpp"

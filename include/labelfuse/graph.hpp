@@ -17,5 +17,6 @@
 #include "labelfuse/graph/select.hpp"
 #include "labelfuse/graph/splice.hpp"
 #include "labelfuse/graph/split.hpp"
+#include "labelfuse/graph/text.hpp"
 #include "labelfuse/graph/unzip.hpp"
 #include "labelfuse/proto.hpp"

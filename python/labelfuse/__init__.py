@@ -4,6 +4,8 @@ A model is a ModelProto, its bytes or a path. No function changes the one that i
 """
 
 from . import _core
+from ._column_reports import ColumnCoverage, ColumnDiff, ColumnInfo, CoverageReport, DiffReport
+from ._columns import columns, coverage, diff
 from ._core import Error
 from ._encoder import Encoder, compose, invert, merge
 from ._models import (
@@ -47,6 +49,14 @@ from ._verify import verify
 __version__ = _core.version
 __all__ = [
     "AnnotationInfo",
+    "ColumnCoverage",
+    "ColumnDiff",
+    "ColumnInfo",
+    "CoverageReport",
+    "DiffReport",
+    "columns",
+    "coverage",
+    "diff",
     "DetachReport",
     "DetachedTable",
     "Difference",

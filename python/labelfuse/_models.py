@@ -22,6 +22,7 @@ from ._arguments import (
     as_text,
     choose,
 )
+from ._column_reports import Columns
 from ._encoder import Encoder
 from ._errors import Error, NotFoundError
 from ._external_data import load_external_data
@@ -30,6 +31,7 @@ from ._reports import (
     DetachedTable,
     DetachReport,
     Finding,
+    Findings,
     ModelSize,
     ModelSummary,
     OptimizeReport,
@@ -114,7 +116,7 @@ def optimize_with_report(
     """`optimize`, and what it did and declined."""
     edited = _read(model)
     reading = choose(_core.Semantics, semantics, "semantics")
-    before, after, applied, declined = edited.optimize(
+    before, after, applied, declined, text = edited.optimize(
         as_flag(allow_rounding, "allow_rounding"),
         reading,
         as_names(disable, "a rule's name"),
@@ -125,7 +127,7 @@ def optimize_with_report(
         ModelSize(*after),
         [RewriteRecord(*each) for each in applied],
         [RewriteRecord(*each) for each in declined],
-    )
+    )._worded(text)
     return _result(edited, model), report
 
 
@@ -148,31 +150,32 @@ def optimize(
 
 def check(model: Model) -> list[Finding]:
     """The defects of the model's tables, trees, annotations, declarations and graph."""
-    return [Finding(*each) for each in _read(model).check()]
+    return Findings(Finding(*each) for each in _read(model).check())
 
 
-def _summarize(model: _core.Model) -> ModelSummary:
-    inputs, outputs, found = model.inspect()
-    return ModelSummary(
-        [TensorInfo(*each) for each in inputs],
-        [TensorInfo(*each) for each in outputs],
-        [
-            TableInfo(
-                name, column, is_one_hot, None if table is None else Encoder._of(table), problem
-            )
-            for name, column, is_one_hot, table, problem in found
-        ],
-    )
+def _table_infos(found: list[tuple[Any, ...]]) -> list[TableInfo]:
+    return [
+        TableInfo(name, column, is_one_hot, None if table is None else Encoder._of(table), *others)
+        for name, column, is_one_hot, table, *others in found
+    ]
 
 
 def inspect(model: Model) -> ModelSummary:
-    """The model's inputs, outputs and tables."""
-    return _summarize(_read(model))
+    """The model's inputs, outputs, tables and columns."""
+    opened = _read(model)
+    inputs, outputs, found = opened.inspect()
+    columns, text = opened.describe()
+    return ModelSummary(
+        [TensorInfo(*each) for each in inputs],
+        [TensorInfo(*each) for each in outputs],
+        _table_infos(found),
+        Columns._of(columns),
+    )._worded(text)
 
 
 class _Tables(dict[str, Encoder]):
     def __init__(self, model: _core.Model) -> None:
-        found = _summarize(model).tables
+        found = _table_infos(model.inspect()[2])
         super().__init__((each.name, each.table) for each in found if each.table is not None)
         self._model = model
 
@@ -198,7 +201,10 @@ class _Tables(dict[str, Encoder]):
 
 
 def tables(model: Model) -> dict[str, Encoder]:
-    """Each table by the name that `inspect` gives it. An input column finds its table too."""
+    """Each table by the name that `inspect` gives it. An input column finds its table too.
+
+    A table is as its node holds it. `columns` shows a column through the imputers before that.
+    """
     return _Tables(_read(model))
 
 
@@ -309,7 +315,7 @@ def replace_table(
     if all(each is None for each in (table, default, unknown, unknown_as)):
         raise Error("there is nothing to replace; give a table, a default, unknown or unknown_as")
     edited = _read(model)
-    *keys, notes = edited.replace(
+    *keys, notes, text = edited.replace(
         as_text(name, "the table's name"),
         None if table is None else _table_of(table),
         None if default is None else as_default(default),
@@ -317,7 +323,8 @@ def replace_table(
         None if unknown is None else choose(_core.OnUnknown, unknown, "unknown"),
         None if unknown_as is None else as_default(unknown_as),
     )
-    return _result(edited, model, notes), ReplaceReport(*(each.tolist() for each in keys))
+    report = ReplaceReport(*(each.tolist() for each in keys))._worded(text)
+    return _result(edited, model, notes), report
 
 
 def _table_of(table: object) -> _core.Table:
@@ -348,7 +355,7 @@ def splice(
         return replace_table(
             model, replace, table, default=default, add=add, unknown=unknown, unknown_as=unknown_as
         )[0]
-    if add or unknown is not None or unknown_as is not None:
+    if as_flag(add, "add") or unknown is not None or unknown_as is not None:
         raise Error("add, unknown and unknown_as go with replace")
     if table is None:
         raise Error("there is nothing to attach; give a table")
@@ -368,7 +375,7 @@ def splice(
 def detach(model: Model, *, allow_rounding: bool = False) -> DetachReport:
     """Fuses, and moves the lookups on string inputs out."""
     edited = _read(model)
-    front, found, strings_left, declined, fused = edited.detach(
+    front, found, strings_left, declined, fused, text = edited.detach(
         as_flag(allow_rounding, "allow_rounding")
     )
     lookups = [DetachedTable(column, input, Encoder._of(table)) for column, input, table in found]
@@ -376,4 +383,4 @@ def detach(model: Model, *, allow_rounding: bool = False) -> DetachReport:
     hints = [RewriteRecord(*each) for each in declined]
     return DetachReport(
         rest, _parsed(front, model), lookups, strings_left, hints, edited.data_files(), fused
-    )
+    )._worded(text)

@@ -2,27 +2,36 @@
 
 import os
 import warnings
-from dataclasses import dataclass, field
+from collections import Counter
+from dataclasses import astuple, dataclass, field
 from typing import Any, Literal
 
 import onnx
 
 from . import _core
 from ._arguments import as_text
+from ._column_reports import Columns
+from ._display import Report, first_items, html_table
 from ._encoder import Encoder
 
 
 @dataclass(frozen=True)
 class ModelSize:
-    """Counts over a whole model, subgraphs and functions included."""
+    """Counts over a whole model, subgraphs and functions included.
+
+    `widest_matrix` is the most columns in a row of any tensor that a node computes.
+    """
 
     nodes: int
     encoders: int
     entries: int
+    # Not compared, so that a size still equals one that was made of the three above.
+    one_hots: int = field(default=0, compare=False)
+    widest_matrix: int = field(default=0, compare=False)
 
 
-@dataclass(frozen=True)
-class RewriteRecord:
+@dataclass(frozen=True, repr=False)
+class RewriteRecord(Report):
     """A rewrite that was made, or declined for `reason`. One that `rounds` can change last bits."""
 
     rule: str
@@ -31,8 +40,13 @@ class RewriteRecord:
     rounds: bool
 
 
-@dataclass(frozen=True)
-class OptimizeReport:
+def _declined_table(declined: list[RewriteRecord]) -> str:
+    rows = [(each.rule, first_items(each.nodes), each.reason) for each in declined]
+    return html_table(["declined", "nodes", "reason"], rows) if rows else ""
+
+
+@dataclass(frozen=True, repr=False)
+class OptimizeReport(Report):
     """What `optimize` did, and what it still could not do at the end."""
 
     before: ModelSize
@@ -40,15 +54,45 @@ class OptimizeReport:
     applied: list[RewriteRecord]
     declined: list[RewriteRecord]
 
+    def _repr_html_(self) -> str:
+        sizes = [("before", *astuple(self.before)), ("after", *astuple(self.after))]
+        rules = Counter(each.rule + " (rounds differently)" * each.rounds for each in self.applied)
+        return (
+            html_table(["", "nodes", "encoders", "entries", "one-hots", "widest matrix"], sizes)
+            + html_table(["applied", "times"], sorted(rules.items()))
+            + _declined_table(self.declined)
+        )
 
-@dataclass(frozen=True)
-class Finding:
+
+@dataclass(frozen=True, repr=False)
+class Finding(Report):
     """A defect, and in `mend` what to do about it. ONNX Runtime refuses a model with an error."""
 
     severity: Literal["error", "warning"]
     node: str
     problem: str
     mend: str
+
+    def __str__(self) -> str:
+        return f"{self.severity}: {self.problem}; {self.mend}"
+
+
+class Findings(list[Finding]):
+    """A list that prints as `labelfuse check` does."""
+
+    def _totals(self) -> str:
+        counts = Counter(each.severity for each in self)
+        kinds = "error", "warning"
+        return ", ".join(f"{counts[each]} {each}{'s' * (counts[each] != 1)}" for each in kinds)
+
+    def __repr__(self) -> str:
+        return f"<Findings: {self._totals()}>" if self else "[]"
+
+    def __str__(self) -> str:
+        return "\n".join([*map(str, self), self._totals()])
+
+    def _repr_html_(self) -> str:
+        return html_table([self._totals(), "node", "problem", "mend"], list(map(astuple, self)))
 
 
 @dataclass(frozen=True)
@@ -71,8 +115,8 @@ class TensorInfo:
     is_zipped: bool
 
 
-@dataclass(frozen=True)
-class TableInfo:
+@dataclass(frozen=True, repr=False)
+class TableInfo(Report):
     """A table and the input column that it reads. If it cannot be read, `problem` says why."""
 
     name: str
@@ -80,28 +124,50 @@ class TableInfo:
     is_one_hot: bool
     table: Encoder | None
     problem: str
+    refuses_unknown: bool = field(default=False, compare=False)
 
 
-@dataclass(frozen=True)
-class ModelSummary:
-    """A model's inputs, outputs and tables."""
+@dataclass(frozen=True, repr=False)
+class ModelSummary(Report):
+    """A model's inputs, outputs and tables, and the columns that it looks up."""
 
     inputs: list[TensorInfo]
     outputs: list[TensorInfo]
     tables: list[TableInfo]
+    columns: Columns = field(default_factory=Columns, compare=False)
+
+    def _repr_html_(self) -> str:
+        ends = [
+            (kind, each.name, each.type, "" if each.shape is None else each.shape)
+            for kind, tensors in (("input", self.inputs), ("output", self.outputs))
+            for each in tensors
+        ]
+        tables = [
+            (each.name, each.column, each.problem or repr(each.table)) for each in self.tables
+        ]
+        return (
+            self.columns._repr_html_()
+            if self.columns
+            else html_table(["table", "column", "entries"], tables)
+        ) + html_table(["", "name", "type", "shape"], ends)
 
 
-@dataclass(frozen=True)
-class ReplaceReport:
+@dataclass(frozen=True, repr=False)
+class ReplaceReport(Report):
     """The keys that a table gained, lost, or now gives another value for."""
 
     added: list[Any]
     removed: list[Any]
     changed: list[Any]
 
+    def _repr_html_(self) -> str:
+        kinds = {"added": self.added, "removed": self.removed, "changed": self.changed}
+        rows = [(kind, len(keys), first_items(keys)) for kind, keys in kinds.items()]
+        return html_table(["", "keys", "first keys"], rows)
 
-@dataclass(frozen=True)
-class DetachedTable:
+
+@dataclass(frozen=True, repr=False)
+class DetachedTable(Report):
     """A lookup from a column of the original model to an input of the rest."""
 
     column: str
@@ -110,7 +176,7 @@ class DetachedTable:
 
 
 @dataclass(frozen=True, repr=False)
-class DetachReport:
+class DetachReport(Report):
     """The rest of a model, and its lookups as a model and as tables."""
 
     rest: onnx.ModelProto
@@ -118,8 +184,12 @@ class DetachReport:
     tables: list[DetachedTable]
     strings_left: list[str]
     declined: list[RewriteRecord] = field(default_factory=list)
-    _data_files: list[os.PathLike[str]] = field(default_factory=list, compare=False)
+    _data_files: list[os.PathLike[str]] = field(default_factory=list, compare=False, repr=False)
     already_fused: list[str] = field(default_factory=list)
+
+    def _repr_html_(self) -> str:
+        rows = [(each.column, each.input, repr(each.table)) for each in self.tables]
+        return html_table(["column", "input", "table"], rows) + _declined_table(self.declined)
 
     def to_header(self, name: str) -> str:
         """The text of a C++ header with a static encoder for each table, in this namespace."""
@@ -151,8 +221,8 @@ class DetachReport:
         _core.save_files([*contents, (rest, self.rest.SerializeToString())], self._data_files)
 
 
-@dataclass(frozen=True)
-class Difference:
+@dataclass(frozen=True, repr=False)
+class Difference(Report):
     """A row on which two models differ. `output` is empty if one of them refuses it."""
 
     row: dict[str, Any]
@@ -162,8 +232,8 @@ class Difference:
     runtime_optimizer_on: bool
 
 
-@dataclass(frozen=True)
-class VerifyReport:
+@dataclass(frozen=True, repr=False)
+class VerifyReport(Report):
     """True if the models agreed on every row, and at least one row had answers to compare.
 
     `untried` says what the verdict does not cover, and `cause` why they differ, if that is known.
@@ -186,6 +256,14 @@ class VerifyReport:
 
     def __bool__(self) -> bool:
         return self.first_difference is None and not self.problem
+
+    def __repr__(self) -> str:
+        verdict = "the models agree" if self else self.problem or "the models differ"
+        return f"<VerifyReport: {verdict:.100}; {self.rows_compared} rows compared>"
+
+    def _repr_html_(self) -> str:
+        verdict, *lines = str(self).split("\n")
+        return html_table([verdict], [[line] for line in lines])
 
     def __str__(self) -> str:
         lines = ["the models agree" if self else self.problem or "the models differ"]

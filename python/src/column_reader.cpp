@@ -105,6 +105,19 @@ void column_reader::add(chunk part) {
   chunks_.push_back(part);
 }
 
+std::vector<std::uint64_t> column_reader::count_codes(const item_array& codes,
+                                                      std::size_t categories) {
+  std::vector<std::uint64_t> counts(categories + 1);
+  with_integer_type(codes.type, [&]<class Code>(Code /*zero*/) {
+    for (std::size_t row = 0; row < codes.size; ++row) {
+      const auto code =
+          static_cast<std::size_t>(item_array::load<Code>(codes.data, codes.offset + row));
+      ++counts[codes.is_null(row) ? categories : std::min(code, categories)];
+    }
+  });
+  return counts;
+}
+
 void column_reader::chunk::append_to(item_block& block, std::size_t begin,
                                      std::size_t count) const {
   std::vector<std::size_t> positions(count);

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <span>
 #include <vector>
@@ -62,6 +63,24 @@ class column_reader {
     }
   }
 
+  // Calls visit(block, counts) until it has seen all rows, without the GIL. Of a categorical it
+  // sees the categories and a null, with how many rows have each; otherwise `counts` is empty.
+  template <class Visit>
+  void tally(const Visit& visit) const {
+    item_block block;
+    for (const chunk& part : chunks_) {
+      const bool by_code = part.codes && part.items.size <= part.size();
+      const std::vector<std::uint64_t> counts =
+          by_code ? count_codes(*part.codes, part.items.size) : std::vector<std::uint64_t>();
+      const chunk source = by_code ? chunk{.items = part.items} : part;
+      in_steps(by_code ? counts.size() : part.size(), [&](std::size_t begin, std::size_t count) {
+        block.reset(type_);
+        source.append_to(block, begin, count);
+        visit(block, std::span(counts).subspan(by_code ? begin : 0, by_code ? count : 0));
+      });
+    }
+  }
+
  private:
   struct chunk {
     item_array items;
@@ -73,6 +92,8 @@ class column_reader {
   };
 
   void add(chunk part);
+  // How many rows have each category, and last how many are null.
+  static std::vector<std::uint64_t> count_codes(const item_array& codes, std::size_t categories);
 
   // A step fits in the cache. To take the GIL back can mean a wait, so many steps share one
   // release.

@@ -49,7 +49,7 @@ nb::list list_of(const std::vector<Item>& items, const Convert& convert) {
 }
 
 nb::tuple size_tuple(const model_size& size) {
-  return nb::make_tuple(size.nodes, size.encoders, size.entries);
+  return nb::make_tuple(size.nodes, size.encoders, size.entries, size.one_hots, size.widest_matrix);
 }
 nb::tuple rewrite_tuple(const rewrite_record& each) {
   return nb::make_tuple(each.rule, list_of(each.nodes, to_str), each.reason, each.rounds);
@@ -72,18 +72,26 @@ nb::tuple optimize_model(model_file& file, bool allow_rounding, semantics readin
   });
   return nb::make_tuple(size_tuple(report.before), size_tuple(report.after),
                         list_of(report.applied, rewrite_tuple),
-                        list_of(report.declined, rewrite_tuple));
+                        list_of(report.declined, rewrite_tuple), to_text(report));
 }
 
 nb::tuple inspect_model(model_file& file) {
   const model_summary summary =
       interruptibly_on(file, [](const model_file& lent) { return inspect(lent); });
-  return nb::make_tuple(list_of(summary.inputs, tensor_tuple),
-                        list_of(summary.outputs, tensor_tuple),
-                        list_of(summary.tables, [](const table_info& each) {
-                          return nb::make_tuple(to_str(each.name), to_str(each.column),
-                                                each.is_one_hot, each.table, each.problem);
-                        }));
+  return nb::make_tuple(
+      list_of(summary.inputs, tensor_tuple), list_of(summary.outputs, tensor_tuple),
+      list_of(summary.tables, [](const table_info& each) {
+        return nb::make_tuple(to_str(each.name), to_str(each.column), each.is_one_hot, each.table,
+                              each.problem, each.refuses_unknown);
+      }));
+}
+
+nb::tuple describe_model(model_file& file) {
+  const auto found = interruptibly_on(file, [](const model_file& lent) {
+    const std::vector<column_info> all = columns(lent);
+    return std::pair(all, to_text(inspect(lent), all));
+  });
+  return nb::make_tuple(found.first, found.second);
 }
 
 nb::tuple detach_model(model_file& file, bool allow_rounding) {
@@ -96,7 +104,8 @@ nb::tuple detach_model(model_file& file, bool allow_rounding) {
               [](const detached_table& each) {
                 return nb::make_tuple(to_str(each.column), to_str(each.input), each.table);
               }),
-      report.strings_left, list_of(report.declined, rewrite_tuple), report.already_fused);
+      report.strings_left, list_of(report.declined, rewrite_tuple), report.already_fused,
+      to_text(report));
 }
 
 std::string detached_header(
@@ -250,7 +259,7 @@ void bind_tables(nb::class_<model_file>& model) {
                   return replace_table(lent, own, change);
                 });
             return nb::make_tuple(to_array(report.added), to_array(report.removed),
-                                  to_array(report.changed), report.warnings);
+                                  to_array(report.changed), report.warnings, to_text(report));
           },
           nb::arg(), nb::arg().none(), nb::arg().none(), nb::arg(), nb::arg().none(),
           nb::arg().none())
@@ -294,6 +303,7 @@ void bind_models(nb::module_& core) {
       .def("edit_warnings", [](const model_file& file) { return edit_warnings(file); })
       .def("optimize", &optimize_model)
       .def("inspect", &inspect_model)
+      .def("describe", &describe_model)
       .def("check", [](model_file& file) {
         const auto findings =
             interruptibly_on(file, [](const model_file& lent) { return check(lent); });

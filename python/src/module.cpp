@@ -50,4 +50,5 @@ NB_MODULE(_core, core) {
   labelfuse::python::bind_column_reader(core);
   labelfuse::python::bind_encoder(core);
   labelfuse::python::bind_models(core);
+  labelfuse::python::bind_weekly(core);
 }

@@ -82,19 +82,6 @@ inline any_value parse_item(data_type type, std::string_view text, std::string_v
   return *number;
 }
 
-// For a message: a string in quotes, cut after about `limit` bytes.
-inline std::string show(const any_value& item, std::size_t limit = 80) {
-  return item.type() == data_type::string ? quote(item.to_string(), limit) : item.to_string();
-}
-
-// The first `limit` of them.
-inline std::string show_all(const any_column& items, std::size_t limit) {
-  std::string list;
-  for (std::size_t row = 0; row < std::min(items.size(), limit); ++row)
-    list += (row == 0 ? "" : ", ") + show(items[row]);
-  return items.size() > limit ? concat({list, " and ", items.size() - limit, " more"}) : list;
-}
-
 // Whether a spreadsheet would run the cell as a formula. `export` puts an apostrophe before those.
 inline bool is_formula(std::string_view text) {
   const std::size_t start = text.find_first_not_of(' ');

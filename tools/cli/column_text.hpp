@@ -14,13 +14,6 @@ inline const char* unknown_name(on_unknown unknown) {
   return unknown == on_unknown::zeros ? "zeros" : "default";
 }
 
-// "error", "zeros" or "default -1".
-inline std::string unknown_text(const column_info& column) {
-  return concat({unknown_name(column.unknown), column.unknown == on_unknown::fallback
-                                                   ? " " + brief(column.table.fallback())
-                                                   : ""});
-}
-
 inline json_value column_json(const column_info& column) {
   json_value item{{"column", json_text(column.name)}};
   if (!column.problem.empty()) {

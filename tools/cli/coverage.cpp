@@ -1,12 +1,12 @@
 #include "labelfuse/graph/coverage.hpp"
 
 #include <array>
-#include <charconv>
 #include <map>
 
 #include "column_text.hpp"
 #include "command.hpp"
 #include "labelfuse/graph/inspect.hpp"
+#include "labelfuse/graph/text.hpp"
 #include "log_reader.hpp"
 #include "table_options.hpp"
 
@@ -66,13 +66,6 @@ class cell_batch {
   bool has_decimal_comma_;
 };
 
-std::string percent(double share) {
-  std::array<char, 32> digits{};
-  char* end =
-      std::to_chars(digits.begin(), digits.end(), 100 * share, std::chars_format::general, 3).ptr;
-  return std::string(digits.data(), end) + '%';
-}
-
 class covering : public command {
  public:
   explicit covering(CLI::App& program)
@@ -104,7 +97,7 @@ class covering : public command {
     const std::string separators = separators_for(separator_);
     if (input == "-" && log_ == "-")
       throw CLI::ValidationError("LOG", "only one file can come from standard input");
-    const std::vector<column_info> wanted = wanted_columns(columns(load()));
+    const std::vector<column_info> wanted = wanted_columns(logged_columns(load()));
     std::vector<column_coverage> results;
     try {
       results = count(wanted, separators);
@@ -121,7 +114,7 @@ class covering : public command {
       warn_of_spaces(results[at], wanted[at]);
       if (results[at].share() > most) failed.push_back(results[at].column);
       list.push_back(to_json(results[at]));
-      if (!json) print_column(results[at], wanted[at]);
+      if (!json) std::cout << to_text(results[at], {.hint = "--top lists more"});
     }
     warnings.finish();
     if (json) print_json({{"columns", list}});
@@ -231,17 +224,6 @@ class covering : public command {
     return {{"column", json_text(result.column)}, {"rows", result.rows},
             {"unknown", result.unknown},          {"share", result.share()},
             {"distinct", result.distinct},        {"commonest", commonest}};
-  }
-
-  static void print_column(const column_coverage& result, const column_info& column) {
-    print({printable(result.column), ": ", result.unknown, " of ", counted(result.rows, "row"),
-           " unknown (", percent(result.share()), ")",
-           result.unknown > 0 && column.unknown == on_unknown::error ? "; the model fails on them"
-                                                                     : ""});
-    for (const value_count& each : result.commonest)
-      print({"  ", each.count, " x ", show(each.value)});
-    if (!result.commonest.empty() && result.distinct > result.commonest.size())
-      print({"  ... and ", result.distinct - result.commonest.size(), " more; --top lists more"});
   }
 
   static constexpr std::uint64_t rows_in_batch = 2048;

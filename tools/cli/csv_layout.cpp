@@ -23,7 +23,7 @@ bool has_several_cells(const sampled_row& row) {
                      [](const std::string& cell) { return !cell.empty(); });
 }
 
-// Without letter case, spaces and underscores.
+// Without letter case, spaces and underscores, nor the marks that skl2onnx turns into underscores.
 std::u32string fold_name(std::string_view name) {
   static const locale_t unicode = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
   std::u32string folded;
@@ -31,7 +31,7 @@ std::u32string fold_name(std::string_view name) {
     const character next = first_character(name);
     const char32_t code = next.length != 0 ? next.code : static_cast<unsigned char>(name[0]);
     name.remove_prefix(std::max<std::size_t>(next.length, 1));
-    if (std::u32string_view(U" _\t\r\n\u00A0").find(code) != std::u32string_view::npos) continue;
+    if (std::u32string_view(U" _-./\t\r\n\u00A0").find(code) != std::u32string_view::npos) continue;
     folded +=
         static_cast<char32_t>(unicode != nullptr ? towlower_l(code, unicode) : std::towlower(code));
   }

@@ -4,6 +4,7 @@
 #include "labelfuse/graph/detach.hpp"
 
 #include "command.hpp"
+#include "labelfuse/graph/text.hpp"
 #include "rewrites.hpp"
 #include "table_summary.hpp"
 
@@ -48,16 +49,13 @@ class detaching : public command {
     for (const detached_table& each : report.tables) {
       list.push_back({{"column", json_text(each.column)}, {"input", json_text(each.input)}});
       list.back().update(table_json(each.table));
-      if (!json)
-        print({printable(each.column), " to the input ", printable(each.input), ": ",
-               table_text(each.table)});
     }
     if (json) {
       print_json({{"tables", list},
                   {"strings_left", report.strings_left},
                   {"declined", rewrites_json(report.declined)}});
     } else {
-      print_declined(report.declined, /*in_full=*/false, "--json");
+      std::cout << to_text(report, {.hint = "--json lists all"});
     }
     return 0;
   }

@@ -2,6 +2,7 @@
 
 #include "column_text.hpp"
 #include "command.hpp"
+#include "labelfuse/graph/text.hpp"
 
 namespace labelfuse::cli {
 namespace {
@@ -24,17 +25,14 @@ class diffing : public command {
     const std::vector<column_diff> all = diff(before, after);
     status.finish();
     for (const bool is_first : {true, false}) warn_of_fusion(all, is_first);
-    const auto differing = std::ranges::count_if(all, &column_diff::differs);
     if (json) {
       json_value list = json_value::array();
       for (const column_diff& each : all) list.push_back(to_json(each));
       print_json({{"columns", list}});
     } else {
-      for (const column_diff& each : all) print_column(each);
-      print({differing, " of ", counted(all.size(), "column"),
-             differing == 1 ? " differs" : " differ"});
+      std::cout << to_text(all);
     }
-    return differing > 0 ? 1 : 0;
+    return std::ranges::any_of(all, &column_diff::differs) ? 1 : 0;
   }
 
   // Its errors name it already, which the code of an I/O error tells `execute`.
@@ -66,28 +64,6 @@ class diffing : public command {
             {"unknown_changed", each.unknown_changed},
             {"before", side(each.before)},
             {"after", side(each.after)}};
-  }
-
-  static void print_keys(const char* what, const any_column& keys) {
-    if (keys.size() > 0) print({"  ", keys.size(), " ", what, ": ", show_all(keys, 8)});
-  }
-
-  static void print_column(const column_diff& each) {
-    if (!each.differs()) return;
-    print({printable(each.column), ":", each.before ? "" : " only the second model looks it up",
-           each.after ? "" : " only the first model looks it up"});
-    print_keys("added", each.added);
-    print_keys("removed", each.removed);
-    if (!each.before || !each.after) return;
-    print_keys(
-        each.before->is_one_hot && each.after->is_one_hot ? "moved in the one-hot" : "changed",
-        each.changed);
-    if (each.type_changed) {
-      print({"  type: ", type_name(each.before->table.key_type()), " -> ",
-             type_name(each.after->table.key_type())});
-    }
-    if (each.unknown_changed)
-      print({"  unknown: ", unknown_text(*each.before), " -> ", unknown_text(*each.after)});
   }
 
   std::string other_;

@@ -1,9 +1,10 @@
 #include "labelfuse/graph/optimize.hpp"
 
-#include <map>
+#include <iostream>
 
 #include "command.hpp"
 #include "json.hpp"
+#include "labelfuse/graph/text.hpp"
 #include "rewrites.hpp"
 #include "terminal.hpp"
 
@@ -45,31 +46,9 @@ class optimizing : public command {
                   {"applied", rewrites_json(report.applied)},
                   {"declined", rewrites_json(report.declined)}});
     } else {
-      print_report(report);
+      std::cout << to_text(report, {.in_full = explain_, .hint = "--explain lists all"});
     }
     return 0;
-  }
-
-  static void print_size(const char* when, const model_size& size) {
-    print({when, counted(size.nodes, "node"), ", ", counted(size.encoders, "encoder"), ", ",
-           counted(size.entries, "entry", "entries"), ", ", counted(size.one_hots, "one-hot"),
-           "; widest matrix: ", counted(size.widest_matrix, "column")});
-  }
-
-  void print_report(const optimize_report& report) const {
-    print_size("before: ", report.before);
-    print_size("after:  ", report.after);
-    print({report.applied.empty() ? "applied: nothing" : "applied:"});
-    std::map<std::string, std::vector<const rewrite_record*>> by_rule;
-    for (const rewrite_record& each : report.applied) by_rule[each.rule].push_back(&each);
-    for (const auto& [name, records] : by_rule) {
-      const char* rounds = records[0]->rounds ? " (rounds differently)" : "";
-      if (!explain_) print({"  ", name, " x ", records.size(), rounds});
-      for (std::size_t at = 0; explain_ && at < records.size(); ++at) {
-        print({"  ", name, ": ", quote_all(records[at]->nodes), rounds});
-      }
-    }
-    print_declined(report.declined, explain_, "--explain");
   }
 
   optimize_options chosen_;

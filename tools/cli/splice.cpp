@@ -2,6 +2,7 @@
 
 #include "command.hpp"
 #include "labelfuse/graph/encoders.hpp"
+#include "labelfuse/graph/text.hpp"
 #include "table_options.hpp"
 #include "table_summary.hpp"
 
@@ -131,19 +132,7 @@ class splicing : public command {
                   {"warnings", report.warnings}});
       return;
     }
-    for (const auto& [verb, keys] : {std::pair{"added", report.added},
-                                     {"removed", report.removed},
-                                     {"changed", report.changed}})
-      print({verb, " ", counted(keys.size(), "key"), keys.size() > 0 ? ": " : "",
-             show_all(keys, 10)});
-    if (change.unknown_as) {
-      print({"unknown keys act as ", show(*change.unknown_as)});
-    } else if (report.unknown) {
-      print(
-          {"unknown keys give ", report.unknown == on_unknown::error ? "an " : "", one_hot_action});
-    } else {
-      print({"unknown keys give ", show(fallback)});
-    }
+    std::cout << to_text(report);
   }
 
   // Values that are no numbers name the keys that the new ones act as.

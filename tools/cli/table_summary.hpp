@@ -15,14 +15,6 @@ inline json_value table_json(const any_encoder& table) {
           {"default", json_item(table.fallback())}};
 }
 
-// Short, where a message would show more of a string.
-inline std::string brief(const any_value& item) { return show(item, 14); }
-
-inline std::string table_text(const any_encoder& table) {
-  return concat({type_name(table.key_type()), " -> ", type_name(table.value_type()), ", ",
-                 counted(table.size(), "entry", "entries"), ", default ", brief(table.fallback())});
-}
-
 inline void print_table_summary(const any_encoder& table, bool as_json) {
   if (as_json) {
     print_json(table_json(table));

@@ -5,7 +5,6 @@
 
 #include <unistd.h>
 
-#include <cstddef>
 #include <initializer_list>
 #include <iostream>
 #include <string>
@@ -25,21 +24,6 @@ inline void notice(std::initializer_list<piece> line) {
 inline std::string as_data(std::string_view text) {
   static const bool terminal = isatty(STDOUT_FILENO) != 0;
   return terminal ? printable(text) : std::string(text);
-}
-
-// Prints the first `limit` items, and how many were left out.
-template <class Items, class Show>
-void print_some(const Items& items, std::size_t limit, std::string_view how_to_see_all,
-                const Show& show) {
-  std::size_t shown = 0;
-  for (const auto& item : items) {
-    if (shown == limit) {
-      print({"  ... and ", items.size() - shown, " more; ", how_to_see_all, " lists all"});
-      return;
-    }
-    show(item);
-    ++shown;
-  }
 }
 
 }  // namespace labelfuse::cli

@@ -5,10 +5,12 @@
 
 #include <string>
 
+#include "labelfuse/dynamic/detail/wording.hpp"
 #include "labelfuse/error.hpp"
 
 namespace labelfuse::cli {
 
+using detail::brief, detail::percent, detail::show, detail::show_all, detail::table_text;
 using detail::character, detail::first_character, detail::is_utf8;
 using detail::concat, detail::counted, detail::fail, detail::piece;
 using detail::printable, detail::quote, detail::quote_all;

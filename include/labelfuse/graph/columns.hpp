@@ -46,6 +46,8 @@ struct column_info {
   bool lacks_keys = false;   ///< values that the model was trained on may look unknown
   /// Why the vocabulary cannot be known, if it cannot. The tables are then empty.
   std::string problem{};
+  /// A DictVectorizer reads it, so the keys are those of a map, such as "city=Oslo" and "age".
+  bool is_map = false;
 };
 
 /// Each input column that the main graph looks up, in the order of the inputs. It follows a column

@@ -144,6 +144,8 @@ struct replace_report {
   std::optional<on_unknown> unknown{};
   /// That the table is a fused one, and the `edit_warnings`.
   std::vector<std::string> warnings{};
+  /// The key that unknown ones now act as, if the edit named one.
+  std::optional<any_value> unknown_as{};
 };
 
 /// A lookup that `detach` has taken out of a model.

@@ -93,7 +93,7 @@ class model_view {
 
   detail::shared::held_lists* lists_ = nullptr;
   const onnx::ModelProto* message_ = nullptr;
-  const model_file* file_ = nullptr;
+  [[maybe_unused]] const model_file* file_ = nullptr;
   std::shared_ptr<const onnx::ModelProto> converted_;
 };
 

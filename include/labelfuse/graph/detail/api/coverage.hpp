@@ -3,11 +3,60 @@
 // Counts the values that a model's columns do not know.
 
 #include <algorithm>
+#include <map>
+#include <string_view>
 #include <tuple>
 
 #include "labelfuse/graph/coverage.hpp"
 
 namespace labelfuse {
+
+namespace detail::inline LABELFUSE_BUILD {
+
+// The values in the input's type, if they have it or are numbers that all keep their meaning in it.
+inline attempt<raw_column> as_fed(const raw_column& values, data_type type) {
+  if (values.type == type) return values;
+  if (values.is_text() || type == data_type::string) return {};
+  return is_float(type) ? cast_column(values, type) : convert_column(values, type);
+}
+
+// A column for each name among the keys "name=value".
+inline std::vector<column_info> features_of(const column_info& dictionary) {
+  std::map<std::string, std::pair<std::vector<std::string>, std::vector<std::int64_t>>> by_name;
+  for (std::size_t at = 0; at < dictionary.table.size(); ++at) {
+    const std::string key = dictionary.table.keys()[at].to_string();
+    const std::size_t sign = key.find('=');
+    if (sign == std::string::npos) continue;
+    auto& [values, positions] = by_name[key.substr(0, sign)];
+    values.push_back(key.substr(sign + 1));
+    positions.push_back(dictionary.table.values()[at].as<std::int64_t>());
+  }
+  std::vector<column_info> features;
+  for (const auto& [name, entries] : by_name) {
+    const any_encoder table(entries.first, entries.second, std::int64_t{-1});
+    features.push_back({.name = name,
+                        .table = table,
+                        .codes = table,
+                        .imputed = dictionary.imputed,
+                        .unknown = dictionary.unknown,
+                        .is_one_hot = true,
+                        .node = dictionary.node,
+                        .input = dictionary.input});
+  }
+  return features;
+}
+
+}  // namespace detail::inline LABELFUSE_BUILD
+
+LABELFUSE_FUNCTION std::vector<column_info> logged_columns(model_view model) {
+  std::vector<column_info> all;
+  for (const column_info& each : columns(model)) {
+    const auto features = each.is_map ? detail::features_of(each) : std::vector<column_info>();
+    if (features.empty()) all.push_back(each);
+    all.insert(all.end(), features.begin(), features.end());
+  }
+  return all;
+}
 
 LABELFUSE_FUNCTION coverage_counter::coverage_counter(column_info column)
     : column_(std::move(column)) {
@@ -23,11 +72,13 @@ LABELFUSE_FUNCTION void coverage_counter::add(const any_column& values,
                                           " but ", detail::counted(counts.size(), "count")});
   }
   const auto count_of = [&](std::size_t at) { return counts.empty() ? 1 : counts[at]; };
-  if (values.type() != column_.table.key_type()) {
+  const detail::attempt<detail::raw_column> keys =
+      detail::as_fed(detail::raw_of(values), column_.table.key_type());
+  if (!keys) {
     for (std::size_t at = 0; at < values.size(); ++at) add_one(values[at], count_of(at));
     return;
   }
-  const auto entries = detail::table_of(column_.table).finder().locate(detail::raw_of(values));
+  const auto entries = detail::table_of(column_.table).finder().locate(*keys);
   for (std::size_t at = 0; at < values.size(); ++at) {
     if (entries[at] != detail::no_entry) {
       rows_ += count_of(at);
@@ -51,9 +102,7 @@ LABELFUSE_FUNCTION void coverage_counter::add_one(const any_value& given, std::u
     if (is_null) text = detail::is_float(type) ? "nan" : "";
     raw = any_value::parse(type, text);
     if (given.type() != data_type::string && type != data_type::string && !is_null) {
-      const auto number = detail::is_float(type)
-                              ? detail::cast_column(detail::raw_of(given), type)
-                              : detail::convert_column(detail::raw_of(given), type);
+      const auto number = detail::as_fed(detail::raw_of(given), type);
       if (number) raw = detail::to_any_column(*number)[0];
     }
     if (raw) text = raw->to_string();
@@ -62,7 +111,10 @@ LABELFUSE_FUNCTION void coverage_counter::add_one(const any_value& given, std::u
 }
 
 LABELFUSE_FUNCTION column_coverage coverage_counter::result(std::size_t most) const {
-  column_coverage found{.column = column_.name, .rows = rows_, .distinct = unknown_.size()};
+  column_coverage found{.column = column_.name,
+                        .rows = rows_,
+                        .distinct = unknown_.size(),
+                        .refuses = column_.unknown == on_unknown::error};
   std::vector<const std::pair<const std::string, std::uint64_t>*> ranked;
   ranked.reserve(unknown_.size());
   for (const auto& each : unknown_) {
@@ -88,7 +140,7 @@ LABELFUSE_FUNCTION std::vector<column_coverage> coverage(
   names.reserve(data.size());
   for (const auto& each : data) names.push_back(each.first);
   std::vector<column_coverage> all;
-  for (const column_info& each : columns(model)) {
+  for (const column_info& each : logged_columns(model)) {
     const auto place =
         static_cast<std::size_t>(std::ranges::find(names, each.name) - names.begin());
     if (place == names.size()) {

@@ -71,6 +71,7 @@ LABELFUSE_FUNCTION replace_report replace_table(model_ref model, std::string_vie
                                                 const replace_options& options) {
   replace_report report =
       detail::table_replacement(model, name, detail::builtin_rules()).apply(options);
+  report.unknown_as = options.unknown_as;
   return detail::warned(std::move(report), model);
 }
 

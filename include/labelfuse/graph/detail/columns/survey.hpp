@@ -14,6 +14,7 @@
 #include <vector>
 
 #include "labelfuse/graph/detail/columns/tracer.hpp"
+#include "labelfuse/graph/detail/ir/selection.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
@@ -115,11 +116,30 @@ class column_survey {
     attempt<course> after = whole ? looked_up(*whole, one_hot, *categories) : whole;
     if (!after) return after;
     const word rare = first_infrequent(one_hot);
+    const word dropped = dropped_position(one_hot, categories->size());
     const raw_column positions = after->outcomes;
     after->outcomes = make_words(data_type::int64, positions.size(), [&](std::size_t at) {
-      return std::min(positions.words[at], rare);
+      const word position = std::min(positions.words[at], rare);
+      if (position == dropped) return word{-1};
+      return position > dropped ? position - 1 : position;
     });
     return after;
+  }
+
+  // For `drop`, scikit-learn picks all of a one-hot's columns but one.
+  static word dropped_position(const node& one_hot, std::size_t categories) {
+    constexpr word none = std::numeric_limits<word>::max();
+    const value& hot = look_ahead(one_hot.out(), keeps_columns);
+    const node* pick = hot.sole_reader();
+    if (pick == nullptr || hot.uses[0].slot != 0 || row_width(one_hot.in()) != 1) return none;
+    const std::optional<selection> kept = selection_of(*pick);
+    const auto width = static_cast<std::int64_t>(categories);
+    if (!kept || kept->count() != width - 1 || kept->runs.size() > 2 ||
+        row_width(pick->out()) != width - 1)
+      return none;
+    const interval first = kept->runs.front();
+    if (kept->runs.size() == 1) return first.begin == 0 ? first.end : 0;
+    return first.begin == 0 && kept->runs.back().begin == first.end + 1 ? first.end : none;
   }
 
   // scikit-learn lists infrequent categories last, splits their columns off and adds them up.

@@ -74,6 +74,7 @@ inline column_info merged_column(column_reads found) {
     info.other_tables.push_back(with_values(found.tables[at].way.outcomes));
   info.imputed = to_any_column(keys.pick(imputed));
   info.is_one_hot = !found.tables[0].holder->is(family::lookup);
+  info.is_map = is_dict_vectorizer(*found.tables[0].holder);
   if (info.is_one_hot && main.outcomes.words[keys.size()] < 0) info.unknown = on_unknown::zeros;
   if (marks.back().fails) info.unknown = on_unknown::error;
   info.rounded_to = rounding_of(main);
