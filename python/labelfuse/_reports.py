@@ -81,7 +81,7 @@ class Findings(list[Finding]):
     """A list that prints as `labelfuse check` does."""
 
     def _totals(self) -> str:
-        counts = Counter(each.severity for each in self)
+        counts: Counter[str] = Counter(each.severity for each in self)
         kinds = "error", "warning"
         return ", ".join(f"{counts[each]} {each}{'s' * (counts[each] != 1)}" for each in kinds)
 

@@ -52,6 +52,17 @@ def test_a_column_goes_through_its_imputer():
         labelfuse.columns(model)["Y"]
 
 
+@pytest.mark.parametrize("encoder", [ordinal(), OneHotEncoder()])
+def test_unknown_values_can_act_as_missing_ones(encoder):
+    model = exported(WORDS[:, 1:], imputer(), encoder)
+    edited = labelfuse.splice(model, replace="X", unknown_as="?")
+    before, after = (
+        onnxruntime.InferenceSession(each.SerializeToString()) for each in (model, edited)
+    )
+    expected = answer(before, {"X": np.array([["?"], ["x"]], "O")})
+    assert np.array_equal(answer(after, {"X": np.array([["new"], ["x"]], "O")}), expected)
+
+
 @pytest.mark.parametrize("drop", [None, "first", ["b"], ["c"]])
 def test_positions_are_those_after_drop(drop):
     model = exported(np.array([["a"], ["b"], ["c"]], "O"), OneHotEncoder(drop=drop))
@@ -163,6 +174,12 @@ def test_coverage_splits_the_keys_of_a_dict_vectorizer(tmp_path):
     assert labelfuse.coverage(path, frame)["city"].commonest == [("Rome", 1)]
     (city,) = report("coverage", path, log)["columns"]
     assert city["commonest"] == [{"value": "Rome", "count": 1}]
+
+
+def test_verify_points_to_split_for_categories():
+    model = Encoder(np.float32([0]), [1.0]).to_model()
+    with pytest.raises(Error, match=r"labelfuse\.split"):
+        labelfuse.verify(len, model, rows=pd.DataFrame({"input": pd.Categorical(["a"])}))
 
 
 def test_only_a_fused_table_gets_a_warning():

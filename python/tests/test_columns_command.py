@@ -205,6 +205,11 @@ def test_coverage_streams_and_keeps_a_threshold(tmp_path):
     assert 'knows " x" only without the spaces' in command("coverage", model, log).stderr
 
 
+def test_coverage_names_a_log_that_is_no_text(tmp_path, demo):
+    pd.DataFrame({"colour": ["white"]}).to_csv(log := tmp_path / "log.csv.gz")
+    assert "gzip" in command("coverage", demo, log, status=1).stderr
+
+
 def test_coverage_of_numbers(tmp_path):
     model = export(tmp_path / "m.onnx", np.array([[1], [2]]), OneHotEncoder())
     (log := tmp_path / "log.csv").write_text("X,id\n1,a\n2.0,b\n07,c\n7,d\nNA,e\nten,f\n")

@@ -53,6 +53,8 @@ class looking_up : public command {
     if (!known) remark = concat({"\t(", unknown_name(column.unknown), ")"});
     if (last != value && (known || column.unknown == on_unknown::fallback))
       remark += concat({column.is_one_hot ? "\t(one-hot position " : "\t(then ", show(last), ")"});
+    if (known && column.is_one_hot && last.as<std::int64_t>() < 0)
+      remark = concat({is_imputed ? "\t(imputed)" : "", "\t(sets no column of the one-hot)"});
     if (fails) remark = "\t(error: the model fails on an unknown key)";
     if (!json) print({printable(typed), "\t", fails ? "" : printable(value.to_string()), remark});
     return {{"key", json_item(raw)},

@@ -68,7 +68,13 @@ bool text_decoder::convert(std::string& bytes, std::string& text, bool are_last)
 
 void text_decoder::decode(std::string& bytes, std::string& text, bool are_last) {
   const std::size_t start = text.size();
+  const bool is_packed = !has_begun_ && (bytes.starts_with("\x1F\x8B") ||
+                                         bytes.starts_with("PK\3\4") || bytes.starts_with("PAR1"));
   const bool is_valid = convert(bytes, text, are_last);
+  if (!is_valid && is_packed) {
+    fail(errc::io_error, {"the file is gzip, zip, Excel or Parquet, and not text"},
+         {"save it as CSV, or unpack it into a pipe and give - for the file"});
+  }
   line_ += static_cast<std::size_t>(std::ranges::count(std::string_view(text).substr(start), '\n'));
   if (!is_valid) {
     fail_at(line_, {"the text is not valid ", printable(encoding_)},

@@ -117,7 +117,11 @@ def read_rows(rows: object, inputs: list[Input], order: list[str]) -> tuple[Spac
         except (TypeError, ValueError, OverflowError, AttributeError) as problem:
             type = "string" if input.is_text else input.dtype
             takes = "a dict" if input.map_keys is not None else f"{input.width} {type}"
-            raise Error(f"the input {input.name!r} takes {takes} for each row: {problem}") from None
+            is_word = "convert string" in str(problem)
+            mend = "; if it takes a booster's codes, labelfuse.split gives it strings" * is_word
+            raise Error(
+                f"the input {input.name!r} takes {takes} for each row: {problem}{mend}"
+            ) from None
     if len({len(part) for part in parts}) > 1:
         raise Error("the columns of the rows differ in length")
     return Space(inputs), np.hstack(parts)

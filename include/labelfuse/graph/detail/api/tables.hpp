@@ -4,6 +4,7 @@
 
 #include "labelfuse/graph/detach.hpp"
 #include "labelfuse/graph/detail/api/warned.hpp"
+#include "labelfuse/graph/detail/columns/view.hpp"
 #include "labelfuse/graph/detail/fuse/driver.hpp"
 #include "labelfuse/graph/detail/inspect/drawing.hpp"
 #include "labelfuse/graph/detail/tables/detaching.hpp"
@@ -69,8 +70,13 @@ LABELFUSE_FUNCTION void splice_after(model_ref model, std::string_view output,
 
 LABELFUSE_FUNCTION replace_report replace_table(model_ref model, std::string_view name,
                                                 const replace_options& options) {
+  replace_options change = options;
+  if (options.unknown_as) {
+    change.unknown_as = detail::after_imputer(
+        detail::column_view(model, detail::builtin_rules()).find(name), *options.unknown_as);
+  }
   replace_report report =
-      detail::table_replacement(model, name, detail::builtin_rules()).apply(options);
+      detail::table_replacement(model, name, detail::builtin_rules()).apply(change);
   report.unknown_as = options.unknown_as;
   return detail::warned(std::move(report), model);
 }

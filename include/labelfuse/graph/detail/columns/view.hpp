@@ -82,6 +82,21 @@ inline column_info merged_column(column_reads found) {
   return info;
 }
 
+// A marker of missing values never reaches the table. This gives a key that does, and acts the
+// same.
+inline any_value after_imputer(const column_info& column, const any_value& key) {
+  std::set<std::string> markers;
+  for (std::size_t at = 0; at < column.imputed.size(); ++at)
+    markers.insert(column.imputed[at].to_string());
+  if (!markers.contains(key.to_string())) return key;
+  const any_value code = column.codes(key);
+  for (std::size_t at = 0; at < column.codes.size(); ++at) {
+    if (column.codes.values()[at] == code && !markers.contains(column.codes.keys()[at].to_string()))
+      return column.codes.keys()[at];
+  }
+  return key;
+}
+
 class column_view {
  public:
   column_view(model_view model, std::vector<builtin_rule> rules) : tables_(model) {
