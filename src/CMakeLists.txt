@@ -6,6 +6,10 @@ function(labelfuse_add_library name messages)
   target_link_libraries(${name} PUBLIC ${messages})
   labelfuse_own_target(${name})
   labelfuse_quick_to_build(${name})
+  # The predictor's kernels are in this file, so it is optimised in full.
+  set_source_files_properties(${CMAKE_CURRENT_FUNCTION_LIST_DIR}/compile.cpp PROPERTIES
+    SKIP_UNITY_BUILD_INCLUSION ON
+    COMPILE_OPTIONS "$<$<AND:$<CONFIG:Release>,$<CXX_COMPILER_ID:GNU,Clang,AppleClang>>:-O2>")
   set_target_properties(${name} PROPERTIES POSITION_INDEPENDENT_CODE ON
                         CXX_VISIBILITY_PRESET hidden)
 endfunction()

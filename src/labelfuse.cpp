@@ -1,5 +1,5 @@
-// The whole of labelfuse::compiled. It is one file, because each further one would parse and
-// optimise the tables and the editor again.
+// All of labelfuse::compiled but compile.cpp. It is one file, because each further one would parse
+// and optimise the tables and the editor again.
 
 #include "labelfuse/graph/detail/api/columns.hpp"
 #include "labelfuse/graph/detail/api/coverage.hpp"

@@ -6,6 +6,7 @@
 #include "labelfuse/graph/check.hpp"
 #include "labelfuse/graph/columns.hpp"
 #include "labelfuse/graph/coverage.hpp"
+#include "labelfuse/graph/compile.hpp"
 #include "labelfuse/graph/detach.hpp"
 #include "labelfuse/graph/diff.hpp"
 #include "labelfuse/graph/dot.hpp"

@@ -43,7 +43,8 @@ TEST_CASE_FIXTURE(shell, "bad input is status 1 from every command, and the old 
   for (const char* each :
        {"optimize -o old", "select -o old --keep a --json", "rename -o old --restore",
         "recode -o old --column a --add 1", "annotate -o old --column a --names names.txt",
-        "annotations", "export", "inspect", "check", "codegen -o old --name a"}) {
+        "annotations", "export", "inspect", "check", "codegen -o old --name a",
+        "compile -o old --name a"}) {
     fails(1, std::string(each) + " cut.onnx", "cut.onnx: the file is truncated");
   }
   graph_builder graph;

@@ -86,7 +86,7 @@ void add_integer_option(CLI::App& options, const std::string& name, std::int64_t
 using command_maker = std::unique_ptr<command>(CLI::App&);
 command_maker optimize_command, select_command, rename_command, recode_command, annotate_command,
     annotations_command, build_command, export_command, lookup_command, inspect_command,
-    check_command, codegen_command, unzip_command, splice_command, split_command, detach_command,
-    diff_command, coverage_command;
+    check_command, codegen_command, compile_command, unzip_command, splice_command, split_command,
+    detach_command, diff_command, coverage_command;
 
 }  // namespace labelfuse::cli

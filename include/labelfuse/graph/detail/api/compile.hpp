@@ -1,0 +1,167 @@
+#pragma once
+
+// The public entry to the compiler, and the predictor.
+
+#include <cstddef>
+#include <memory>
+#include <sstream>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "labelfuse/graph/check.hpp"
+#include "labelfuse/graph/compile.hpp"
+#include "labelfuse/graph/detail/compile/header.hpp"
+#include "labelfuse/graph/detail/compile/lowering.hpp"
+#include "labelfuse/graph/detail/compile/runner.hpp"
+#include "labelfuse/graph/optimize.hpp"
+#include "labelfuse/proto/model_file.hpp"
+
+namespace labelfuse {
+namespace detail::inline LABELFUSE_BUILD::flat {
+
+// A stored predictor is this line and then its model, which is compiled again. So it does not
+// depend on how this release lays out its steps, and damaged bytes meet the usual checks.
+inline constexpr std::string_view stored_mark = "labelfuse predictor ";
+inline constexpr std::string_view stored_format = "1\n";
+
+inline program lower(std::string_view bytes) {
+  model_file file = model_file::from_memory(std::as_bytes(std::span(bytes)));
+  std::string defects;
+  for (const finding& each : labelfuse::check(file)) {
+    if (each.severity != severity::error) continue;
+    defects += concat({defects.empty() ? "" : "; ", each.problem, " (", each.mend, ")"});
+  }
+  if (!defects.empty()) fail(errc::invalid_model, {"the model is defective: ", defects});
+  // The rewrites of matrices are for a runtime. Here every matrix folds into its readers.
+  labelfuse::optimize(
+      file, {.semantics = semantics::runtime,
+             .disabled_rules = {"fuse_into_trees", "fuse_into_weights", "narrow_matrix"}});
+  return lowering(file.proto()).finish();
+}
+
+// Items of a type that is known at run time, as they lie in an array.
+struct item_array {
+  item_array(data_type of, std::size_t count)
+      : type(of),
+        size(count),
+        numbers(of == data_type::string ? 0 : count),
+        texts(count - numbers.size()) {}
+
+  explicit item_array(const raw_column& items) : item_array(items.type, items.size()) {
+    if (items.is_text()) {
+      std::ranges::copy(items.strings, texts.begin());
+      return;
+    }
+    with_number_type(type, [&]<class T>(T /*type*/) {
+      for (std::size_t at = 0; at < size; ++at)
+        static_cast<T*>(data())[at] = from_word<T>(items.words[at]);
+    });
+  }
+
+  void* data() {
+    return type == data_type::string ? static_cast<void*>(texts.data()) : numbers.data();
+  }
+
+  template <class Items>
+  Items view() {
+    Items made;
+    made.type = type;
+    made.data = data();
+    made.size = size;
+    return made;
+  }
+
+  raw_column items() {
+    if (type == data_type::string) return column_of(texts);
+    return with_number_type(type, [&]<class T>(T /*type*/) {
+      return make_words(type, size, [&](std::size_t at) { return static_cast<T*>(data())[at]; });
+    });
+  }
+
+  data_type type;
+  std::size_t size;
+  std::vector<word> numbers;  // room enough for any type
+  std::vector<std::string_view> texts;
+};
+
+}  // namespace detail::inline LABELFUSE_BUILD::flat
+
+struct predictor::parts {
+  explicit parts(std::string_view model) : bytes(model), engine(detail::flat::lower(model)) {}
+
+  std::string bytes;
+  detail::flat::runner engine;
+};
+
+LABELFUSE_FUNCTION const std::vector<port>& predictor::inputs() const {
+  return parts_->engine.code.inputs;
+}
+
+LABELFUSE_FUNCTION const std::vector<port>& predictor::outputs() const {
+  return parts_->engine.code.outputs;
+}
+
+LABELFUSE_FUNCTION void predictor::run(std::size_t rows, std::span<const input_items> given,
+                                       std::span<const output_items> wanted) const {
+  parts_->engine.run(rows, given, wanted);
+}
+
+LABELFUSE_FUNCTION std::vector<any_column> predictor::run(
+    const std::vector<any_column>& given) const {
+  std::vector<detail::flat::item_array> arrays;
+  arrays.reserve(given.size() + outputs().size());
+  std::vector<input_items> sources(given.size());
+  std::size_t rows = given.empty() ? 1 : given[0].size();
+  for (std::size_t at = 0; at < (std::min)(given.size(), inputs().size()); ++at) {
+    const port& own = inputs()[at];
+    if (!own.is_used) continue;
+    if (arrays.empty()) rows = given[at].size() / own.width;
+    const bool converts = own.type != data_type::string && given[at].type() != data_type::string;
+    const any_column items = converts ? given[at].to(own.type) : given[at];
+    sources[at] = arrays.emplace_back(detail::raw_of(items)).view<input_items>();
+  }
+  const std::size_t first_output = arrays.size();
+  std::vector<output_items> targets;
+  for (const port& own : outputs())
+    targets.push_back(arrays.emplace_back(own.type, rows * own.width).view<output_items>());
+  run(rows, sources, targets);
+  std::vector<any_column> results;
+  for (std::size_t at = first_output; at < arrays.size(); ++at)
+    results.push_back(detail::to_any_column(arrays[at].items()));
+  return results;
+}
+
+LABELFUSE_FUNCTION std::string predictor::to_header(std::string_view name) const {
+  return detail::flat::header_printer(parts_->engine.code, name).source();
+}
+
+LABELFUSE_FUNCTION std::string predictor::to_bytes() const {
+  return detail::concat({detail::flat::stored_mark, detail::flat::stored_format, parts_->bytes});
+}
+
+LABELFUSE_FUNCTION predictor predictor::from_bytes(std::string_view bytes) {
+  using detail::flat::stored_format;
+  using detail::flat::stored_mark;
+  if (!bytes.starts_with(stored_mark))
+    detail::fail(errc::invalid_argument, {"these bytes are not a stored predictor"});
+  bytes.remove_prefix(stored_mark.size());
+  if (!bytes.starts_with(stored_format)) {
+    detail::fail(errc::unsupported,
+                 {"the predictor is stored in a format that this release cannot read"},
+                 {"upgrade labelfuse, or compile the model again"});
+  }
+  predictor made;
+  made.parts_ = std::make_shared<const parts>(bytes.substr(stored_format.size()));
+  return made;
+}
+
+LABELFUSE_FUNCTION predictor compile(model_view model) {
+  std::ostringstream stored;
+  stored << detail::flat::stored_mark << detail::flat::stored_format;
+  save_model(model, stored);
+  return predictor::from_bytes(std::move(stored).str());
+}
+
+}  // namespace labelfuse

@@ -1,0 +1,179 @@
+#pragma once
+
+// Runs a flat program on columns, a block of rows at a time.
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "labelfuse/graph/detail/compile/program.hpp"
+
+namespace labelfuse::detail::inline LABELFUSE_BUILD::flat {
+
+// Calls visit(items) with a pointer of their own type.
+template <class Visit>
+LABELFUSE_INLINE void with_items(const input_items& given, const Visit& visit) {
+  if (given.are_owning_strings) {
+    visit(static_cast<const std::string*>(given.data));
+  } else if (given.type == data_type::string) {
+    visit(static_cast<const std::string_view*>(given.data));
+  } else {
+    with_number_type(given.type,
+                     [&]<class T>(T /*type*/) { visit(static_cast<const T*>(given.data)); });
+  }
+}
+
+class runner {
+ public:
+  explicit runner(program lowered) : code(std::move(lowered)) {
+    for (const owned_step& each : code.steps)
+      calls_.push_back({.run = kernel_of(each.code, each.type).run, .data = each.view()});
+    const frame_size& size = code.size;
+    row_bytes_ = (sizeof(std::string_view) * size.texts) +
+                 (8 * std::size_t{size.doubles + size.integers}) +
+                 (4 * std::size_t{size.floats + size.outcomes});
+    for (const owned_step& each : code.steps) {
+      if (each.trees != nullptr) forests_.push_back(each.trees->data.shape);
+    }
+    // A block should stay in the fastest cache, but trees gain more from a long one.
+    const std::size_t block_bytes = forests_.empty() ? 24576 : 1048576;
+    block_rows_ = std::clamp<std::size_t>(block_bytes / row_bytes_, 1, forest_shape::block);
+  }
+  runner(const runner&) = delete;
+  runner& operator=(const runner&) = delete;
+  ~runner() = default;
+
+  void run(std::size_t rows, std::span<const input_items> given,
+           std::span<const output_items> wanted) const {
+    expect_items("input", code.inputs, given, rows);
+    expect_items("output", code.outputs, wanted, rows);
+    const std::size_t most = (std::min)(rows, block_rows_);
+    std::size_t scratch = 0;
+    for (const forest_shape& each : forests_) scratch = (std::max)(scratch, each.scratch(most));
+    const std::size_t bytes = (most * row_bytes_) + (4 * scratch);
+    // A few rows need no heap.
+    alignas(std::max_align_t) std::array<std::byte, 8192> on_stack;
+    std::vector<std::byte> on_heap(bytes > on_stack.size() ? bytes : 0);
+    block slots = lay_out(on_heap.empty() ? on_stack.data() : on_heap.data(), most);
+    for (std::size_t first = 0; first < rows; first += most) {
+      slots.rows = (std::min)(most, rows - first);
+      for (std::size_t row = 0; row < slots.rows; ++row) slots[row].refusal() = 0;
+      for (std::size_t at = 0; at < given.size(); ++at) load(at, given[at], first, slots);
+      for (const call& each : calls_) each.run(each.data, slots);
+      for (std::size_t row = 0; row < slots.rows; ++row) {
+        if (slots[row].refusal() != 0) refuse(first + row, slots[row].refusal(), given);
+      }
+      for (std::size_t at = 0; at < wanted.size(); ++at) store(at, wanted[at], first, slots);
+    }
+  }
+
+  const program code;
+
+ private:
+  struct call {
+    void (*run)(const step&, const block&);
+    step data;
+  };
+
+  template <class Items>
+  static void expect_items(const char* kind, const std::vector<port>& ports,
+                           std::span<const Items> all, std::size_t rows) {
+    if (all.size() != ports.size()) {
+      fail(errc::invalid_argument,
+           {"the model has ", counted(ports.size(), kind), ", not ", all.size()});
+    }
+    for (std::size_t at = 0; at < all.size(); ++at) {
+      const port& own = ports[at];
+      if (all[at].type == own.type && all[at].size == rows * own.width) continue;
+      if (std::same_as<Items, output_items> ? all[at].type != data_type::unknown : own.is_used)
+        misfit(kind, own, all[at].type, all[at].size, rows);
+    }
+  }
+
+  [[noreturn]] LABELFUSE_COLD static void misfit(const char* kind, const port& own, data_type type,
+                                                 std::size_t size, std::size_t rows) {
+    fail(errc::invalid_argument,
+         {"for ", counted(rows, "row"), ", the ", kind, " ", quote(own.name), " takes ",
+          rows * own.width, " of type ", type_name(own.type), ", not ", size, " of type ",
+          type_name(type)});
+  }
+
+  // The widest slots come first, so that all are aligned.
+  [[nodiscard]] block lay_out(void* memory, std::size_t rows) const {
+    const auto take = [&]<class T>(T*& slots, std::size_t count) {
+      slots = static_cast<T*>(memory);
+      memory = slots + (rows * count);
+    };
+    block made{.first = {}, .size = code.size, .rows = rows, .scratch = nullptr};
+    take(made.first.doubles, code.size.doubles);
+    take(made.first.integers, code.size.integers);
+    take(made.first.texts, code.size.texts);
+    take(made.first.floats, code.size.floats);
+    take(made.first.outcomes, code.size.outcomes);
+    take(made.scratch, 0);
+    return made;
+  }
+
+  void load(std::size_t input, const input_items& given, std::size_t first,
+            const block& all) const {
+    if (!code.inputs[input].is_used) return;
+    with_items(given, [&]<class T>(const T* items) LABELFUSE_INLINE_LAMBDA {
+      using Slot = std::conditional_t<text<T>, std::string_view, slot_t<T>>;
+      const std::size_t width = code.inputs[input].width;
+      const std::size_t slot = code.input_slots[input];
+      const block slots = all;
+      for (std::size_t at = 0; at < width; ++at) {
+        for (std::size_t row = 0; row < slots.rows; ++row)
+          slots[row].slots<Slot>()[slot + at] =
+              static_cast<Slot>(items[((first + row) * width) + at]);
+      }
+    });
+  }
+
+  void store(std::size_t output, const output_items& wanted, std::size_t first,
+             const block& all) const {
+    const auto copy = [&]<class T>(T /*type*/) {
+      const std::size_t width = code.outputs[output].width;
+      const std::size_t slot = code.output_slots[output];
+      const block slots = all;
+      T* items = static_cast<T*>(wanted.data) + (first * width);
+      for (std::size_t row = 0; row < slots.rows; ++row) {
+        for (std::size_t at = 0; at < width; ++at)
+          *items++ = static_cast<T>(slots[row].slots<slot_t<T>>()[slot + at]);
+      }
+    };
+    if (wanted.type == data_type::string) {
+      copy(std::string_view());
+    } else if (wanted.type != data_type::unknown) {
+      with_number_type(wanted.type, copy);
+    }
+  }
+
+  [[noreturn]] LABELFUSE_COLD void refuse(std::size_t row, std::uint32_t check,
+                                          std::span<const input_items> given) const {
+    const auto& [item, reason] = code.checks[check - 1];
+    std::string culprit;
+    if (item.input != none) {
+      const port& input = code.inputs[item.input];
+      culprit = concat({", whose ", quote(input.name),
+                        input.width > 1 ? concat({"[", item.position, "]"}) : "", " is"});
+      with_items(given[item.input], [&](const auto* items) {
+        culprit += describe_key(items[(row * input.width) + item.position]);
+      });
+    }
+    fail(errc::invalid_argument, {"the model refuses row ", row, culprit, ": ", reason});
+  }
+
+  std::vector<call> calls_;
+  std::vector<forest_shape> forests_;
+  std::size_t row_bytes_ = 0;
+  std::size_t block_rows_ = 0;
+};
+
+}  // namespace labelfuse::detail::inline LABELFUSE_BUILD::flat
