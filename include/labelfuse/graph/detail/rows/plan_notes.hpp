@@ -54,15 +54,16 @@ class plan_notes {
     }
   }
 
-  // Nearest first.
+  // Nearest first, and only so many: a matrix of many tables can have as many readers.
   [[nodiscard]] std::vector<const node*> steps_after(const value& keys) const {
     std::vector<const node*> steps = old_readers_.at(&keys);
     std::unordered_set<const node*> seen(steps.begin(), steps.end());
-    for (std::size_t at = 0; at < steps.size() && at < 4 * most_nodes_looked_past; ++at) {
+    for (std::size_t at = 0; at < steps.size(); ++at) {
       for (const value* output : steps[at]->outputs) {
         const auto readers = old_readers_.find(output);
         if (readers == old_readers_.end()) continue;
         for (const node* next : readers->second) {
+          if (steps.size() >= most_steps) return steps;
           if (seen.insert(next).second) steps.push_back(next);
         }
       }
@@ -99,6 +100,8 @@ class plan_notes {
     const attempt<raw_column> cast = cast_column(before->second, after.type);
     return cast && cast->size() == after.size() && first_difference(*cast, after) == after.size();
   }
+
+  static constexpr std::size_t most_steps = 64;
 
   editor* graph_;
   std::size_t old_nodes_;
