@@ -67,7 +67,7 @@ install_python() {
     return
   fi
   install_from_conda_forge python-1.2 python=3.12 pip onnx 'onnxruntime=1.24.2=*cpu' skl2onnx onnxmltools \
-    lightgbm py-xgboost-cpu catboost scikit-learn pandas polars pyarrow-core pytest ruff mypy nanobind \
+    lightgbm py-xgboost-cpu catboost scikit-learn pandas polars pyarrow-core libparquet pytest ruff mypy nanobind \
     scikit-build-core auditwheel patchelf
   python=$cache/python-1.2/bin/python
 }
