@@ -1,18 +1,19 @@
-# labelfuse_generate_header(<target> MODEL <file> NAME <identifier> [NODE <name> | DETACH <file>]
-#                           [HEADER <file>])
+# labelfuse_generate_header(<target> MODEL <file> NAME <identifier>
+#                           [NODE <name> | DETACH <file> | COMPILE] [HEADER <file>])
 #
-
 # Lets <target> include "<identifier>.hpp", or HEADER, which holds one encoder of the model as a
 # constexpr object. The header is written again whenever the model changes.
 # With DETACH it holds all the lookups on string inputs, in the namespace <identifier>, and the rest
 # of the model, which takes their values, is written to <file>, relative to the build folder.
+# With COMPILE it holds the whole model, as the function <identifier>::predict.
 # Set LABELFUSE_EXECUTABLE to choose the command, as a cross build must.
 function(labelfuse_generate_header target)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "MODEL;NAME;NODE;HEADER;DETACH" "")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "COMPILE" "MODEL;NAME;NODE;HEADER;DETACH" "")
   if(NOT DEFINED arg_MODEL OR NOT DEFINED arg_NAME OR DEFINED arg_UNPARSED_ARGUMENTS OR
-     (DEFINED arg_NODE AND DEFINED arg_DETACH))
+     (DEFINED arg_NODE AND DEFINED arg_DETACH) OR
+     (arg_COMPILE AND (DEFINED arg_NODE OR DEFINED arg_DETACH)))
     message(FATAL_ERROR "usage: labelfuse_generate_header(<target> MODEL <file> NAME <identifier> "
-                        "[NODE <name> | DETACH <file>] [HEADER <file>])")
+                        "[NODE <name> | DETACH <file> | COMPILE] [HEADER <file>])")
   endif()
   if(LABELFUSE_EXECUTABLE)
     set(generator "${LABELFUSE_EXECUTABLE}")
@@ -42,6 +43,8 @@ function(labelfuse_generate_header target)
     list(APPEND written "${rest}")
     list(APPEND folders "${rest_folder}")
     set(arguments detach "${model}" -o "${rest}" --header "${header}")
+  elseif(arg_COMPILE)
+    set(arguments compile "${model}" -o "${header}")
   endif()
   add_custom_command(
     OUTPUT ${written}

@@ -21,3 +21,11 @@ function(add_firmware name)
 endfunction()
 
 add_firmware(thermostat thermostat.cpp)
+
+# A cross build cannot run a command that it builds, so this needs one for the host.
+if(LABELFUSE_EXECUTABLE)
+  add_firmware(pump pump.cpp)
+  labelfuse_generate_header(pump MODEL ../models/pump.onnx NAME pump COMPILE)
+else()
+  message(STATUS "Set LABELFUSE_EXECUTABLE to the labelfuse command to build the compiled model too")
+endif()

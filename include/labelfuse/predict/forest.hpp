@@ -305,7 +305,7 @@ void predict_forest(const forest<T>& model, const forest_rows<T>& row,
   start_row(shape, row.scores, seen);
   T sum = 0;
   for (std::size_t first = 0; first < shape.trees; first += lanes) {
-    const std::size_t count = (std::min)(lanes, shape.trees - first);
+    const std::size_t count = (std::min<std::size_t>)(lanes, shape.trees - first);
     std::array<std::size_t, lanes> roots{};
     for (std::size_t lane = 0; lane < lanes; ++lane)
       roots[lane] = first + (lane < count ? lane : 0);
