@@ -18,12 +18,14 @@
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <limits>
 #include <numbers>
 #include <type_traits>
 #include <utility>
 
 #include "labelfuse/detail/platform.hpp"
+#include "labelfuse/predict/forest_sweep.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
@@ -40,10 +42,10 @@ enum class forest_labels : std::uint8_t {
 struct forest_shape {
   // How many words of scratch memory a call with this many rows needs.
   [[nodiscard]] constexpr std::size_t scratch(std::size_t rows) const noexcept {
-    return (std::size_t{keys} + scores) * (rows < lanes ? 1 : (std::min)(rows, block));
+    return rows < lanes ? std::size_t{keys} + scores : (std::size_t{keys} + scores) * block;
   }
 
-  static constexpr std::size_t lanes = 8;    // walks that go side by side
+  static constexpr std::size_t lanes = 8;    // rows whose keys are found side by side
   static constexpr std::size_t block = 128;  // rows that go through a tree before the next tree
 
   std::uint32_t trees = 0;
@@ -54,9 +56,11 @@ struct forest_shape {
   forest_transform transform = forest_transform::none;
   forest_labels labels = forest_labels::none;
   bool is_one_sum = false;  // each leaf has one weight, which is added to the first score
+  bool has_sweeps = false;
 };
 
-// The words of a node. Those of a leaf hold its number in place of a table.
+// The words of a node. `first`, the cap and the items of tables count words, not nodes. Those of a
+// leaf hold its number in place of a table.
 enum : std::uint8_t { node_table, node_first, node_key_and_cap, node_words };
 // The words of a key. That of a source has no cuts, and starts in `classes`.
 enum : std::uint8_t { key_slot, key_start, key_cuts, key_of_nan, key_words };
@@ -72,6 +76,7 @@ struct forest {
   const std::uint32_t* classes;      // for each key of a source, by outcome
   const std::uint32_t* leaf_starts;  // in `weights` and `targets`; unused if it is one sum
   const std::uint32_t* targets;
+  const std::uint32_t* sweeps;  // the trees once more, if they are small
   const T* weights;
   const T* bases;
 };
@@ -136,11 +141,11 @@ LABELFUSE_INLINE void rank_among(const std::int64_t* cuts, std::uint32_t count,
   }
 }
 
-// The keys of `Rows` rows, with the rows of each key side by side.
-template <std::size_t Rows, class T>
+// The keys of `Rows` rows, with the rows of each key side by side, and `Stride` from key to key.
+template <std::size_t Rows, std::size_t Stride = Rows, class T>
 void find_keys(const forest<T>& model, const forest_rows<T>& rows, std::uint32_t* found) noexcept {
   const std::uint32_t* key = model.keys;
-  for (std::size_t left = model.shape.keys; left > 0; --left, key += key_words, found += Rows) {
+  for (std::size_t left = model.shape.keys; left > 0; --left, key += key_words, found += Stride) {
     if (key[key_cuts] == 0) {
       for (std::size_t row = 0; row < Rows; ++row)
         found[row] = model.classes[key[key_start] + rows.outcomes(row, key[key_slot])];
@@ -153,22 +158,34 @@ void find_keys(const forest<T>& model, const forest_rows<T>& rows, std::uint32_t
   }
 }
 
-// Walks from each of the nodes `at` to its leaf. With one row, the lanes are trees; otherwise they
-// are rows.
-template <std::size_t Rows, std::size_t... Lane>
-LABELFUSE_INLINE void walk(const std::uint32_t* nodes, const std::uint8_t* tables,
-                           const std::uint32_t* keys, std::array<std::size_t, sizeof...(Lane)> at,
-                           std::uint32_t* leaves, std::index_sequence<Lane...> /*lanes*/) noexcept {
-  const auto step = [&](std::size_t from, std::size_t row) LABELFUSE_INLINE_LAMBDA {
-    const std::uint32_t* node = nodes + (from * node_words);
-    const std::uint32_t key = keys[((node[node_key_and_cap] >> 8U) * Rows) + row];
-    const std::uint32_t found = tables[node[node_table] + key];
+// Finds the leaves of `count` walks, at most a block: with one row, in the trees from `tree` on;
+// with a block of rows, in that tree. Each pass takes one step of every walk that has not ended.
+template <std::size_t Rows>
+void walk(const std::uint32_t* nodes, const std::uint8_t* tables, const std::uint32_t* keys,
+          std::size_t tree, std::size_t count, std::uint32_t* leaves) noexcept {
+  // NOLINTBEGIN(*-member-init): each item is written before it is read
+  std::array<std::uint32_t, forest_shape::block> at;
+  std::array<std::uint32_t, forest_shape::block> unfinished;
+  // NOLINTEND(*-member-init)
+  std::size_t left = 0;
+  const auto step = [&](std::size_t from, std::size_t lane) LABELFUSE_INLINE_LAMBDA {
+    const std::uint32_t* node = nodes + from;
+    const std::size_t key = node[node_key_and_cap] >> 8U;
+    const std::uint32_t found =
+        tables[node[node_table] + keys[(key * Rows) + (Rows == 1 ? 0 : lane)]];
     const std::uint32_t cap = node[node_key_and_cap] & 0xFFU;
-    return node[node_first] + (found < cap ? found : cap);
+    const std::uint32_t next = node[node_first] + (found < cap ? found : cap);
+    at[lane] = next;
+    unfinished[left] = static_cast<std::uint32_t>(lane);
+    left += ((nodes[std::size_t{next} + node_key_and_cap] & 0xFFU) + 0xFFU) >> 8U;  // 0 at a leaf
   };
-  while (((nodes[(at[Lane] * node_words) + node_key_and_cap] | ...) & 0xFFU) != 0)
-    ((at[Lane] = step(at[Lane], Lane % Rows)), ...);
-  ((leaves[Lane] = nodes[(at[Lane] * node_words) + node_table]), ...);
+  for (std::size_t lane = 0; lane < count; ++lane)
+    step((tree + (Rows == 1 ? lane : 0)) * node_words, lane);
+  while (left > 0) {
+    for (std::size_t place = 0, end = std::exchange(left, 0); place < end; ++place)
+      step(at[unfinished[place]], unfinished[place]);
+  }
+  for (std::size_t lane = 0; lane < count; ++lane) leaves[lane] = nodes[at[lane] + node_table];
 }
 
 // `seen` says which of the row's scores a leaf has had a weight for.
@@ -298,20 +315,15 @@ void start_row(const forest_shape& shape, strided<T> scores, std::uint32_t* seen
 template <class T>
 void predict_forest(const forest<T>& model, const forest_rows<T>& row,
                     std::uint32_t* scratch) noexcept {
-  constexpr std::size_t lanes = forest_shape::lanes;
   const forest_shape& shape = model.shape;
   std::uint32_t* seen = scratch + shape.keys;
   find_keys<1>(model, row, scratch);
   start_row(shape, row.scores, seen);
   T sum = 0;
-  for (std::size_t first = 0; first < shape.trees; first += lanes) {
-    const std::size_t count = (std::min<std::size_t>)(lanes, shape.trees - first);
-    std::array<std::size_t, lanes> roots{};
-    for (std::size_t lane = 0; lane < lanes; ++lane)
-      roots[lane] = first + (lane < count ? lane : 0);
-    std::array<std::uint32_t, lanes> leaves{};
-    walk<1>(model.nodes, model.tables, scratch, roots, leaves.data(),
-            std::make_index_sequence<lanes>());
+  for (std::size_t first = 0; first < shape.trees; first += forest_shape::block) {
+    const std::size_t count = (std::min<std::size_t>)(forest_shape::block, shape.trees - first);
+    std::array<std::uint32_t, forest_shape::block> leaves;  // NOLINT(*-member-init)
+    walk<1>(model.nodes, model.tables, scratch, first, count, leaves.data());
     for (std::size_t lane = 0; lane < count; ++lane) {
       if (shape.is_one_sum) {
         sum += model.weights[leaves[lane]];
@@ -324,32 +336,26 @@ void predict_forest(const forest<T>& model, const forest_rows<T>& row,
   finish_row(model, row, seen);
 }
 
-// Precondition: `count` is a multiple of the lanes, and at most a block.
-template <class T>
-void predict_block(const forest<T>& model, const forest_rows<T>& rows, std::size_t count,
-                   std::uint32_t* scratch) noexcept {
-  constexpr std::size_t lanes = forest_shape::lanes;
+// Scores at most a block of rows. leaves_in(tree) points to their leaves, and is asked in order.
+template <class T, class Leaves>
+void add_trees(const forest<T>& model, const forest_rows<T>& rows, std::size_t count,
+               std::uint32_t* seen, const Leaves& leaves_in) noexcept {
   const forest_shape& shape = model.shape;
-  std::uint32_t* seen = scratch + (count * shape.keys);
-  for (std::size_t row = 0; row < count; row += lanes)
-    find_keys<lanes>(model, rows.from(row), scratch + (row * shape.keys));
   for (std::size_t row = 0; row < count; ++row)
     start_row(shape, rows.scores.from(row), seen + (row * shape.scores));
   std::array<T, forest_shape::block> sums{};
-  std::array<std::uint32_t, forest_shape::block> leaves{};
   for (std::size_t tree = 0; tree < shape.trees; ++tree) {
-    std::array<std::size_t, lanes> roots{};
-    roots.fill(tree);
-    for (std::size_t row = 0; row < count; row += lanes) {
-      walk<lanes>(model.nodes, model.tables, scratch + (row * shape.keys), roots, &leaves[row],
-                  std::make_index_sequence<lanes>());
-    }
-    for (std::size_t row = 0; row < count; ++row) {
-      if (shape.is_one_sum) {
-        sums[row] += model.weights[leaves[row]];
-      } else {
-        add_leaf(model, leaves[row], rows.scores.from(row), seen + (row * shape.scores));
+    const auto* leaves = leaves_in(tree);
+    if (shape.is_one_sum) {
+      const T* weights = model.weights;
+      for (std::size_t row = 0; row < count; row += 4) {
+        [&]<std::size_t... Lane>(std::index_sequence<Lane...>) LABELFUSE_INLINE_LAMBDA {
+          ((sums[row + Lane] += weights[leaves[row + Lane]]), ...);
+        }(std::make_index_sequence<4>());
       }
+    } else {
+      for (std::size_t row = 0; row < count; ++row)
+        add_leaf(model, leaves[row], rows.scores.from(row), seen + (row * shape.scores));
     }
   }
   for (std::size_t row = 0; row < count; ++row) {
@@ -358,13 +364,63 @@ void predict_block(const forest<T>& model, const forest_rows<T>& rows, std::size
   }
 }
 
+// Precondition: `count` is a multiple of the lanes, and at most a block.
+template <class T>
+void predict_block(const forest<T>& model, const forest_rows<T>& rows, std::size_t count,
+                   std::uint32_t* scratch) noexcept {
+  constexpr std::size_t lanes = forest_shape::lanes;
+  constexpr std::size_t block = forest_shape::block;
+  for (std::size_t row = 0; row < count; row += lanes)
+    find_keys<lanes, block>(model, rows.from(row), scratch + row);
+  std::array<std::uint32_t, forest_shape::block> leaves{};
+  add_trees(model, rows, count, scratch + (block * model.shape.keys), [&](std::size_t tree) {
+    walk<block>(model.nodes, model.tables, scratch, tree, count, leaves.data());
+    return leaves.data();
+  });
+}
+
+#ifdef LABELFUSE_SWEEPS
+// Precondition: `count` is a multiple of the lanes, and at most `sweep_rows`.
+template <class T>
+void predict_by_sweeps(const forest<T>& model, const forest_rows<T>& rows, std::size_t count,
+                       std::uint32_t* scratch) noexcept {
+  constexpr std::size_t lanes = forest_shape::lanes;
+  const forest_shape& shape = model.shape;
+  std::uint32_t* seen = scratch + (lanes * shape.keys);
+  auto* keys = static_cast<std::byte*>(static_cast<void*>(seen + (sweep_rows * shape.scores)));
+  for (std::size_t row = 0; row < sweep_rows; row += lanes) {
+    if (row < count) find_keys<lanes>(model, rows.from(row), scratch);
+    for (std::size_t key = 0; key < shape.keys; ++key) {
+      std::array<std::uint16_t, lanes> narrow{};
+      for (std::size_t lane = 0; lane < lanes; ++lane)
+        narrow[lane] = static_cast<std::uint16_t>(scratch[(key * lanes) + lane]);
+      std::memcpy(keys + (((key * sweep_rows) + row) * 2), narrow.data(), sizeof narrow);
+    }
+  }
+  const std::uint32_t* steps = model.sweeps;
+  std::array<std::uint16_t, sweep_rows> leaves{};
+  add_trees(model, rows, count, seen, [&](std::size_t /*tree*/) {
+    steps = sweep(steps, keys, leaves.data(), std::make_index_sequence<sweep_rows / lanes>());
+    return leaves.data();
+  });
+}
+#endif
+
 // Scores any number of rows, each to the bits that it has alone. `scratch` has
 // `model.shape.scratch(count)` words.
 template <class T>
 void predict_forest(const forest<T>& model, const forest_rows<T>& rows, std::size_t count,
                     std::uint32_t* scratch) noexcept {
   const std::size_t in_blocks = count - (count % forest_shape::lanes);
-  for (std::size_t row = 0; row < in_blocks; row += forest_shape::block)
+  std::size_t done = 0;
+#ifdef LABELFUSE_SWEEPS
+  while (model.shape.has_sweeps && in_blocks - done >= sweep_rows / 2) {
+    const std::size_t some = (std::min)(sweep_rows, in_blocks - done);
+    predict_by_sweeps(model, rows.from(done), some, scratch);
+    done += some;
+  }
+#endif
+  for (std::size_t row = done; row < in_blocks; row += forest_shape::block)
     predict_block(model, rows.from(row), (std::min)(forest_shape::block, in_blocks - row), scratch);
   for (std::size_t row = in_blocks; row < count; ++row)
     predict_forest(model, rows.from(row), scratch);

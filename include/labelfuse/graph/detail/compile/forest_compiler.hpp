@@ -14,6 +14,7 @@
 #include "labelfuse/graph/detail/compile/forest_keys.hpp"
 #include "labelfuse/graph/detail/compile/forest_layout.hpp"
 #include "labelfuse/graph/detail/compile/forest_reader.hpp"
+#include "labelfuse/graph/detail/compile/forest_sweeps.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
@@ -69,6 +70,8 @@ inline attempt<compiled_forest> compile_forest(const node& trees, data_type inpu
   const keyed_trees keyed = is_double ? key_ensemble(*read, find, data, data.doubles)
                                       : key_ensemble(*read, find, data, data.floats);
   forest_layout(keyed, data).lay_out();
+  data.sweeps = sweeps_of(keyed);
+  data.shape.has_sweeps = !data.sweeps.empty();
   bool fits = data.shape.keys < (1U << 24U);
   forest_data::for_each_array(data, [&](const char* /*name*/, const auto& items) {
     fits = fits && items.size() < std::numeric_limits<std::int32_t>::max();

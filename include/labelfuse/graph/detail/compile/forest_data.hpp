@@ -27,6 +27,7 @@ struct forest_data {
     visit("classes", self.classes);
     visit("leaf_starts", self.leaf_starts);
     visit("targets", self.targets);
+    visit("sweeps", self.sweeps);
     visit("floats", self.floats);
     visit("doubles", self.doubles);
   }
@@ -42,8 +43,10 @@ struct forest_data {
     } else {
       numbers = floats.data();
     }
-    return {shape,          nodes.data(),       tables.data(),  keys.data(),           cuts.data(),
-            classes.data(), leaf_starts.data(), targets.data(), numbers + shape.bases, numbers};
+    return {
+        shape,          nodes.data(),       tables.data(),  keys.data(),   cuts.data(),
+        classes.data(), leaf_starts.data(), targets.data(), sweeps.data(), numbers + shape.bases,
+        numbers};
   }
 
   forest_shape shape;
@@ -54,6 +57,7 @@ struct forest_data {
   std::vector<std::uint32_t> classes;
   std::vector<std::uint32_t> leaf_starts;
   std::vector<std::uint32_t> targets;
+  std::vector<std::uint32_t> sweeps;
   // One of the two has the base values, and then the weights.
   std::vector<float> floats;
   std::vector<double> doubles;
@@ -105,6 +109,8 @@ inline std::string forest_source(const forest_data& data, std::string_view name)
                           choice("labels", shape.labels),
                           ", ",
                           cpp_number(shape.is_one_sum),
+                          ", ",
+                          cpp_number(shape.has_sweeps),
                           "}",
                           pointers,
                           "};\n"});

@@ -55,7 +55,7 @@ class forest_layout {
                                                               {0, span_}}})
       data.tables.insert(data.tables.end(), count, item);
     // A leaf takes the step too, with its number for a table.
-    data.tables.resize(std::max(data.tables.size(), leaves + span_));
+    data.tables.resize(std::max(data.tables.size(), leaves + span_ + 1));
   }
 
   void lay_out() && {
@@ -66,7 +66,7 @@ class forest_layout {
            waiting_.pop_front()) {
         const auto [place, test] = waiting_.front();
         if (trees_.tests[test].is_leaf()) {
-          put(place, {trees_.tests[test].bound, static_cast<std::uint32_t>(place), 0});
+          put(place, {trees_.tests[test].bound, static_cast<std::uint32_t>(place * node_words), 0});
           continue;
         }
         if (!laid_[test]) laid_[test] = add_chain(chain_from(test));
@@ -79,7 +79,9 @@ class forest_layout {
   using node_record = std::array<std::uint32_t, node_words>;
   static constexpr std::uint8_t stays = 255;  // in a table: no test of this stage leaves the chain
   // What a chain may spend for each step that it saves, which keeps memory linear in the model.
-  static constexpr std::size_t bytes_for_step = 96;
+  static constexpr std::size_t bytes_for_step = 300;
+  static constexpr std::size_t largest_table = 4096;
+  static constexpr std::size_t most_stages = 32;
 
   struct link {
     const key_test* test;
@@ -112,7 +114,7 @@ class forest_layout {
     chain made;
     std::size_t bytes = 0;
     std::size_t most_saved = 0;
-    for (; made.links.size() < limit && made.exits.size() < stays - 1U;) {
+    for (; made.links.size() < limit && made.exits.size() < (stays / node_words) - 1U;) {
       const key_test& test = trees_.tests[at];
       if (test.is_leaf() || (!made.links.empty() && parents_[at] > 1)) break;
       const std::size_t side = 1 - onward_side(test);
@@ -141,8 +143,6 @@ class forest_layout {
     made.exits.push_back(at);
     return made;
   }
-  static constexpr std::size_t largest_table = 2048;
-  static constexpr std::size_t most_stages = 32;
 
   [[nodiscard]] chain chain_from(std::size_t test) const {
     std::size_t length = 1;
@@ -166,7 +166,8 @@ class forest_layout {
         const bool holds =
             each.test->is_equality ? key == each.test->bound : key < each.test->bound;
         if (holds == (each.leaves_by == 0) && data_.tables[start + key] == stays)
-          data_.tables[start + key] = static_cast<std::uint8_t>(each.exit - first.exit);
+          data_.tables[start + key] =
+              static_cast<std::uint8_t>((each.exit - first.exit) * node_words);
       }
     }
     return start;
@@ -186,9 +187,9 @@ class forest_layout {
       const auto table = static_cast<std::uint32_t>(table_of(tests, number));
       const auto children = static_cast<std::uint32_t>(reserve(last - first + 1));
       const auto node_for = [&](std::size_t exit) {
-        return node_record{
-            table, children,
-            (tests.stages[number].key << 8U) | static_cast<std::uint32_t>(exit - first)};
+        return node_record{table, children * node_words,
+                           (tests.stages[number].key << 8U) |
+                               static_cast<std::uint32_t>((exit - first) * node_words)};
       };
       if (number == 0) root = node_for(last);
       for (std::size_t exit = first + 1; number > 0 && exit <= last; ++exit)

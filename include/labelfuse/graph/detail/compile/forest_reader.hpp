@@ -147,6 +147,7 @@ inline refusal read_separate_leaves(const node& trees, ensemble& read) {
 }
 
 inline refusal order_nodes(ensemble& read) {
+  read.order.clear();
   std::vector<std::size_t> parents(read.nodes.size());
   for (const ensemble_node& each : read.nodes) {
     if (each.mode == split_mode::leaf) continue;
@@ -215,6 +216,23 @@ inline refusal merge_chains_as_runtime(ensemble& read, double bits) {
       return refuse({"ONNX Runtime may merge a chain of its BRANCH_EQ whose subtrees differ"});
     next.children[0] = yes;
     next.missing_is_true = false;
+  }
+  return order_nodes(read);
+}
+
+// The runtime gives the weights of leaves that it never reaches to its very first node, which
+// matters if that is a leaf.
+inline refusal check_stray_weights(const ensemble& read) {
+  if (read.nodes[read.roots[0]].mode != split_mode::leaf || read.shape.scores == 1) return {};
+  std::vector<bool> is_reached(read.nodes.size());
+  for (const std::size_t root : read.roots) is_reached[root] = true;
+  for (const std::size_t at : read.order) {
+    const ensemble_node& each = read.nodes[at];
+    if (!is_reached[at] && !each.weights.empty())
+      return refuse({"ONNX Runtime would add the weights of an unused leaf to its first tree"});
+    for (const std::size_t child : each.children) {
+      if (is_reached[at] && child != no_child) is_reached[child] = true;
+    }
   }
   return {};
 }
@@ -331,6 +349,7 @@ inline attempt<ensemble> read_ensemble(const node& trees, std::size_t width, boo
   }
   if (is_fine()) why = order_nodes(read);
   if (is_fine()) why = merge_chains_as_runtime(read, is_double ? 64 : 32);
+  if (is_fine()) why = check_stray_weights(read);
   if (is_fine()) why = classifies ? settle_classifier(read) : settle_regressor(read);
   if (!is_fine()) return why;
   read.shape.trees = static_cast<std::uint32_t>(read.roots.size());
