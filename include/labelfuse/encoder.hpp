@@ -17,6 +17,7 @@
 #include "labelfuse/detail/gather.hpp"
 #include "labelfuse/detail/held.hpp"
 #include "labelfuse/detail/key_index.hpp"
+#include "labelfuse/detail/parameters.hpp"
 #include "labelfuse/error.hpp"
 #include "labelfuse/options.hpp"
 
@@ -64,6 +65,8 @@ class encoder {
     detail::column_builder<stored_key> keys;
     detail::column_builder<stored_value> values;
     for (auto&& pair : std::forward<Pairs>(pairs)) {
+      detail::check_lifetime<Pairs, decltype(pair.first), K>();
+      detail::check_lifetime<Pairs, decltype(pair.second), V>();
       keys.push_back(detail::fitted<key_view>(pair.first));
       values.push_back(detail::fitted<value_view>(pair.second));
     }
@@ -184,7 +187,7 @@ class encoder {
 
   LABELFUSE_API [[nodiscard]] LABELFUSE_INLINE detail::entry_t entry_of(
       detail::query_t<K> query) const {
-    if constexpr (detail::number<K>) {
+    if constexpr (detail::checked_key<K>) {
       return query.held ? keys_->index.find(query.key) : detail::no_entry;
     } else {
       return keys_->index.find(query);

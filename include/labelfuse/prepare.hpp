@@ -58,7 +58,7 @@ class prepared_encoder {
   }
 
   LABELFUSE_API [[nodiscard]] bool contains(detail::query_t<K> key) const {
-    if constexpr (detail::number<K>) {
+    if constexpr (detail::checked_key<K>) {
       return key.held && layout_.contains(key.key);
     } else {
       return layout_.contains(key);
@@ -108,7 +108,7 @@ class prepared_encoder {
 
   [[nodiscard]] LABELFUSE_INLINE item item_of(detail::query_t<K> key,
                                               [[maybe_unused]] item missing) const {
-    if constexpr (detail::number<K>) {
+    if constexpr (detail::checked_key<K>) {
       return key.held ? layout_[key.key] : missing;
     } else {
       return layout_[key];

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <concepts>
 #include <cstddef>
 #include <optional>
 #include <string_view>
@@ -11,6 +12,7 @@
 #include "labelfuse/detail/access.hpp"
 #include "labelfuse/detail/entries.hpp"
 #include "labelfuse/detail/fit.hpp"
+#include "labelfuse/detail/parameters.hpp"
 #include "labelfuse/detail/static_storage.hpp"
 #include "labelfuse/options.hpp"
 
@@ -80,7 +82,7 @@ class static_encoder {
   template <class Result, class Found>
   [[nodiscard]] LABELFUSE_INLINE constexpr Result search(detail::query_t<K> query,
                                                          const Found& found, Result missing) const {
-    if constexpr (detail::number<K>) {
+    if constexpr (detail::checked_key<K>) {
       if (!query.held) return missing;
       return keys_.template find<Result>(query.key, found, missing);
     } else {
@@ -103,8 +105,15 @@ namespace detail::inline LABELFUSE_BUILD {
 template <class K, class V, std::size_t N, class PairAt>
 constexpr static_encoder<K, V, N> build_static(std::size_t count, const PairAt& pair_at,
                                                const V& fallback, on_repeat policy) {
-  static_assert(N > 0, "labelfuse: a static encoder needs at least one entry");
-  static_keys<K, N> keys{fixed_column<K, N>::blank(pair_at(0).first)};
+  static_keys<K, N> keys{[&] {
+    if constexpr (std::default_initializable<K>) {
+      return fixed_column<K, N>{};
+    } else {
+      static_assert(N > 0,
+                    "labelfuse: an empty static encoder needs keys with a default constructor");
+      return fixed_column<K, N>::blank(pair_at(0).first);
+    }
+  }()};
   auto values = fixed_column<V, N>::blank(fallback);
   for (std::size_t i = 0; i < count; ++i) {
     const auto& next = pair_at(i);

@@ -1,6 +1,7 @@
 #include <doctest/doctest.h>
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
 #include <limits>
 #include <random>
@@ -8,6 +9,7 @@
 #include <string_view>
 #include <tuple>
 #include <type_traits>
+#include <utility>
 #include <vector>
 
 #include "labelfuse/dynamic.hpp"
@@ -41,6 +43,19 @@ static_assert(same_table(zip(base, patch, names), zipped));
 static_assert(zip(base, names)("z") == std::tuple(-1, "?"));
 static_assert(zip(format1_lengths, base)("abc") == std::tuple(3U, -1));
 static_assert(merge(format1_lengths, format1_lengths) == format1_lengths);
+
+constexpr auto no_words = make_static_encoder(std::array<std::pair<text, int>, 0>{}, -3);
+constexpr auto no_numbers = make_static_encoder(std::array<int, 0>{}, std::array<int, 0>{}, -4);
+static_assert(merge(no_words, no_words)("") == -3 && merge(base, no_words) == base);
+static_assert(zip(no_numbers, no_numbers)(0) == std::tuple(-4, -4));
+
+TEST_CASE("a NaN in a tuple or an array equals NaN") {
+  constexpr float nan = std::numeric_limits<float>::quiet_NaN();
+  using grid = encoder<int, std::array<float, 2>>;
+  const encoder<int, float> reals({{1, 2.0F}}, nan);
+  CHECK(zip(reals, grid({{2, {nan, 0.0F}}}, {})) == zip(reals, grid({{2, {-nan, 0.0F}}}, {})));
+  CHECK(zip(reals, grid({{2, {nan, 0.0F}}}, {})) != zip(reals, grid({{2, {nan, -0.0F}}}, {})));
+}
 
 TEST_CASE("zip and merge take encoders of either kind") {
   CHECK(same_table(merge(encoder(base), patch), merged));

@@ -114,6 +114,55 @@ TEST_CASE_TEMPLATE("strings of any code unit are keys", String, std::wstring, st
   CHECK(hashes.size() == keys.size());
 }
 
+using small = std::pair<text, std::uint8_t>;
+constexpr auto smalls = make_static_encoder<small, int>({{{"a", 44}, 1}, {{"a", 0}, 2}}, -1);
+static_assert(smalls({"a", 44}) == 1 && smalls({"a", 300}) == -1 && smalls({"a", 44.5}) == -1);
+static_assert(smalls(std::pair{"a", 44L}) == 1 && !smalls.contains(std::pair{"a", 256}));
+static_assert(labelfuse::make_static_ordinal_encoder<small>({{"a", 1}, {"b", 1}})({"b", 1}) == 1);
+
+TEST_CASE("a key with a field that does not fit is unknown") {
+  const encoder table(smalls);
+  const std::vector<std::pair<std::string, int>> queries{{"a", 44}, {"a", 300}, {"a", -256}};
+  const auto check = [&](const auto& each) {
+    std::vector<int> answers(queries.size());
+    each.apply(queries, answers);
+    CHECK(answers == std::vector{1, -1, -1});
+    CHECK(each({"a", 300}) == -1);
+    CHECK(!each.find(queries[1]));
+  };
+  check(smalls);
+  check(table);
+  check(prepare(table));
+
+  const encoder<std::tuple<std::tuple<std::uint8_t>, std::pair<bool, float>>, int> nested(
+      {{{{0}, {true, 0.1}}, 1}, {{}, 2}}, -1);
+  const int wraps = 256;
+  CHECK(nested({{0}, {1, 0.1}}) == 1);
+  CHECK(nested({}) == 2);
+  CHECK(nested({{wraps}, {1, 0.1}}) == -1);
+  CHECK(nested({{0}, {2, 0.1}}) == -1);
+  CHECK(nested(std::tuple(std::tie(wraps), std::pair(true, 0.1F))) == -1);
+}
+
+TEST_CASE("a field that does not fit cannot be stored") {
+  const auto refuses = [](const auto& build) {
+    support::expect_error(errc::invalid_argument, "300 does not fit", build);
+  };
+  const std::vector<std::pair<std::string, int>> keys{{"a", 300}};
+  refuses([] { encoder<small, int>({{{"a", 300}, 1}}, -1); });
+  refuses([] { encoder<int, small>({1}, {{"a", 300}}, {}); });
+  refuses([&] { encoder<small, int>({keys[0]}, {1}, -1); });
+  refuses([&] { encoder<small, int>(keys, {1}, -1); });
+  refuses([] { encoder<std::tuple<std::uint8_t>, int>({1, 300}, {1, 2}, -1); });
+  refuses([] { make_static_encoder<small, int>({{{"a", 300}, 1}}, -1); });
+}
+
+TEST_CASE("a table may view strings that outlive it") {
+  const std::vector<std::wstring> words{L"one", L"two"};
+  CHECK(encoder<std::wstring_view, int>(words, {1, 2}, -1)(L"two") == 2);
+  CHECK(encoder<std::wstring_view, int>({{words[0], 1}, {{L"two", 2}, 2}}, -1)(L"tw") == 2);
+}
+
 constexpr std::array pairs{std::pair{"S", 36}, std::pair{"M", 300}, std::pair{"S", 38}};
 constexpr auto last = make_static_encoder(pairs, -1, labelfuse::on_repeat::keep_last);
 static_assert(last.size() == 2 && last("S") == 38 && last("L") == -1);

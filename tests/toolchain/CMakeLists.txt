@@ -13,6 +13,8 @@ labelfuse_expect_error(MIDDLE_TYPE "key type is not the value type of the step b
 labelfuse_expect_error(FUNCTION_TYPE "a step cannot be called with the value type")
 labelfuse_expect_error(NO_TRAITS "has_key_traits")
 labelfuse_expect_error(CODE_RANGE "the_codes_do_not_fit")
+labelfuse_expect_error(DANGLING_RANGE "a view of a temporary string")
+labelfuse_expect_error(DANGLING_FIELD "a view of a temporary string")
 labelfuse_expect_error(FUTURE_FORMAT "a format that this release cannot read")
 labelfuse_expect_error(EDITED_HEADER "header_was_edited")
 

@@ -1,6 +1,9 @@
 // Each macro turns on one mistake, which must not compile.
 
+#include <string>
 #include <string_view>
+#include <utility>
+#include <vector>
 
 #include "labelfuse/generated.hpp"
 #include "labelfuse/labelfuse.hpp"
@@ -23,6 +26,11 @@ struct point {};
 using wrong = labelfuse::encoder<point, int>;
 #elif defined(CODE_RANGE)
 constexpr auto wrong = labelfuse::make_static_ordinal_encoder<int, char>({1, 2}, {.base = 300});
+#elif defined(DANGLING_RANGE)
+const labelfuse::encoder<std::wstring_view, int> wrong(std::vector<std::wstring>{L"a"}, {1}, -1);
+#elif defined(DANGLING_FIELD)
+const labelfuse::encoder<std::pair<std::string_view, int>, int> wrong({{{std::string("a"), 1}, 2}},
+                                                                      -1);
 #elif defined(FUTURE_FORMAT)
 labelfuse::generated<3> wrong;
 #elif defined(EDITED_HEADER)

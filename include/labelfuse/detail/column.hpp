@@ -18,6 +18,7 @@
 
 #include "labelfuse/detail/buffer.hpp"
 #include "labelfuse/detail/bytes.hpp"
+#include "labelfuse/detail/fields.hpp"
 #include "labelfuse/detail/fit.hpp"
 #include "labelfuse/detail/text_span.hpp"
 #include "labelfuse/error.hpp"
@@ -179,9 +180,18 @@ LABELFUSE_API column_builder<T> collect(Range& items) {
   return built;
 }
 
+// Does not compile if a column<T> would view the Items of a Range that dies before it.
+template <class Range, class Item, class T>
+constexpr void check_lifetime() {
+  constexpr bool items_last = std::is_reference_v<std::ranges::range_reference_t<Range>> &&
+                              (std::ranges::borrowed_range<Range> || std::ranges::view<Range>);
+  if constexpr (!text<T> && !items_last) refuse_to_dangle<Item, T>();
+}
+
 // A vector that is moved in is kept, not copied.
 template <class T, class Range>
 LABELFUSE_API column<T> to_column(Range&& items) {
+  check_lifetime<Range, std::remove_reference_t<std::ranges::range_reference_t<Range>>, T>();
   if constexpr (std::is_same_v<Range, std::vector<T>> && !text<T> && !std::is_same_v<T, bool>) {
     return column<T>(std::forward<Range>(items));
   } else {

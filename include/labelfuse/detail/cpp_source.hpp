@@ -14,6 +14,7 @@
 #include <string_view>
 #include <type_traits>
 
+#include "labelfuse/detail/fields.hpp"
 #include "labelfuse/detail/fit.hpp"
 #include "labelfuse/detail/message.hpp"
 #include "labelfuse/key_traits.hpp"
@@ -49,11 +50,6 @@ inline bool is_identifier(std::string_view name, bool is_global = true) {
   };
   return !reserved && !is_among(unusable_names) && !(is_global && is_among(library_names));
 }
-
-template <class T>
-inline constexpr bool is_fixed_array = false;
-template <class Item, std::size_t N>
-inline constexpr bool is_fixed_array<std::array<Item, N>> = true;
 
 template <class T>
 std::string cpp_type() {

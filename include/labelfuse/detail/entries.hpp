@@ -6,10 +6,12 @@
 #include <cstddef>
 #include <cstdint>
 #include <iterator>
+#include <tuple>
 #include <type_traits>
 #include <utility>
 
 #include "labelfuse/concepts.hpp"
+#include "labelfuse/detail/fields.hpp"
 #include "labelfuse/key_traits.hpp"
 
 namespace labelfuse::detail {
@@ -71,6 +73,15 @@ constexpr bool same_answer(const V& a, const V& b) {
   if constexpr (ieee_float<V>) {
     const auto sign = [](double real) { return std::bit_cast<std::int64_t>(real) < 0; };
     return canonical_bits(a) == canonical_bits(b) && (canonical_bits(a) != 0 || sign(a) == sign(b));
+  } else if constexpr (is_record<V>) {
+    return [&]<std::size_t... I>(std::index_sequence<I...>) {
+      return (same_answer(std::get<I>(a), std::get<I>(b)) && ...);
+    }(field_indices<V>{});
+  } else if constexpr (is_fixed_array<V>) {
+    for (std::size_t at = 0; at != a.size(); ++at) {
+      if (!same_answer(a[at], b[at])) return false;
+    }
+    return true;
   } else {
     return a == b;
   }
@@ -93,7 +104,7 @@ constexpr bool agrees_on_keys_of(const One& one, const Other& other) {
 namespace labelfuse {
 
 /// Whether two encoders have the same entries, in any order, and the same fallback. Values that are
-/// floats compare by their bits, but any NaN equals NaN.
+/// floats, also in a pair, tuple or array, compare by their bits, but any NaN equals NaN.
 template <class A, class B>
   requires std::same_as<detail::view_t<typename A::key_type>,
                         detail::view_t<typename B::key_type>> &&

@@ -6,11 +6,14 @@
 
 #include <bit>
 #include <concepts>
+#include <cstddef>
 #include <cstdint>
 #include <limits>
+#include <tuple>
 #include <type_traits>
 #include <utility>
 
+#include "labelfuse/detail/fields.hpp"
 #include "labelfuse/error.hpp"
 #include "labelfuse/key_traits.hpp"
 
@@ -22,12 +25,21 @@ concept number = std::is_arithmetic_v<T>;
 // Whether some From does not fit a To, so that it has to be checked. Whether `char` is signed
 // depends on the platform, so it is a byte, which any type of its size holds.
 template <class From, class To>
-concept may_not_fit = number<From> && number<To> && !std::same_as<From, To> &&
-                      (sizeof(From) != sizeof(To) || std::same_as<To, bool> ||
-                       (!std::same_as<From, char> && !std::same_as<To, char>)) &&
-                      (std::numeric_limits<From>::digits > std::numeric_limits<To>::digits ||
-                       (std::is_signed_v<From> && !std::is_signed_v<To>) ||
-                       (std::floating_point<From> && std::integral<To>));
+concept narrows = number<From> && number<To> && !std::same_as<From, To> &&
+                  (sizeof(From) != sizeof(To) || std::same_as<To, bool> ||
+                   (!std::same_as<From, char> && !std::same_as<To, char>)) &&
+                  (std::numeric_limits<From>::digits > std::numeric_limits<To>::digits ||
+                   (std::is_signed_v<From> && !std::is_signed_v<To>) ||
+                   (std::floating_point<From> && std::integral<To>));
+
+// The same for any types: a pair or a tuple narrows if a field does.
+template <class From, class To>
+inline constexpr bool may_not_fit = narrows<From, To>;
+template <class From, class To>
+  requires alike_records<From, To>
+inline constexpr bool may_not_fit<From, To> = []<std::size_t... I>(std::index_sequence<I...>) {
+  return (may_not_fit<std::remove_cvref_t<field_t<I, From>>, field_t<I, To>> || ...);
+}(field_indices<To>{});
 
 // On the bits, so that it holds under -ffast-math.
 constexpr bool is_finite(double real) {
@@ -49,6 +61,10 @@ template <class To, class From>
 LABELFUSE_INLINE constexpr bool fits(const From& given) {
   if constexpr (!may_not_fit<From, To>) {
     return true;
+  } else if constexpr (is_record<To>) {
+    return [&]<std::size_t... I>(std::index_sequence<I...>) {
+      return (fits<field_t<I, To>>(std::get<I>(given)) && ...);
+    }(field_indices<To>{});
   } else if constexpr (std::floating_point<From> && std::floating_point<To>) {
     const From size = given < 0 ? -given : given;
     return !is_finite(static_cast<double>(given)) || size == 0 ||
@@ -74,65 +90,22 @@ template <class From>
   });
 }
 
-// `given` as a key or value of type To. Throws if it is a number that does not fit.
 template <class To, class From>
-LABELFUSE_INLINE constexpr To fitted(From&& given) {
-  if constexpr (may_not_fit<std::remove_cvref_t<From>, To>) {
+LABELFUSE_INLINE constexpr void check_fit(const From& given) {
+  if constexpr (narrows<From, To>) {
     if (!fits<To>(given)) a_number_does_not_fit_its_type(given);
+  } else if constexpr (may_not_fit<From, To>) {
+    [&]<std::size_t... I>(std::index_sequence<I...>) {
+      (check_fit<field_t<I, To>>(std::get<I>(given)), ...);
+    }(field_indices<To>{});
   }
-  return static_cast<To>(std::forward<From>(given));
 }
 
-// A parameter that takes a key to look up, in any type that converts to the number type K. `held`
-// says whether K holds it; if not, the key is unknown.
-template <class K>
-struct number_query {
-  constexpr number_query() = default;
-  template <std::convertible_to<K> From>
-  LABELFUSE_INLINE constexpr number_query(const From& given) noexcept(
-      std::is_nothrow_convertible_v<const From&, K>)
-      : held(fits<K>(given)), key(held ? static_cast<K>(given) : K{}) {}
-
-  bool held = true;
-  K key{};
-};
-
-template <class K>
-using query_t = std::conditional_t<number<K>, number_query<K>, reference_t<K>>;
-
-// A parameter that takes a fallback, in any type that converts to the number type V. -1 is the
-// usual way to write the largest value of an unsigned type, so it passes.
-template <class V>
-struct number_fallback {
-  constexpr number_fallback() = default;
-  template <std::convertible_to<V> From>
-  constexpr number_fallback(const From& given) {
-    if constexpr (std::signed_integral<From> && std::unsigned_integral<V>) {
-      value = given == -1 ? static_cast<V>(given) : fitted<V>(given);
-    } else {
-      value = fitted<V>(given);
-    }
-  }
-  constexpr operator V() const { return value; }
-
-  V value{};
-};
-
-template <class V>
-using fallback_t = std::conditional_t<number<V>, number_fallback<V>, view_t<V>>;
-
-// A parameter that takes a key or value in a braced list.
-template <class T>
-struct listed_number {
-  constexpr listed_number() = default;
-  template <std::convertible_to<T> From>
-  constexpr listed_number(const From& given) : value(fitted<T>(given)) {}
-  constexpr operator T() const { return value; }
-
-  T value{};
-};
-
-template <class T>
-using listed_t = std::conditional_t<number<T>, listed_number<T>, view_t<T>>;
+// `given` as a key or value of type To. Throws if it is or has a number that does not fit.
+template <class To, class From>
+LABELFUSE_INLINE constexpr To fitted(From&& given) {
+  if constexpr (may_not_fit<std::remove_cvref_t<From>, To>) check_fit<To>(given);
+  return static_cast<To>(std::forward<From>(given));
+}
 
 }  // namespace labelfuse::detail::inline LABELFUSE_BUILD

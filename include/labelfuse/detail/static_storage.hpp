@@ -14,6 +14,7 @@
 #include <utility>
 
 #include "labelfuse/detail/number_index.hpp"
+#include "labelfuse/detail/parameters.hpp"
 #include "labelfuse/detail/perfect_hash.hpp"
 #include "labelfuse/detail/slots.hpp"
 #include "labelfuse/detail/text_span.hpp"
@@ -191,7 +192,8 @@ struct written_text {
 };
 
 template <class T>
-using written_t = std::conditional_t<text<T>, written_text, T>;
+using written_t =
+    std::conditional_t<text<T>, written_text, std::conditional_t<number<T>, T, listed_t<T>>>;
 
 template <class K, class V>
 struct written_entry {
