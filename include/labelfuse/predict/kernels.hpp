@@ -221,7 +221,7 @@ LABELFUSE_INLINE void run_row(const step& at, const frame& row) {
 template <class T>
 LABELFUSE_INLINE void score_trees(const forest<T>& trees, const step& at, const block& rows) {
   T* numbers = rows.first.slots<T>();
-  const std::size_t width = std::is_same_v<T, float> ? rows.size.floats : rows.size.doubles;
+  const std::size_t width = rows.size.of<T>();
   const forest_rows<T> columns{.numbers = {numbers, 1, width},
                                .outcomes = {rows.first.outcomes, 1, rows.size.outcomes},
                                .scores = {numbers + at.to, 1, width},

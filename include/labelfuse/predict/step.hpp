@@ -102,6 +102,15 @@ using slot_t = std::conditional_t<std::is_integral_v<T>, std::int64_t, T>;
 
 // How many slots a row has.
 struct frame_size {
+  template <class T>
+  [[nodiscard]] LABELFUSE_INLINE std::size_t of() const {
+    if constexpr (std::is_floating_point_v<T>) {
+      return std::is_same_v<T, float> ? floats : doubles;
+    } else {
+      return std::is_integral_v<T> ? integers : texts;
+    }
+  }
+
   std::uint32_t floats = 0;
   std::uint32_t doubles = 0;
   std::uint32_t integers = 0;

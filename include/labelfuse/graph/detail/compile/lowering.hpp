@@ -165,6 +165,7 @@ class lowering {
     }
     if (next.outputs.empty() || next.outputs[0] == nullptr) decline({"it has no first output"});
     tensors results = lower(at);
+    if (!at.is("ZipMap") && !at.is("Identity")) results[0].labels.reset();
     if (results.size() < next.outputs.size()) decline({"it has too many outputs"});
     for (std::size_t slot = 0; slot < next.outputs.size(); ++slot) {
       tensor& x = results[slot];

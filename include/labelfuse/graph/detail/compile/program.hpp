@@ -35,8 +35,9 @@ decltype(auto) with_storage(data_type type, const Visit& visit) {
 inline std::uint32_t narrow(std::size_t number) { return static_cast<std::uint32_t>(number); }
 
 struct kernel {
-  void (*run)(const step&, const block&) = nullptr;  // null if the type has no such step
-  word (*fold)(word, word) = nullptr;                // an element-wise step, on numbers
+  void (*run)(const step&, const block&) = nullptr;      // null if the type has no such step
+  void (*run_one)(const step&, const block&) = nullptr;  // the same for a block of one row
+  word (*fold)(word, word) = nullptr;                    // an element-wise step, on numbers
 };
 
 template <op Code, class T>
@@ -44,6 +45,12 @@ constexpr kernel make_kernel() {
   kernel made;
   if constexpr (takes<T>(Code)) {
     made.run = [](const step& at, const block& rows) { run<Code, T>(at, rows); };
+    // Setting up the loop over rows would take longer than most steps.
+    if constexpr (Code == op::trees) {
+      made.run_one = made.run;
+    } else {
+      made.run_one = [](const step& at, const block& rows) { run_row<Code, T>(at, rows.first); };
+    }
     if constexpr (Code < op::where && std::is_arithmetic_v<T>) {
       made.fold = [](word x, word y) {
         return to_word(compute<Code>(from_word<T>(x), from_word<T>(y)));

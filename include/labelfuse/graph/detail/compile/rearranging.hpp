@@ -80,7 +80,10 @@ inline tensors lower_squeeze(const site& at) {
     if (result.shape[axis] == 1 && axis != result.row_axis)
       given.push_back(static_cast<std::int64_t>(axis));
   }
-  for (const std::size_t axis : axes_of(result, given)) drop_axis(result, axis);
+  for (const std::size_t axis : axes_of(result, given)) {
+    if (result.shape[axis] != 1) decline({"an axis to drop has several positions"});
+    drop_axis(result, axis);
+  }
   return {result};
 }
 
@@ -102,7 +105,7 @@ inline tensors lower_transpose(const site& at) {
   dims order = at.integers(1, "perm");
   for (std::size_t axis = x.rank(); order.size() < x.rank();)
     order.push_back(static_cast<std::int64_t>(--axis));
-  if (axes_of({.shape = x.shape}, order).size() != order.size())
+  if (order.size() != x.rank() || axes_of({.shape = x.shape}, order).size() != x.rank())
     decline({"it lists an axis twice"});
   tensor result{.type = x.type};
   extents positions{0};
@@ -125,6 +128,8 @@ inline tensor join(const std::vector<const tensor*>& parts, std::int64_t given_a
   result.shape[axis] = 0;
   for (const tensor* part : parts) {
     extents others = part->shape;
+    if (part->row_axis && result.row_axis && part->row_axis != result.row_axis)
+      decline({"it works across rows"});
     others[part->axis(given_axis)] = result.shape[axis];
     if (others != result.shape || part->type != result.type)
       decline({"the shapes or types of its inputs do not fit"});

@@ -23,6 +23,8 @@ LABELFUSE_INLINE void with_items(const input_items& given, const Visit& visit) {
     visit(static_cast<const std::string*>(given.data));
   } else if (given.type == data_type::string) {
     visit(static_cast<const std::string_view*>(given.data));
+  } else if (given.type == data_type::float32) {
+    visit(static_cast<const float*>(given.data));
   } else {
     with_number_type(given.type,
                      [&]<class T>(T /*type*/) { visit(static_cast<const T*>(given.data)); });
@@ -33,7 +35,7 @@ class runner {
  public:
   explicit runner(program lowered) : code(std::move(lowered)) {
     for (const owned_step& each : code.steps)
-      calls_.push_back({.run = kernel_of(each.code, each.type).run, .data = each.view()});
+      calls_.push_back({.code = kernel_of(each.code, each.type), .data = each.view()});
     const frame_size& size = code.size;
     row_bytes_ = (sizeof(std::string_view) * size.texts) +
                  (8 * std::size_t{size.doubles + size.integers}) +
@@ -65,7 +67,8 @@ class runner {
       slots.rows = (std::min)(most, rows - first);
       for (std::size_t row = 0; row < slots.rows; ++row) slots[row].refusal() = 0;
       for (std::size_t at = 0; at < given.size(); ++at) load(at, given[at], first, slots);
-      for (const call& each : calls_) each.run(each.data, slots);
+      const auto form = slots.rows == 1 ? &kernel::run_one : &kernel::run;
+      for (const call& each : calls_) (each.code.*form)(each.data, slots);
       for (std::size_t row = 0; row < slots.rows; ++row) {
         if (slots[row].refusal() != 0) refuse(first + row, slots[row].refusal(), given);
       }
@@ -77,7 +80,7 @@ class runner {
 
  private:
   struct call {
-    void (*run)(const step&, const block&);
+    kernel code;
     step data;
   };
 
@@ -120,28 +123,33 @@ class runner {
     return made;
   }
 
-  void load(std::size_t input, const input_items& given, std::size_t first,
-            const block& all) const {
+  LABELFUSE_INLINE void load(std::size_t input, const input_items& given, std::size_t first,
+                             const block& slots) const {
     if (!code.inputs[input].is_used) return;
     with_items(given, [&]<class T>(const T* items) LABELFUSE_INLINE_LAMBDA {
       using Slot = std::conditional_t<text<T>, std::string_view, slot_t<T>>;
       const std::size_t width = code.inputs[input].width;
-      const std::size_t slot = code.input_slots[input];
-      const block slots = all;
-      for (std::size_t at = 0; at < width; ++at) {
-        for (std::size_t row = 0; row < slots.rows; ++row)
-          slots[row].slots<Slot>()[slot + at] =
-              static_cast<Slot>(items[((first + row) * width) + at]);
+      const std::size_t stride = slots.size.of<Slot>();
+      const std::size_t rows = slots.rows;
+      Slot* to = slots.first.slots<Slot>() + code.input_slots[input];
+      items += first * width;
+      if (width == 1) {
+        for (std::size_t row = 0; row < rows; ++row)
+          to[row * stride] = static_cast<Slot>(items[row]);
+        return;
+      }
+      for (std::size_t row = 0; row < rows; ++row) {
+        for (std::size_t at = 0; at < width; ++at)
+          to[(row * stride) + at] = static_cast<Slot>(*items++);
       }
     });
   }
 
   void store(std::size_t output, const output_items& wanted, std::size_t first,
-             const block& all) const {
+             const block& slots) const {
     const auto copy = [&]<class T>(T /*type*/) {
       const std::size_t width = code.outputs[output].width;
       const std::size_t slot = code.output_slots[output];
-      const block slots = all;
       T* items = static_cast<T*>(wanted.data) + (first * width);
       for (std::size_t row = 0; row < slots.rows; ++row) {
         for (std::size_t at = 0; at < width; ++at)
