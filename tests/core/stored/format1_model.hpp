@@ -96,7 +96,7 @@ inline constexpr format::step step7{.to = 8, .count = 3, .a = 2U, .b = 2U, .c = 
 inline constexpr format::step step8{.to = 11, .count = 3, .a = 8U, .b = 0U, .c = 0U};
 inline constexpr format::step step9{.to = 3, .count = 3, .a = 8U, .b = 0U, .c = 0U};
 inline constexpr std::uint32_t step10_trees_nodes[] = {
-12,2,1,7,4,257,2,2,0,3,3,0,1,4,0,0,5,0,};
+12,6,3,7,12,259,2,6,0,3,9,0,1,12,0,0,15,0,};
 inline constexpr std::uint8_t step10_trees_tables[] = {
 0,0,0,0,255,0,0,0,0,255,255,255,255,0,255,255,255,255,0,0,0,0,};
 inline constexpr std::uint32_t step10_trees_keys[] = {
@@ -105,13 +105,15 @@ inline constexpr std::int64_t step10_trees_cuts[] = {
 1065353216,2139095040,};
 inline constexpr std::uint32_t step10_trees_classes[] = {
 0,1,0,0,0,0,0,0,0,0,0,0,0,0,0,0,0,};
+inline constexpr std::uint32_t step10_trees_sweeps[] = {
+65533,3,0,2,0,2147581951,65535,0,0,65533,0,0,1,1,2147647488,65535,0,0,};
 inline constexpr float step10_trees_floats[] = {
 0x0p+0F,0x1p-1F,0x1p-2F,0x1p+1F,0x1p+0F,};
 inline constexpr ::labelfuse::detail::forest<float> step10_trees{
     {2, 2, 1, 1,
      ::labelfuse::detail::forest_aggregate{1},
      ::labelfuse::detail::forest_transform{0},
-     ::labelfuse::detail::forest_labels{0}, true},
+     ::labelfuse::detail::forest_labels{0}, true, true},
     step10_trees_nodes,
     step10_trees_tables,
     step10_trees_keys,
@@ -119,6 +121,7 @@ inline constexpr ::labelfuse::detail::forest<float> step10_trees{
     step10_trees_classes,
     nullptr,
     nullptr,
+    step10_trees_sweeps,
     step10_trees_floats + 1, step10_trees_floats};
 inline constexpr format::step step10{.to = 14, .count = 0, .a = 4U, .b = 0U, .c = 0U, .float_trees = &step10_trees};
 inline constexpr char step11_text[] =
