@@ -47,7 +47,8 @@ WIDE = [2500, 1200, 500, 200, 50, 8]
 MEDIUM = [1000, 300, 100, 30, 8]
 MANY = [3 + (column * 7) % 23 for column in range(40)]
 SMALL = [2, 4, 6, 7, 9, 14, 16, 42]
-# The converter walks a subtree once for each category of a split, which takes minutes on SMALL.
+# XGBoost's converter walks a subtree once for each category of a split, and so does ONNX Runtime
+# when it loads the export. With dozens of categories in a column, that takes minutes.
 FEW = [2, 4, 6, 7, 9]
 HUNDREDS = [100, 100, 50]
 TINY = [2, 3, 3]

@@ -63,6 +63,7 @@ TEST_CASE("an embedding takes in the steps after it, and with rounding a dense l
     CHECK(exact.report.applied.at(0).rule == "narrow_matrix");
     CHECK(exact.declined("fuse_into_weights", "regroups a float sum"));
     const optimized rounded = optimize_only(model, {.allow_rounding = true});
+    CHECK(rounded.report.declined.empty());
     CHECK(4 * rounded.model.ByteSizeLong() < model.ByteSizeLong());
     CHECK(largest_difference(session(model).run(known), session(rounded.model).run(known)) < 1e-4);
     for (const optimized* each : {&exact, &rounded}) {
@@ -71,6 +72,46 @@ TEST_CASE("an embedding takes in the steps after it, and with rounding a dense l
       CHECK(answers.has_value() == (fallback == 0));
     }
   }
+}
+
+TEST_CASE("an embedding takes in a Clip that omits a bound") {
+  graph_builder graph;
+  const std::string clipped =
+      graph.op("Clip", {embedded(graph, 0), "", graph.constant(floats({0.25F}))});
+  const optimized result = optimize_checked(graph.ending_in(clipped, float32), {}, hundred_keys());
+  CHECK(result.report.applied.at(0).rule == "narrow_matrix");
+}
+
+TEST_CASE("Min and Max stay on plain numbers, whose zeros would change sign") {
+  for (const char* op : {"Min", "Max"}) {
+    graph_builder graph;
+    const std::string bounded = graph.op(op, {graph.constant(floats({0})), embedded(graph, 0)});
+    const tensors zeros{{"x", {{3, 1}, numerals(3)}},
+                        {"n", {{3, 1}, floats({-0.0F, -0.0F, -0.0F})}}};
+    CHECK(optimize_checked(graph.ending_in(bounded, float32), {}, zeros)
+              .ops()
+              .ends_with(std::string("Concat ") + op));
+  }
+}
+
+// As skl2onnx writes a GLM. The exact rewrite leaves a graph in which rounding no longer pays.
+TEST_CASE("the report says that rounding would help, also after an exact rewrite") {
+  graph_builder graph;
+  names parts;
+  for (const auto& [name, count] : {std::pair("a", 200), {"b", 60}, {"c", 5}}) {
+    const std::string hot = graph.op("ml.OneHotEncoder", {graph.input(name, string)},
+                                     {{"cats_strings", numerals(count)}, {"zeros", 0}});
+    parts.push_back(hot);
+  }
+  const std::string joined = graph.op("Concat", parts, {{"axis", 2}});
+  const std::string matrix = graph.concat(
+      {graph.op("Reshape", {joined, graph.list({-1, 265})}), graph.input("n", float32)});
+  const onnx::ModelProto model =
+      graph.ending_in(graph.op("MatMul", {matrix, graph.constant(fractions(266), {266})}), float32);
+  const optimized exact = optimize_only(model);
+  CHECK(exact.report.applied.at(0).rule == "narrow_matrix");
+  CHECK(exact.declined("fuse_into_weights", "--allow-rounding"));
+  CHECK(!has_op(optimize_only(model, {.allow_rounding = true}), "OneHot"));
 }
 
 TEST_CASE("an embedding with nothing to fold stays") {
@@ -125,6 +166,36 @@ TEST_CASE("chains stay where the runtime merges them wrongly") {
     trees.branch({0, "BRANCH_EQ", 1}, inside, second);
   }
   CHECK(optimize_on_codes(trees).declined("fuse_into_trees", "chains of BRANCH_EQ"));
+}
+
+TEST_CASE("the TreeEnsemble of ML opset 5 says why its sets stay") {
+  static constexpr std::uint8_t eq = 4;
+  constexpr std::uint8_t member = 6;
+  const auto has_reason = [](std::uint8_t second, std::int64_t second_leaf) {
+    graph_builder graph(5);
+    const std::string coded =
+        graph.encoder(graph.input("x", string), numerals(2), floats({1, 2, 3}));
+    graph.op("ml.TreeEnsemble", {graph.concat({coded, graph.input("n", float32)})},
+             {{"n_targets", 1},
+              {"tree_roots", ints({0})},
+              {"nodes_featureids", ints({0, 0})},
+              {"nodes_truenodeids", ints({0, second_leaf})},
+              {"nodes_falsenodeids", ints({1, 2})},
+              {"nodes_trueleafs", ints({1, 1})},
+              {"nodes_falseleafs", ints({0, 1})},
+              {"leaf_targetids", ints({0, 0, 0})}},
+             "y");
+    for (const auto& [name, items] :
+         {std::pair("nodes_modes", detail::column_of(std::vector<std::uint8_t>{eq, second})),
+          {"nodes_splits", floats({1, 2})},
+          {"leaf_weights", floats({1, 2, 4})}}) {
+      (*graph.last().add_attribute() = attr("value", items).proto).set_name(name);
+    }
+    return optimize_only(graph.ending_in("y", float32)).declined("fuse_into_trees", "ML opset 5");
+  };
+  CHECK(has_reason(eq, 0));
+  CHECK(has_reason(member, 1));
+  CHECK(!has_reason(eq, 1));
 }
 
 TEST_CASE("a few short chains are not worth a table") {

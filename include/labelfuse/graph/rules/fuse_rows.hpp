@@ -107,7 +107,9 @@ inline void explain(rule_context& run, const row_analysis& rows, const matrix_gr
     const row_reader& reader = *group.readers[at];
     const std::string_view rule = run.rule_that(reader.traits.rule);
     const auto needs_reason = [&](const node* user) {
-      return reader.owes_reason(rows, *user) && explained.insert(user).second;
+      // Looked-up weights look like one more embedding, which is no news.
+      const bool is_folded = run.allows_rounding && run.worth_rounding.contains(user);
+      return reader.owes_reason(rows, *user) && explained.insert(user).second && !is_folded;
     };
     for (const auto& [user, why] : reader.declined) {
       if (needs_reason(user)) run.declined({user}, why, rule);
@@ -115,8 +117,7 @@ inline void explain(rule_context& run, const row_analysis& rows, const matrix_gr
     std::vector<const node*> users;
     std::ranges::copy_if(reader.taken, std::back_inserter(users), needs_reason);
     if (users.empty()) continue;
-    if (!reader.traits.rounding.empty() && !run.allows_rounding &&
-        best_plan(run, rows, group, /*rounds=*/true)) {
+    if (!reader.traits.rounding.empty() && run.worth_rounding.contains(users.front())) {
       run.declined(users, refuse({reader.traits.rounding}, {"--allow-rounding folds them"}), rule);
     } else if (outputs.empty()) {
       const strategy tried = strategy_to_explain(group, at);
@@ -144,6 +145,19 @@ inline void explain_stray_trees(rule_context& run, const scope& home) {
   }
 }
 
+// The best plan that rounds, if one pays and is allowed. It is sought even without the flag, and
+// before any exact plan, after which too little may be left to gain to show that the flag helps.
+inline std::optional<costed_plan> rounding_plan(rule_context& run, const row_analysis& rows,
+                                                const matrix_group& group) {
+  std::optional<costed_plan> best = best_plan(run, rows, group, /*rounds=*/true);
+  if (!best) return {};
+  for (const auto& [user, reader] : best->rewritten) {
+    if (!reader->traits.rounding.empty()) run.worth_rounding.insert(user);
+  }
+  if (!run.allows_rounding) return {};
+  return best;
+}
+
 inline bool fuse_rows(rule_context& run, scope& home) {
   if (std::ranges::none_of(home.nodes, [](const node* each) { return is_table(*each); }))
     return false;
@@ -157,8 +171,7 @@ inline bool fuse_rows(rule_context& run, scope& home) {
   for (const matrix_group& group : find_groups(run, rows, home, all_readers)) {
     // An earlier group's edit may have removed a node that only fed it.
     if (std::ranges::any_of(group.nodes, &node::erased)) continue;
-    std::optional<costed_plan> best;
-    if (run.allows_rounding) best = best_plan(run, rows, group, /*rounds=*/true);
+    std::optional<costed_plan> best = rounding_plan(run, rows, group);
     if (!best) best = best_plan(run, rows, group, /*rounds=*/false);
     if (!best) {
       explain(run, rows, group, blocked);

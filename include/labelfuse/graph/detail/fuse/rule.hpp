@@ -9,6 +9,7 @@
 #include <string>
 #include <string_view>
 #include <unordered_map>
+#include <unordered_set>
 #include <utility>
 #include <vector>
 
@@ -144,6 +145,8 @@ class rule_context {
   optimize_report report;
   // For each node that a table took in, the encoder that holds that table.
   std::unordered_map<const node*, const node*> fused_into;
+  // The nodes for which a plan that rounds has paid, whether or not it was allowed.
+  std::unordered_set<const node*> worth_rounding;
 
  private:
   [[nodiscard]] rewrite_record record(std::string_view rule, const std::vector<const node*>& nodes,

@@ -182,18 +182,26 @@ class row_analysis {
                              .depth = depth_after(sum)};
   }
 
+  // A copy of the step would meet the opaque columns at other positions. They can hold any number,
+  // and which of 0 and -0 a Min or a Max gives varies with that. So does the order of some int64.
+  static bool depends_on_position(const node& next, const row_matrix& matrix) {
+    const bool varies = is_any_of(next.op, {opcode::min, opcode::max}) ||
+                        (next.op == opcode::clip && !is_float(matrix.values.type));
+    return varies && std::ranges::any_of(*matrix.columns, &matrix_column::is_opaque);
+  }
+
   // An element-wise step, by the same function that fuses it into an encoder.
   void map_values(const node& next, const row_matrix& first) {
     const builtin_rule* rule = run_->step_rule(next);
     if (rule == nullptr || next.is(family::lookup) || next.op == opcode::gather_nd ||
-        first.values.size() == 0)
+        first.values.size() == 0 || depends_on_position(next, first))
       return;
     std::vector<const raw_column*> tables;
     for (const value* input : next.inputs) {
       const row_matrix* matrix = matrix_of(input);
       if (matrix != nullptr
               ? matrix->columns != first.columns || input->known.shape != next.out().known.shape
-              : !constant_size(input))
+              : !is_fixed(next, input))
         return;
       tables.push_back(matrix != nullptr ? &matrix->values : nullptr);
     }

@@ -287,6 +287,10 @@ class matrix_builder {
     if (is_cast && step.in().known.type == step.out().known.type) return build(step.in(), wanted);
     std::vector<part> inputs;
     for (value* input : step.inputs) {
+      if (input == nullptr) {
+        inputs.push_back(plan->omitted());
+        continue;
+      }
       if (rows->matrix_of(input) != nullptr) {
         inputs.push_back(plan->join(build(*input, wanted)));
         continue;

@@ -68,6 +68,12 @@ class draft {
     return {.id = tensors_.size() - 1, .type = items.type};
   }
 
+  // An optional input that a node does without.
+  part omitted() {
+    tensors_.push_back({.is_omitted = true});
+    return {.id = tensors_.size() - 1};
+  }
+
   // Constants of equal lists are shared, so that nodes which read them can be too.
   part list(const dims& numbers) {
     const auto found = lists_.find(numbers);
@@ -211,7 +217,8 @@ class draft {
     for (planned& each : nodes_) {
       std::vector<value*> inputs;
       inputs.reserve(each.inputs.size());
-      for (const std::size_t id : each.inputs) inputs.push_back(&realise(id, each.next));
+      for (const std::size_t id : each.inputs)
+        inputs.push_back(tensors_[id].is_omitted ? nullptr : &realise(id, each.next));
       value*& output = tensors_[each.output].real;
       if (output == nullptr)
         output = &graph_->add_value(*home_, each.table ? "looked_up" : "columns");
@@ -251,6 +258,7 @@ class draft {
     raw_column items{};  // of a constant
     dims shape{};
     bool is_read = false;
+    bool is_omitted = false;
   };
   struct planned {
     onnx::NodeProto proto;

@@ -75,14 +75,19 @@ inline std::map<column_t, category_sets> find_sets(const row_analysis& rows, con
                                                    const tree_splits& splits) {
   const row_matrix& matrix = rows.read_by(trees);
   const raw_column tree_ids = items_of(*trees.proto, "nodes_treeids");
+  const raw_column true_ids = items_of(*trees.proto, "nodes_truenodeids");
   const std::vector<std::size_t> parents = count_parents(splits.links);
+  // The runtime takes the first node of each tree for its root. TreeEnsemble lists its roots apart.
+  const auto starts_tree = [&](std::size_t at) {
+    return trees.op != opcode::tree_ensemble &&
+           (at == 0 || tree_ids.words[at - 1] != tree_ids.words[at]);
+  };
   const auto goes_on = [&](std::size_t at) {
     const std::size_t next = splits.links[at][1];
-    // The runtime takes the first node of each tree for its root.
-    return next != no_child && next > 0 && tree_ids.words[next - 1] == tree_ids.words[next] &&
-           parents[next] == 1 && splits.modes[next] == split_mode::eq &&
-           splits.features[next] == splits.features[at] &&
-           splits.links[next][0] == splits.links[at][0];
+    return next != no_child && !starts_tree(next) && parents[next] == 1 &&
+           splits.modes[next] == split_mode::eq && splits.features[next] == splits.features[at] &&
+           splits.links[next][0] == splits.links[at][0] &&
+           true_ids.words[next] == true_ids.words[at];
   };
   std::map<column_t, category_sets> found;
   std::vector<bool> is_in_chain(parents.size());

@@ -23,8 +23,9 @@ namespace labelfuse::detail::inline LABELFUSE_BUILD {
 class set_trees final : public row_reader {
  public:
   set_trees()
-      : row_reader({.rule = &rule_traits::recodes_trees,
-                    .ops = {opcode::tree_classifier, opcode::tree_regressor}}) {}
+      : row_reader(
+            {.rule = &rule_traits::recodes_trees,
+             .ops = {opcode::tree_classifier, opcode::tree_regressor, opcode::tree_ensemble}}) {}
 
   [[nodiscard]] bool owes_reason(const row_analysis& /*rows*/, const node& trees) const override {
     return chained_.contains(&trees);
@@ -35,8 +36,13 @@ class set_trees final : public row_reader {
     const attempt<tree_splits> splits = read_splits(trees, matrix.width());
     if (!splits) return splits.why();
     column_sets sets = find_sets(rows, trees, *splits);
-    if (!has_chains(sets)) return {"it has no chain of BRANCH_EQ on a table's values"};
+    if (!has_chains(sets) && !tests_members(trees, matrix, *splits))
+      return {"it has no chain of BRANCH_EQ on a table's values"};
     chained_.insert(&trees);
+    if (trees.op == opcode::tree_ensemble)
+      return {
+          "its sets of categories stay, because it is the TreeEnsemble of ML opset 5; export it "
+          "with ML opset 3"};
     if (matrix.values.type != data_type::float32) return {"it computes in doubles"};
     drop_large(sets);
     if (!has_chains(sets)) return {"a table of its sets of categories would be too large"};
@@ -99,6 +105,16 @@ class set_trees final : public row_reader {
 
   static bool has_chains(const column_sets& sets) {
     return std::ranges::any_of(sets, [](const auto& each) { return each.second.spare_tests > 0; });
+  }
+
+  // The runtime runs a BRANCH_MEMBER as a chain too.
+  static bool tests_members(const node& trees, const row_matrix& matrix,
+                            const tree_splits& splits) {
+    return trees.op == opcode::tree_ensemble &&
+           std::ranges::any_of(splits.branches, [&](std::size_t at) {
+             return splits.modes[at] == split_mode::member &&
+                    !matrix[splits.features[at]].is_opaque();
+           });
   }
 
   // A column keeps its chains if its table would take twice the bytes of the tests that go, or if
