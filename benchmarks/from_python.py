@@ -3,6 +3,8 @@
 import argparse
 import json
 import statistics
+import subprocess
+import sys
 import time
 from collections.abc import Callable
 from functools import partial
@@ -114,6 +116,55 @@ def run_model(path: Path) -> list[Race]:
     return races
 
 
+def run_predictor(path: Path) -> list[Race]:
+    """Against the export without its ZipMap, so that the runtime makes no dicts either."""
+    model = labelfuse.unzip(path) if labelfuse.class_labels(path) else onnx.load(path)
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    session = onnxruntime.InferenceSession(model.SerializeToString(), options)
+    predictor = labelfuse.compile(path)
+    races = []
+    for count, rounds in (1, 2000), (10_000, 5):
+        rows = known_rows(model, count)
+        if not np.allclose(predictor.run(None, rows)[-1], session.run(None, rows)[-1], atol=1e-5):
+            raise SystemExit(f"the predictor and the runtime disagree on {path.stem}")
+        runs: dict[str, Callable[[], object]] = {
+            "predictor": partial(predictor.run, None, rows),
+            "InferenceSession": partial(session.run, None, rows),
+        }
+        races.append(race(f"python_predictor/{path.stem}/{count}", rounds, runs))
+    return races
+
+
+def start_predictor(path: Path) -> Race:
+    result: Race = {"name": f"python_startup/{path.stem}", "label": "predictor"}
+    script = Path(__file__).with_name("predictor_startup.py")
+    for name, package in ("predictor", "labelfuse"), ("InferenceSession", "onnxruntime"):
+        printed = [
+            subprocess.check_output([sys.executable, script, package, path]) for _ in range(3)
+        ]
+        nanoseconds, megabytes = np.median(
+            [[float(n) for n in each.split()] for each in printed], 0
+        )
+        result |= {f"ns:{name}": nanoseconds, f"MB:{name}": megabytes}
+    return result
+
+
+def predictor_races(pipelines: Path) -> list[Race]:
+    names = [
+        "small_logistic",
+        "many_logistic",
+        "many_boosted",
+        "wide_lightgbm",
+        "integers_lightgbm",
+        "wide_xgboost",
+        "small_forest",
+        "many_forest",
+    ]
+    paths = [pipelines / "demo.onnx", *(pipelines / f"one_hot/{name}.onnx" for name in names)]
+    return [each for path in paths for each in (*run_predictor(path), start_predictor(path))]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("results", type=Path)
@@ -130,6 +181,7 @@ def main() -> None:
         for path in sorted(given.pipelines.glob("*.onnx")) + one_hots
         for each in run_model(path)
     ]
+    races += predictor_races(given.pipelines)
     (given.results / "python.json").write_text(json.dumps({"benchmarks": races}))
 
 

@@ -28,6 +28,8 @@ from ._models import (
     tables,
     unzip,
 )
+from ._predictor import Port, Predictor
+from ._predictor import compile as compile
 from ._reports import (
     AnnotationInfo,
     DetachedTable,
@@ -47,6 +49,7 @@ from ._split import split
 from ._verify import verify
 
 __version__ = _core.version
+# Without `compile`, which would hide the built-in function after `import *`.
 __all__ = [
     "AnnotationInfo",
     "ColumnCoverage",
@@ -66,6 +69,8 @@ __all__ = [
     "ModelSize",
     "ModelSummary",
     "OptimizeReport",
+    "Port",
+    "Predictor",
     "ReplaceReport",
     "RewriteRecord",
     "TableInfo",

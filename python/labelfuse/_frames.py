@@ -1,5 +1,6 @@
 """Reads pandas, polars and pyarrow frames, and dicts, as named columns. It imports none of them."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -20,6 +21,11 @@ def _labels(frame: Any) -> list[Any] | None:  # noqa: ANN401
         if hasattr(frame, attribute):
             return list(getattr(frame, attribute))
     return None
+
+
+def loose_name(name: str) -> str:
+    """Exporters replace what is not a letter or a digit, and spreadsheets change case."""
+    return re.sub(r"\W", "_", name.strip()).casefold()
 
 
 def is_frame(frame: object) -> bool:

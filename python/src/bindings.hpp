@@ -19,6 +19,7 @@ void bind_column_reader(nb::module_& core);
 void bind_encoder(nb::module_& core);
 void bind_models(nb::module_& core);
 void bind_weekly(nb::module_& core);
+void bind_predictor(nb::module_& core);
 
 [[noreturn]] inline void refuse_argument(const std::string& cause, const std::string& mend = {}) {
   throw error(errc::invalid_argument, cause, mend);

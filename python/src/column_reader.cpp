@@ -152,6 +152,8 @@ void bind_column_reader(nb::module_& core) {
       .def_static("from_codes", &column_reader::from_codes)
       .def_static("from_arrow", &column_reader::from_arrow)
       .def("__len__", &column_reader::size)
+      .def("holds_strings",
+           [](const column_reader& own) { return own.type() == data_type::string; })
       .def("to_numpy", &to_numpy);
 }
 

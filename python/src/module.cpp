@@ -51,4 +51,5 @@ NB_MODULE(_core, core) {
   labelfuse::python::bind_encoder(core);
   labelfuse::python::bind_models(core);
   labelfuse::python::bind_weekly(core);
+  labelfuse::python::bind_predictor(core);
 }

@@ -8,7 +8,7 @@ from importlib import import_module
 from pathlib import Path
 
 from .._core import Error
-from .rows import loose_name
+from .._frames import loose_name
 from .space import Input
 
 _MOST_TITLE_LINES = 20

@@ -9,13 +9,8 @@ import numpy as np
 
 from .._arguments import Array
 from .._core import Error
-from .._frames import Frame, is_frame, values_of
+from .._frames import Frame, is_frame, loose_name, values_of
 from .space import Input, Space
-
-
-def loose_name(name: str) -> str:
-    """Exporters replace what is not a letter or a digit, and spreadsheets change case."""
-    return re.sub(r"\W", "_", name.strip()).casefold()
 
 
 def _columns_for(rows: Any, inputs: list[Input], order: list[str]) -> list[Array]:  # noqa: ANN401

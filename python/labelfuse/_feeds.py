@@ -1,0 +1,146 @@
+"""Any feed or frame, in the forms that a compiled model reads."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from ._arguments import Array
+from ._column_reader import frame_columns, read_array
+from ._core import ColumnReader
+from ._errors import Error
+from ._frames import Frame, is_frame, loose_name, values_of
+
+# An array of the input's own dtype. Or readers of strings, one for all or one for each column,
+# with the text that a null stands for.
+Items = Array | tuple[list[ColumnReader], str]
+
+
+class Input:
+    def __init__(self, name: str, type: str, shape: list[int], is_used: bool) -> None:
+        self.name = name
+        self.dtype = np.dtype({"string": "O", "float": "float32"}.get(type, type))
+        self.width = abs(math.prod(shape))
+        self.is_used = is_used
+        self._row_shapes = [(self.width,), tuple(extent for extent in shape if extent >= 0)]
+
+    def read(self, given: object) -> tuple[Items, int]:
+        """The items, and the number of rows."""
+        columns = frame_columns(given)
+        if columns is None:
+            items, shape = self._read(given, self.name)
+            return items, self._rows_in(shape)
+        if len(columns) != self.width:
+            raise Error(
+                f"the input {self.name!r} takes {self.width} columns, and the frame has "
+                f"{len(columns)}; select the model's columns, in its order"
+            )
+        parts, shapes = zip(
+            *(self._read(each, f"{self.name}[{at}]") for at, each in enumerate(columns)),
+            strict=True,
+        )
+        if any(len(shape) != 1 for shape in shapes):
+            raise Error(f"a column of the frame for {self.name!r} holds lists; give flat columns")
+        if all(isinstance(part, tuple) for part in parts):
+            return ([readers[0] for readers, _ in parts], parts[0][1]), shapes[0][0]
+        arrays = [
+            values_of(column) if isinstance(part, tuple) else part
+            for part, column in zip(parts, columns, strict=True)
+        ]
+        return np.stack(arrays, axis=1), shapes[0][0]
+
+    def _rows_in(self, shape: tuple[int, ...]) -> int:
+        if shape and math.prod(shape[1:]) == self.width:
+            return shape[0]
+        if shape in self._row_shapes or (not shape and self.width == 1):
+            return 1
+        raise Error(
+            f"the input {self.name!r} takes rows of {self.width}, not an array of shape {shape}"
+        )
+
+    def _read(self, given: Any, name: str) -> tuple[Items, tuple[int, ...]]:  # noqa: ANN401
+        dtype = getattr(given, "dtype", None)
+        is_plain = isinstance(dtype, np.dtype) and not isinstance(given, np.ma.MaskedArray)
+        if is_plain and self.dtype.hasobject and given.dtype.kind in "OU":
+            return np.require(given, object, ["C", "A", "E"]), np.shape(given)
+        if is_plain and not self.dtype.hasobject and given.dtype.kind in "biuf":
+            return self._numbers(np.asarray(given), None, name), given.shape
+        try:
+            reader, shape = read_array(given)
+        except Error as problem:
+            raise Error(f"in {name!r}, {problem}") from None
+        if self.dtype.hasobject:
+            if len(reader) and not reader.holds_strings():
+                raise Error(f"the input {name!r} takes strings, not numbers; convert them")
+            # The text that ONNX Runtime would make of the null in `column.to_numpy()`.
+            return ([reader], "nan" if hasattr(given, "isna") else "None"), shape
+        numbers, is_missing = reader.to_numpy()
+        if numbers.dtype.hasobject:
+            if not is_missing.all():
+                raise Error(f"the input {name!r} takes {self.dtype}, not strings; convert them")
+            numbers = np.zeros(len(numbers))
+        return self._numbers(numbers.reshape(shape), is_missing.reshape(shape), name), shape
+
+    def _numbers(self, given: Array, is_missing: Array | None, name: str) -> Array:
+        """Floats are rounded, and a null is NaN. An integer must stay what it is."""
+        if given.dtype == self.dtype and is_missing is None:
+            return np.require(given, requirements=["C", "A"])
+        with np.errstate(all="ignore"):
+            numbers = given.astype(self.dtype, order="C")
+            if self.dtype.kind == "f":
+                if is_missing is not None:
+                    numbers[is_missing] = np.nan
+                return numbers
+            is_wrong = (numbers != given) | (numbers.astype(given.dtype) != given)
+        if is_missing is not None:
+            is_wrong |= is_missing
+        if is_wrong.any():
+            at = np.unravel_index(is_wrong.argmax(), given.shape)
+            item = "a null" if is_missing is not None and is_missing[at] else given[at]
+            raise Error(
+                f"in row {at[0] if at else 0}, {name!r} is {item}, which {self.dtype} cannot hold"
+            )
+        return numbers
+
+
+def _given_for(feed: object, inputs: list[Input]) -> list[Any]:
+    """Each input's own part of the feed, or None if it is not needed."""
+    if len(inputs) == 1 and not is_frame(feed):
+        return [feed]
+    frame = Frame(feed, "the feed")
+
+    def own_name(input: Input) -> str | None:
+        if input.name in frame:
+            return input.name
+        others = {each.name for each in inputs}
+        wanted = loose_name(input.name)
+        alike = [name for name in frame.names if loose_name(name) == wanted and name not in others]
+        return alike[0] if len(alike) == 1 else None
+
+    names = [own_name(each) for each in inputs]
+    if names == [None] and not isinstance(feed, Mapping):
+        return [feed]
+    # With no input in use, any that is given still tells the number of rows.
+    needs_none = not any(each.is_used for each in inputs)
+    return [
+        frame[name or each.name] if each.is_used or (needs_none and name) else None
+        for each, name in zip(inputs, names, strict=True)
+    ]
+
+
+def read_inputs(feed: object, inputs: list[Input]) -> tuple[list[Items | None], int]:
+    """The items of each input that is needed, and the number of rows."""
+    all_items: list[Items | None] = []
+    names_by_rows: dict[int, str] = {}
+    for input, given in zip(inputs, _given_for(feed, inputs), strict=True):
+        if given is None and not input.is_used:
+            all_items.append(None)
+            continue
+        items, rows = input.read(given)
+        all_items.append(items)
+        names_by_rows.setdefault(rows, input.name)
+    if len(names_by_rows) > 1:
+        counts = ", ".join(f"{name!r} has {rows}" for rows, name in names_by_rows.items())
+        raise Error(f"the inputs differ in their numbers of rows: {counts}")
+    return all_items, next(iter(names_by_rows), 1)

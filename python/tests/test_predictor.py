@@ -1,0 +1,250 @@
+import os
+import pickle
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import onnx
+import onnxruntime
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+from conftest import ROOT, model_of
+from onnx import TensorProto, helper, numpy_helper
+
+import labelfuse
+
+PUMP = ROOT / "examples/models/pump.onnx"
+READINGS = {"mode": ["drain", "fill", "idle"], "current": [3.5, 1.0, 2.5]}
+VERDICTS = [["blocked", "fine", "blocked"], [[1, 0], [0, 1], [1, 0]]]
+
+
+@pytest.fixture(scope="module")
+def pump():
+    return labelfuse.compile(PUMP)
+
+
+def lists(answers):
+    return [each.tolist() for each in answers]
+
+
+def feed_of(modes, currents):
+    return {"mode": np.array(modes, object)[:, None], "current": np.float32(currents)[:, None]}
+
+
+def echo(type, shape, name="x"):
+    ends = [
+        [helper.make_tensor_value_info(n, getattr(TensorProto, type), shape)] for n in (name, "y")
+    ]
+    graph = helper.make_graph([helper.make_node("Identity", [name], ["y"])], "echo", *ends)
+    return labelfuse.compile(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 15)]))
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "impute_ordinal_onehot_lr",
+        "matrix_impute_onehot",
+        "three_branches_forest",
+        "one_hot/small_logistic",
+        "one_hot/integers_lightgbm",
+        "one_hot/wide_xgboost",
+    ],
+)
+def test_exports_agree_with_their_predictors(name):
+    if not (folder := os.environ.get("LABELFUSE_PIPELINES")):
+        pytest.skip("LABELFUSE_PIPELINES is not set")
+    path = Path(folder, f"{name}.onnx")
+    report = labelfuse.verify(path, labelfuse.compile(path), tolerance=1e-5)
+    assert report, str(report)
+    assert report.rows_compared > 10
+
+
+def test_it_runs_as_a_session_does(demo):
+    predictor, session = labelfuse.compile(demo), onnxruntime.InferenceSession(demo)
+    for side in "get_inputs", "get_outputs":
+        ours, theirs = (
+            [(port.name, port.type, port.shape) for port in getattr(each, side)()]
+            for each in (predictor, session)
+        )
+        assert ours == theirs
+    colours = np.array([["white"], ["?"], ["é"], [None]], object)
+    for rows in 1, 4:
+        feed = {"colour": colours[:rows], "size": np.full((rows, 1), "M", object)}
+        for names in None, [], ["probabilities"], ["probabilities", "label"]:
+            for ours, theirs in zip(
+                predictor.run(names, feed), session.run(names, feed), strict=True
+            ):
+                np.testing.assert_allclose(ours, theirs, atol=1e-6, strict=True)
+    with pytest.raises(labelfuse.Error, match="no output 'score'; choose from label, prob"):
+        predictor.run(["score"], feed)
+
+
+def test_a_zip_map_gives_its_tensor(pump):
+    assert pump.get_outputs()[1] == labelfuse.Port(
+        "output_probability", "tensor(float)", [None, 2], ["blocked", "fine"]
+    )
+    assert lists(pump.run(None, feed_of(*READINGS.values()))) == VERDICTS
+    assert labelfuse.verify(PUMP, pump)
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        dict,
+        pd.DataFrame,
+        pl.DataFrame,
+        pa.table,
+        lambda rows: pd.DataFrame(rows).astype({"mode": object}),
+        lambda rows: pd.DataFrame(rows).astype({"mode": "category", "current": "Float64"}),
+        lambda rows: pl.DataFrame(rows).cast({"mode": pl.Categorical}),
+        lambda rows: pa.concat_tables([pa.table(rows)[:1], pa.table(rows)[1:]]),
+        lambda rows: pd.DataFrame({"id": 7, "Current": rows["current"], " MODE": rows["mode"]}),
+        lambda rows: {name: np.array(items) for name, items in rows.items()},
+        lambda rows: {k: np.repeat(v, 2, 1)[:, :1] for k, v in feed_of(*rows.values()).items()},
+    ],
+)
+def test_every_form_of_rows_gives_the_same_answers(pump, form):
+    assert lists(pump.run(None, form(READINGS))) == VERDICTS
+
+
+def test_one_record_and_no_rows(pump):
+    assert lists(pump.run(None, {"mode": "fill", "current": 1})) == [["fine"], [[0, 1]]]
+    for rows in feed_of([], []), pd.DataFrame(READINGS)[:0], pl.DataFrame(READINGS)[:0]:
+        assert [each.shape for each in pump.run(None, rows)] == [(0,), (0, 2)]
+
+
+@pytest.mark.parametrize("form", [pd.DataFrame, pl.DataFrame, pa.table])
+def test_a_frame_can_be_the_one_matrix(form):
+    count = 20_000  # more than one step
+    texts = {"a": [f"a{at}" for at in range(count)], "b": [f"é{at}" for at in range(count)]}
+    predictor = echo("STRING", [None, 2])
+    expected = [list(row) for row in zip(*texts.values(), strict=True)]
+    assert lists(predictor.run(None, form(texts))) == [expected]
+    assert lists(predictor.run(None, np.array(expected, object))) == [expected]
+    numbers = form({"a": [1, 2], "b": [0.5, 1.5]})
+    assert lists(echo("FLOAT", [None, 2]).run(None, numbers)) == [[[1, 0.5], [2, 1.5]]]
+    with pytest.raises(labelfuse.Error, match="takes 3 columns, and the frame has 2"):
+        echo("FLOAT", [None, 3]).run(None, numbers)
+
+
+def test_nulls_are_what_the_runtime_would_be_fed():
+    texts, floats = echo("STRING", [None]), echo("FLOAT", [None])
+    assert lists(texts.run(None, np.array([None, np.nan, 3], object))) == [["None", "nan", "3"]]
+    assert lists(texts.run(None, pd.Series(["a", None], dtype="category"))) == [["a", "nan"]]
+    assert lists(texts.run(None, pl.Series(["a", None]))) == [["a", "None"]]
+    for column in pl.Series([1, None]), [1, None], np.ma.array(np.float32([1, 2]), mask=[0, 1]):
+        np.testing.assert_array_equal(floats.run(None, {"x": column})[0], [1, np.nan])
+
+
+def test_integers_stay_exact():
+    integers = echo("INT64", [None])
+    assert lists(integers.run(None, pl.Series([2**62 + 1]))) == [[2**62 + 1]]
+    assert lists(integers.run(None, np.array([2.0]))) == [[2]]
+    for column, item in [
+        (np.array([1, 1.5]), "1.5"),
+        (np.array([1, np.nan]), "nan"),
+        (np.uint64([1, 2**63]), str(2**63)),
+        (pa.array([1, None]), "a null"),
+    ]:
+        with pytest.raises(labelfuse.Error, match=f"in row 1, 'x' is {item}, which int64 cannot"):
+            integers.run(None, column)
+
+
+def test_a_model_for_one_row_takes_many():
+    predictor = echo("FLOAT", [1, 2])
+    for rows in [[1, 2]], [[1, 2], [3, 4]]:
+        assert lists(predictor.run(None, {"x": np.float32(rows)})) == [rows]
+
+
+def test_a_constant_output_is_given_once_and_an_unused_input_is_not_needed():
+    nodes = [helper.make_node("Neg", ["x"], ["y"]), helper.make_node("Identity", ["k"], ["c"])]
+    constant = numpy_helper.from_array(np.int64([[4], [5]]), "k")
+    inputs, outputs = {"x": "FLOAT", "spare": "STRING"}, {"y": "FLOAT", "c": "INT64"}
+    predictor = labelfuse.compile(model_of(nodes, inputs, outputs, [constant]))
+    for x in np.float32([[1], [2], [3]]), [1, 2, 3]:
+        assert lists(predictor.run(None, {"x": x})) == [[[-1], [-2], [-3]], [[4], [5]]]
+
+
+@pytest.mark.parametrize("row", [0, 39_999])
+def test_a_refused_row_is_named(pump, row):
+    modes = ["fill"] * row + ["rinse"]
+    with pytest.raises(labelfuse.Error, match=f"refuses row {row}, whose .mode. is .rinse."):
+        pump.run(None, feed_of(modes, [1] * len(modes)))
+
+
+@pytest.mark.parametrize(
+    ("feed", "message"),
+    [
+        (None, "the feed must be"),
+        ({"mode": ["fill"]}, "no column 'current'"),
+        ({"mode": [1], "current": [1]}, "'mode' takes strings"),
+        ({"mode": ["fill"], "current": ["1"]}, "'current' takes float32, not strings"),
+        (feed_of(["fill"], [1, 2]), "'mode' has 1, 'current' has 2"),
+        ({"mode": ["fill"], "current": np.ones((1, 2))}, r"rows of 1, not .* \(1, 2\)"),
+        (feed_of(["\ud800"], [1]), "in row 0, 'mode' has a lone surrogate"),
+    ],
+)
+def test_a_bad_feed_names_its_cause(pump, feed, message):
+    with pytest.raises(labelfuse.Error, match=message):
+        pump.run(None, feed)
+
+
+def test_other_operators_are_refused_by_name():
+    model = model_of(
+        [helper.make_node("Sin", ["x"], ["y"], "wave")], {"x": "FLOAT"}, {"y": "FLOAT"}
+    )
+    with pytest.raises(labelfuse.Error, match=r"wave.*detach") as raised:
+        labelfuse.compile(model)
+    assert raised.value.code == "unsupported"
+
+
+def test_external_data_is_read(tmp_path):
+    weight = numpy_helper.from_array(np.float32([[3]]), "w")
+    node = helper.make_node("MatMul", ["x", "w"], ["y"])
+    model = model_of([node], {"x": "FLOAT"}, {"y": "FLOAT"}, [weight])
+    onnx.save(model, tmp_path / "m.onnx", save_as_external_data=True, size_threshold=0)
+    assert lists(labelfuse.compile(tmp_path / "m.onnx").run(None, [2])) == [[[6]]]
+
+
+def test_threads_share_a_predictor(pump):
+    feed = feed_of(READINGS["mode"] * 500, READINGS["current"] * 500)
+    with ThreadPoolExecutor(4) as pool:
+        for answers in pool.map(lambda _: pump.run(None, feed), range(8)):
+            assert lists(answers) == [each * 500 for each in VERDICTS]
+
+
+def test_a_batch_releases_the_gil(pump):
+    feed, may_start, has_run = feed_of(["fill"] * 5000, [1] * 5000), threading.Event(), []
+    other = threading.Thread(target=lambda: has_run.append(may_start.wait()))
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(1000)  # so the other thread runs only if this one lets it
+    try:
+        other.start()
+        may_start.set()
+        assert any(pump.run(None, feed) and has_run for _ in range(1000))
+    finally:
+        sys.setswitchinterval(interval)
+        other.join()
+
+
+def test_pickles(pump):
+    """The stored one stands for users' files, so it is never written again."""
+    stored = (Path(__file__).parent / "stored/predictor1.pickle").read_bytes()
+    for content in stored, pickle.dumps(pump):
+        assert lists(pickle.loads(content).run(None, READINGS)) == VERDICTS
+    with pytest.raises(labelfuse.Error, match="upgrade labelfuse"):
+        pickle.loads(stored.replace(b"labelfuse predictor 1", b"labelfuse predictor 9"))
+
+
+def test_to_header(pump):
+    assert "namespace pump {\nstruct row {" in pump.to_header("pump")
+    with pytest.raises(labelfuse.Error, match="identifier"):
+        pump.to_header("two words")
+
+
+def test_importing_everything_keeps_the_built_in_compile():
+    assert "compile" not in labelfuse.__all__
