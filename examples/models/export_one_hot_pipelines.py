@@ -48,7 +48,7 @@ MEDIUM = [1000, 300, 100, 30, 8]
 MANY = [3 + (column * 7) % 23 for column in range(40)]
 SMALL = [2, 4, 6, 7, 9, 14, 16, 42]
 # XGBoost's converter walks a subtree once for each category of a split, and so does ONNX Runtime
-# when it loads the export. That takes seconds with 50 categories, and far longer with more.
+# when it loads the export. From 50 categories on, that takes seconds to minutes.
 FEW = [2, 4, 6, 7, 9]
 HUNDREDS = [100, 100, 50]
 TINY = [2, 3, 3]
