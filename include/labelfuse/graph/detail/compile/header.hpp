@@ -31,6 +31,15 @@ inline std::string cpp_type_of(data_type type) {
   return with_number_type(type, []<class T>(T /*type*/) { return cpp_type<T>(); });
 }
 
+// Whether it is an identifier, and none of the C library's macros that a column may be named like.
+inline bool is_member_name(std::string_view name) {
+  constexpr std::string_view macros =
+      " BUFSIZ CHAR_BIT DOMAIN EDOM EOF ERANGE HUGE_VAL INFINITY INT_MAX INT_MIN M_E M_PI NAN"
+      " OVERFLOW RAND_MAX SIZE_MAX UNDERFLOW stderr stdin stdout ";
+  return is_identifier(name, /*is_global=*/false) && !name.starts_with("LABELFUSE_") &&
+         macros.find(concat({" ", name, " "})) == std::string_view::npos;
+}
+
 // Each port's own name if that is an identifier, and otherwise a free one that is like it.
 inline std::vector<std::string> member_names(const std::vector<port>& ports,
                                              std::string_view kind) {
@@ -44,9 +53,8 @@ inline std::vector<std::string> member_names(const std::vector<port>& ports,
       if (is_kept || (!name.empty() && name.back() != '_')) name += is_kept ? c : '_';
     }
     while (name.ends_with('_')) name.pop_back();
-    if (!is_identifier(name, false)) name = concat({kind, name.empty() ? "" : "_", name});
-    const bool is_own =
-        is_identifier(each.name, false) && std::ranges::count(members, each.name) == 0;
+    if (!is_member_name(name)) name = concat({kind, name.empty() ? "" : "_", name});
+    const bool is_own = is_member_name(each.name) && std::ranges::count(members, each.name) == 0;
     const std::string stem = name;
     for (int number = 2; !is_own && !taken.insert(name).second; ++number)
       name = concat({stem, "_", number});

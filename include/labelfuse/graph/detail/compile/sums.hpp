@@ -253,6 +253,13 @@ inline tensor softmax(builder& build, const tensor& x, std::size_t axis) {
   return result;
 }
 
+// The largest is taken out first, so that large scores lose no digits.
+inline tensor log_softmax(builder& build, const tensor& x, std::size_t axis) {
+  const tensor shifted = apply(build, op::subtract, x, reduce(build, op::greatest, x, axis));
+  const tensor total = reduce(build, op::add, apply(build, op::exp, shifted), axis);
+  return apply(build, op::subtract, shifted, apply(build, op::log, total));
+}
+
 inline tensors lower_softmax(const site& at) {
   // Before opset 13, the axis includes those after it.
   const bool flattens = at.origin->home->opset < 13;
@@ -263,8 +270,7 @@ inline tensors lower_softmax(const site& at) {
     x.shape[axis] = product(x.shape, axis);
     x.shape.resize(axis + 1);
   }
-  x = at.is("Softmax") ? softmax(*at.build, x, axis)
-                       : apply(*at.build, op::subtract, x, log_sum_exp(*at.build, x, axis));
+  x = at.is("Softmax") ? softmax(*at.build, x, axis) : log_softmax(*at.build, x, axis);
   x.shape = at.in().shape;
   return {x};
 }
