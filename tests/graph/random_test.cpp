@@ -1,4 +1,3 @@
-#include <cstdlib>
 #include <exception>
 #include <optional>
 #include <set>
@@ -14,12 +13,6 @@ namespace {
 
 using namespace support;
 using labelfuse::semantics;
-
-// LABELFUSE_SEEDS asks for a longer search.
-unsigned seed_count(unsigned usual) {
-  const char* wanted = std::getenv("LABELFUSE_SEEDS");
-  return wanted != nullptr ? static_cast<unsigned>(std::stoul(wanted)) : usual;
-}
 
 TEST_CASE("random chains keep their answers" * needs_runtime()) {
   using enum data_type;

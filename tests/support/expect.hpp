@@ -41,6 +41,12 @@ inline fs::path pipelines() {
 }
 inline auto needs_pipelines() { return doctest::skip(!has_runtime || pipelines().empty()); }
 
+// LABELFUSE_SEEDS asks for a longer search.
+inline unsigned seed_count(unsigned usual) {
+  const char* wanted = std::getenv("LABELFUSE_SEEDS");
+  return wanted != nullptr ? static_cast<unsigned>(std::stoul(wanted)) : usual;
+}
+
 template <class Action>
 auto unless_it_fails(const Action& action) -> std::optional<decltype(action())> {
   try {

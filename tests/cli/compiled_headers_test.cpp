@@ -1,0 +1,172 @@
+// Generated headers beside the predictor. One program holds them all, and prints their answers.
+
+#include <cmath>
+#include <cstdlib>
+#include <string>
+
+#include "support/agreement.hpp"
+#include "support/random_pipeline.hpp"
+#include "support/random_program.hpp"
+
+namespace compiled_headers_test {
+namespace {
+
+using namespace support;
+namespace detail = labelfuse::detail;
+using detail::concat;
+
+// Reads rows from the standard input, and answers them one by one and then together. A number is
+// its bits, and a string is its length and its bytes.
+constexpr std::string_view driver = R"(
+#include <cstdio>
+#include <cstring>
+#include <vector>
+
+[[gnu::noinline]] static long long next() {
+  long long word = 0;
+  return std::scanf("%lld", &word) == 1 ? word : -1;
+}
+[[gnu::noinline]] static void put(long long word) { std::printf("%lld ", word); }
+
+[[gnu::noinline]] static void get(std::string_view& item) {
+  static char text[1 << 20];
+  static char* end = text;
+  item = {end, static_cast<std::size_t>(next())};
+  for (std::size_t at = 0; at < item.size(); ++at) *end++ = static_cast<char>(next());
+}
+template <class T> void get(T& item) {
+  if constexpr (std::is_same_v<T, float>) item = std::bit_cast<float>(static_cast<unsigned>(next()));
+  else if constexpr (std::is_same_v<T, double>) item = std::bit_cast<double>(next());
+  else item = static_cast<T>(next());
+}
+template <class T, std::size_t N> void get(std::array<T, N>& items) { for (T& item : items) get(item); }
+
+[[gnu::noinline]] static void show(std::string_view item) {
+  put(static_cast<long long>(item.size()));
+  for (const char each : item) put(each);
+}
+template <class T> void show(T item) {
+  if constexpr (!std::is_floating_point_v<T>) put(item);
+  else put(std::isnan(item) ? -1 : std::bit_cast<long long>(static_cast<double>(item)));
+}
+template <class T, std::size_t N> void show(const std::array<T, N>& items) { for (T item : items) show(item); }
+
+template <class Row, class Result, class Get, class Show>
+void answer(Get get_row, Show show_result) {
+  static std::array<Row, 150> rows;
+  static std::array<std::optional<Result>, 150> results;
+  const auto line = [&](const std::optional<Result>& result) {
+    if (result) show_result(*result);
+    std::puts(result ? "" : "refused");
+  };
+  for (Row& row : rows) get_row(row), line(predict(row));
+  if (predict(std::span<const Row>(rows), std::span(results)) != rows.size()) return;
+  for (const auto& result : results) line(result);
+}
+)";
+constexpr int row_count = 150;
+
+std::string words_of(const raw_column& items, bool as_doubles) {
+  std::string all;
+  for (std::size_t at = 0; at < items.size(); ++at) {
+    if (items.is_text()) {
+      all += concat({items.strings[at].size(), " "});
+      for (const char each : items.strings[at]) all += concat({static_cast<int>(each), " "});
+    } else if (as_doubles && detail::is_float(items.type)) {
+      const double real = detail::to_double(items.type, items.words[at]);
+      all += concat({std::isnan(real) ? -1 : detail::to_word(real), " "});
+    } else {
+      all += concat({items.words[at], " "});
+    }
+  }
+  return all;
+}
+
+// A lambda that calls `action` on each member of a struct, whatever they are named.
+std::string for_members(std::size_t count, const char* action) {
+  std::string members;
+  std::string calls;
+  for (std::size_t at = 0; at < count; ++at) {
+    members += concat({at == 0 ? "m" : ", m", at});
+    calls += concat({action, "(m", at, "); "});
+  }
+  return concat({"[](auto& all) { auto& [", members, "] = all; ", calls, "}"});
+}
+
+struct program_of_headers {
+  template <class Graph>
+  void add(Graph graph, const std::string& name) {
+    const auto compiled = unless_it_fails([&] { return labelfuse::compile(graph.model()); });
+    if (!compiled) return;
+    ++count;
+    folder.write(name + ".hpp", compiled->to_header(name));
+    includes += concat({"#include \"", name, ".hpp\"\n"});
+    calls += concat({"  show(", name, "::input_names), show(", name,
+                     "::output_names), std::puts(\"", name, "\");\n  answer<", name, "::row, ",
+                     name, "::result>(", for_members(compiled->inputs().size(), "get"), ", ",
+                     for_members(compiled->outputs().size(), "show"), ");\n"});
+    for (const auto* ports : {&compiled->inputs(), &compiled->outputs()}) {
+      for (const labelfuse::port& each : *ports) expected += words_of(texts({each.name}), false);
+    }
+    std::string lines;
+    for (int row = 0; row < row_count; ++row) {
+      const tensors inputs = graph.inputs(1);
+      for (const labelfuse::port& each : compiled->inputs())
+        given += words_of(inputs.at(each.name).items, false);
+      const auto outputs = unless_it_fails([&] { return answers(*compiled, inputs); });
+      for (std::size_t at = 0; outputs && at < outputs->size(); ++at)
+        lines += words_of(detail::raw_of((*outputs)[at]), true);
+      lines += outputs ? "\n" : "refused\n";
+    }
+    expected += concat({name, "\n", lines, lines});
+  }
+
+  void expect_same_with(const char* flags) const {
+    INFO(std::string(flags));
+    folder.write("main.cpp", concat({includes, driver, "int main() {\n", calls, "}\n"}));
+    folder.write("rows", given);
+    const std::string command = concat(
+        {"cd '", folder.path.string(), "' && " LABELFUSE_COMPILE " ", flags,
+         " -Wall -Wextra -Werror -fno-exceptions main.cpp -o main 2>errors && ./main <rows >out"});
+    REQUIRE_MESSAGE(std::system(command.c_str()) == 0, folder.read("errors").substr(0, 4000));
+    std::istringstream wanted(expected);
+    std::istringstream printed(folder.read("out"));
+    int number = 0;
+    for (std::string want, got; std::getline(wanted, want); ++number) {
+      std::getline(printed, got);
+      if (got != want) FAIL("line ", number, " is ", got, "and not ", want);
+    }
+  }
+
+  scratch_folder folder;
+  std::string includes;
+  std::string calls;
+  std::string given;
+  std::string expected;
+  unsigned count = 0;
+};
+
+TEST_CASE("generated headers give the predictor's bits, whatever their names and flags") {
+  // Keywords, macros, the header's own names, names that become alike, and text that is code.
+  const std::vector<names> port_names{
+      {"class", "int", "co_await", "and", "nullptr", "this"},
+      {"errno", "NULL", "EOF", "NAN", "linux", "assert", "INFINITY", "SIZE_MAX"},
+      {"row", "result", "std", "predict", "input_names", "labelfuse"},
+      {"a b", "a_b", "a-b", "a_b_2", "a__b", "1st", "_", "_Upper", "__LINE__"},
+      {"*/", "x\\", "\"", "a\n#error", "?\?/", "\xff\xfe", "caf\xc3\xa9", std::string("a\0b", 3)},
+      {"M_PI", "stdin", "EDOM", "HUGE_VAL", "LABELFUSE_INLINE", "unix"}};
+  const names model_names{"row", "format", "data", "size", "step0", "result"};
+  program_of_headers program;
+  const unsigned seeds = std::max(seed_count(2000) / 300, 6U);
+  for (unsigned seed = 0; seed < seeds; ++seed) {
+    program.add(random_program(seed, port_names[seed % port_names.size()]),
+                seed < model_names.size() ? model_names[seed] : concat({"graph", seed}));
+    if (seed % 5 == 0) program.add(random_pipeline(seed), concat({"pipeline", seed}));
+  }
+  CHECK(program.count >= seeds);
+  program.expect_same_with("-O0");
+  program.expect_same_with("-O3 -march=native -std=gnu++20");
+}
+
+}  // namespace
+}  // namespace compiled_headers_test
