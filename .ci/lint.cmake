@@ -2,7 +2,7 @@
 # library, the tests and the programs. They are never linked.
 function(lint_together name)
   file(GLOB_RECURSE sources ${ARGN})
-  list(FILTER sources EXCLUDE REGEX "examples/firmware/")  # for other processors, and each defines run()
+  list(FILTER sources EXCLUDE REGEX "examples/firmware/")  # .ci/run lints those for their own processor
   set(text "")
   foreach(source IN LISTS sources)
     file(STRINGS ${source} entry REGEX "int (main|LLVMFuzzerTestOneInput)\\(")

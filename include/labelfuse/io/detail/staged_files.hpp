@@ -4,10 +4,12 @@
 
 #include <algorithm>
 #include <list>
+#include <memory>
 #include <optional>
 #include <set>
 #include <string>
 #include <system_error>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -71,13 +73,13 @@ class staged_files {
   // If a step throws, what was staged is dropped, so that no part of a set can be committed.
   template <class Step>
   void all_or_nothing(const Step& step) {
-    try {
-      step();
-    } catch (...) {
-      has_failed_ = true;
-      clear();
-      throw;
-    }
+    const auto drop = [](staged_files* files) {
+      files->has_failed_ = true;
+      files->clear();
+    };
+    std::unique_ptr<staged_files, decltype(drop)> unless_done(this, drop);
+    step();
+    std::ignore = unless_done.release();
   }
 
   // The old files step aside first. They can then be put back, and not even a power cut between two

@@ -12,9 +12,9 @@
 #include <string_view>
 #include <utility>
 
+#include "labelfuse/dynamic/detail/kernels.hpp"
 #include "labelfuse/dynamic/detail/lookup_table.hpp"
 #include "labelfuse/error.hpp"
-#include "labelfuse/proto/detail/kernels.hpp"
 #include "labelfuse/proto/detail/lists.hpp"
 #include "labelfuse/proto/detail/onnx.hpp"
 

@@ -12,9 +12,9 @@
 #include <string_view>
 #include <vector>
 
+#include "labelfuse/dynamic/detail/kernels.hpp"
 #include "labelfuse/graph/detail/edit/messages.hpp"
 #include "labelfuse/graph/detail/ir/model_index.hpp"
-#include "labelfuse/proto/detail/kernels.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
 

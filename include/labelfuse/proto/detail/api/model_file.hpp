@@ -75,13 +75,9 @@ struct model_file::parts {
     const std::vector<std::string> own = detail::external_locations(message);
     auto moved = data.carry(own, path, detail::shared::file_set_access::staged(files));
     detail::set_locations(message, moved);
-    try {
-      save_model(file, path, files);
-    } catch (...) {
-      detail::set_locations(message, own);
-      throw;
-    }
-    detail::set_locations(message, own);
+    const auto restore = [&](onnx::ModelProto* edited) { detail::set_locations(*edited, own); };
+    const std::unique_ptr<onnx::ModelProto, decltype(restore)> at_exit(&message, restore);
+    save_model(file, path, files);
     return moved;
   }
 

@@ -2,7 +2,7 @@
 
 // Encoders to nodes and models, and back.
 
-#include "labelfuse/proto/detail/kernels.hpp"
+#include "labelfuse/dynamic/detail/kernels.hpp"
 #include "labelfuse/proto/detail/read_table.hpp"
 #include "labelfuse/proto/detail/write_table.hpp"
 #include "labelfuse/proto/node.hpp"

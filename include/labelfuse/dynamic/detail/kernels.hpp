@@ -6,7 +6,7 @@
 
 #include "labelfuse/dynamic/detail/cast.hpp"
 #include "labelfuse/dynamic/detail/lookup_table.hpp"
-#include "labelfuse/proto/data_type.hpp"
+#include "labelfuse/dynamic/has_kernel.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
