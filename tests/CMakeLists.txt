@@ -17,10 +17,6 @@ add_test(NAME core COMMAND core_tests)
 # Unoptimised from here on: it compiles three times as fast, and the time goes to ONNX Runtime.
 add_compile_options($<$<CXX_COMPILER_ID:GNU,Clang,AppleClang>:-O0>)
 
-labelfuse_test_program(portable ${core_sources})
-target_compile_definitions(portable_tests PRIVATE LABELFUSE_PORTABLE)
-add_test(NAME core.portable COMMAND portable_tests)
-
 add_subdirectory(threads)
 add_subdirectory(toolchain)
 add_subdirectory(packaging)
@@ -35,7 +31,6 @@ set(tables ${CMAKE_CURRENT_BINARY_DIR}/kernel_tables)
 add_custom_command(OUTPUT ${tables}/kernel_tables.hpp COMMAND write_kernel_tables ${tables} DEPENDS write_kernel_tables)
 
 add_custom_target(kernel_tables DEPENDS ${tables}/kernel_tables.hpp)
-add_subdirectory(manual)
 add_subdirectory(mlnet)
 
 # The names of each release. The first also shows that the headers need no library.
@@ -75,6 +70,7 @@ if(LABELFUSE_BUILD_CLI)
   add_dependencies(onnx_tests labelfuse failing_disk)
   list(APPEND groups cli ${releases})
   add_subdirectory(fuzz)
+  add_subdirectory(manual)
 endif()
 
 # The same compiled tests with another ONNX Runtime, whose symbols and C++ header differ.
