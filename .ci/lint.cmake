@@ -2,8 +2,11 @@
 # library, the tests and the programs. They are never linked.
 function(lint_together name)
   file(GLOB_RECURSE sources ${ARGN})
-  list(FILTER sources EXCLUDE REGEX "examples/firmware/")  # .ci/run lints those for their own processor
+  list(FILTER sources EXCLUDE REGEX "examples/firmware/")  # .ci/run lints those for their own processors
   set(text "")
+  if(name STREQUAL lint_library)
+    set(text "#undef LABELFUSE_COMPILED\n")  # in its header-only form
+  endif()
   foreach(source IN LISTS sources)
     file(STRINGS ${source} entry REGEX "int (main|LLVMFuzzerTestOneInput)\\(")
     if(entry MATCHES "int ([A-Za-z]+)")

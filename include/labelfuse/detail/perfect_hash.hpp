@@ -48,8 +48,10 @@ constexpr key_lengths lengths_of(const Keys& keys, entry_t count) {
   key_lengths lengths{.shortest = count == 0 ? 0 : keys[0].size(), .longest = 0};
   for (entry_t entry = 0; entry < count; ++entry) {
     const std::size_t size = keys[entry].size();
+    // NOLINTBEGIN(*-use-std-min-max): a call costs steps of the compiler's budget for each key
     if (size < lengths.shortest) lengths.shortest = size;
     if (size > lengths.longest) lengths.longest = size;
+    // NOLINTEND(*-use-std-min-max)
   }
   return lengths;
 }

@@ -113,7 +113,7 @@ struct forest_rows {
 template <class T>
 constexpr std::int64_t ordered(T number) noexcept {
   using bits = std::conditional_t<sizeof(T) == 4, std::int32_t, std::int64_t>;
-  const std::int64_t raw = std::bit_cast<bits>(number);
+  const auto raw = std::int64_t{std::bit_cast<bits>(number)};
   const std::int64_t sign = raw >> 63;
   return ((raw & (std::numeric_limits<bits>::max)()) ^ sign) - sign;
 }
@@ -387,7 +387,7 @@ void predict_by_sweeps(const forest<T>& model, const forest_rows<T>& rows, std::
   constexpr std::size_t lanes = forest_shape::lanes;
   const forest_shape& shape = model.shape;
   std::uint32_t* seen = scratch + (lanes * shape.keys);
-  auto* keys = static_cast<std::byte*>(static_cast<void*>(seen + (sweep_rows * shape.scores)));
+  auto* keys = reinterpret_cast<std::byte*>(seen + (sweep_rows * shape.scores));
   for (std::size_t row = 0; row < sweep_rows; row += lanes) {
     if (row < count) find_keys<lanes>(model, rows.from(row), scratch);
     for (std::size_t key = 0; key < shape.keys; ++key) {

@@ -40,7 +40,8 @@ void change_lists(std::string_view model, spliced_bytes& out, const Change& chan
     int index = -1;
     return out.change_fields(bytes, [&](const wire_field& field) {
       if (field.number != onnx::NodeProto::kAttributeFieldNumber) return false;
-      return change(field.payload, list_place{node, ++index, false}) ||
+      ++index;
+      return change(field.payload, list_place{node, index, false}) ||
              out.change_only_field(field.payload, attribute::kTFieldNumber,
                                    [&](std::string_view tensor) {
                                      return change(tensor, list_place{node, index, true});

@@ -64,6 +64,7 @@ LABELFUSE_FUNCTION std::optional<any_column> rewriter::constant_items(
   return items != nullptr ? std::optional(detail::to_any_column(*items)) : std::nullopt;
 }
 
+// NOLINTBEGIN(*-make-member-function-const): they change the graph behind the pointer
 LABELFUSE_FUNCTION std::string rewriter::add_constant(const any_column& items,
                                                       const std::vector<std::int64_t>& shape) {
   return detail::edit_of(*this).add_constant(detail::raw_of(items), shape).name;
@@ -103,5 +104,6 @@ LABELFUSE_FUNCTION void rewriter::replace(const any_encoder& source, const std::
 LABELFUSE_FUNCTION void rewriter::decline(std::string reason) {
   detail::edit_of(*this).decline(std::move(reason));
 }
+// NOLINTEND(*-make-member-function-const)
 
 }  // namespace labelfuse

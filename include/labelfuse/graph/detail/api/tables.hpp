@@ -93,7 +93,7 @@ LABELFUSE_FUNCTION data_type output_type(model_view model, std::string_view outp
   return detail::element_type_of(*detail::column_map(index).find(output).tensor);
 }
 
-LABELFUSE_FUNCTION detach_report detach_tables(model_ref model, optimize_options options) {
+LABELFUSE_FUNCTION detach_report detach_tables(model_ref model, const optimize_options& options) {
   std::vector<std::string> already_fused = detail::describe_fused_tables(model);
   // Each column keeps a table of its own, with all of its keys.
   detail::driver fusing(model, detail::builtin_rules(), options,

@@ -73,6 +73,7 @@ class column_survey {
     if (width <= 1 || width > most_columns_traced || paths_.trace(tensor, {}))
       return {std::nullopt};
     std::vector<row_position> positions;
+    positions.reserve(static_cast<std::size_t>(width));
     for (std::int64_t at = 0; at < width; ++at) positions.emplace_back(at);
     return positions;
   }

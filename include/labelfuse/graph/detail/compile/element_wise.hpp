@@ -21,6 +21,7 @@ inline tensor in_slots(builder& build, op code, const std::vector<const tensor*>
   std::vector<elements> lists;
   std::vector<const elements*> pointers;
   lists.reserve(operands.size());
+  pointers.reserve(operands.size());
   for (const tensor* each : operands)
     pointers.push_back(&lists.emplace_back(spread(*each, result.shape)));
   result.type = is_comparison(code) ? data_type::boolean : type;

@@ -69,8 +69,9 @@ class forest_layout {
           put(place, {trees_.tests[test].bound, static_cast<std::uint32_t>(place * node_words), 0});
           continue;
         }
-        if (!laid_[test]) laid_[test] = add_chain(chain_from(test));
-        put(place, *laid_[test]);
+        std::optional<node_record>& laid = laid_[test];
+        if (!laid) laid = add_chain(chain_from(test));
+        put(place, *laid);
       }
     }
   }

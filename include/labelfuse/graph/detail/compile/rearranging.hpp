@@ -39,8 +39,8 @@ inline tensors lower_reshape(const site& at) {
     const bool copies = given == 0 && at.integer("allowzero", 0) == 0 && axis < x.rank();
     if (given < 0) open = axis;
     if (copies && axis == x.row_axis) result.row_axis = axis;
-    result.shape.push_back(copies ? x.shape[axis]
-                                  : static_cast<std::size_t>(given < 0 ? 1 : given));
+    const auto extent = static_cast<std::size_t>(given < 0 ? 1 : given);
+    result.shape.push_back(copies ? x.shape[axis] : extent);
   }
   if (open && product(result.shape) != 0)
     result.shape[*open] = x.items.size() / product(result.shape);

@@ -73,7 +73,7 @@ inline attempt<linear_weights> sum_support_vectors(const node& svm, std::size_t 
     for (std::size_t high = low + 1; high < classes; ++high) {
       sums.resize(sums.size() + width);
       add(low, high - 1);
-      add(high, low);
+      add(/*own=*/high, /*rival=*/low);  // NOLINT(*-suspicious-call-argument)
     }
   }
   return linear_weights{.items = column_of(sums), .width = width, .outputs = scores};
