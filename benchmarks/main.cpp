@@ -40,6 +40,7 @@ int main(int argc, char** argv) try {
   if (run_as_peer(arguments)) return 0;
   bench::add_table_benchmarks();
   bench::add_static_benchmarks();
+  bench::add_pipeline_benchmarks(arguments);
   bench::add_model_benchmarks(arguments);
   return benchmark::RunSpecifiedBenchmarks() > 0 ? 0 : 1;
 } catch (const std::exception& problem) {

@@ -100,6 +100,7 @@ inline std::size_t rounds_for(std::size_t items) {
 
 void add_table_benchmarks();
 void add_static_benchmarks();
+void add_pipeline_benchmarks(const std::vector<std::string>& folders);
 void add_model_benchmarks(const std::vector<std::string>& folders);
 
 }  // namespace bench

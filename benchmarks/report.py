@@ -32,7 +32,9 @@ def read_races(path: Path) -> list[Race]:
             peer: round(time / times[first], 2) for peer, time in times.items() if peer != first
         }
         memory = {
-            key: round(value) for key, value in run.items() if key.startswith(("MB:", "bytes:"))
+            key: round(value)
+            for key, value in run.items()
+            if key.startswith(("MB:", "bytes:", "kB on disk:"))
         }
         if "error" in run:
             memory["largest difference"] = float(f"{run['error']:.0e}")

@@ -106,6 +106,8 @@ def cases() -> dict[str, Case]:
         "small_logistic": Case(SMALL, logistic()),
         "small_logistic_tensor": Case(SMALL, logistic()),
         "small_forest": Case(SMALL, forest(), rows=1000),
+        "small_lightgbm": Case(SMALL, [LGBMClassifier(n_jobs=1, verbose=-1)]),
+        "small_xgboost": Case(SMALL, [XGBClassifier(n_jobs=1)], dense),
         "tiny_forest": Case(TINY, forest(), rows=1000),
         "drop_first_logistic": Case(SMALL, logistic(), OneHotEncoder(drop="first")),
         "rare_logistic": Case(
