@@ -17,6 +17,10 @@ from ._frames import Frame, is_frame, loose_name, values_of
 Items = Array | tuple[list[ColumnReader], str]
 
 
+def _long_axes(shape: tuple[int, ...]) -> list[int]:
+    return [extent for extent in shape if extent != 1]
+
+
 class Input:
     def __init__(self, name: str, type: str, shape: list[int], is_used: bool) -> None:
         self.name = name
@@ -25,12 +29,12 @@ class Input:
         self.is_used = is_used
         self._row_shapes = [(self.width,), tuple(extent for extent in shape if extent >= 0)]
 
-    def read(self, given: object) -> tuple[Items, int]:
-        """The items, and the number of rows."""
+    def read(self, given: object, *, is_column: bool) -> tuple[Items, int]:
+        """The items, and the number of rows. A flat column is never taken for one wide row."""
         columns = frame_columns(given)
         if columns is None:
             items, shape = self._read(given, self.name)
-            return items, self._rows_in(shape)
+            return items, self._rows_in(shape, is_column)
         if len(columns) != self.width:
             raise Error(
                 f"the input {self.name!r} takes {self.width} columns, and the frame has "
@@ -50,14 +54,14 @@ class Input:
         ]
         return np.stack(arrays, axis=1), shapes[0][0]
 
-    def _rows_in(self, shape: tuple[int, ...]) -> int:
-        if shape and math.prod(shape[1:]) == self.width:
+    def _rows_in(self, shape: tuple[int, ...], is_column: bool) -> int:
+        if shape and _long_axes(shape[1:]) in map(_long_axes, self._row_shapes):
             return shape[0]
-        if shape in self._row_shapes or (not shape and self.width == 1):
+        if (shape in self._row_shapes and not is_column) or (not shape and self.width == 1):
             return 1
-        raise Error(
-            f"the input {self.name!r} takes rows of {self.width}, not an array of shape {shape}"
-        )
+        row = " by ".join(map(str, _long_axes(self._row_shapes[1]))) or "1"
+        what = "a column" if is_column else "an array"
+        raise Error(f"the input {self.name!r} takes rows of {row}, not {what} of shape {shape}")
 
     def _read(self, given: Any, name: str) -> tuple[Items, tuple[int, ...]]:  # noqa: ANN401
         dtype = getattr(given, "dtype", None)
@@ -72,7 +76,13 @@ class Input:
             raise Error(f"in {name!r}, {problem}") from None
         if self.dtype.hasobject:
             if len(reader) and not reader.holds_strings():
-                raise Error(f"the input {name!r} takes strings, not numbers; convert them")
+                # pandas makes floats of a column that has only blanks.
+                items = values_of(given).astype(object)
+                if not all(item is None or item != item for item in items.flat):
+                    raise Error(f"the input {name!r} takes strings, not numbers; convert them")
+                return items.reshape(shape), shape
+            if isinstance(given, list | tuple):  # The reader does not tell NaN from None.
+                return values_of(given), shape
             # The text that ONNX Runtime would make of the null in `column.to_numpy()`.
             return ([reader], "nan" if hasattr(given, "isna") else "None"), shape
         numbers, is_missing = reader.to_numpy()
@@ -104,10 +114,10 @@ class Input:
         return numbers
 
 
-def _given_for(feed: object, inputs: list[Input]) -> list[Any]:
-    """Each input's own part of the feed, or None if it is not needed."""
+def _given_for(feed: object, inputs: list[Input]) -> list[tuple[Any, bool]]:
+    """Each input's part of the feed, or None if it is not needed, and whether it is a column."""
     if len(inputs) == 1 and not is_frame(feed):
-        return [feed]
+        return [(feed, False)]
     frame = Frame(feed, "the feed")
 
     def own_name(input: Input) -> str | None:
@@ -116,15 +126,23 @@ def _given_for(feed: object, inputs: list[Input]) -> list[Any]:
         others = {each.name for each in inputs}
         wanted = loose_name(input.name)
         alike = [name for name in frame.names if loose_name(name) == wanted and name not in others]
-        return alike[0] if len(alike) == 1 else None
+        rivals = [name for name in others if loose_name(name) == wanted and name not in frame]
+        return alike[0] if len(alike) == len(rivals) == 1 else None
 
     names = [own_name(each) for each in inputs]
-    if names == [None] and not isinstance(feed, Mapping):
-        return [feed]
+    is_dict = isinstance(feed, Mapping)
+    if len(inputs) == 1 and not is_dict:
+        # One of a matrix's columns may have the name of the whole, as in x, y and z for X.
+        could_be_whole = len(frame.names) == inputs[0].width > 1
+        if names[0] is None or (could_be_whole and len(read_array(frame[names[0]])[1]) == 1):
+            return [(feed, False)]
     # With no input in use, any that is given still tells the number of rows.
     needs_none = not any(each.is_used for each in inputs)
     return [
-        frame[name or each.name] if each.is_used or (needs_none and name) else None
+        (
+            frame[name or each.name] if each.is_used or (needs_none and name) else None,
+            not is_dict or name != each.name,
+        )
         for each, name in zip(inputs, names, strict=True)
     ]
 
@@ -133,11 +151,11 @@ def read_inputs(feed: object, inputs: list[Input]) -> tuple[list[Items | None], 
     """The items of each input that is needed, and the number of rows."""
     all_items: list[Items | None] = []
     names_by_rows: dict[int, str] = {}
-    for input, given in zip(inputs, _given_for(feed, inputs), strict=True):
+    for input, (given, is_column) in zip(inputs, _given_for(feed, inputs), strict=True):
         if given is None and not input.is_used:
             all_items.append(None)
             continue
-        items, rows = input.read(given)
+        items, rows = input.read(given, is_column=is_column)
         all_items.append(items)
         names_by_rows.setdefault(rows, input.name)
     if len(names_by_rows) > 1:

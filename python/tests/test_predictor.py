@@ -131,11 +131,43 @@ def test_a_frame_can_be_the_one_matrix(form):
         echo("FLOAT", [None, 3]).run(None, numbers)
 
 
+@pytest.mark.parametrize("form", [pd.DataFrame, pl.DataFrame, pa.table])
+@pytest.mark.parametrize("name", ["x", "X"])
+def test_a_column_with_the_name_of_the_matrix_is_not_a_row(form, name):
+    predictor = echo("FLOAT", [None, 2], name)
+    assert lists(predictor.run(None, form({"x": [1, 2], "y": [3, 4]}))) == [[[1, 3], [2, 4]]]
+    with pytest.raises(labelfuse.Error, match=r"rows of 2, not a column of shape \(2,\)"):
+        predictor.run(None, form({"x": [1, 2]}))
+
+
+def test_a_matrix_by_name():
+    predictor, rows = echo("FLOAT", [None, 2], "X"), [[1, 2], [3, 4]]
+    assert lists(predictor.run(None, pl.DataFrame({"X": rows, "id": [7, 8]}))) == [rows]
+    assert lists(predictor.run(None, {"X": [1, 2]})) == [[[1, 2]]]
+    with pytest.raises(labelfuse.Error, match="rows of 2, not a column"):
+        predictor.run(None, {"x": [1, 2], "y": [3, 4]})
+
+
+def test_swapped_axes_are_refused():
+    with pytest.raises(labelfuse.Error, match=r"rows of 2 by 3, not .* \(1, 3, 2\)"):
+        echo("FLOAT", [None, 2, 3]).run(None, np.ones((1, 3, 2)))
+
+
+def test_one_column_does_not_feed_two_inputs():
+    nodes = [helper.make_node("Sub", ["Age", "AGE"], ["y"])]
+    model = model_of(nodes, {"Age": "FLOAT", "AGE": "FLOAT"}, {"y": "FLOAT"})
+    with pytest.raises(labelfuse.Error, match="no column 'Age'"):
+        labelfuse.compile(model).run(None, {"age": [1]})
+
+
 def test_nulls_are_what_the_runtime_would_be_fed():
     texts, floats = echo("STRING", [None]), echo("FLOAT", [None])
     assert lists(texts.run(None, np.array([None, np.nan, 3], object))) == [["None", "nan", "3"]]
     assert lists(texts.run(None, pd.Series(["a", None], dtype="category"))) == [["a", "nan"]]
     assert lists(texts.run(None, pl.Series(["a", None]))) == [["a", "None"]]
+    assert lists(texts.run(None, ["a", np.nan, None])) == [["a", "nan", "None"]]
+    for blank in pd.Series([np.nan]), [np.nan], {"x": np.nan}:
+        assert lists(texts.run(None, blank)) == [["nan"]]
     for column in pl.Series([1, None]), [1, None], np.ma.array(np.float32([1, 2]), mask=[0, 1]):
         np.testing.assert_array_equal(floats.run(None, {"x": column})[0], [1, np.nan])
 
