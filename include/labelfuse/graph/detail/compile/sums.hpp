@@ -275,17 +275,27 @@ inline tensors lower_softmax(const site& at) {
   return {x};
 }
 
+// ONNX Runtime takes the root of each square's share, so a square that overflows gives NaN.
+inline tensor to_unit_length(builder& build, const tensor& x, std::size_t axis) {
+  const tensor zero = scalar(x.type, 0);
+  const tensor squares = apply(build, op::multiply, x, x);
+  const tensor total = reduce(build, op::add, squares, axis);
+  const tensor roots = apply(build, op::sqrt, apply(build, op::divide, squares, total));
+  const tensor is_negative = apply(build, op::less, x, zero);
+  const tensor scaled = select(build, is_negative, apply(build, op::negate, roots), roots);
+  return select(build, apply(build, op::equal, total, zero), x, scaled);
+}
+
 // A line whose norm is zero stays as it is.
 inline tensors lower_normalizer(const site& at) {
   builder& build = *at.build;
   const tensor x = cast(build, at.in(), data_type::float32);
   const std::size_t axis = x.axis(-1);
   const std::string kind = at.text("norm", "MAX");
+  if (kind == "L2") return {to_unit_length(build, x, axis)};
   tensor norm;
   if (kind == "L1") {
     norm = reduce(build, op::add, apply(build, op::absolute, x), axis);
-  } else if (kind == "L2") {
-    norm = apply(build, op::sqrt, reduce(build, op::add, apply(build, op::multiply, x, x), axis));
   } else {
     // ONNX Runtime's maximum passes over NaN.
     const tensor lowest = number(x.type, std::numeric_limits<float>::lowest());
