@@ -20,7 +20,7 @@ function(lint_together name)
   file(CONFIGURE OUTPUT ${name}.cpp CONTENT "@text@" @ONLY)
   add_library(${name} OBJECT EXCLUDE_FROM_ALL ${PROJECT_BINARY_DIR}/${name}.cpp)
   foreach(program IN ITEMS labelfuse labelfuse_benchmarks labelfuse_support onnx_tests bare generated_header
-                           compiled_model detached_tables)
+                           compiled_model detached_tables embeddings)
     target_include_directories(${name} PRIVATE $<TARGET_PROPERTY:${program},INCLUDE_DIRECTORIES>)
     target_compile_definitions(${name} PRIVATE $<TARGET_PROPERTY:${program},COMPILE_DEFINITIONS>)
   endforeach()

@@ -206,7 +206,7 @@ struct overlapping_tables {
 
   // A digest of a table's answers.
   template <class Answer>
-  std::uint64_t answers(const Answer& answer) const {
+  [[nodiscard]] std::uint64_t answers(const Answer& answer) const {
     std::vector<number> found;
     for (const K& query : queries) found.push_back(answer(query));
     return digest(found);

@@ -87,7 +87,7 @@ def coverage(
 def _wanted(
     model: _core.Model, chosen: list[str] | None, mapped: Iterable[str]
 ) -> list[tuple[ColumnInfo, _core.Column]]:
-    found = [(ColumnInfo._of(each), each) for each in _core.logged_columns(model)]
+    found = [(ColumnInfo._of(each), each) for each in _core.coverage_columns(model)]
     if not found:
         raise Error("the model looks up none of its input columns", code="not_found")
     if chosen == []:

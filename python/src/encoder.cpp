@@ -63,8 +63,8 @@ class key_positions {
     const auto copy_as = [&]<class Bits>(Bits /*zero*/) {
       if (out.itemsize() != sizeof(Bits)) return;
       const auto* by_position = static_cast<const Bits*>(answers.data());
-      transform(keys, std::span(static_cast<Bits*>(out.data()), out.size()),
-                [by_position](std::int64_t position) { return by_position[position]; });
+      this->transform(keys, std::span(static_cast<Bits*>(out.data()), out.size()),
+                      [by_position](std::int64_t position) { return by_position[position]; });
     };
     copy_as(std::uint8_t{});
     copy_as(std::uint16_t{});

@@ -27,7 +27,7 @@ void append_items(const item_array array, position_span positions, item_block& b
   Item* to = items.data();
   for (const std::size_t position : positions) {
     if (array.is_null(position)) {
-      block.missing.push_back(std::size_t{row});
+      block.missing.push_back(row);
     } else {
       to[row] = read(array, array.offset + position);
     }

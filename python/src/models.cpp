@@ -234,7 +234,7 @@ void bind_tables(nb::class_<model_file>& model) {
           "splice_before",
           [](model_file& file, std::string_view input, table_ref table,
              const maybe_item& fallback) {
-            const before_options chosen{.fallback = only_item(fallback)};
+            const splice_options chosen{.fallback = only_item(fallback)};
             return without_gil([&] { return splice_before(file, input, table, chosen).warnings; });
           },
           nb::arg(), nb::arg(), nb::arg().none())

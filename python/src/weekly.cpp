@@ -109,7 +109,8 @@ void bind_weekly(nb::module_& core) {
   const nb::call_guard<nb::gil_scoped_release> no_gil;
   nb::class_<column_info>(core, "Column").def("fields", &column_fields).def("cover", &cover_column);
   core.def("columns", [](const model_file& file) { return columns(file); }, no_gil);
-  core.def("logged_columns", [](const model_file& file) { return logged_columns(file); }, no_gil);
+  core.def(
+      "coverage_columns", [](const model_file& file) { return coverage_columns(file); }, no_gil);
   core.def("known_key", &known_item);
   core.def("diff", &diff_models);
 }

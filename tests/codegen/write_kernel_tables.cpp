@@ -9,6 +9,7 @@
 #include "labelfuse/proto.hpp"
 #include "support/graph_builder.hpp"
 
+namespace write_kernel_tables {
 namespace {
 
 using namespace support;
@@ -61,9 +62,10 @@ void write_all(const std::filesystem::path& folder) {
 }
 
 }  // namespace
+}  // namespace write_kernel_tables
 
 int main(int argc, char** argv) try {
-  write_all(argc > 1 ? argv[1] : ".");
+  write_kernel_tables::write_all(argc > 1 ? argv[1] : ".");
 } catch (const std::exception& problem) {
   std::cerr << problem.what() << '\n';
   return 1;

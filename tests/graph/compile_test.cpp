@@ -55,7 +55,7 @@ struct sample : graph_builder {
               {op("ml.OneHotEncoder", {"s"}, {{"cats_strings", keys}, {"zeros", zeros}})});
   }
   std::string features() { return concat({one_hot(), "x"}); }  // 17 of them
-  raw_column coefficients(std::size_t count) {
+  static raw_column coefficients(std::size_t count) {
     return detail::make_words(real, count,
                               [](std::size_t at) { return std::cos(static_cast<float>(at)) / 9; });
   }
@@ -191,6 +191,8 @@ TEST_CASE("compiled sums and links are within rounding of the runtime's" * needs
     expect_outputs(real, 1e-6, [&](sample& g) {
       return names{g.op("ml.Normalizer", {"x"}, {{"norm", norm}})};
     });
+  expect_outputs(real, 1e-6,
+                 [](sample& g) { return names{g.op("ml.Normalizer", {"odd"}, {{"norm", "L2"}})}; });
   for (const char* type : {"ArgMax", "ArgMin"}) {
     expect_outputs(whole, 0, [&](sample& g) {
       return names{g.op(type, {"x"}, {{"axis", 1}}),

@@ -168,11 +168,12 @@ class random_trees {
     lists_["leaf_targetids"] = lists_["ids"];
     for (const char* name : {"ids", "treeids", "nodeids", "nodes_treeids", "nodes_nodeids"})
       lists_.erase(name);
-    std::vector<support::attr> made{tensor_named("nodes_modes", column_of(modes_)),
-                                    tensor_named("nodes_splits", column_of(thresholds_)),
-                                    tensor_named("leaf_weights", column_of(weights_)),
-                                    {"aggregate_function", std::int64_t{below(4)}},
-                                    {"post_transform", std::int64_t{below(2) * below(5)}}};
+    std::vector<support::attr> made{
+        tensor_named("nodes_modes", labelfuse::detail::column_of(modes_)),
+        tensor_named("nodes_splits", column_of(thresholds_)),
+        tensor_named("leaf_weights", column_of(weights_)),
+        {"aggregate_function", std::int64_t{below(4)}},
+        {"post_transform", std::int64_t{below(2) * below(5)}}};
     if (!members_.empty()) made.push_back(tensor_named("membership_values", column_of(members_)));
     return made;
   }
@@ -251,7 +252,7 @@ bool matches_runtime(unsigned seed) {
   const support::tensors wanted =
       support::session(model).run({{"x", {{rows, std::ssize(trees.features)}, column_of(matrix)}}});
 
-  const forest<T> compiled = made->data.template view<T>();
+  const auto compiled = made->data.template view<T>();
   const std::size_t width = compiled.shape.scores;
   for (const std::size_t batch : {rows, std::size_t{21}, std::size_t{1}}) {
     std::vector<T> scores(rows * width);
@@ -290,9 +291,9 @@ TEST_CASE("compiled random ensembles give ONNX Runtime's scores and labels" *
   const char* wanted = std::getenv("LABELFUSE_SEEDS");
   const unsigned seeds = wanted != nullptr ? static_cast<unsigned>(std::stoul(wanted)) : 400;
   unsigned compiled = 0;
-  for (unsigned seed = 0; seed < seeds; ++seed)
-    compiled +=
-        (seed % 3 == 0 ? matches_runtime<double>(seed) : matches_runtime<float>(seed)) ? 1U : 0U;
+  for (unsigned seed = 0; seed < seeds; ++seed) {
+    if (seed % 3 == 0 ? matches_runtime<double>(seed) : matches_runtime<float>(seed)) ++compiled;
+  }
   CHECK(compiled > seeds * 9 / 10);
 }
 

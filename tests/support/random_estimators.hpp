@@ -31,7 +31,7 @@ class random_estimators {
     const std::string first = all.add_to(*graph_, matrix_);
     onnx::NodeProto& node = graph_->last();
     if (random_->one_in(2)) {
-      const auto how = random_->one_of<const char*>({"SUM", "SUM", "AVERAGE", "MIN", "MAX"});
+      const auto* const how = random_->one_of<const char*>({"SUM", "SUM", "AVERAGE", "MIN", "MAX"});
       *node.add_attribute() = attr("aggregate_function", how).proto;
       return {first, ""};
     }

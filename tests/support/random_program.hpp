@@ -13,6 +13,7 @@
 #include <utility>
 #include <vector>
 
+#include "labelfuse/graph/detail/ir/shapes.hpp"
 #include "support/random_estimators.hpp"
 #include "support/random_sources.hpp"
 
@@ -26,7 +27,7 @@ class random_program : random_values {
   explicit random_program(unsigned seed, names port_names = {})
       : random_values(seed), port_names_(std::move(port_names)) {
     for (const data_type type : {string, int64, float32, one_of<data_type>({float64, int32})}) {
-      const std::int64_t width = one_of<std::int64_t>({1, 1, 2, 5});
+      const auto width = one_of<std::int64_t>({1, 1, 2, 5});
       inputs_.push_back({graph_.input(port_name(), type, shape{-1, width}), type, width});
     }
     made_ = inputs_;

@@ -53,9 +53,9 @@ class random_readers {
   }
 
   std::string k_means() {
-    const std::string squares =
-        graph_->opset < 18 ? graph_->op("ReduceSumSquare", {matrix_}, {{"axes", ints({1})}})
-                           : graph_->op("ReduceSumSquare", {matrix_, graph_->list({1})});
+    std::string squares = graph_->opset < 18
+                              ? graph_->op("ReduceSumSquare", {matrix_}, {{"axes", ints({1})}})
+                              : graph_->op("ReduceSumSquare", {matrix_, graph_->list({1})});
     if (random_->one_in(4)) return squares;
     const std::string products =
         graph_->op("Gemm", {matrix_, constant({random_->between(2, 4), width_})},

@@ -97,7 +97,7 @@ class covering : public command {
     const std::string separators = separators_for(separator_);
     if (input == "-" && log_ == "-")
       throw CLI::ValidationError("LOG", "only one file can come from standard input");
-    const std::vector<column_info> wanted = wanted_columns(logged_columns(load()));
+    const std::vector<column_info> wanted = wanted_columns(coverage_columns(load()));
     std::vector<column_coverage> results;
     try {
       results = count(wanted, separators);

@@ -38,8 +38,8 @@ struct column_coverage {
 /// The `columns`, as a log has them: a DictVectorizer's keys "city=Oslo" and "city=Rome" make a
 /// column `city`, and its numeric features make none. Throws as `columns`.
 ///
-///     for (const column_info& each : logged_columns(model)) counters.emplace_back(each);
-LABELFUSE_FUNCTION std::vector<column_info> logged_columns(model_view model);
+///     for (const column_info& each : coverage_columns(model)) counters.emplace_back(each);
+LABELFUSE_FUNCTION std::vector<column_info> coverage_columns(model_view model);
 
 /// Counts one column's unknown values, a batch at a time. It keeps one count for each different
 /// unknown value, and nothing else.
@@ -73,7 +73,7 @@ class coverage_counter {
   std::unordered_map<std::string, std::uint64_t> unknown_;  // by their text
 };
 
-/// Counts the unknown values in data that is in memory, for each of the `logged_columns`.
+/// Counts the unknown values in data that is in memory, for each of the `coverage_columns`.
 /// Throws `error` if the data lacks one of those, and then lists the names that it has.
 ///
 ///     double share = coverage(model, {{"colour", {"red", "teal"}}})[0].share();

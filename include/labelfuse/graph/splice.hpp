@@ -13,12 +13,12 @@ namespace labelfuse {
 
 /// The input keeps its name and shape, and takes the table's keys in place of its values.
 /// The table is fused with an encoder that it meets. It also throws if a later node would fail on a
-/// value. A default that nobody chose never reads an embedding's last row: see `before_options`.
+/// value. A default that nobody chose never reads an embedding's last row: see `splice_options`.
 ///
 ///     splice_before(model, "size", any_encoder({"S", "M"}, {0, 1}, -1), {.fallback = 0});
 LABELFUSE_FUNCTION splice_report splice_before(model_ref model, std::string_view input,
                                                const any_encoder& table,
-                                               const before_options& options = {});
+                                               const splice_options& options = {});
 
 /// The output, by its full or its column name, gives the table's values in place of its keys. Its
 /// slot names stay, and its key values go. The table is fused with an encoder that it meets.

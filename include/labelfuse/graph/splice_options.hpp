@@ -10,7 +10,7 @@
 
 namespace labelfuse {
 
-struct before_options {
+struct splice_options {
   /// What unknown keys give, in place of the table's own fallback. Without it, a fallback of -1, -0
   /// or "_Unused" counts as one that nobody chose. If that would index an embedding, the embedding
   /// gets a last row of zeros for it, or else the splice is refused.

@@ -48,7 +48,7 @@ inline std::vector<column_info> features_of(const column_info& dictionary) {
 
 }  // namespace detail::inline LABELFUSE_BUILD
 
-LABELFUSE_FUNCTION std::vector<column_info> logged_columns(model_view model) {
+LABELFUSE_FUNCTION std::vector<column_info> coverage_columns(model_view model) {
   std::vector<column_info> all;
   for (const column_info& each : columns(model)) {
     const auto features = each.is_map ? detail::features_of(each) : std::vector<column_info>();
@@ -140,7 +140,7 @@ LABELFUSE_FUNCTION std::vector<column_coverage> coverage(
   names.reserve(data.size());
   for (const auto& each : data) names.push_back(each.first);
   std::vector<column_coverage> all;
-  for (const column_info& each : logged_columns(model)) {
+  for (const column_info& each : coverage_columns(model)) {
     const auto place =
         static_cast<std::size_t>(std::ranges::find(names, each.name) - names.begin());
     if (place == names.size()) {

@@ -50,7 +50,7 @@ LABELFUSE_FUNCTION any_encoder find_fused_encoder(model_ref model, std::string_v
 
 LABELFUSE_FUNCTION splice_report splice_before(model_ref model, std::string_view input,
                                                const any_encoder& table,
-                                               const before_options& options) {
+                                               const splice_options& options) {
   splice_report report = detail::attach_before(
       model, detail::table_of(table), input,
       options.fallback ? detail::raw_of(*options.fallback) : detail::raw_column(),
