@@ -42,6 +42,9 @@ struct annotation<Item, std::dynamic_extent> {
 };
 
 /// The table from position to item, which keeps order and repeats; static if the annotation is.
+/// Throws `error` past `max_entries`.
+///
+///     auto name_of = to_table(annotation<>{"Score", "SlotNames", {"cat", "dog"}}, "?");
 template <table_value Item, std::size_t N>
 LABELFUSE_API constexpr auto to_table(
     const annotation<Item, N>& note,
@@ -59,6 +62,9 @@ LABELFUSE_API constexpr auto to_table(
 }
 
 /// The inverse of `to_table`. Throws `error` unless the keys are 0, 1, 2, ... in some order.
+///
+///     encoder<std::int64_t, std::string> classes({0, 1}, {"cat", "dog"}, "?");
+///     annotation<> names = to_annotation("Score", slot_names, classes);
 template <table Table>
   requires std::same_as<typename Table::key_type, std::int64_t>
 LABELFUSE_API constexpr auto to_annotation(std::string_view column, std::string_view kind,

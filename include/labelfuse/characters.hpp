@@ -14,6 +14,8 @@ namespace labelfuse {
 
 /// Numbers the characters of a UTF-8 `alphabet`. Each key is one character, as a string.
 /// Throws `error` on invalid UTF-8, a repeated character, or a code that does not fit V.
+///
+///     int second = make_character_encoder<int>("abc", {.base = 0, .markers = false})("b");
 template <code_type V = std::uint16_t>
 LABELFUSE_API encoder<std::string, V> make_character_encoder(
     std::string_view alphabet, const character_options<V>& options = {}) {
@@ -28,6 +30,8 @@ LABELFUSE_API encoder<std::string, V> make_character_encoder(
 ///
 /// As in its exports, U+FFFD has the code of the first surrogate. NUL is its missing key: the code
 /// below a positive base, and otherwise padding. Throws `error` if a code does not fit V.
+///
+///     std::uint16_t code = make_mlnet_character_encoder()("a");
 template <code_type V = std::uint16_t>
 LABELFUSE_API encoder<std::string, V> make_mlnet_character_encoder(
     const character_options<V>& options = {}) {

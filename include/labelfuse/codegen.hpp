@@ -213,6 +213,8 @@ class header_writer {
 /// `source`. Its index is computed here, so it compiles quickly at any size. The same table always
 /// gives the same text. Throws `error` unless `name` is an identifier. Keys and values are strings
 /// or numbers; a value may also be a `std::array` of those, such as an embedding.
+///
+///     std::string header = generate_header(codes, "colour_codes");
 template <table Table>
   requires detail::generatable<typename Table::key_type> &&
            detail::generatable_value<typename Table::value_type>

@@ -48,6 +48,8 @@ class encoder {
   /// From two ranges or braced lists. A `std::vector` of non-strings that is moved in is kept.
   /// Throws `error` on unequal sizes, a number that does not fit, a repeated key under `reject`,
   /// and past `max_entries`.
+  ///
+  ///     encoder<std::string, int> sizes({"S", "M"}, {36, 38}, -1);
   template <detail::range_of<K> Keys = std::initializer_list<detail::listed_t<K>>,
             detail::range_of<V> Values = std::initializer_list<detail::listed_t<V>>>
   LABELFUSE_API encoder(Keys&& keys, Values&& values, const detail::fallback_t<V>& fallback,
@@ -58,6 +60,8 @@ class encoder {
   }
 
   /// From a map, or a range or braced list of pairs. Throws as above.
+  ///
+  ///     encoder<std::string, int> sizes({{"S", 36}, {"M", 38}}, -1);
   template <detail::range_of_pairs<K, V> Pairs = std::initializer_list<listed_pair>>
   LABELFUSE_API encoder(Pairs&& pairs, const detail::fallback_t<V>& fallback,
                         on_repeat policy = on_repeat::reject)
@@ -86,7 +90,9 @@ class encoder {
   encoder& operator=(const encoder&) = default;
   ~encoder() = default;
 
-  /// The value of `key`, or the fallback.
+  /// The value of `key`, or the fallback. No lookup throws, unless your own key or value type does.
+  ///
+  ///     int code = codes("teal");
   LABELFUSE_API LABELFUSE_INLINE detail::reference_t<V> operator()(detail::query_t<K> key) const& {
     return values_[entry_of(key)];
   }
@@ -100,6 +106,8 @@ class encoder {
   }
 
   /// The value of `key`, or nothing if it is unknown.
+  ///
+  ///     if (const std::optional<int> code = codes.find("teal")) std::cout << *code;
   LABELFUSE_API [[nodiscard]] std::optional<value_view> find(detail::query_t<K> key) const& {
     const detail::entry_t entry = entry_of(key);
     return entry == detail::no_entry ? std::nullopt
@@ -119,6 +127,9 @@ class encoder {
 
   /// Sets `outputs[i] = (*this)(inputs[i])`, several times as fast as a loop on a large table.
   /// The two may be the same range. Throws `error` if their sizes differ.
+  ///
+  ///     std::vector<int> found(words.size());
+  ///     codes.apply(words, found, threads{2});
   template <detail::batch_input<K> Inputs, detail::batch_output<V> Outputs>
   LABELFUSE_API void apply(Inputs&& inputs, Outputs&& outputs, threads use = {}) const {
     const auto count = static_cast<std::size_t>(std::ranges::size(inputs));
@@ -153,6 +164,8 @@ class encoder {
   /// The values, in the order of `keys()`.
   [[nodiscard]] auto values() const { return values_.listed.span(); }
   /// Each key with its value, as a range of pairs.
+  ///
+  ///     for (const auto& [key, value] : codes.entries()) std::cout << key << value;
   [[nodiscard]] auto entries() const { return detail::entry_range<encoder, K, V>(*this); }
   [[nodiscard]] detail::reference_t<V> fallback() const& { return *values_.fallback; }
   [[nodiscard]] auto fallback() const&&

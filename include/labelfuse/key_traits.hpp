@@ -117,7 +117,10 @@ concept nothrow_key = requires(const K& key, std::uint64_t seed) {
 
 }  // namespace detail::inline LABELFUSE_BUILD
 
-/// The hash of a struct's fields, for `key_traits<K>::hash`.
+/// The hash of a struct's fields, for `key_traits<K>::hash`. It throws only if a field's own traits
+/// do.
+///
+///     std::uint64_t hash = hash_fields(seed, key.row, key.column);
 template <has_key_traits... Fields>
 constexpr std::uint64_t hash_fields(std::uint64_t seed, const Fields&... fields) noexcept(
     (detail::nothrow_key<Fields> && ...)) {

@@ -16,6 +16,8 @@ namespace labelfuse {
 
 /// Numbers the distinct `items` from `options.base`.
 /// Throws `error` if a vocabulary repeats a key, or a code does not fit V.
+///
+///     auto sizes = make_ordinal_encoder<std::string>({"S", "M"}, {.base = 1, .unknown = 0});
 template <has_key_traits K, code_type V = std::int64_t,
           detail::range_of<K> Items = std::initializer_list<detail::listed_t<K>>>
 LABELFUSE_API encoder<K, V> make_ordinal_encoder(Items&& items,

@@ -123,6 +123,9 @@ class prepared_encoder {
 /// The same function in the layout for many single lookups, which is built here and now. That takes
 /// about 0.1 microseconds and 21 bytes for each entry; strings are shared with `source`. Keys of an
 /// enum or of your own type keep the index of `source`. Throws only `std::bad_alloc`.
+///
+///     prepared_encoder<std::string, int> fast = prepare(codes);
+///     int code = fast("teal");
 template <class K, class V>
 LABELFUSE_API prepared_encoder<K, V> prepare(const encoder<K, V>& source) {
   return detail::access::make<prepared_encoder<K, V>>(source);

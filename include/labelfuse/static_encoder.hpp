@@ -32,6 +32,8 @@ class static_encoder {
   static constexpr std::size_t capacity = N;
 
   /// The value of `key`, or the fallback. A number that K cannot hold is an unknown key.
+  ///
+  ///     static_assert(make_static_encoder<char, int>({{'S', 36}, {'M', 38}}, -1)('M') == 38);
   LABELFUSE_API LABELFUSE_INLINE constexpr detail::reference_t<V> operator()(
       detail::query_t<K> key) const noexcept(detail::nothrow_key<K>) {
     using result = detail::reference_t<V>;
@@ -153,6 +155,8 @@ constexpr auto build_from_pairs(const Pair* pairs, const V& fallback, on_repeat 
 
 /// A static encoder from a braced list of `{key, value}` pairs. `std::string` stands for
 /// `std::string_view`. Under `reject`, a repeated key does not compile, or at run time throws.
+///
+///     constexpr auto sizes = make_static_encoder<std::string_view, int>({{"S", 36}}, -1);
 template <has_key_traits K, table_value V, std::size_t N>
 LABELFUSE_API constexpr auto make_static_encoder(
     const detail::braced_list<detail::written_entry<K, V>, N>& entries,
@@ -163,6 +167,8 @@ LABELFUSE_API constexpr auto make_static_encoder(
 }
 
 /// The same from arrays of keys and of values, which a constexpr function may have computed.
+///
+///     constexpr auto squares = make_static_encoder(std::array{2, 3}, std::array{4, 9}, 0);
 template <has_key_traits K, table_value V, std::size_t N>
 LABELFUSE_API constexpr auto make_static_encoder(
     const std::array<K, N>& keys, const std::array<V, N>& values,

@@ -20,7 +20,9 @@ class any_column {
  public:
   class builder;
 
-  /// A copy of a range of strings, numbers or enums.
+  /// A copy of a range of strings, numbers or enums. Throws `error` past 4 GB of strings.
+  ///
+  ///     any_column sizes(std::vector<std::string>{"S", "M"});
   template <std::ranges::input_range Range>
     requires detail::element_like<std::ranges::range_value_t<Range>> &&
              (!detail::element_like<Range>)
@@ -49,6 +51,8 @@ class any_column {
 
   /// The same items in another type. Throws `error` between strings and numbers, or if a number
   /// does not fit. int64 and uint64 convert by their bits, which is how models store the latter.
+  ///
+  ///     any_column wide = any_column{1, 2}.to(data_type::int64);
   LABELFUSE_API [[nodiscard]] any_column to(data_type wanted) const {
     const auto converted = detail::convert_column(values_, checked(wanted));
     if (!converted) detail::fail(errc::invalid_argument, {converted.why().reason});
@@ -57,6 +61,8 @@ class any_column {
 
   /// The items as a random-access range of T, or of views for strings. It keeps them alive.
   /// Throws as `to` does.
+  ///
+  ///     for (const float each : any_column{0.5F, 2.0F}.as<float>()) std::cout << each;
   template <tensor_element T>
   LABELFUSE_API [[nodiscard]] auto as() const {
     return detail::typed_column<T>(to(detail::type_of<T>()).values_);
@@ -81,7 +87,11 @@ class any_column {
   detail::raw_column values_;
 };
 
-/// Collects a column item by item.
+/// Collects a column item by item. Its constructor throws `error` on `data_type::unknown`.
+///
+///     any_column::builder words(data_type::string);
+///     words.push_back("teal");
+///     any_column all = words.finish();
 class any_column::builder {
  public:
   LABELFUSE_API explicit builder(data_type type) : items_(checked(type)) {}

@@ -31,6 +31,8 @@ class any_encoder {
 
   /// From two columns. Under `unchecked`, as under `keep_first`, later repeats are dropped. Throws
   /// `error` on unequal sizes, a repeated key under `reject`, or a fallback that is no such value.
+  ///
+  ///     any_encoder sizes({"S", "M"}, {36, 38}, -1);
   LABELFUSE_API any_encoder(const any_column& keys, const any_column& values,
                             const any_value& fallback, on_repeat policy = on_repeat::reject)
       : any_encoder(detail::from_parts{}, checked(keys, values, fallback, policy)) {}
@@ -53,9 +55,13 @@ class any_encoder {
   // type cannot hold it. A string among numbers, or the reverse, throws `error`.
 
   /// The value of `key`, or the fallback.
+  ///
+  ///     int size = sizes("M").as<int>();
   LABELFUSE_API any_value operator()(const any_value& key) const { return outcome(entry_of(key)); }
 
   /// The value of `key`, or nothing if it is unknown.
+  ///
+  ///     if (const auto size = sizes.find("XL")) std::cout << size->to_string();
   LABELFUSE_API [[nodiscard]] std::optional<any_value> find(const any_value& key) const {
     const detail::entry_t entry = entry_of(key);
     return entry != detail::no_entry ? std::optional(outcome(entry)) : std::nullopt;
@@ -66,6 +72,8 @@ class any_encoder {
   }
 
   /// The value of each input, much faster than one at a time.
+  ///
+  ///     any_column many = sizes.apply({"M", "S", "XL"});
   LABELFUSE_API [[nodiscard]] any_column apply(const any_column& inputs, threads use = {}) const {
     check_kind(inputs.type());
     const detail::raw_column& queries = detail::raw_of(inputs);
@@ -82,6 +90,8 @@ class any_encoder {
   /// The typed encoder. A model holds every integer type as int64, so K and V may be any type of
   /// the table's own kind: string, float or integer. Throws `error` on another kind, or if a key or
   /// value does not fit.
+  ///
+  ///     encoder<std::string, int> typed = sizes.as<std::string, int>();
   template <tensor_element K, tensor_element V>
   LABELFUSE_API [[nodiscard]] encoder<K, V> as() const {
     constexpr data_type key = detail::type_of<K>();
@@ -219,6 +229,8 @@ inline header_writer write_any_table(const lookup_table& whole, header_writer he
 }  // namespace detail::inline LABELFUSE_BUILD
 
 /// `compose` for run-time types. Throws `error` if a key type is not the value type before it.
+///
+///     any_encoder fused = compose(find_encoder(model, "#1"), find_encoder(model, "#2"));
 template <std::convertible_to<any_encoder>... Steps>
 LABELFUSE_API any_encoder compose(const std::same_as<any_encoder> auto& first,
                                   const Steps&... steps) {
@@ -244,10 +256,14 @@ LABELFUSE_API any_encoder merge(const std::same_as<any_encoder> auto& base,
 }
 
 /// `prepare` for run-time types, which have no faster layout, so this is a copy. Where the types
-/// are known, `prepare(source.as<K, V>())` is faster.
+/// are known, `prepare(source.as<K, V>())` is faster. It does not throw.
+///
+///     any_encoder same = prepare(find_encoder(model));
 any_encoder prepare(const std::same_as<any_encoder> auto& source) { return source; }
 
-/// `generate_header` for run-time types.
+/// `generate_header` for run-time types. Throws `error` unless `name` is an identifier.
+///
+///     save_text(generate_header(find_encoder(model), "codes"), "codes.hpp");
 LABELFUSE_API std::string generate_header(const std::same_as<any_encoder> auto& source,
                                           std::string_view name) {
   return detail::write_any_table(detail::table_of(source), detail::header_writer(name)).source();

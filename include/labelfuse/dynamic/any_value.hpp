@@ -33,6 +33,8 @@ class any_value {
 
   /// The whole of `text` as a value of `type`: a string as it is, and a number as `std::from_chars`
   /// reads it. Nothing if it is no such number, or does not fit.
+  ///
+  ///     std::optional<any_value> seven = any_value::parse(data_type::int64, "7");
   LABELFUSE_API static std::optional<any_value> parse(data_type type, std::string_view text) {
     if (type == data_type::string) return text;
     const auto bits = type != data_type::unknown ? detail::parse_number(type, text) : std::nullopt;
@@ -43,6 +45,8 @@ class any_value {
   [[nodiscard]] data_type type() const { return type_; }
 
   /// Throws `error` unless both are strings, or both are numbers and T holds this one.
+  ///
+  ///     auto small = any_value(7).as<std::uint8_t>();
   template <tensor_element T>
     requires(!std::same_as<T, std::string_view>)
   LABELFUSE_API [[nodiscard]] T as() const {
@@ -57,7 +61,10 @@ class any_value {
                                           " does not fit ", type_name(wanted)});
   }
 
-  /// A string as it is, and a number in the shortest form that `parse` reads back.
+  /// A string as it is, and a number in the shortest form that `parse` reads back. It throws no
+  /// `error`.
+  ///
+  ///     std::string half = any_value(0.5F).to_string();
   LABELFUSE_API [[nodiscard]] std::string to_string() const {
     return type_ == data_type::string ? text_ : detail::word_text(type_, bits_);
   }

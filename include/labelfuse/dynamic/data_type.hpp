@@ -80,7 +80,10 @@ constexpr data_type type_of() {
 template <class T>
 concept tensor_element = detail::type_of<T>() != data_type::unknown;
 
-/// The name that ONNX and the command line use: "string", "int64", "float", "double", ...
+/// The name that ONNX and the command line use: "string", "int64", "float", "double", ... It does
+/// not throw.
+///
+///     static_assert(type_name(data_type::float32) == "float");
 constexpr std::string_view type_name(data_type type) {
   return detail::type_names[static_cast<std::size_t>(type)];
 }

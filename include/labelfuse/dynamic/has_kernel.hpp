@@ -15,7 +15,10 @@ constexpr bool has_list_form(data_type type) {
 
 }  // namespace detail::inline LABELFUSE_BUILD
 
-/// Whether ONNX Runtime runs a LabelEncoder from `key` to `value` under this ML opset.
+/// Whether ONNX Runtime runs a LabelEncoder from `key` to `value` under this ML opset. It does not
+/// throw.
+///
+///     static_assert(has_kernel(data_type::string, data_type::int64, 2));
 constexpr bool has_kernel(data_type key, data_type value, std::int64_t ml_opset) {
   using enum data_type;
   if (ml_opset < 2) return (key == string && value == int64) || (key == int64 && value == string);

@@ -30,15 +30,21 @@ LABELFUSE_FUNCTION void write_annotation_items(model_ref model, std::string_view
 // with the model unchanged, if the graph is malformed.
 
 /// The annotations of the model, in the order of its outputs; those of no output come last.
+///
+///     for (const annotation_info& each : list_annotations(model)) std::cout << each.column;
 LABELFUSE_FUNCTION std::vector<annotation_info> list_annotations(model_view model);
 
 /// The items of an annotation, of whatever type. Throws `error` if there is no such annotation.
 /// ML.NET stores no slot names for numeric classes, so its `Score` then gives what `PredictedLabel`
 /// holds for each class.
+///
+///     any_column labels = read_annotation_items(model, "Label", key_values);
 LABELFUSE_FUNCTION any_column read_annotation_items(model_view model, std::string_view column,
                                                     std::string_view kind = slot_names);
 
 /// Throws `error` if there is no such annotation, or its items are of another type.
+///
+///     std::vector<std::string> classes = read_annotation(model, "Score").items;
 template <annotation_item Item = std::string>
   requires(!std::same_as<Item, std::string_view>)
 LABELFUSE_API annotation<Item> read_annotation(model_view model, std::string_view column,
@@ -54,6 +60,8 @@ LABELFUSE_API annotation<Item> read_annotation(model_view model, std::string_vie
 
 /// Stores an annotation of an output, in place of any of the same kind. Throws `error` if there is
 /// no such output, the list is empty, or slot names do not match the output's declared width.
+///
+///     write_annotation(model, {"Score", "SlotNames", {"cat", "dog"}});
 template <annotation_item Item = std::string, std::size_t N = std::dynamic_extent>
 LABELFUSE_API void write_annotation(model_ref model, const annotation<Item, N>& note) {
   detail::shared::write_annotation_items(model, note.column, note.kind,
@@ -61,6 +69,8 @@ LABELFUSE_API void write_annotation(model_ref model, const annotation<Item, N>& 
 }
 
 /// Returns whether there was such an annotation.
+///
+///     bool was_there = remove_annotation(model, "Score");
 LABELFUSE_FUNCTION bool remove_annotation(model_ref model, std::string_view column,
                                           std::string_view kind = slot_names);
 

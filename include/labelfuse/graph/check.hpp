@@ -10,6 +10,8 @@ namespace labelfuse {
 
 /// The defects of the model's tables, trees, annotations, declarations and graph. It does not load
 /// the model in a runtime. Throws `error` only past a limit.
+///
+///     for (const finding& each : check(model)) std::cerr << each.problem << '\n';
 LABELFUSE_FUNCTION std::vector<finding> check(model_view model);
 
 /// The defects for which a model and its edited copy may answer differently, through no fault of

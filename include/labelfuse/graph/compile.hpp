@@ -76,6 +76,9 @@ class predictor {
   ~predictor() = default;
 
   /// In the model's order. An input that has a default value is a constant, and is not listed.
+  /// Neither throws.
+  ///
+  ///     for (const port& each : churn.inputs()) std::cout << each.name << ' ' << each.width;
   [[nodiscard]] LABELFUSE_FUNCTION const std::vector<port>& inputs() const;
   [[nodiscard]] LABELFUSE_FUNCTION const std::vector<port>& outputs() const;
 
@@ -83,8 +86,8 @@ class predictor {
   /// other items, or if the model refuses a row; the message then names its column and value, and
   /// the outputs are not complete.
   ///
-  ///     churn.run(2, std::array<input_items, 2>{cities, ages}, std::array<output_items,
-  ///     1>{risks});
+  ///     const std::array<input_items, 2> given{cities, ages};
+  ///     churn.run(2, given, std::array<output_items, 1>{risks});
   LABELFUSE_FUNCTION void run(std::size_t rows, std::span<const input_items> given,
                               std::span<const output_items> wanted) const;
 
@@ -101,7 +104,10 @@ class predictor {
   ///     std::ofstream("churn.hpp") << churn.to_header("churn");
   [[nodiscard]] LABELFUSE_FUNCTION std::string to_header(std::string_view name) const;
 
-  /// Bytes from which `from_bytes` makes this predictor again, also in later releases.
+  /// Bytes from which `from_bytes` makes this predictor again, also in later releases. It throws no
+  /// `error`.
+  ///
+  ///     save_text(churn.to_bytes(), "churn.bin");
   [[nodiscard]] LABELFUSE_FUNCTION std::string to_bytes() const;
 
   /// Throws `error` if the bytes are not from `to_bytes`, or are in a newer format.

@@ -55,12 +55,19 @@ class coverage_counter {
   /// Each value is one row, or with `counts` that many, as a categorical's categories are. Numbers
   /// for a column of strings count as their text, and strings for one of numbers are parsed.
   /// Throws `error` if there are counts, but not one for each value.
+  ///
+  ///     counter.add({"red", "teal"}, std::vector<std::uint64_t>{900, 12});
   LABELFUSE_FUNCTION void add(const any_column& values, std::span<const std::uint64_t> counts = {});
 
-  /// Rows without a value. They count as NaN in a column of floats, and otherwise as "".
+  /// Rows without a value. They count as NaN in a column of floats, and otherwise as "". It throws
+  /// no `error`.
+  ///
+  ///     counter.add_nulls(3);
   LABELFUSE_FUNCTION void add_nulls(std::uint64_t count);
 
-  /// The counts so far, with at most `most` of the commonest unknown values.
+  /// The counts so far, with at most `most` of the commonest unknown values. It throws no `error`.
+  ///
+  ///     std::vector<value_count> top_five = counter.result(5).commonest;
   [[nodiscard]] LABELFUSE_FUNCTION column_coverage result(std::size_t most = 10) const;
 
   [[nodiscard]] const column_info& column() const { return column_; }

@@ -27,12 +27,16 @@ struct detach_report {
 /// Optimises the model, and then moves the lookups on its string inputs out of it. The rest, which
 /// stays in `model`, takes their values in new inputs, such as `colour_code`; a one-hot takes its
 /// category's position. Front and rest together give the original's answers. Throws as `optimize`.
+///
+///     save_model(detach_tables(model).front, "front.onnx");
 LABELFUSE_FUNCTION detach_report detach_tables(model_ref model,
                                                const optimize_options& options = {});
 
 /// The text of a header with a static encoder for each table, in the namespace `name`. Each is
 /// named after its column, and `for_each_table(visit)` calls `visit(column, input, encoder)` for
 /// each. Throws `error` unless `name` is an identifier, or several joined by `::`.
+///
+///     save_text(generate_header(detach_tables(model), "tables"), "tables.hpp");
 LABELFUSE_FUNCTION std::string generate_header(const detach_report& detached,
                                                std::string_view name);
 

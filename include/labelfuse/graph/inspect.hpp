@@ -6,6 +6,8 @@
 namespace labelfuse {
 
 /// The model's inputs, outputs and tables. Throws `error` if its graph is malformed.
+///
+///     for (const tensor_info& each : inspect(model).inputs) std::cout << each.name << '\n';
 LABELFUSE_FUNCTION model_summary inspect(model_view model);
 
 }  // namespace labelfuse

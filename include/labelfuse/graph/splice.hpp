@@ -22,6 +22,8 @@ LABELFUSE_FUNCTION splice_report splice_before(model_ref model, std::string_view
 
 /// The output, by its full or its column name, gives the table's values in place of its keys. Its
 /// slot names stay, and its key values go. The table is fused with an encoder that it meets.
+///
+///     splice_after(model, "label", any_encoder({0, 1}, {"kept", "returned"}, "?"));
 LABELFUSE_FUNCTION void splice_after(model_ref model, std::string_view output,
                                      const any_encoder& table);
 
@@ -34,9 +36,13 @@ LABELFUSE_FUNCTION replace_report replace_table(model_ref model, std::string_vie
                                                 const replace_options& options);
 
 /// The element type of an input, which a table before it must give.
+///
+///     bool takes_text = input_type(model, "size") == data_type::string;
 LABELFUSE_FUNCTION data_type input_type(model_view model, std::string_view input);
 
 /// The element type of an output, which a table after it must take.
+///
+///     bool gives_codes = output_type(model, "label") == data_type::int64;
 LABELFUSE_FUNCTION data_type output_type(model_view model, std::string_view output);
 
 }  // namespace labelfuse

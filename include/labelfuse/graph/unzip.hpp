@@ -14,6 +14,8 @@ struct unzip_options {
 
 /// Turns each output that a ZipMap makes into the tensor of floats that it zips, under the same
 /// name, and returns them. Throws `error`, with the model unchanged, if the graph is malformed.
+///
+///     for (const unzipped_output& each : unzip_outputs(model)) std::cout << each.name << '\n';
 LABELFUSE_FUNCTION std::vector<unzipped_output> unzip_outputs(model_ref model,
                                                               const unzip_options& options = {});
 

@@ -55,7 +55,10 @@ class file_set {
   std::unique_ptr<parts, void (*)(parts*)> parts_;
 };
 
-/// Writes text, such as a generated header, as safely as `save_model` writes a model.
+/// Writes text, such as a generated header, as safely as `save_model` writes a model. Throws
+/// `error` on any failure.
+///
+///     save_text(generate_header(codes, "codes"), "codes.hpp");
 LABELFUSE_FUNCTION void save_text(std::string_view text, const std::filesystem::path& path);
 
 /// The same as one of a set of files. Throws as `file_set::add`.

@@ -48,6 +48,8 @@ constexpr void for_each_symbol(std::string_view alphabet, bool markers, const Ta
 /// Numbers the characters of a UTF-8 string literal. Each key is one character, as a string.
 /// Invalid UTF-8, a repeat or a code that does not fit V does not compile, or at run time throws
 /// `error`.
+///
+///     static_assert(make_static_character_encoder("abc")("a") == 3);
 template <code_type V = std::uint16_t, std::size_t N>
 LABELFUSE_API constexpr auto make_static_character_encoder(
     const char (&alphabet)[N],  // NOLINT(*-avoid-c-arrays): deduces N

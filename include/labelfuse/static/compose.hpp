@@ -108,13 +108,18 @@ constexpr auto compose_all(threads use, const First& first, const Step& step, co
 /// function of that value, which is called once for each entry and once for the fallback.
 ///
 /// The result has the keys and the index of `first`. It is a static encoder if every encoder is
-/// static and no function returns a `std::string`, and otherwise an `encoder`.
+/// static and no function returns a `std::string`, and otherwise an `encoder`. It throws what a
+/// function throws, and `error` past 4 GB of strings. Types that do not meet do not compile.
+///
+///     auto is_known = compose(codes, [](int code) { return code >= 0; });
 template <table First, class... Steps>
 LABELFUSE_API constexpr auto compose(const First& first, const Steps&... steps) {
   return detail::compose_all(threads{}, first, steps...);
 }
 
 /// The same, with large lookups shared between threads. Functions run on the calling thread.
+///
+///     auto fused = compose(threads{4}, codes, encoder<int, float>({0, 1}, {0.5F, 2.0F}, 0.0F));
 template <table First, class... Steps>
 LABELFUSE_API auto compose(threads use, const First& first, const Steps&... steps) {
   return detail::compose_all(use, first, steps...);

@@ -66,6 +66,8 @@ constexpr auto static_ordinal(const Items& items, std::size_t count,
 
 /// Numbers the distinct `items` of a braced list from `options.base`. If a vocabulary repeats a
 /// key, or a code does not fit V, it does not compile, or at run time throws `error`.
+///
+///     static_assert(make_static_ordinal_encoder<std::string_view>({"S", "M"})("M") == 1);
 template <has_key_traits K, code_type V = std::int64_t, std::size_t N>
 LABELFUSE_API constexpr auto make_static_ordinal_encoder(
     const detail::braced_list<detail::written_t<K>, N>& items,
@@ -82,6 +84,8 @@ LABELFUSE_API constexpr auto make_static_ordinal_encoder(const std::array<K, N>&
 
 /// The encoder from values back to keys; static if `forward` is.
 /// Under `reject`, throws `error` if two keys have the same value.
+///
+///     auto names = invert(codes, "?");
 template <table Table>
   requires has_key_traits<typename Table::value_type>
 LABELFUSE_API constexpr auto invert(const Table& forward,
