@@ -1,12 +1,33 @@
-"""Turns a benchmark run into a table of ratios, results.json and chart.svg."""
+"""Turns a benchmark run into a table of ratios, results.json and charts."""
 
 import argparse
 import json
 import math
 import re
-import shutil
 from dataclasses import asdict, dataclass
+from html import escape
 from pathlib import Path
+
+# The cases of a group that the manual shows, where that is not all of them. Each has the form
+# "case/size", and is searched for this pattern.
+MODELS = "demo|(small|many|wide)_logistic|(many|wide)_boosted|small_forest"
+IN_MANUAL = {
+    "latency": f"^({MODELS}|impute_target_minmax_ridge|matrix_impute_onehot|drop_first_logistic"
+    "|many_forest|wide_(lightgbm|xgboost)|native_xgboost|mlnet_(binary|regression)_fast_tree)/",
+    "rounding": "^((small|many|wide)_logistic|wide_network|medium_linear_svc|embedding_16)/",
+    "pipeline": f"^({MODELS}|small_(lightgbm|xgboost|logistic_tensor)|many_forest)/",
+    "python_latency": f"^({MODELS}|impute_ordinal_onehot_lr|matrix_impute_(onehot|target))/",
+    "python_predictor": f"^({MODELS}|wide_xgboost)/",
+    "python_startup": f"^({MODELS})$",
+    "python_columns": "/100$",
+    "static_integers": "^(counting|sparse)/100/",
+    **dict.fromkeys(
+        ["compose_values", "compose", "apply", "single", "prepared"],
+        r"^(strings|\w+_int64)/(1000|1000000)$",
+    ),
+    **dict.fromkeys(["zip", "merge", "construct"], r"^(strings|\w+_int64)/1000000$"),
+}
+DARK, LIGHT = "#2563eb", "#93c5fd"
 
 
 @dataclass
@@ -18,6 +39,13 @@ class Race:
     nanoseconds: float
     ratios: dict[str, float]
     memory: dict[str, float]
+
+
+@dataclass
+class Bar:
+    label: str
+    ratio: float
+    colour: str
 
 
 def read_races(path: Path) -> list[Race]:
@@ -94,7 +122,12 @@ def sections(races: list[Race], compiles: list[dict[str, float]]) -> dict[str, s
     return tables
 
 
-def chart(races: list[Race]) -> str:
+def is_in_manual(race: Race) -> bool:
+    group, case = race.name.split("/", 1)
+    return re.search(IN_MANUAL.get(group, ""), case) is not None
+
+
+def table_bars(races: list[Race]) -> list[Bar]:
     """The races at a million entries, each against the faster flat map and the other peers."""
     bars = []
     for race in races:
@@ -102,36 +135,67 @@ def chart(races: list[Race]) -> str:
         if rest[-1] != "1000000" or not (rest[0] == "strings" or rest[0].endswith("_int64")):
             continue
         if kind == "compose_values":
+            method = race.ratios["unordered_map"]
             flat = min(race.ratios["boost"], race.ratios["absl"])
-            bars.append(
-                (
-                    f"compose, {rest[0]}: ONNX Runtime's method",
-                    race.ratios["unordered_map"],
-                    "#2563eb",
-                )
-            )
-            bars.append((f"compose, {rest[0]}: the faster flat map", flat, "#93c5fd"))
+            bars.append(Bar(f"compose, {rest[0]}: ONNX Runtime's method", method, DARK))
+            bars.append(Bar(f"compose, {rest[0]}: the faster flat map", flat, LIGHT))
         elif "onnxruntime" in race.ratios:
-            bars.append(
-                (f"{kind.replace('_', ' ')}: ONNX Runtime", race.ratios["onnxruntime"], "#2563eb")
+            label = f"{kind.replace('_', ' ')}: ONNX Runtime"
+            bars.append(Bar(label, race.ratios["onnxruntime"], DARK))
+    return bars
+
+
+def model_bars(races: list[Race]) -> list[Bar]:
+    """For each model, a batch and then one row, beside ONNX Runtime on the model as exported."""
+    ways = {
+        "latency": ("optimize", "original"),
+        "rounding": ("--allow-rounding", "original"),
+        "pipeline": ("compile", "onnxruntime"),
+    }
+    ratios = {race.name: race.ratios for race in races}
+    bars = []
+    for group, (way, peer) in ways.items():
+        for name, found in ratios.items():
+            match = re.fullmatch(f"{group}/({MODELS})/10000", name)
+            if match and (single := ratios.get(f"{group}/{match[1]}/1")):
+                bars.append(Bar(f"{way}: {match[1]}", found[peer], DARK))
+                bars.append(Bar("", single[peer], LIGHT))
+    return bars
+
+
+def chart(title: str, bars: list[Bar]) -> str:
+    """The scale is logarithmic and starts at 1, so no gain is no bar."""
+    longest = math.log(max(2.0, *(bar.ratio for bar in bars)))
+    top, marks = 26, []
+    for bar in bars:
+        top += 20 if bar.label else 14  # a bar without a label belongs to the one above
+        width = 1 + round(400 * math.log(max(bar.ratio, 1)) / longest)
+        if bar.label:
+            marks.append(
+                f'<text x="292" y="{top + 11}" text-anchor="end">{escape(bar.label)}</text>'
             )
-    longest = max((ratio for _, ratio, _ in bars), default=1.0)
-    height = 24 * len(bars) + 44
-    lines = [
-        f'<svg xmlns="http://www.w3.org/2000/svg" width="760" height="{height}" '
-        'font-family="sans-serif" font-size="13">',
-        '<rect width="100%" height="100%" fill="white"/>',
-        '<text x="12" y="20" font-weight="bold">'
-        "Times as fast as each peer, at a million entries</text>",
-    ]
-    for row, (label, ratio, colour) in enumerate(bars):
-        top, width = 34 + 24 * row, math.ceil(340 * ratio / longest)
-        lines += [
-            f'<text x="352" y="{top + 14}" text-anchor="end">{label}</text>',
-            f'<rect x="360" y="{top}" width="{width}" height="18" fill="{colour}"/>',
-            f'<text x="{366 + width}" y="{top + 14}">{ratio:.1f}×</text>',
+        marks += [
+            f'<rect x="300" y="{top}" width="{width}" height="13" fill="{bar.colour}"/>',
+            f'<text x="{306 + width}" y="{top + 11}">{bar.ratio:.1f}×</text>',
         ]
-    return "\n".join([*lines, "</svg>\n"])
+    lines = [
+        f'<svg xmlns="http://www.w3.org/2000/svg" width="760" height="{top + 26}" '
+        'font-family="sans-serif" font-size="12">',
+        '<rect width="100%" height="100%" fill="white"/>',
+        f'<text x="12" y="24" font-weight="bold">{title} (log scale)</text>',
+    ]
+    return "\n".join([*lines, *marks, "</svg>\n"])
+
+
+def write_charts(races: list[Race], tables_path: Path, models_path: Path) -> None:
+    """A run that has none of a chart's cases leaves that chart alone."""
+    models_title = "Times as fast as the export in ONNX Runtime: dark at 10,000 rows, light at one"
+    for path, title, bars in (
+        (tables_path, "Times as fast as each peer, at a million entries", table_bars(races)),
+        (models_path, models_title, model_bars(races)),
+    ):
+        if bars:
+            path.write_text(chart(title, bars), encoding="utf-8")
 
 
 def update_manual(page: Path, tables: dict[str, str]) -> None:
@@ -171,12 +235,17 @@ def main() -> None:
     (folder / "results.json").write_text(
         json.dumps({"races": list(map(asdict, races)), "compiles": compiles}, indent=1) + "\n"
     )
-    (folder / "chart.svg").write_text(chart(races), encoding="utf-8")
+    write_charts(races, folder / "chart.svg", folder / "models.svg")
     print("\nA ratio is that peer's time over the first column's.")
-    print(f"Wrote results.json and chart.svg in {folder}")
+    print(f"Wrote results.json and any charts in {folder}")
     if arguments.docs:
-        update_manual(arguments.docs / "benchmarks.md", tables)
-        shutil.copy(folder / "chart.svg", arguments.docs / "images" / "benchmarks.svg")
+        chosen = {race.name: race for race in races if is_in_manual(race)}  # one for each name
+        shown = sections(list(chosen.values()), compiles)
+        if "flash" in tables:
+            shown["flash"] = tables["flash"]
+        update_manual(arguments.docs / "benchmarks.md", shown)
+        images = arguments.docs / "images"
+        write_charts(races, images / "benchmarks.svg", images / "models.svg")
 
 
 if __name__ == "__main__":
