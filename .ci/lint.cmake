@@ -3,6 +3,9 @@
 function(lint_together name)
   file(GLOB_RECURSE sources ${ARGN})
   list(FILTER sources EXCLUDE REGEX "examples/firmware/")  # .ci/run lints those for their own processors
+  if(name STREQUAL lint_tests)
+    list(FILTER sources EXCLUDE REGEX "/bare.cpp$")  # another test replaces operator new too
+  endif()
   set(text "")
   if(name STREQUAL lint_library)
     set(text "#undef LABELFUSE_COMPILED\n")  # in its header-only form
@@ -32,4 +35,4 @@ endfunction()
 
 cmake_language(DEFER CALL lint_together lint_library src/*.cpp)
 cmake_language(DEFER CALL lint_together lint_tests tests/*.cpp)
-cmake_language(DEFER CALL lint_together lint_programs tools/*.cpp examples/*.cpp benchmarks/*.cpp python/*.cpp)
+cmake_language(DEFER CALL lint_together lint_programs tests/toolchain/bare.cpp tools/*.cpp examples/*.cpp benchmarks/*.cpp python/*.cpp)

@@ -13,8 +13,9 @@ from pathlib import Path
 MODELS = "demo|(small|many|wide)_logistic|(many|wide)_boosted|small_forest"
 IN_MANUAL = {
     "latency": f"^({MODELS}|impute_target_minmax_ridge|matrix_impute_onehot|drop_first_logistic"
-    "|many_forest|wide_(lightgbm|xgboost)|native_xgboost|mlnet_(binary|regression)_fast_tree)/",
-    "rounding": "^((small|many|wide)_logistic|wide_network|medium_linear_svc|embedding_16)/",
+    r"|many_forest|wide_(forest|lightgbm|xgboost)|native_\w+|mlnet_\w+_fast_tree)/",
+    "rounding": r"^((small|many|wide)_logistic|wide_network|medium_\w+|embedding_\w+"
+    "|mlnet_hash_linear)/",
     "pipeline": f"^({MODELS}|small_(lightgbm|xgboost|logistic_tensor)|many_forest)/",
     "python_latency": f"^({MODELS}|impute_ordinal_onehot_lr|matrix_impute_(onehot|target))/",
     "python_predictor": f"^({MODELS}|wide_xgboost)/",
