@@ -84,7 +84,7 @@ void expect_outputs(data_type type, double tolerance, const std::function<names(
 
 TEST_CASE("compiled arithmetic gives the runtime's bits" * needs_runtime()) {
   for (const char* type :
-       {"Neg", "Abs", "Sqrt", "Floor", "Ceil", "Round", "Relu", "LeakyRelu", "Reciprocal"})
+       {"Neg", "Abs", "Sqrt", "Floor", "Ceil", "Round", "Relu", "LeakyRelu", "Reciprocal", "Sign"})
     expect_outputs(real, 0, [&](sample& g) {
       return names{g.op(type, {"x"}), g.op(type, {"odd"}), g.op(type, {g.one_hot()})};
     });
@@ -252,6 +252,65 @@ std::string complaint(const std::function<void()>& action) {
     return problem.what();
   }
   return "no error";
+}
+
+TEST_CASE("a compiled linear SVM lets each pair of classes vote" * needs_runtime()) {
+  // The row of zeros has just these biases for scores: they tie, or elect each class in turn.
+  for (const raw_column& biases :
+       {floats({1, -1, 1, 1, -1, 1}), floats({1, 1, 1, 1, 1, 1}), floats({-1, 1, 1, 1, 1, 1}),
+        floats({1, -1, 1, -1, 1, 1}), floats({0, 0, 0, 0, 0, 0})}) {
+    sample g;
+    std::vector<attr> machine{{"support_vectors", sample::coefficients(std::size_t{7} * 17)},
+                              {"kernel_type", "LINEAR"},
+                              {"kernel_params", floats({1, 0, 3})}};
+    std::vector<attr> outliers = machine;
+    outliers.insert(outliers.end(), {{"coefficients", sample::coefficients(7)},
+                                     {"rho", biases.first(1)},
+                                     {"n_supports", 7},
+                                     {"one_class", 1}});
+    g.output(g.op("ml.SVMRegressor", {g.features()}, outliers), real);
+    machine.insert(machine.end(), {{"coefficients", sample::coefficients(21)},
+                                   {"rho", biases},
+                                   {"vectors_per_class", ints({2, 1, 3, 1})},
+                                   {"classlabels_strings", texts({"w", "x", "y", "z"})}});
+    g.op("ml.SVMClassifier", {g.features()}, machine);
+    g.classes(data_type::string);
+    expect_like_runtime(g, 1e-5);
+  }
+}
+
+TEST_CASE("compiled estimators vote as in the runtime" * needs_runtime()) {
+  expect_outputs(real, 0, [](sample& g) {
+    const std::string size = g.op("Shape", {"x"});
+    const std::string ones = g.op("ConstantOfShape", {size}, {{"value", floats({1})}});
+    const std::string zeros = g.op("ConstantOfShape", {size});
+    const auto vote = [&](const std::string& choice) {
+      const std::string is_chosen = g.op("Equal", {choice, g.list({0, 1, 2})});
+      return g.op("Mul", {g.op("Where", {is_chosen, ones, zeros}), g.number(0.3F)});
+    };
+    return names{ones, g.op("ConstantOfShape", {g.list({2, 3})}, {{"value", floats({7})}}),
+                 g.op("Sum", {vote(g.op("ArgMax", {"x"}, {{"axis", 1}})), vote(g.code())})};
+  });
+  expect_outputs(real, 1e-6, [](sample& g) {
+    const auto layer = [&](const std::string& x) {
+      return g.op("Reshape", {x, g.list({1, -1, 3})});
+    };
+    const std::string stack = g.concat({layer("x"), layer(g.cast("n", real))}, 0);
+    return names{g.op("ReduceMean", {stack, g.list({0})}, {{"keepdims", 0}}),
+                 g.op("LpNormalization", {"x"}, {{"axis", 1}, {"p", 1}}),
+                 g.op("LpNormalization", {g.features()})};
+  });
+}
+
+TEST_CASE("compile refuses a count of rows, and a stack that stays before the rows") {
+  sample g;
+  g.output(g.op("Shape", {"x"}, {}, "size"), whole);
+  const std::string layer = g.op("Reshape", {"x", g.list({1, -1, 3})});
+  g.output(g.op("Concat", {layer, layer}, {{"axis", 0}}, "stack"), real);
+  g.output(g.op("ReduceSum", {g.concat({layer, layer, layer}, 0), g.list({2})}, {}, "total"), real);
+  const std::string said = complaint([&] { labelfuse::compile(g.model()); });
+  for (const char* part : {R"(Shape "size")", R"(Concat "stack")", R"(ReduceSum "total")"})
+    CHECK_MESSAGE(contains(said, part), said);
 }
 
 TEST_CASE("a predictor refuses the rows that the runtime does, by column and value" *

@@ -138,6 +138,15 @@ inline tensors lower_reciprocal(const site& at) {
   return {apply(*at.build, op::divide, number(at.in().type, 1), at.in())};
 }
 
+inline tensors lower_sign(const site& at) {
+  const tensor& x = at.in();
+  const tensor zero = scalar(x.type, 0);
+  const tensor above = cast(*at.build, apply(*at.build, op::less, zero, x), x.type);
+  const tensor below = cast(*at.build, apply(*at.build, op::less, x, zero), x.type);
+  const tensor sign = apply(*at.build, op::subtract, above, below);
+  return {select(*at.build, nan_mask(*at.build, x), x, sign)};
+}
+
 inline tensors lower_shift(const site& at) {
   for (const element& each : at.fixed(1).items) {
     if (!is_integer(at.in().type) || each.usual < 0 ||

@@ -12,6 +12,7 @@
 
 #include "labelfuse/graph/detail/compile/forest_compiler.hpp"
 #include "labelfuse/graph/detail/compile/sums.hpp"
+#include "labelfuse/graph/detail/rows/readers/support_vectors.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD::flat {
 
@@ -62,26 +63,43 @@ inline tensors lower_linear_classifier(const site& at) {
           join({&other, &scores}, 1)};
 }
 
-// With a linear kernel, the support vectors add up to one line of weights.
+// Each pair of classes has a score, which votes for the first if it is positive, and else for the
+// second. So a class starts with the votes of all those before it.
+inline tensor votes_of_pairs(builder& build, const tensor& is_positive, std::size_t classes) {
+  reals moves(limited(is_positive.shape[1], classes));
+  reals starts(classes);
+  for (std::size_t low = 0, line = 0; low < classes; ++low) {
+    starts[low] = static_cast<double>(low);
+    for (std::size_t high = low + 1; high < classes; ++high, line += classes) {
+      moves[line + low] = 1;
+      moves[line + high] = -1;
+    }
+  }
+  return multiply(build, cast(build, is_positive, data_type::float32), moves, starts);
+}
+
+// With a linear kernel, the support vectors add up to one line of weights for each score.
 inline tensors lower_support_vectors(const site& at) {
   builder& build = *at.build;
   const tensor x = features_of(at);
-  const reals shares = reals_of(at.list("coefficients"));
-  const reals vectors = reals_of(at.list("support_vectors"));
-  const reals bias = reals_of(at.list("rho"));
   if (at.text("kernel_type", "LINEAR") != "LINEAR") decline({"its kernel is not linear"});
-  if (bias.size() != 1 || vectors.empty() || vectors.size() != shares.size() * x.shape[1] ||
-      !at.list("prob_a").items.empty() || at.integer("one_class", 0) != 0 ||
-      at.text("post_transform", "NONE") != "NONE")
-    decline({"it gives more than one plain score"});
-  reals weights(x.shape[1]);
-  for (std::size_t i = 0; i < vectors.size(); ++i)
-    weights[i % weights.size()] += shares[i / weights.size()] * vectors[i];
-  const tensor score = multiply(build, x, weights, bias);
-  if (at.is("SVMRegressor")) return {score};
-  const tensor other = apply(build, op::negate, score);
-  const tensor is_second = negation(build, apply(build, op::less, scalar(x.type, 0), score));
-  return {labels_at(at, is_second, 2), join({&other, &score}, 1)};
+  if (!at.list("prob_a").items.empty() || at.text("post_transform", "NONE") != "NONE")
+    decline({"it turns its scores into probabilities"});
+  if (support_bounds(*at.origin).empty()) decline({"it has no support vectors"});
+  const attempt<linear_weights> sums = sum_support_vectors(*at.origin, x.shape[1]);
+  if (!sums) decline({sums.why().text()});
+  const reals weights = reals_of(constant(build, sums->items, {}), sums->outputs);
+  const tensor scores = multiply(build, x, weights, reals_of(at.list("rho")));
+  if (at.is("SVMRegressor") && at.integer("one_class", 0) == 0) return {scores};
+  const tensor is_positive = apply(build, op::less, scalar(x.type, 0), scores);
+  if (at.is("SVMRegressor"))
+    return {select(build, is_positive, number(x.type, 1), number(x.type, -1))};
+  const std::size_t classes = class_count(*at.origin);
+  const tensor votes = votes_of_pairs(build, is_positive, classes);
+  const tensor labels = labels_at(at, choose(build, op::arg_max, votes, 1, false), classes);
+  if (classes > 2) return {labels, scores};
+  const tensor other = apply(build, op::negate, scores);
+  return {labels, join({&other, &scores}, 1)};
 }
 
 inline forest_feature feature_of(const builder& build, data_type type, const element& column) {

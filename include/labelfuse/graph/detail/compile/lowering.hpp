@@ -27,6 +27,7 @@ inline operator_list standard_operators() {
       {"Transpose", lower_transpose}, {"Concat", lower_concat}, {"Split", lower_split},
       {"Slice", lower_slice}, {"Gather", lower_gather}, {"GatherND", lower_gather},
       {"Cast", lower_cast}, {"CastLike", lower_cast}, {"TfIdfVectorizer", lower_word_count},
+      {"Shape", lower_shape}, {"ConstantOfShape", lower_fill},
 
       {"Neg", lower_unary<op::negate>}, {"Abs", lower_unary<op::absolute>},
       {"Exp", lower_unary<op::exp>}, {"Log", lower_unary<op::log>}, {"Sqrt", lower_unary<op::sqrt>},
@@ -37,7 +38,7 @@ inline operator_list standard_operators() {
       {"Add", lower_chain<op::add>}, {"Sum", lower_chain<op::add>}, {"Mean", lower_chain<op::add>},
       {"Sub", lower_chain<op::subtract>}, {"Mul", lower_chain<op::multiply>},
       {"Div", lower_chain<op::divide>}, {"Min", lower_chain<op::least>},
-      {"Max", lower_chain<op::greatest>}, {"BitShift", lower_shift},
+      {"Max", lower_chain<op::greatest>}, {"BitShift", lower_shift}, {"Sign", lower_sign},
 
       {"Equal", lower_chain<op::equal>}, {"Less", lower_chain<op::less>},
       {"LessOrEqual", lower_chain<op::less_or_equal>}, {"Greater", lower_swapped<op::less>},
@@ -52,6 +53,7 @@ inline operator_list standard_operators() {
       {"ReduceL1", lower_reduction<op::add>}, {"ReduceL2", lower_reduction<op::add>},
       {"ReduceLogSumExp", lower_reduction<op::add>}, {"ReduceProd", lower_reduction<op::multiply>},
       {"ReduceMin", lower_reduction<op::least>}, {"ReduceMax", lower_reduction<op::greatest>},
+      {"LpNormalization", lower_lp_norm},
   };
 }
 
@@ -156,6 +158,13 @@ class lowering {
     return list->second.at(proto.op_type());
   }
 
+  // Bagging stacks its estimators' answers on an axis before the rows, and at once reduces it.
+  static bool is_reduced_stack(const node& next) {
+    const node* reader = next.out().sole_reader();
+    return next.proto->op_type() == "Concat" && reader != nullptr &&
+           reader->proto->op_type().starts_with("Reduce");
+  }
+
   void add_node(const node& next) {
     const lowering_function lower = function_for(*next.proto);
     site at{.build = &build_, .origin = &next, .inputs = {}};
@@ -170,7 +179,8 @@ class lowering {
     for (std::size_t slot = 0; slot < next.outputs.size(); ++slot) {
       tensor& x = results[slot];
       if (product(x.shape) != x.items.size()) decline({"its shape does not fit its input"});
-      if (x.row_axis && product(x.shape, 0, *x.row_axis) != 1) decline({"it works across rows"});
+      if (x.row_axis && product(x.shape, 0, *x.row_axis) != 1 && !is_reduced_stack(next))
+        decline({"it works across rows"});
       if (next.outputs[slot] != nullptr) known_[next.outputs[slot]] = std::move(x);
     }
     // So that a long chain of steps on a wide matrix holds few copies of it.

@@ -29,6 +29,32 @@ inline tensors lower_constant(const site& at) {
                    given.has_t() ? extents(shape.begin(), shape.end()) : extents{items.size()})};
 }
 
+// The number of rows is no element, so a Shape hands on its whole input, for its readers to fill.
+inline tensors lower_shape(const site& at) {
+  const value& shape = at.origin->out();
+  const auto fills = [](const auto& each) {
+    return each.reader->proto->op_type() == "ConstantOfShape";
+  };
+  if (at.proto().attribute_size() != 0 || shape.pinned() || !std::ranges::all_of(shape.uses, fills))
+    decline({"only a whole shape that ConstantOfShape reads is compiled"});
+  return {at.in()};
+}
+
+inline tensors lower_fill(const site& at) {
+  tensor result = at.in().with(at.in().type, at.in().shape, {});
+  const node* maker = at.origin->inputs[0]->producer;
+  if (maker == nullptr || maker->proto->op_type() != "Shape") {
+    const dims given = at.integers(0, "");
+    result.shape.assign(given.begin(), given.end());
+  }
+  const tensor item =
+      at.proto().attribute_size() == 0 ? scalar(data_type::float32, 0) : at.list("value");
+  if (item.items.size() != 1) decline({"it has no single value"});
+  result.type = item.type;
+  result.items.assign(product(result.shape), item.items[0]);
+  return {result};
+}
+
 // A shape that does not grow with the rows works only for one row, and is kept for each.
 inline tensors lower_reshape(const site& at) {
   const tensor& x = at.in();

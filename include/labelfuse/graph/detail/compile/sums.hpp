@@ -286,6 +286,19 @@ inline tensor to_unit_length(builder& build, const tensor& x, std::size_t axis) 
   return select(build, apply(build, op::equal, total, zero), x, scaled);
 }
 
+// A line whose norm is zero becomes zeros.
+inline tensors lower_lp_norm(const site& at) {
+  builder& build = *at.build;
+  const tensor& x = at.in();
+  const bool squares = at.integer("p", 2) != 1;
+  const tensor sizes = squares ? apply(build, op::multiply, x, x) : apply(build, op::absolute, x);
+  tensor norm = reduce(build, op::add, sizes, x.axis(at.integer("axis", -1)));
+  if (squares) norm = apply(build, op::sqrt, norm);
+  const tensor zero = scalar(x.type, 0);
+  const tensor is_zero = apply(build, op::equal, norm, zero);
+  return {select(build, is_zero, zero, apply(build, op::divide, x, norm))};
+}
+
 // A line whose norm is zero stays as it is.
 inline tensors lower_normalizer(const site& at) {
   builder& build = *at.build;
