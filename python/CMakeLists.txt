@@ -55,6 +55,7 @@ if(LABELFUSE_BUILD_TESTS)
   foreach(part IN ITEMS labelfuse_python labelfuse_python_library labelfuse_python_messages)
     target_compile_options(${part} PRIVATE $<$<CXX_COMPILER_ID:GNU,Clang,AppleClang>:-O0>)
   endforeach()
+  set_source_files_properties(${PROJECT_SOURCE_DIR}/src/compile.cpp PROPERTIES COMPILE_OPTIONS "")
   add_test(NAME python COMMAND ${Python_EXECUTABLE} -B -m pytest -q -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/tests)
   # The longest test, so it starts first.
   set_tests_properties(python PROPERTIES COST 100 ENVIRONMENT
