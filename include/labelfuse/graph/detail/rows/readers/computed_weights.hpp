@@ -9,8 +9,8 @@
 #include <optional>
 #include <vector>
 
+#include "labelfuse/graph/detail/ir/calculate.hpp"
 #include "labelfuse/graph/detail/rows/readers/weights.hpp"
-#include "labelfuse/graph/rules/fuse_arithmetic.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
