@@ -2,6 +2,7 @@
 
 // The public functions that find, swap, attach, detach and draw tables.
 
+#include "labelfuse/graph/columns.hpp"
 #include "labelfuse/graph/detach.hpp"
 #include "labelfuse/graph/detail/api/warned.hpp"
 #include "labelfuse/graph/detail/columns/view.hpp"
