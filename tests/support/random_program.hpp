@@ -37,6 +37,7 @@ class random_program : random_values {
       if (!read_.contains(made_[at].name) || one_in(3))
         exact.insert(give(made_[at].name, made_[at].type));
     }
+    if (seed % 20 == 19) add_voting_steps(inputs_[2].name);
   }
 
   [[nodiscard]] onnx::ModelProto model() const { return with_contrib_opset(graph_.model()); }
@@ -167,6 +168,13 @@ class random_program : random_values {
   matrix without_zero_sign(const matrix& x) {
     if (!labelfuse::detail::is_float(x.type)) return x;
     return apply("Add", x, {graph_.constant(*labelfuse::detail::cast_column(floats({0}), x.type))});
+  }
+
+  // The operators of the estimators that vote.
+  void add_voting_steps(const std::string& scores) {
+    const std::string signs = graph_.op("Sign", {scores});
+    const std::string zeros = graph_.op("ConstantOfShape", {graph_.op("Shape", {signs})});
+    give(graph_.op("LpNormalization", {graph_.op("Add", {signs, zeros})}, {{"p", 1}}), float32);
   }
 
   matrix step() {
