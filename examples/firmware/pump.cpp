@@ -6,6 +6,8 @@
 #include <array>
 #include <optional>
 
+#include "run.hpp"
+
 namespace {
 
 // This stands in for a device's register, so that the model runs at run time.
@@ -22,5 +24,6 @@ int run() {
       {{.mode = "fill", .current = 1.0F}, {.mode = "rinse", .current = 1.0F}}};
   std::array<std::optional<pump::result>, 2> verdicts;
   pump::predict(history, verdicts);
-  return verdicts[0] && verdicts[0]->output_label == "fine" && !verdicts[1] ? 0 : 1;
+  const auto& first = verdicts[0];
+  return first && first->output_label == "fine" && !verdicts[1] ? 0 : 1;
 }

@@ -3,13 +3,16 @@
 #include <algorithm>
 #include <array>
 
-int run();
+#include "run.hpp"
 
 extern "C" {
 extern char data_in_flash[], data_begin[], data_end[], bss_begin[], bss_end[];
+}
+
+namespace {
 
 // Arm's semihosting call SYS_EXIT.
-[[noreturn]] static void report(bool success) {
+[[noreturn]] void report(bool success) {
   const unsigned reason = success ? 0x20026 : 0x20023;
   for (;;)
     __asm__ volatile("movs r0, #0x18\n\tmov r1, %0\n\tbkpt 0xAB"
@@ -18,7 +21,11 @@ extern char data_in_flash[], data_begin[], data_end[], bss_begin[], bss_end[];
                      : "r0", "r1", "cc");
 }
 
-static void fault() { report(false); }
+void fault() { report(false); }
+
+}  // namespace
+
+extern "C" {
 
 void reset() {
   std::copy_n(data_in_flash, data_end - data_begin, data_begin);

@@ -1,5 +1,5 @@
 // Runs a firmware program where there is an operating system, or WASI.
 
-int run();
+#include "run.hpp"
 
 int main() { return run(); }

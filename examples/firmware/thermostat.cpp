@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "labelfuse/static.hpp"
+#include "run.hpp"
 
 namespace thermostat {
 namespace {
