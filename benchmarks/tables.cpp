@@ -208,6 +208,7 @@ struct overlapping_tables {
   template <class Answer>
   [[nodiscard]] std::uint64_t answers(const Answer& answer) const {
     std::vector<number> found;
+    found.reserve(queries.size());
     for (const K& query : queries) found.push_back(answer(query));
     return digest(found);
   }

@@ -53,9 +53,10 @@ bool finds_just(const std::array<K, N>& keys) {
   for (const K key : keys) {
     for (const std::uint64_t step : {0ULL, 1ULL, ~0ULL, 128ULL, 1ULL << 32U, 1ULL << 63U}) {
       const auto query = static_cast<K>(static_cast<std::uint64_t>(key) + step);
-      const auto place = std::find(keys.begin(), keys.end(), query);
-      if (table(query) != (place == keys.end() ? -1 : place - keys.begin())) return false;
-      if (table.find(query).has_value() != (place != keys.end())) return false;
+      const auto place = std::find(keys.begin(), keys.end(), query) - keys.begin();
+      const bool is_known = place < keys.end() - keys.begin();
+      if (table(query) != (is_known ? place : -1)) return false;
+      if (table.find(query).has_value() != is_known) return false;
     }
   }
   return true;

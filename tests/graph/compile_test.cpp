@@ -217,8 +217,8 @@ TEST_CASE("compiled linear estimators are within rounding of the runtime's" * ne
       CAPTURE(std::string(link));
       CAPTURE(count);
       sample g;
-      const std::vector<attr> weights{{"coefficients", g.coefficients(17 * count)},
-                                      {"intercepts", g.coefficients(count)},
+      const std::vector<attr> weights{{"coefficients", sample::coefficients(17 * count)},
+                                      {"intercepts", sample::coefficients(count)},
                                       {"post_transform", link}};
       g.output(g.op("ml.LinearRegressor", {g.features()}, weights), real);
       detail::set_int(g.last(), "targets", static_cast<std::int64_t>(count));
@@ -232,7 +232,7 @@ TEST_CASE("compiled linear estimators are within rounding of the runtime's" * ne
   }
   sample g;
   std::vector<attr> machine{{"coefficients", floats({0.5F, -2})},
-                            {"support_vectors", g.coefficients(34)},
+                            {"support_vectors", sample::coefficients(34)},
                             {"rho", floats({0.1F})},
                             {"kernel_type", "LINEAR"},
                             {"kernel_params", floats({1, 0, 3})}};

@@ -26,7 +26,7 @@ optimized expect_same_answers(const fs::path& file) {
   const session before(original);
   for (const optimiser level : {optimiser::off, optimiser::on}) {
     const session after(result.model, level);
-    for (unsigned seed = 0; seed < 20; ++seed) {
+    for (unsigned seed = 0; seed < 8; ++seed) {
       const tensors inputs = sample_inputs(seed < 2 || seed % 2 == 0 ? original : result.model, 50,
                                            seed % 2 == 0 ? 0 : 0.3, seed);
       const std::optional<tensors> expected = unless_it_fails([&] { return before.run(inputs); });

@@ -210,7 +210,7 @@ class random_trees {
   std::uint32_t usual_mode_ = below(2) * 4;
   std::uint32_t spread_ = below(3);
   std::uint32_t kinds_ = below(2) == 0 ? 3 : 1000;  // few weights make subtrees look alike
-  T lowest_ = static_cast<T>(below(2) * kinds_ / 2);
+  T lowest_ = static_cast<T>(below(2) * (kinds_ >> 1U));
   bool tracks_ = below(2) == 0;
   bool text_labels_ = below(2) == 0;
   std::uint32_t scores_ = 0;

@@ -119,6 +119,7 @@ class random_sources : random_values {
   std::string code(const std::string& input) {
     ++width_;
     std::vector<float> codes;
+    codes.reserve(static_cast<std::size_t>(keys_) + 1);
     for (std::int64_t at = 0; at < keys_; ++at) codes.push_back(static_cast<float>(at));
     codes.push_back(one_of<float>({-1, -0.0F, 2.5F, std::numeric_limits<float>::quiet_NaN()}));
     return graph_.encoder(input, numerals(keys_), floats(codes));
