@@ -7,6 +7,7 @@
 #include <functional>
 #include <set>
 
+#include "labelfuse/graph/detail/compile/program.hpp"
 #include "support/agreement.hpp"
 
 namespace compile_test {
@@ -207,7 +208,8 @@ TEST_CASE("compiled sums and links are within rounding of the runtime's" * needs
                  g.op("Gemm", {g.features(), g.weights({3, 17}), g.weights({3})},
                       {{"transB", 1}, {"alpha", 2.0F}, {"beta", 0.5F}}),
                  g.op("Gemm", {g.features(), g.weights({17, 3}), "x"}),
-                 g.op("Pow", {"x", g.number(2)})};
+                 g.op("Pow", {"x", g.number(2)}),
+                 g.op("Pow", {"x", g.number(3)})};
   });
 }
 
@@ -243,6 +245,36 @@ TEST_CASE("compiled linear estimators are within rounding of the runtime's" * ne
   g.op("ml.SVMClassifier", {g.features()}, machine);
   g.classes(whole);
   expect_like_runtime(g, 1e-5);
+}
+
+TEST_CASE("one-hots that weights or trees read are never built" * needs_runtime()) {
+  constexpr std::int64_t categories = 300;
+  sample g;
+  const auto wide = [&](const std::string& keys) {
+    return g.op("Flatten", {g.op("ml.OneHotEncoder", {keys},
+                                 {{"cats_int64s", detail::count_from(0, categories)}})});
+  };
+  // Several columns of keys, a key that is computed, and numbers whose width only compile knows.
+  const std::string all = g.concat({wide("n"), wide(g.op("ArgMax", {"x"}, {{"axis", 1}})),
+                                    wide(g.code()), g.op("MatMul", {"x", g.weights({3, 2})})});
+  const std::int64_t width = (5 * categories) + 2;
+  const std::string scaled = g.op("Mul", {all, g.weights({width})});
+  g.output(g.op("MatMul", {scaled, g.weights({width, 2})}), real);
+  g.output(g.op("ReduceSumSquare", {scaled, g.list({1})}), real);
+  g.output(g.stumps(all, {{1, "BRANCH_LEQ", 0.5F}, {(3 * categories) + 2, "BRANCH_GT", 0}}), real);
+  expect_like_runtime(g, 1e-5);
+  CHECK(detail::flat::lower(g.model().SerializeAsString()).size.floats < categories);
+}
+
+TEST_CASE("a one-hot of several lines in each row is built" * needs_runtime()) {
+  for (const int zeros : {0, 1}) {
+    sample g;
+    const std::string lines = g.op("Reshape", {"n", g.list({-1, 1})});
+    g.output(
+        g.op("ml.OneHotEncoder", {lines}, {{"cats_int64s", ints({2, 0, 1})}, {"zeros", zeros}}),
+        real);
+    expect_like_runtime(g, 0, /*answers_all=*/zeros == 1);
+  }
 }
 
 std::string complaint(const std::function<void()>& action) {

@@ -29,7 +29,7 @@ constexpr bool is_comparison(op code) { return code >= op::equal && code <= op::
 template <class T>
 constexpr bool takes(op code) {
   constexpr bool is_text = std::is_same_v<T, std::string_view>;
-  if (code == op::equal || code == op::where || (code >= op::fill && code <= op::table) ||
+  if (code == op::equal || code == op::where || (code >= op::fill && code <= op::pick) ||
       code == op::find)
     return true;
   if (is_text) return code == op::require_whole || code == op::murmur;
@@ -37,7 +37,7 @@ constexpr bool takes(op code) {
       code == op::power || code == op::weigh || code == op::softmax || code == op::trees)
     return std::is_floating_point_v<T>;
   if ((code >= op::bit_and && code <= op::sign_extend) || code == op::find_in_range ||
-      code == op::require || code == op::murmur)
+      code == op::renumber || code == op::murmur)
     return std::is_integral_v<T>;
   return code != op::require_whole;
 }

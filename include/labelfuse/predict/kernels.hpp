@@ -64,14 +64,16 @@ LABELFUSE_INLINE std::uint32_t find_in_range(const step& at, std::int64_t key) {
 
 template <op Code, class T>
 LABELFUSE_INLINE void find(const step& at, const frame& row) {
-  const T key = row.slots<T>()[at.a];
   std::uint32_t outcome = 0;
-  if constexpr (Code == op::find_in_range) {
-    outcome = find_in_range(at, key);
+  if constexpr (Code == op::renumber) {
+    // `indices` holds a new outcome for each value of the outcome `a`.
+    outcome = at.indices[row.outcomes[at.a]];
+  } else if constexpr (Code == op::find_in_range) {
+    outcome = find_in_range(at, row.integers[at.a]);
   } else if constexpr (std::is_arithmetic_v<T>) {
-    outcome = find_key(at, key_word(key));
+    outcome = find_key(at, key_word(row.slots<T>()[at.a]));
   } else {
-    outcome = find_key(at, key);
+    outcome = find_key(at, row.texts[at.a]);
   }
   row.outcomes[at.to] = outcome;
   if (outcome == at.count) [[unlikely]] {
@@ -118,6 +120,18 @@ LABELFUSE_INLINE void fill(const step& at, const frame& row, std::size_t first) 
       row.texts[at.to + i] = at.string(first + i);
     }
   }
+}
+
+// Writes one of `b` lines of `count` constants, by the integer in slot `a`. indices[0] is how far
+// below 0 that may be, to count from the end.
+template <class T>
+LABELFUSE_INLINE void pick(const step& at, const frame& row) {
+  std::int64_t line = row.integers[at.a];
+  if (line < -std::int64_t{at.indices[0]} || line >= at.b) [[unlikely]] {
+    row.refuse(at.c);
+    line = 0;
+  }
+  fill<T>(at, row, static_cast<std::size_t>(line < 0 ? line + at.b : line) * at.count);
 }
 
 // Writes only the slots that the outcome `a` changes. `indices` holds where the changes of each
@@ -175,8 +189,8 @@ LABELFUSE_INLINE void softmax(const step& at, const frame& row) {
   for (std::size_t i = 0; i < at.count; ++i) y[i] /= total;
 }
 
-// The outcome is the position of the best of the `count` slots from `a` on. Of equal ones it is the
-// first, or with `b` the last.
+// The position of the best of the `count` slots from `a` on. Of equal ones it is the first, or with
+// `b` the last.
 template <op Code, class T>
 LABELFUSE_INLINE void choose(const step& at, const frame& row) {
   const T* x = row.slots<T>() + at.a;
@@ -185,24 +199,23 @@ LABELFUSE_INLINE void choose(const step& at, const frame& row) {
     const bool is_better = Code == op::arg_max ? x[i] > x[best] : x[i] < x[best];
     best = is_better || (at.b != 0 && x[i] == x[best]) ? i : best;
   }
-  row.outcomes[at.to] = best;
+  row.integers[at.to] = best;
 }
 
 template <op Code, class T>
 LABELFUSE_INLINE void run_row(const step& at, const frame& row) {
   if constexpr (is_element_wise(Code)) {
     map_slots<Code, T>(at, row);
-  } else if constexpr (Code == op::find || Code == op::find_in_range) {
+  } else if constexpr (Code <= op::renumber) {
     find<Code, T>(at, row);
-  } else if constexpr (Code == op::require) {
-    // `indices` holds, for each value of the outcome `a`, the check that it fails, or 0.
-    row.refuse(at.indices[row.outcomes[at.a]]);
   } else if constexpr (Code == op::require_whole) {
     if (row.texts[at.a].find(at.string(0)) != std::string_view::npos) row.refuse(at.c);
   } else if constexpr (Code == op::murmur) {
     hash_slot<T>(at, row);
   } else if constexpr (Code == op::fill || Code == op::table) {
     fill<T>(at, row, Code == op::fill ? 0 : std::size_t{row.outcomes[at.a]} * at.count);
+  } else if constexpr (Code == op::pick) {
+    pick<T>(at, row);
   } else if constexpr (Code == op::copy) {
     for (std::size_t i = 0; i < at.count; ++i)
       row.slots<T>()[at.to + i] = row.slots<T>()[at.indices[i]];

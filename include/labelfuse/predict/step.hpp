@@ -25,8 +25,8 @@ enum class op : std::uint8_t {
   bit_and, bit_or, bit_xor, shift_left, shift_right, sign_extend,
   where,
   // The others, in kernels.hpp.
-  find, find_in_range, require, require_whole, murmur,
-  fill, copy, table, scatter, weigh, softmax, arg_max, arg_min, trees,
+  find, find_in_range, renumber, require_whole, murmur,
+  fill, copy, table, pick, scatter, weigh, softmax, arg_max, arg_min, trees,
 };
 // clang-format on
 

@@ -10,13 +10,14 @@
 #include <utility>
 #include <vector>
 
-#include "labelfuse/graph/check.hpp"
 #include "labelfuse/graph/compile.hpp"
 #include "labelfuse/graph/detail/compile/header.hpp"
-#include "labelfuse/graph/detail/compile/lowering.hpp"
 #include "labelfuse/graph/detail/compile/runner.hpp"
-#include "labelfuse/graph/optimize.hpp"
 #include "labelfuse/proto/model_file.hpp"
+
+#ifndef LABELFUSE_COMPILED
+#include "labelfuse/graph/detail/api/lowering.hpp"
+#endif
 
 namespace labelfuse {
 namespace detail::inline LABELFUSE_BUILD::flat {
@@ -25,21 +26,6 @@ namespace detail::inline LABELFUSE_BUILD::flat {
 // depend on how this release lays out its steps, and damaged bytes meet the usual checks.
 inline constexpr std::string_view stored_mark = "labelfuse predictor ";
 inline constexpr std::string_view stored_format = "1\n";
-
-inline program lower(std::string_view bytes) {
-  model_file file = model_file::from_memory(std::as_bytes(std::span(bytes)));
-  std::string defects;
-  for (const finding& each : labelfuse::check(file)) {
-    if (each.severity != severity::error) continue;
-    defects += concat({defects.empty() ? "" : "; ", each.problem, " (", each.mend, ")"});
-  }
-  if (!defects.empty()) fail(errc::invalid_model, {"the model is defective: ", defects});
-  // The rewrites of matrices are for a runtime. Here every matrix folds into its readers.
-  labelfuse::optimize(
-      file, {.semantics = semantics::runtime,
-             .disabled_rules = {"fuse_into_trees", "fuse_into_weights", "narrow_matrix"}});
-  return lowering(file.proto()).finish();
-}
 
 // Items of a type that is known at run time, as they lie in an array.
 struct item_array {

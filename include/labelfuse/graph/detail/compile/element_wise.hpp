@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "labelfuse/graph/detail/compile/tensors.hpp"
+#include "labelfuse/graph/detail/compile/site.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD::flat {
 
@@ -19,13 +19,10 @@ inline tensor in_slots(builder& build, op code, const std::vector<const tensor*>
     decline({"its inputs are ", type_name(type), " and ", type_name(operands[1]->type)});
   tensor result = broadcast(operands);
   std::vector<elements> lists;
-  std::vector<const elements*> pointers;
   lists.reserve(operands.size());
-  pointers.reserve(operands.size());
-  for (const tensor* each : operands)
-    pointers.push_back(&lists.emplace_back(spread(*each, result.shape)));
+  for (const tensor* each : operands) lists.push_back(spread(*each, result.shape));
   result.type = is_comparison(code) ? data_type::boolean : type;
-  result.items = build.apply(code, type, pointers);
+  result.items = build.apply(code, type, lists);
   return result;
 }
 
@@ -46,7 +43,7 @@ inline tensor apply(builder& build, op code, const tensor& x, const tensor& y) {
   const bool needs_sign = code == op::divide || code == op::least || code == op::greatest ||
                           code == op::less || code == op::less_or_equal;
   if (needs_sign && x.type == data_type::uint64) decline({"it cannot take uint64"});
-  const auto is_safe = [](const element& each) { return each.is_constant() && each.usual != 0; };
+  const auto is_safe = [](const element& each) { return each.is_constant() && each.bits != 0; };
   if (code == op::divide && !is_float(x.type) && !std::ranges::all_of(y.items, is_safe))
     decline({"it could divide an integer by zero"});
   const tensor result = in_slots(build, code, {&x, &y});
@@ -65,26 +62,11 @@ inline tensor nan_mask(builder& build, const tensor& x) {
   return negation(build, apply(build, op::equal, x, x));
 }
 
-// Between strings and numbers, only tables are cast.
-inline tensor cast_text(builder& build, const tensor& x, data_type to) {
-  tensor result = x.with(to, x.shape, {});
-  for (const element& each : x.items) {
-    if (each.is_slot()) decline({"it casts an input's ", type_name(x.type), " to ", type_name(to)});
-    result.items.push_back(build.map(each, [&](word item) {
-      const raw_column one = x.type == data_type::string ? one_item(build.text_of(item))
-                                                         : raw_column(x.type, one_item(item).words);
-      const attempt<raw_column> changed = cast_column(one, to);
-      if (!changed) decline({changed.why().reason});
-      return build.value_of(*changed, 0);
-    }));
-  }
-  return result;
-}
-
 inline tensor cast(builder& build, const tensor& x, data_type to) {
   if (x.type == to) return x;
   if (to == data_type::unknown) decline({"it casts to a type that is not compiled"});
-  if (x.type == data_type::string || to == data_type::string) return cast_text(build, x, to);
+  if (x.type == data_type::string || to == data_type::string)
+    decline({"it casts ", type_name(x.type), " to ", type_name(to), " outside a table"});
   if (to == data_type::boolean)
     return negation(build, apply(build, op::equal, x, scalar(x.type, 0)));
   if ((x.type == data_type::uint64 && is_float(to)) ||
@@ -99,6 +81,21 @@ inline tensor cast(builder& build, const tensor& x, data_type to) {
   }
   result.type = to;
   return x.type == data_type::boolean ? result : wrapped(build, result);
+}
+
+// Applies an element-wise function of tensors to the stand-ins' real values too.
+template <class Change>
+features changed(builder& build, features x, const Change& change) {
+  x.plain = change(x.plain);
+  if (!x.matrix) return x;
+  const tensor values = change(constant(build, x.matrix->values, {x.matrix->values.size()}));
+  x.matrix->values = build.column_of(values.type, values.items);
+  return x;
+}
+
+inline features cast(builder& build, const features& x, data_type to) {
+  if (x.plain.type == to) return x;
+  return changed(build, x, [&](const tensor& each) { return cast(build, each, to); });
 }
 
 inline tensors lower_cast(const site& at) {
@@ -132,7 +129,12 @@ inline tensors lower_where(const site& at) {
   return {select(*at.build, at.in(0), at.in(1), at.in(2))};
 }
 inline tensors lower_power(const site& at) {
-  return {apply(*at.build, op::power, at.in(), cast(*at.build, at.in(1), at.in().type))};
+  const tensor& x = at.in();
+  const tensor power = cast(*at.build, at.in(1), x.type);
+  const bool squares = power.items.size() == 1 && power.rank() <= x.rank() &&
+                       power.items[0].is_constant() &&
+                       power.items[0].bits == number(x.type, 2).items[0].bits;
+  return {squares ? apply(*at.build, op::multiply, x, x) : apply(*at.build, op::power, x, power)};
 }
 inline tensors lower_reciprocal(const site& at) {
   return {apply(*at.build, op::divide, number(at.in().type, 1), at.in())};
@@ -149,8 +151,8 @@ inline tensors lower_sign(const site& at) {
 
 inline tensors lower_shift(const site& at) {
   for (const element& each : at.fixed(1).items) {
-    if (!is_integer(at.in().type) || each.usual < 0 ||
-        std::cmp_greater_equal(each.usual, 8 * width_of(at.in().type)))
+    if (!is_integer(at.in().type) || each.bits < 0 ||
+        std::cmp_greater_equal(each.bits, 8 * width_of(at.in().type)))
       decline({"it shifts by all the bits of its type"});
   }
   const op code = at.text("direction", "") == "LEFT" ? op::shift_left : op::shift_right;
@@ -179,7 +181,7 @@ inline tensors lower_clip(const site& at) {
     const tensor bound =
         at.has(slot) ? at.fixed(slot) : number(type, given != nullptr ? given->f() : widest);
     if (bound.items.size() != 1) decline({"a bound is not one number"});
-    if (!is_nan(type, bound.items[0].usual))
+    if (!is_nan(type, bound.items[0].bits))
       result = apply(*at.build, is_lower ? op::greatest : op::least, result, bound);
   }
   return {result};
@@ -221,17 +223,12 @@ inline tensors lower_imputer(const site& at) {
 inline tensors lower_binarizer(const site& at) {
   builder& build = *at.build;
   const tensor& x = at.in();
-  // ONNX Runtime fails on NaN.
+  // ONNX Runtime fails on NaN, as a pick does on the line 1 of a table that has only line 0.
   for (const element& each : nan_mask(build, x).items) {
-    element flag = each;
-    if (each.is_slot()) {
-      owned_step& find = build.add_step(op::find_in_range, data_type::int64, {});
-      flag = build.new_source(2, each.origin, &find);
-      find.fields = {.to = flag.source, .count = 1, .a = each.slot, .b = 1};
-      find.indices = {0};
-      find.integers = {0};
-    }
-    build.refuse_where(flag, 1, describe(at.proto()) + " gets NaN");
+    if (each.is_constant() && each.bits == 0) continue;
+    const std::uint32_t slot = build.place(data_type::int64, {&each, 1});
+    const std::uint32_t check = build.add_check(each.origin, describe(at.proto()) + " gets NaN");
+    build.add_step(op::pick, data_type::int64, {.a = slot, .b = 1, .c = check}).indices = {0};
   }
   const tensor threshold = number(x.type, at.real("threshold", 1));
   return {cast(build, apply(build, op::less, threshold, x), x.type)};

@@ -11,14 +11,16 @@
 #include <vector>
 
 #include "labelfuse/graph/detail/compile/forest_compiler.hpp"
-#include "labelfuse/graph/detail/compile/sums.hpp"
+#include "labelfuse/graph/detail/compile/reductions.hpp"
 #include "labelfuse/graph/detail/rows/readers/support_vectors.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD::flat {
 
-inline tensor features_of(const site& at) {
-  if (at.in().rank() > 2) decline({"its input has more than two axes"});
-  return as_matrix(cast(*at.build, at.in(), data_type::float32));
+inline features features_of(const site& at, data_type type = data_type::float32) {
+  features x = cast(*at.build, at.rows(), type);
+  if (x.plain.rank() > 2) decline({"its input has more than two axes"});
+  x.plain = as_matrix(x.plain);
+  return x;
 }
 
 // ONNX Runtime does not transform a single score.
@@ -44,7 +46,7 @@ inline tensor labels_at(const site& at, const tensor& positions, std::size_t cou
 inline tensor linear_scores(const site& at, std::size_t count) {
   reals biases = reals_of(at.list("intercepts"));
   if (biases.size() != count) biases.assign(limited(1, count), 0);
-  return multiply(*at.build, features_of(at), reals_of(at.list("coefficients"), count), biases);
+  return multiply(at, features_of(at), reals_of(at.list("coefficients"), count), biases);
 }
 
 inline tensors lower_linear_regressor(const site& at) {
@@ -65,7 +67,7 @@ inline tensors lower_linear_classifier(const site& at) {
 
 // Each pair of classes has a score, which votes for the first if it is positive, and else for the
 // second. So a class starts with the votes of all those before it.
-inline tensor votes_of_pairs(builder& build, const tensor& is_positive, std::size_t classes) {
+inline tensor votes_of_pairs(const site& at, const tensor& is_positive, std::size_t classes) {
   reals moves(limited(is_positive.shape[1], classes));
   reals starts(classes);
   for (std::size_t low = 0, line = 0; low < classes; ++low) {
@@ -75,77 +77,78 @@ inline tensor votes_of_pairs(builder& build, const tensor& is_positive, std::siz
       moves[line + high] = -1;
     }
   }
-  return multiply(build, cast(build, is_positive, data_type::float32), moves, starts);
+  return multiply(at, {.plain = cast(*at.build, is_positive, data_type::float32)}, moves, starts);
 }
 
 // With a linear kernel, the support vectors add up to one line of weights for each score.
 inline tensors lower_support_vectors(const site& at) {
   builder& build = *at.build;
-  const tensor x = features_of(at);
+  const features x = features_of(at);
   if (at.text("kernel_type", "LINEAR") != "LINEAR") decline({"its kernel is not linear"});
   if (!at.list("prob_a").items.empty() || at.text("post_transform", "NONE") != "NONE")
     decline({"it turns its scores into probabilities"});
   if (support_bounds(*at.origin).empty()) decline({"it has no support vectors"});
-  const attempt<linear_weights> sums = sum_support_vectors(*at.origin, x.shape[1]);
+  const attempt<linear_weights> sums = sum_support_vectors(*at.origin, x.plain.shape[1]);
   if (!sums) decline({sums.why().text()});
   const reals weights = reals_of(constant(build, sums->items, {}), sums->outputs);
-  const tensor scores = multiply(build, x, weights, reals_of(at.list("rho")));
+  const tensor scores = multiply(at, x, weights, reals_of(at.list("rho")));
   if (at.is("SVMRegressor") && at.integer("one_class", 0) == 0) return {scores};
-  const tensor is_positive = apply(build, op::less, scalar(x.type, 0), scores);
+  const tensor is_positive = apply(build, op::less, scalar(scores.type, 0), scores);
   if (at.is("SVMRegressor"))
-    return {select(build, is_positive, number(x.type, 1), number(x.type, -1))};
+    return {select(build, is_positive, number(scores.type, 1), number(scores.type, -1))};
   const std::size_t classes = class_count(*at.origin);
-  const tensor votes = votes_of_pairs(build, is_positive, classes);
+  const tensor votes = votes_of_pairs(at, is_positive, classes);
   const tensor labels = labels_at(at, choose(build, op::arg_max, votes, 1, false), classes);
   if (classes > 2) return {labels, scores};
   const tensor other = apply(build, op::negate, scores);
   return {labels, join({&other, &scores}, 1)};
 }
 
-inline forest_feature feature_of(const builder& build, data_type type, const element& column) {
+inline forest_feature feature_of(source_columns& columns, const features& x, std::size_t at) {
   using form = forest_feature::form;
-  if (column.is_slot()) return {.kind = form::opaque, .slot = column.slot};
-  forest_feature made{.kind = form::constant, .cold = to_double(type, column.usual)};
-  if (column.is_constant()) return made;
-  made.slot = column.source;
-  made.outcome_count = build.sources[column.source].outcome_count;
-  const word hot = column.specials()[0].value;
-  if (std::ranges::all_of(column.specials(),
-                          [&](const special_case& each) { return each.value == hot; })) {
-    made.kind = form::one_hot;
-    made.hot = to_double(type, hot);
-    for (const special_case& each : column.specials()) made.hot_outcomes.push_back(each.outcome);
+  const auto real = [&](word bits) { return to_double(x.plain.type, bits); };
+  const element& item = x.plain.items[at];
+  if (!item.is_constant()) return {.kind = form::opaque, .slot = item.slot};
+  if (!x.matrix || !x.is_looked_up(at)) return {.kind = form::constant, .cold = real(item.bits)};
+  const matrix_column& column = (*x.matrix)[at];
+  const row_source& source = columns.rows->source(column.source);
+  forest_feature made{.kind = source.is_one_hot ? form::one_hot : form::by_outcome,
+                      .slot = columns.outcome_of(column.source),
+                      .outcome_count = narrow(source.outcome_count)};
+  if (source.is_one_hot) {
+    made.hot = real(x.matrix->hot(column));
+    made.cold = real(x.matrix->cold(column));
+    columns.rows->for_each_hot_outcome(column,
+                                       [&](outcome_t hot) { made.hot_outcomes.push_back(hot); });
   } else {
-    made.kind = form::by_outcome;
-    made.values.assign(made.outcome_count, made.cold);
-    for (const special_case& each : column.specials())
-      made.values[each.outcome] = to_double(type, each.value);
+    for (std::size_t outcome = 0; outcome < source.outcome_count; ++outcome)
+      made.values.push_back(real(x.matrix->values.words[column.first_value + outcome]));
   }
   return made;
 }
 
 inline tensors lower_trees(const site& at) {
   builder& build = *at.build;
-  const data_type type = at.in().type == data_type::float64 ? at.in().type : data_type::float32;
-  const tensor x = as_matrix(cast(build, at.in(), type));
-  if (x.shape[0] != 1 || at.in().rank() > 2) decline({"it reads several lines of each row"});
-  attempt<compiled_forest> made = compile_forest(
-      *at.origin, type, x.shape[1],
-      [&](std::size_t feature) { return feature_of(build, type, x.items[feature]); });
+  const bool is_double = at.rows().plain.type == data_type::float64;
+  const data_type type = is_double ? data_type::float64 : data_type::float32;
+  const features given = features_of(at, type);
+  const tensor& x = given.plain;
+  if (x.shape[0] != 1) decline({"it reads several lines of each row"});
+  attempt<compiled_forest> made =
+      compile_forest(*at.origin, type, x.shape[1],
+                     [&](std::size_t feature) { return feature_of(*at.columns, given, feature); });
   if (!made) decline({made.why().text()});
   auto trees = std::make_shared<owned_forest>(owned_forest{.data = std::move(made->data)});
   if (type == data_type::float32) trees->floats = trees->data.view<float>();
   if (type == data_type::float64) trees->doubles = trees->data.view<double>();
   const std::size_t count = trees->data.shape.scores;
   tensor scores = x.with(type, {1, count}, build.new_slots(type, count));
-  const element choice = build.new_source(count, {});
-  build.add_step(op::trees, type, {.to = scores.items[0].slot, .a = choice.source}).trees =
+  const std::uint32_t choice = build.new_outcome();
+  build.add_step(op::trees, type, {.to = scores.items[0].slot, .a = choice}).trees =
       std::move(trees);
   if (!at.is("TreeEnsemble")) scores = cast(build, scores, data_type::float32);
   if (!at.is("TreeEnsembleClassifier")) return {scores};
-  return {gather(at, constant(build, made->labels, {count}), 0,
-                 x.with(data_type::int64, {1}, {choice})),
-          scores};
+  return {x.with(made->labels.type, {1}, {item_of(build, choice, made->labels, {})}), scores};
 }
 
 }  // namespace labelfuse::detail::inline LABELFUSE_BUILD::flat

@@ -22,8 +22,8 @@ inline constexpr std::array<std::string_view, op_count> op_names{
     "to_float", "to_double", "to_int64", "to_int32",
     "add", "subtract", "multiply", "divide", "power", "least", "greatest", "equal", "less",
     "less_or_equal", "bit_and", "bit_or", "bit_xor", "shift_left", "shift_right", "sign_extend",
-    "where", "find", "find_in_range", "require", "require_whole", "murmur",
-    "fill", "copy", "table", "scatter", "weigh", "softmax", "arg_max", "arg_min", "trees"};
+    "where", "find", "find_in_range", "renumber", "require_whole", "murmur",
+    "fill", "copy", "table", "pick", "scatter", "weigh", "softmax", "arg_max", "arg_min", "trees"};
 // clang-format on
 
 inline std::string cpp_type_of(data_type type) {

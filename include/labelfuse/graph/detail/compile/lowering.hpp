@@ -1,7 +1,11 @@
 #pragma once
 
-// Turns a graph into a flat program, node by node. This file lists the operators that compile.
+// Turns a graph into a flat program, node by node. Each node first goes to the analysis in rows/,
+// which says what becomes of the looked-up columns. Its operator then adds the steps for the
+// others.
 
+#include <algorithm>
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <map>
@@ -11,79 +15,30 @@
 #include <utility>
 #include <vector>
 
-#include "labelfuse/graph/detail/compile/estimators.hpp"
-#include "labelfuse/graph/detail/ir/model_index.hpp"
+#include "labelfuse/graph/detail/compile/operators.hpp"
+#include "labelfuse/graph/detail/rows/sources/embedding.hpp"
+#include "labelfuse/graph/detail/rows/sources/encoder.hpp"
+#include "labelfuse/graph/detail/rows/sources/one_hot.hpp"
+#include "labelfuse/graph/detail/rows/sources/read_only.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD::flat {
 
-using lowering_function = tensors (*)(const site&);
-using operator_list = std::map<std::string_view, lowering_function>;
-
-inline operator_list standard_operators() {
-  // clang-format off
-  return {
-      {"Identity", lower_identity}, {"Constant", lower_constant}, {"Reshape", lower_reshape},
-      {"Flatten", lower_flatten}, {"Squeeze", lower_squeeze}, {"Unsqueeze", lower_unsqueeze},
-      {"Transpose", lower_transpose}, {"Concat", lower_concat}, {"Split", lower_split},
-      {"Slice", lower_slice}, {"Gather", lower_gather}, {"GatherND", lower_gather},
-      {"Cast", lower_cast}, {"CastLike", lower_cast}, {"TfIdfVectorizer", lower_word_count},
-      {"Shape", lower_shape}, {"ConstantOfShape", lower_fill},
-
-      {"Neg", lower_unary<op::negate>}, {"Abs", lower_unary<op::absolute>},
-      {"Exp", lower_unary<op::exp>}, {"Log", lower_unary<op::log>}, {"Sqrt", lower_unary<op::sqrt>},
-      {"Tanh", lower_unary<op::tanh>}, {"Sigmoid", lower_unary<op::logistic>},
-      {"Floor", lower_unary<op::floor>}, {"Ceil", lower_unary<op::ceil>},
-      {"Round", lower_unary<op::round>}, {"Reciprocal", lower_reciprocal},
-      {"Relu", lower_relu}, {"LeakyRelu", lower_relu}, {"Clip", lower_clip}, {"Pow", lower_power},
-      {"Add", lower_chain<op::add>}, {"Sum", lower_chain<op::add>}, {"Mean", lower_chain<op::add>},
-      {"Sub", lower_chain<op::subtract>}, {"Mul", lower_chain<op::multiply>},
-      {"Div", lower_chain<op::divide>}, {"Min", lower_chain<op::least>},
-      {"Max", lower_chain<op::greatest>}, {"BitShift", lower_shift}, {"Sign", lower_sign},
-
-      {"Equal", lower_chain<op::equal>}, {"Less", lower_chain<op::less>},
-      {"LessOrEqual", lower_chain<op::less_or_equal>}, {"Greater", lower_swapped<op::less>},
-      {"GreaterOrEqual", lower_swapped<op::less_or_equal>}, {"IsNaN", lower_is_nan},
-      {"And", lower_chain<op::bit_and>}, {"Or", lower_chain<op::bit_or>},
-      {"Xor", lower_chain<op::bit_xor>}, {"Not", lower_not}, {"Where", lower_where},
-
-      {"MatMul", lower_matmul}, {"Gemm", lower_gemm}, {"Softmax", lower_softmax},
-      {"LogSoftmax", lower_softmax}, {"ArgMax", lower_choice<op::arg_max>},
-      {"ArgMin", lower_choice<op::arg_min>}, {"ReduceSum", lower_reduction<op::add>},
-      {"ReduceMean", lower_reduction<op::add>}, {"ReduceSumSquare", lower_reduction<op::add>},
-      {"ReduceL1", lower_reduction<op::add>}, {"ReduceL2", lower_reduction<op::add>},
-      {"ReduceLogSumExp", lower_reduction<op::add>}, {"ReduceProd", lower_reduction<op::multiply>},
-      {"ReduceMin", lower_reduction<op::least>}, {"ReduceMax", lower_reduction<op::greatest>},
-      {"LpNormalization", lower_lp_norm},
-  };
-}
-
-inline operator_list ml_operators() {
-  return {
-      {"LabelEncoder", lower_encoder}, {"CategoryMapper", lower_encoder},
-      {"OneHotEncoder", lower_one_hot}, {"ArrayFeatureExtractor", lower_extractor},
-      {"FeatureVectorizer", lower_vectorizer}, {"ZipMap", lower_zip_map}, {"Scaler", lower_scaler},
-      {"Imputer", lower_imputer}, {"Binarizer", lower_binarizer}, {"Normalizer", lower_normalizer},
-      {"LinearRegressor", lower_linear_regressor}, {"LinearClassifier", lower_linear_classifier},
-      {"SVMRegressor", lower_support_vectors}, {"SVMClassifier", lower_support_vectors},
-      {"TreeEnsembleRegressor", lower_trees}, {"TreeEnsembleClassifier", lower_trees},
-      {"TreeEnsemble", lower_trees},
-  };
-  // clang-format on
-}
+inline constexpr std::array compiled_sources{&one_hot_source::find, &read_only_one_hot::find,
+                                             &encoder_source::find_any, &embedding_source::find};
 
 class lowering {
  public:
-  explicit lowering(const onnx::ModelProto& model) : index_(model) {
-    const scope& main = index_.main();
-    for (const value* each : main.initializers)
-      defaults_.emplace(each, static_cast<int>(defaults_.size()));
+  lowering(rule_context& fused, const onnx::GraphProto& graph) : rows_(fused, compiled_sources) {
+    const scope& main = fused.graph.main();
+    // An input with a default value counts as a constant.
+    for (int at = 0; value * each : main.initializers)
+      assume_constant(*each, graph.initializer(at++));
     for (int at = 0; const value* input : main.inputs) {
-      const onnx::ValueInfoProto& info = model.graph().input(at++);
-      if (!defaults_.contains(input))
+      const onnx::ValueInfoProto& info = graph.input(at++);
+      if (input->tensor == nullptr)
         attempt_to("the input " + quote(input->name), [&] { add_input(*input, info); });
     }
-    for (const node* each : main.nodes)
-      attempt_to(describe(*each->proto), [&] { add_node(*each); });
+    for (node* each : main.nodes) attempt_to(describe(*each->proto), [&] { add_node(*each); });
     for (const value* output : main.outputs)
       attempt_to("the output " + quote(output->name), [&] { add_output(*output); });
   }
@@ -94,7 +49,6 @@ class lowering {
       fail(errc::unsupported, {"the model cannot be compiled: ", problems_},
            {"labelfuse detach takes its tables out, and leaves the rest to a runtime"});
     }
-    build_.add_refusals();
     return std::move(build_.made);
   }
 
@@ -131,22 +85,16 @@ class lowering {
       x.items[at].origin = {.input = narrow(made.inputs.size()), .position = at};
     made.inputs.emplace_back(port_of(input, x)).is_used = !input.unused();
     made.input_slots.push_back(x.items[0].slot);
-    known_[&input] = std::move(x);
+    known_[&input] = {.given = {.plain = std::move(x)}};
   }
 
   // Null if what makes it was declined.
-  const tensor* tensor_of(const value& wanted) {
+  lowered* find(const value& wanted) {
     if (const auto found = known_.find(&wanted); found != known_.end()) return &found->second;
-    if (wanted.producer != nullptr || (wanted.is_input && !defaults_.contains(&wanted)))
-      return nullptr;
-    const auto place = defaults_.find(&wanted);
-    if (place == defaults_.end()) decline({quote(wanted.name), " is a sparse constant"});
-    const onnx::TensorProto& stored = index_.model().graph().initializer(place->second);
-    const attempt<raw_column> items = read_tensor(stored);
-    if (!items)
-      decline({quote(wanted.name), " is in an external file, or of a type that is not compiled"});
-    const extents shape(stored.dims().begin(), stored.dims().end());
-    return &(known_[&wanted] = constant(build_, *items, shape));
+    if (wanted.producer != nullptr || (wanted.is_input && wanted.tensor == nullptr)) return nullptr;
+    if (wanted.tensor == nullptr) decline({quote(wanted.name), " is a sparse constant"});
+    tensor items = constant(build_, *wanted.tensor);
+    return &(known_[&wanted] = {.given = {.plain = std::move(items)}});
   }
 
   [[nodiscard]] lowering_function function_for(const onnx::NodeProto& proto) const {
@@ -165,15 +113,51 @@ class lowering {
            reader->proto->op_type().starts_with("Reduce");
   }
 
-  void add_node(const node& next) {
+  // The analysis takes each position of the first axis for a row.
+  static bool has_one_line(const site& at) {
+    bool varies = false;
+    for (std::size_t slot = 0; slot < at.inputs.size(); ++slot) {
+      if (!at.has(slot) || at.origin->inputs[slot]->tensor != nullptr) continue;
+      const tensor& x = at.inputs[slot]->given.plain;
+      if (x.rank() == 0 || x.shape[0] != 1 || x.row_axis.value_or(0) != 0) return false;
+      varies = true;
+    }
+    return varies;
+  }
+
+  // The shapes here are exact, so they let the analysis go on past operators that it does not know.
+  static void tell_shape(value& made, const tensor& x) {
+    dims shape(x.shape.begin(), x.shape.end());
+    if (x.row_axis) shape[*x.row_axis] = open_dim;
+    assume(made, {.type = x.type, .shape = shape});
+  }
+
+  tensors lower_source(const node& maker) {
+    const row_matrix& matrix = *rows_.matrix_of(&maker.out());
+    const source_t first = matrix[0].source;
+    const tensor& keys = find(*rows_.source(first).keys)->whole(columns_);
+    for (source_t at = 0; at < keys.items.size(); ++at)
+      columns_.add(first + at, keys.type, keys.items[at], reason_to_refuse(maker));
+    const dims shape = maker.out().known.shape.value_or(dims{1});
+    tensor x =
+        keys.with(matrix.values.type, {shape.begin(), shape.end()}, elements(matrix.width()));
+    x.shape[0] = 1;
+    return {x};
+  }
+
+  void add_node(node& next) {
     const lowering_function lower = function_for(*next.proto);
-    site at{.build = &build_, .origin = &next, .inputs = {}};
+    site at{.build = &build_, .columns = &columns_, .origin = &next};
     for (const value* input : next.inputs) {
-      at.inputs.push_back(input != nullptr ? tensor_of(*input) : nullptr);
+      at.inputs.push_back(input != nullptr ? find(*input) : nullptr);
       if (input != nullptr && at.inputs.back() == nullptr) return;
     }
     if (next.outputs.empty() || next.outputs[0] == nullptr) decline({"it has no first output"});
-    tensors results = lower(at);
+    infer_node(next);
+    const bool is_source = has_one_line(at) && rows_.add(next);
+    at.is_followed = std::ranges::all_of(
+        next.outputs, [&](const value* output) { return rows_.matrix_of(output) != nullptr; });
+    tensors results = is_source ? lower_source(next) : lower(at);
     if (!at.is("ZipMap") && !at.is("Identity")) results[0].labels.reset();
     if (results.size() < next.outputs.size()) decline({"it has too many outputs"});
     for (std::size_t slot = 0; slot < next.outputs.size(); ++slot) {
@@ -181,30 +165,37 @@ class lowering {
       if (product(x.shape) != x.items.size()) decline({"its shape does not fit its input"});
       if (x.row_axis && product(x.shape, 0, *x.row_axis) != 1 && !is_reduced_stack(next))
         decline({"it works across rows"});
-      if (next.outputs[slot] != nullptr) known_[next.outputs[slot]] = std::move(x);
+      value* output = next.outputs[slot];
+      if (output == nullptr) continue;
+      tell_shape(*output, x);
+      features made = with_stand_ins(std::move(x), rows_.matrix_of(output));
+      known_[output] = {.given = std::move(made)};
     }
-    // So that a long chain of steps on a wide matrix holds few copies of it.
+    // So that a long chain of steps on a wide matrix holds few copies of it. A single item may be
+    // the key of a later source.
     for (const value* input : next.inputs) {
-      if (input != nullptr && ++reads_[input] == input->uses.size() && !input->pinned())
+      if (input != nullptr && ++reads_[input] == input->uses.size() && !input->pinned() &&
+          known_[input].given.plain.items.size() > 1)
         known_.erase(input);
     }
   }
 
   void add_output(const value& output) {
-    const tensor* x = tensor_of(output);
-    if (x == nullptr) return;
-    build_.made.output_slots.push_back(build_.place(x->type, x->items));
-    build_.made.outputs.push_back(port_of(output, *x));
+    lowered* found = find(output);
+    if (found == nullptr) return;
+    const tensor& x = found->whole(columns_);
+    build_.made.output_slots.push_back(build_.place(x.type, x.items));
+    build_.made.outputs.push_back(port_of(output, x));
   }
 
   std::map<std::string_view, operator_list> operators_{
       {"", standard_operators()},
       {ml_domain, ml_operators()},
       {contrib_domain, {{"Tokenizer", lower_tokenizer}, {"MurmurHash3", lower_hash}}}};
-  model_index index_;
   builder build_;
-  std::unordered_map<const value*, int> defaults_;  // each initializer's place in the graph
-  std::unordered_map<const value*, tensor> known_;
+  row_analysis rows_;
+  source_columns columns_{build_, rows_};
+  std::unordered_map<const value*, lowered> known_;
   std::unordered_map<const value*, std::size_t> reads_;
   std::string problems_;
   std::size_t problem_count_ = 0;

@@ -1,15 +1,13 @@
 #pragma once
 
-// A flat program that owns its data, and the choice of a kernel for each of its steps.
+// A flat program that owns its data.
 
-#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <deque>
 #include <memory>
 #include <string>
 #include <string_view>
-#include <utility>
 #include <vector>
 
 #include "labelfuse/graph/compile.hpp"
@@ -33,44 +31,6 @@ decltype(auto) with_storage(data_type type, const Visit& visit) {
 }
 
 inline std::uint32_t narrow(std::size_t number) { return static_cast<std::uint32_t>(number); }
-
-struct kernel {
-  void (*run)(const step&, const block&) = nullptr;      // null if the type has no such step
-  void (*run_one)(const step&, const block&) = nullptr;  // the same for a block of one row
-  word (*fold)(word, word) = nullptr;                    // an element-wise step, on numbers
-};
-
-template <op Code, class T>
-constexpr kernel make_kernel() {
-  kernel made;
-  if constexpr (takes<T>(Code)) {
-    made.run = [](const step& at, const block& rows) { run<Code, T>(at, rows); };
-    // Setting up the loop over rows would take longer than most steps.
-    if constexpr (Code == op::trees) {
-      made.run_one = made.run;
-    } else {
-      made.run_one = [](const step& at, const block& rows) { run_row<Code, T>(at, rows.first); };
-    }
-    if constexpr (Code < op::where && std::is_arithmetic_v<T>) {
-      made.fold = [](word x, word y) {
-        return to_word(compute<Code>(from_word<T>(x), from_word<T>(y)));
-      };
-    }
-  }
-  return made;
-}
-
-template <class T, std::size_t... Codes>
-kernel kernel_among(op code, std::index_sequence<Codes...> /*all*/) {
-  static constexpr std::array all{make_kernel<static_cast<op>(Codes), T>()...};
-  return all[static_cast<std::size_t>(code)];
-}
-
-inline kernel kernel_of(op code, data_type type) {
-  return with_storage(type, [&]<class T>(T /*type*/) {
-    return kernel_among<T>(code, std::make_index_sequence<op_count>());
-  });
-}
 
 // It stays in one place, because steps point at its views.
 struct owned_forest {
@@ -149,5 +109,8 @@ struct program {
   std::deque<owned_step> steps;
   std::vector<row_check> checks;
 };
+
+// Checks, fuses and lowers the model in these bytes.
+LABELFUSE_FUNCTION program lower(std::string_view bytes);
 
 }  // namespace labelfuse::detail::inline LABELFUSE_BUILD::flat

@@ -16,17 +16,9 @@ namespace labelfuse::detail::inline LABELFUSE_BUILD::flat {
 inline tensors lower_identity(const site& at) { return {at.in()}; }
 
 inline tensors lower_constant(const site& at) {
-  if (at.proto().attribute_size() != 1) decline({"it has no single value"});
-  const attribute& given = at.proto().attribute(0);
-  if (given.type() == attribute::FLOAT) return {scalar(data_type::float32, to_word(given.f()))};
-  if (given.type() == attribute::INT) return {scalar(data_type::int64, given.i())};
-  if (given.type() == attribute::STRING)
-    return {scalar(data_type::string, at.build->intern(given.s()))};
-  const raw_column items = items_of(given);
-  if (items.type == data_type::unknown) decline({"its value cannot be read"});
-  const auto& shape = given.t().dims();
-  return {constant(*at.build, items,
-                   given.has_t() ? extents(shape.begin(), shape.end()) : extents{items.size()})};
+  const onnx::TensorProto* stored = at.origin->out().tensor;
+  if (stored == nullptr) decline({"its value cannot be read"});
+  return {constant(*at.build, *stored)};
 }
 
 // The number of rows is no element, so a Shape hands on its whole input, for its readers to fill.

@@ -16,6 +16,38 @@
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD::flat {
 
+struct kernel {
+  void (*run)(const step&, const block&) = nullptr;      // null if the type has no such step
+  void (*run_one)(const step&, const block&) = nullptr;  // the same for a block of one row
+};
+
+template <op Code, class T>
+constexpr kernel make_kernel() {
+  kernel made;
+  if constexpr (takes<T>(Code)) {
+    made.run = [](const step& at, const block& rows) { run<Code, T>(at, rows); };
+    // Setting up the loop over rows would take longer than most steps.
+    if constexpr (Code == op::trees) {
+      made.run_one = made.run;
+    } else {
+      made.run_one = [](const step& at, const block& rows) { run_row<Code, T>(at, rows.first); };
+    }
+  }
+  return made;
+}
+
+template <class T, std::size_t... Codes>
+kernel kernel_among(op code, std::index_sequence<Codes...> /*all*/) {
+  static constexpr std::array all{make_kernel<static_cast<op>(Codes), T>()...};
+  return all[static_cast<std::size_t>(code)];
+}
+
+inline kernel kernel_of(op code, data_type type) {
+  return with_storage(type, [&]<class T>(T /*type*/) {
+    return kernel_among<T>(code, std::make_index_sequence<op_count>());
+  });
+}
+
 // Calls visit(items) with a pointer of their own type.
 template <class Visit>
 LABELFUSE_INLINE void with_items(const input_items& given, const Visit& visit) {

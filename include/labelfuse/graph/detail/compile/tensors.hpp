@@ -1,19 +1,16 @@
 #pragma once
 
-// Tensors of elements, and the node that is being lowered. A tensor has the shape that it would
-// have for one row, and knows which axis grows with the rows. An operator that would mix rows
-// declines.
+// Tensors of elements. A tensor has the shape that it would have for one row, and knows which axis
+// grows with the rows. An operator that would mix rows declines.
 
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
-#include <string>
-#include <string_view>
 #include <utility>
 #include <vector>
 
-#include "labelfuse/graph/detail/compile/elements.hpp"
+#include "labelfuse/graph/detail/compile/builder.hpp"
 #include "labelfuse/graph/detail/ir/graph.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD::flat {
@@ -54,7 +51,7 @@ struct tensor {
 };
 
 inline tensor scalar(data_type type, word bits) {
-  return {.type = type, .items = {{.usual = bits}}};
+  return {.type = type, .items = {{.bits = bits}}};
 }
 
 inline tensor number(data_type type, double real) {
@@ -63,9 +60,15 @@ inline tensor number(data_type type, double real) {
 
 inline tensor constant(builder& build, const raw_column& items, extents shape) {
   tensor made{.type = items.type, .shape = std::move(shape), .items = elements(items.size())};
-  for (std::size_t at = 0; at < items.size(); ++at)
-    made.items[at].usual = build.value_of(items, at);
+  for (std::size_t at = 0; at < items.size(); ++at) made.items[at] = build.constant(items, at);
   return made;
+}
+
+inline tensor constant(builder& build, const onnx::TensorProto& stored) {
+  const attempt<raw_column> items = read_tensor(stored);
+  if (!items)
+    decline({quote(stored.name()), " is in an external file, or of a type that is not compiled"});
+  return constant(build, *items, extents(stored.dims().begin(), stored.dims().end()));
 }
 
 // The elements of `from` as broadcasting repeats them to fill `shape`.
@@ -127,51 +130,6 @@ struct lanes {
   std::size_t outer;
   std::size_t length;
   std::size_t inner;
-};
-
-// A node with its inputs.
-struct site {
-  [[nodiscard]] const onnx::NodeProto& proto() const { return *origin->proto; }
-  [[nodiscard]] bool is(std::string_view op_type) const { return proto().op_type() == op_type; }
-  [[nodiscard]] bool has(std::size_t slot) const {
-    return slot < inputs.size() && inputs[slot] != nullptr;
-  }
-  [[nodiscard]] const tensor& in(std::size_t slot = 0) const {
-    if (!has(slot)) decline({"it lacks an input"});
-    return *inputs[slot];
-  }
-  [[nodiscard]] const tensor& fixed(std::size_t slot) const {
-    if (in(slot).row_axis || !std::ranges::all_of(in(slot).items, &element::is_constant))
-      decline({"its input ", quote(origin->inputs[slot]->name), " is not a constant"});
-    return in(slot);
-  }
-
-  [[nodiscard]] std::int64_t integer(std::string_view name, std::int64_t otherwise) const {
-    return int_attribute(proto(), name, otherwise);
-  }
-  [[nodiscard]] float real(std::string_view name, float otherwise) const {
-    const attribute* given = find_attribute(proto(), name);
-    return given != nullptr ? given->f() : otherwise;
-  }
-  [[nodiscard]] std::string text(std::string_view name, const char* otherwise) const {
-    const attribute* given = find_attribute(proto(), name);
-    return given != nullptr ? given->s() : otherwise;
-  }
-  [[nodiscard]] tensor list(std::string_view name) const {
-    const raw_column items = items_of(proto(), name);
-    return constant(*build, items, {items.size()});
-  }
-  // Of a constant input, or of the attribute that older opsets have in its place.
-  [[nodiscard]] dims integers(std::size_t slot, std::string_view name) const {
-    dims numbers;
-    for (const element& each : (has(slot) ? fixed(slot) : list(name)).items)
-      numbers.push_back(each.usual);
-    return numbers;
-  }
-
-  builder* build;
-  const node* origin;
-  std::vector<const tensor*> inputs;
 };
 
 using tensors = std::vector<tensor>;

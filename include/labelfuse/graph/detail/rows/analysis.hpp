@@ -40,12 +40,20 @@ inline attempt<chain> column_encoder_ending_in(value& end, const scope* home) {
 
 class row_analysis {
  public:
+  row_analysis(const rule_context& run, std::span<const source_finder> finders)
+      : run_(&run), finders_(finders) {}
   row_analysis(const rule_context& run, const scope& home, std::span<const source_finder> finders)
-      : run_(&run) {
-    for (node* each : home.nodes) {
-      const auto finds = [&](source_finder find) { return add_source(*each, find(*each)); };
-      if (each->op != opcode::opaque && std::ranges::none_of(finders, finds)) follow(*each);
-    }
+      : row_analysis(run, finders) {
+    for (node* each : home.nodes) add(*each);
+  }
+
+  // Takes a graph's next node, and returns whether it is a source.
+  bool add(node& next) {
+    if (next.op == opcode::opaque) return false;
+    const auto finds = [&](source_finder find) { return add_source(next, find(next)); };
+    if (std::ranges::any_of(finders_, finds)) return true;
+    follow(next);
+    return false;
   }
 
   // Null if no column of the tensor is known to come from a source.
@@ -86,14 +94,19 @@ class row_analysis {
   bool add_source(const node& producer, found_source found) {
     if (found.declined()) declined[found.why().text()].push_back(&producer);
     if (!found) return false;
-    const auto id = static_cast<source_t>(sources_.size());
-    const row_source& added = *sources_.emplace_back(std::move(*found));
+    const std::shared_ptr<const row_source> added = std::move(*found);
     auto columns = std::make_shared<std::vector<matrix_column>>();
-    const auto stride = static_cast<std::uint32_t>(added.values_per_column());
-    for (column_t at = 0; at < added.values.size() / stride; ++at)
-      columns->push_back({.source = id, .hot_set = at, .first_value = at * stride});
-    budget_ += most_nodes_between * added.values.size();
-    matrices_[&producer.out()] = {.columns = std::move(columns), .values = added.values};
+    const std::size_t stride = added->values_per_column();
+    for (std::size_t key = 0; key < added->key_columns; ++key) {
+      for (column_t at = 0; at < added->values.size() / stride / added->key_columns; ++at) {
+        columns->push_back({.source = static_cast<source_t>(sources_.size()),
+                            .hot_set = at,
+                            .first_value = static_cast<std::uint32_t>(columns->size() * stride)});
+      }
+      sources_.push_back(added);
+    }
+    budget_ += most_nodes_between * added->values.size();
+    matrices_[&producer.out()] = {.columns = std::move(columns), .values = added->values};
     return true;
   }
 
@@ -231,7 +244,8 @@ class row_analysis {
   static constexpr std::size_t most_nodes_between = 64;
 
   const rule_context* run_;
-  std::vector<std::unique_ptr<row_source>> sources_;
+  std::span<const source_finder> finders_;
+  std::vector<std::shared_ptr<const row_source>> sources_;
   std::unordered_map<const value*, row_matrix> matrices_;
   std::vector<std::vector<outcome_t>> sums_;
   // How many more columns and values may be described, which keeps memory linear in the model.

@@ -38,16 +38,17 @@ struct linear_weights {
 };
 
 // What each wide source adds to each of `outputs` sums, by outcome, if a column that holds `item`
-// adds term(column, item, output). Summed in doubles.
+// adds term(column, item, output). Summed in doubles. With `takes_all`, so does any other source.
 template <class Term>
 std::map<source_t, class_table> contributions(const row_analysis& rows, const row_matrix& matrix,
-                                              std::size_t outputs, const Term& term) {
+                                              std::size_t outputs, const Term& term,
+                                              bool takes_all = false) {
   // To visit only the outcomes that make a column hot, a source's sum is kept in two parts: what
   // each outcome adds over the cold values, and after those a base, which the cold values add.
   std::map<source_t, std::vector<double>> sums;
   for (column_t at = 0; at < matrix.width(); ++at) {
     const matrix_column& column = matrix[at];
-    if (!rows.is_wide(column)) continue;
+    if (takes_all ? column.is_opaque() : !rows.is_wide(column)) continue;
     std::vector<double>& sum = sums[column.source];
     const std::size_t outcomes = rows.source(column.source).outcome_count;
     sum.resize((outcomes + 1) * outputs);

@@ -16,9 +16,17 @@ namespace labelfuse::detail::inline LABELFUSE_BUILD {
 struct encoder_source final : row_source {
   static found_source find(node& last) {
     const node* join = last.outputs.size() == 1 ? last.out().sole_reader() : nullptr;
-    const attempt<chain> found = join != nullptr && joins_columns(*join)
-                                     ? column_encoder_ending_in(last.out(), last.home)
-                                     : refusal{};
+    if (join == nullptr || !joins_columns(*join)) return {};
+    return of(column_encoder_ending_in(last.out(), last.home));
+  }
+
+  // For `compile`, which leaves the graph as it is, and so need not mind other readers.
+  static found_source find_any(node& encoder) {
+    if (!encoder.is(family::lookup) || row_width(encoder.in()) != 1) return {};
+    return of(chain_ending_in(encoder.out(), encoder.home, /*past_moves=*/false));
+  }
+
+  static found_source of(const attempt<chain>& found) {
     if (!found || found->table.outcomes().is_text()) return {};
     auto source = std::make_unique<encoder_source>();
     source->keys = &found->head->in();

@@ -34,8 +34,7 @@ class one_hot_source final : public row_source {
   one_hot_source(node& one_hot, const lookup_table& categories) : one_hot_(&one_hot) {
     is_one_hot = true;
     outcome_count = category_count(one_hot) + 1;
-    values = make_words(data_type::float32, std::size_t{2} * unknown(),
-                        [](std::size_t at) { return at % 2 == 0 ? 1.0F : 0.0F; });
+    values = indicator_values(unknown());
     keys = &look_back(one_hot.in(), one_hot.home, keeps_columns);
     table = categories;
     raw_column positions = categories.outcomes();
@@ -48,8 +47,7 @@ class one_hot_source final : public row_source {
         encoder = before->head;
       }
     }
-    for (const word position : positions.words)
-      outcome_of_entry.push_back(position < 0 ? unknown() : static_cast<outcome_t>(position));
+    set_positions(positions);
     refuses = refuses_unknown(one_hot) && std::ranges::count(outcome_of_entry, unknown()) > 0;
   }
 
