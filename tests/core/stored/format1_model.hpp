@@ -44,7 +44,7 @@ inline constexpr std::array<std::string_view, 3> labels_of_probabilities{
 
 namespace labelfuse_data::format1_model {
 using format = ::labelfuse::compiled_model<1>;
-inline constexpr format::frame_size size{34, 0, 5, 2, 5};
+inline constexpr format::frame_size size{34, 0, 6, 2, 4};
 inline constexpr std::uint32_t step0_indices[] = {
     64, 57, 0, 1, 32, 0, 6, 0, 0, 0, 0, 11, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0,
     0, 0, 0, 0, 0, 0, 7, 0, 0, 0, 12, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 3,
@@ -58,24 +58,24 @@ inline constexpr char step0_text[] =
 inline constexpr std::uint32_t step0_text_ends[] = {
     0, 4, 8, 40, 41, 42, 43, 44, 45, 46, 47, 48, 49, 50, 51, 52, 53, {}};
 inline constexpr format::step step0{.to = 1, .count = 16, .a = 0U, .b = 0U, .c = 1U, .indices = step0_indices, .integers = step0_integers, .text = step0_text, .text_ends = step0_text_ends};
-inline constexpr std::uint32_t step1_indices[] = {
-    3, 3, 1, 3, 3, 3, 0, 3, 3, 3, 3, 2, 3, 3, 3, 3, {}};
-inline constexpr std::int64_t step1_integers[] = {
-    10115, 75001, -3, {}};
-inline constexpr format::step step1{.to = 2, .count = 3, .a = 0U, .b = 4U, .c = 0U, .indices = step1_indices, .integers = step1_integers};
-inline constexpr format::step step2{.to = 1, .count = 2, .a = 0U, .b = 0U, .c = 0U};
-inline constexpr std::int64_t step3_integers[] = {
+inline constexpr format::step step1{.to = 1, .count = 2, .a = 0U, .b = 0U, .c = 0U};
+inline constexpr std::int64_t step2_integers[] = {
     1, 1, {}};
-inline constexpr format::step step3{.to = 3, .count = 2, .a = 1U, .b = 2147483648U, .c = 0U, .integers = step3_integers};
-inline constexpr float step4_floats[] = {
+inline constexpr format::step step2{.to = 3, .count = 2, .a = 1U, .b = 2147483648U, .c = 0U, .integers = step2_integers};
+inline constexpr float step3_floats[] = {
     0x1p+0F, 0x1p+1F, {}};
-inline constexpr format::step step4{.to = 2, .count = 2, .a = 2147483648U, .b = 0U, .c = 3U, .floats = step4_floats};
+inline constexpr format::step step3{.to = 2, .count = 2, .a = 2147483648U, .b = 0U, .c = 3U, .floats = step3_floats};
+inline constexpr float step4_floats[] = {
+    0x1.99999ap-4F, 0x1.666666p-1F, {}};
+inline constexpr format::step step4{.to = 4, .count = 2, .a = 2U, .b = 2147483648U, .c = 0U, .floats = step4_floats};
 inline constexpr float step5_floats[] = {
     0x1.99999ap-4F, 0x1.666666p-1F, {}};
-inline constexpr format::step step5{.to = 4, .count = 2, .a = 2U, .b = 2147483648U, .c = 0U, .floats = step5_floats};
-inline constexpr float step6_floats[] = {
-    0x1.99999ap-4F, 0x1.666666p-1F, {}};
-inline constexpr format::step step6{.to = 6, .count = 2, .a = 4U, .b = 2147483648U, .c = 0U, .floats = step6_floats};
+inline constexpr format::step step5{.to = 6, .count = 2, .a = 4U, .b = 2147483648U, .c = 0U, .floats = step5_floats};
+inline constexpr std::uint32_t step6_indices[] = {
+    3, 3, 1, 3, 3, 3, 0, 3, 3, 3, 3, 2, 3, 3, 3, 3, {}};
+inline constexpr std::int64_t step6_integers[] = {
+    10115, 75001, -3, {}};
+inline constexpr format::step step6{.to = 2, .count = 3, .a = 0U, .b = 4U, .c = 0U, .indices = step6_indices, .integers = step6_integers};
 inline constexpr std::uint32_t step7_indices[] = {
     6, 7, 1, 3, 2, 20, {}};
 inline constexpr float step7_floats[] = {
@@ -94,41 +94,43 @@ inline constexpr float step7_floats[] = {
     0x1.796d9ap-4F, {}};
 inline constexpr format::step step7{.to = 8, .count = 3, .a = 2U, .b = 2U, .c = 0U, .indices = step7_indices, .floats = step7_floats};
 inline constexpr format::step step8{.to = 11, .count = 3, .a = 8U, .b = 0U, .c = 0U};
-inline constexpr format::step step9{.to = 3, .count = 3, .a = 8U, .b = 0U, .c = 0U};
-inline constexpr std::uint32_t step10_trees_nodes[] = {
+inline constexpr format::step step9{.to = 5, .count = 3, .a = 8U, .b = 0U, .c = 0U};
+inline constexpr std::uint32_t step10_indices[] = {
+    0, {}};
+inline constexpr char step10_text[] =
+    "lowmidhigh";
+inline constexpr std::uint32_t step10_text_ends[] = {
+    0, 3, 6, 10, {}};
+inline constexpr format::step step10{.to = 1, .count = 1, .a = 5U, .b = 3U, .c = 2U, .indices = step10_indices, .text = step10_text, .text_ends = step10_text_ends};
+inline constexpr std::uint32_t step11_trees_nodes[] = {
 12,6,3,7,12,259,2,6,0,3,9,0,1,12,0,0,15,0,};
-inline constexpr std::uint8_t step10_trees_tables[] = {
+inline constexpr std::uint8_t step11_trees_tables[] = {
 0,0,0,0,255,0,0,0,0,255,255,255,255,0,255,255,255,255,0,0,0,0,};
-inline constexpr std::uint32_t step10_trees_keys[] = {
+inline constexpr std::uint32_t step11_trees_keys[] = {
 1,0,0,0,6,0,2,3,};
-inline constexpr std::int64_t step10_trees_cuts[] = {
+inline constexpr std::int64_t step11_trees_cuts[] = {
 1065353216,2139095040,};
-inline constexpr std::uint32_t step10_trees_classes[] = {
+inline constexpr std::uint32_t step11_trees_classes[] = {
 0,1,0,0,0,0,0,0,0,0,0,0,0,0,0,0,0,};
-inline constexpr std::uint32_t step10_trees_sweeps[] = {
+inline constexpr std::uint32_t step11_trees_sweeps[] = {
 65533,3,0,2,0,2147581951,65535,0,0,65533,0,0,1,1,2147647488,65535,0,0,};
-inline constexpr float step10_trees_floats[] = {
+inline constexpr float step11_trees_floats[] = {
 0x0p+0F,0x1p-1F,0x1p-2F,0x1p+1F,0x1p+0F,};
-inline constexpr ::labelfuse::detail::forest<float> step10_trees{
+inline constexpr ::labelfuse::detail::forest<float> step11_trees{
     {2, 2, 1, 1,
      ::labelfuse::detail::forest_aggregate{1},
      ::labelfuse::detail::forest_transform{0},
      ::labelfuse::detail::forest_labels{0}, true, true},
-    step10_trees_nodes,
-    step10_trees_tables,
-    step10_trees_keys,
-    step10_trees_cuts,
-    step10_trees_classes,
+    step11_trees_nodes,
+    step11_trees_tables,
+    step11_trees_keys,
+    step11_trees_cuts,
+    step11_trees_classes,
     nullptr,
     nullptr,
-    step10_trees_sweeps,
-    step10_trees_floats + 1, step10_trees_floats};
-inline constexpr format::step step10{.to = 14, .count = 0, .a = 4U, .b = 0U, .c = 0U, .float_trees = &step10_trees};
-inline constexpr char step11_text[] =
-    "lowmidhigh";
-inline constexpr std::uint32_t step11_text_ends[] = {
-    0, 3, 6, 10, {}};
-inline constexpr format::step step11{.to = 1, .count = 1, .a = 3U, .b = 0U, .c = 0U, .text = step11_text, .text_ends = step11_text_ends};
+    step11_trees_sweeps,
+    step11_trees_floats + 1, step11_trees_floats};
+inline constexpr format::step step11{.to = 14, .count = 0, .a = 3U, .b = 0U, .c = 0U, .float_trees = &step11_trees};
 inline constexpr float step12_floats[] = {
     0x0p+0F, 0x0p+0F, 0x0p+0F, 0x0p+0F, 0x0p+0F, 0x0p+0F, 0x0p+0F, 0x0p+0F, 0x0p+0F, 0x0p+0F,
     0x0p+0F, 0x0p+0F, 0x0p+0F, 0x0p+0F, 0x0p+0F, 0x0p+0F, {}};
@@ -147,7 +149,7 @@ inline constexpr std::uint32_t step15_indices[] = {
     6, 7, {}};
 inline constexpr format::step step15{.to = 32, .count = 2, .a = 0U, .b = 0U, .c = 0U, .indices = step15_indices};
 
-constexpr std::size_t scratch([[maybe_unused]] std::size_t rows) { return (std::max)({std::size_t{0}, step10_trees.shape.scratch(rows)}); }
+constexpr std::size_t scratch([[maybe_unused]] std::size_t rows) { return (std::max)({std::size_t{0}, step11_trees.shape.scratch(rows)}); }
 
 template <std::size_t Rows>
 inline void run([[maybe_unused]] const ::format1_model::row* rows, std::optional<::format1_model::result>* results,
@@ -160,17 +162,17 @@ inline void run([[maybe_unused]] const ::format1_model::row* rows, std::optional
     format::load(rows[at].input_class, slots[at], 0);
   }
   format::run<format::op::find, std::string_view>(step0, slots);
-  format::run<format::op::find, std::int64_t>(step1, slots);
-  format::run<format::op::equal, float>(step2, slots);
-  format::run<format::op::bit_xor, std::int64_t>(step3, slots);
-  format::run<format::op::where, float>(step4, slots);
-  format::run<format::op::multiply, float>(step5, slots);
-  format::run<format::op::add, float>(step6, slots);
+  format::run<format::op::equal, float>(step1, slots);
+  format::run<format::op::bit_xor, std::int64_t>(step2, slots);
+  format::run<format::op::where, float>(step3, slots);
+  format::run<format::op::multiply, float>(step4, slots);
+  format::run<format::op::add, float>(step5, slots);
+  format::run<format::op::find, std::int64_t>(step6, slots);
   format::run<format::op::weigh, float>(step7, slots);
   format::run<format::op::softmax, float>(step8, slots);
   format::run<format::op::arg_max, float>(step9, slots);
-  format::run<format::op::trees, float>(step10, slots);
-  format::run<format::op::table, std::string_view>(step11, slots);
+  format::run<format::op::pick, std::string_view>(step10, slots);
+  format::run<format::op::trees, float>(step11, slots);
   format::run<format::op::fill, float>(step12, slots);
   format::run<format::op::scatter, float>(step13, slots);
   format::run<format::op::table, float>(step14, slots);
