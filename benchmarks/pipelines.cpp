@@ -109,7 +109,8 @@ scorer from_source(const std::string& name, const std::function<std::string()>& 
   }
   require(library != nullptr, "loading " + name);
   std::vector<const void*> columns;
-  for (const labelfuse::input_items& each : rows.items(0, batch_rows)) columns.push_back(each.data);
+  for (const labelfuse::input_items& each : rows.items(0, batch_rows))
+    columns.push_back(each.data());
   reinterpret_cast<void (*)(const void* const*, std::size_t)>(dlsym(library, "take_rows"))(
       columns.data(), batch_rows);
   const auto score = reinterpret_cast<void (*)(std::size_t, float*)>(

@@ -32,13 +32,13 @@ class ColumnInfo(Report):
     """An input column that a model looks up. Call it to see what one raw value becomes.
 
     `table` goes from each known value to what the last table makes of it, which in a one-hot is a
-    position, and `codes` to its value in the first table, the one that `splice` edits. `note` says
-    what `optimize` did to it, and `problem` why it cannot be read.
+    position, and `first_table` to its value in the table that `splice` edits. `unknown` is what any
+    other value does. `note` says what `optimize` did to it, and `problem` why it cannot be read.
     """
 
     name: str
     table: Encoder
-    codes: Encoder = field(repr=False)
+    first_table: Encoder = field(repr=False)
     imputed: list[Any]
     unknown: Literal["error", "zeros", "default"]
     is_one_hot: bool
@@ -47,14 +47,14 @@ class ColumnInfo(Report):
     position: int | None = field(repr=False)
     note: str = field(repr=False)
     problem: str = field(repr=False)
-    lacks_keys: bool = field(repr=False)
-    _rounded_to: int = field(repr=False)
+    _keys_dropped: bool = field(repr=False)
+    _cast_to: int = field(repr=False)
 
     @classmethod
     def _of(cls, column: _core.Column) -> "ColumnInfo":
-        name, table, codes, imputed, *others, text = column.fields()
+        name, table, first_table, imputed, *others, text = column.fields()
         last = Encoder._of(table)
-        first = last if table.equals(codes) else Encoder._of(codes)
+        first = last if table.equals(first_table) else Encoder._of(first_table)
         return cls(name, last, first, imputed.tolist(), *others)._worded(text)
 
     def __call__(self, value: object) -> Any:  # noqa: ANN401
@@ -64,7 +64,7 @@ class ColumnInfo(Report):
         if isinstance(value, Iterable) and not isinstance(value, str | bytes):
             raise Error("a column takes one value; for many, use its table or coverage")
         warn_of_fusion([self.note], "its keys and values are not those that were exported")
-        key = _core.known_key(self.table._table, self._rounded_to, as_column([value], "values"))
+        key = _core.known_key(self.table._table, self._cast_to, as_column([value], "values"))
         if key is None and self.unknown == "error":
             raise NotFoundError(f"the model fails on {value!r:.60}, unknown in {self.name!r}")
         return self.table.default if key is None else self.table[key]
@@ -125,17 +125,17 @@ class ColumnDiff(Report):
 
 @dataclass(frozen=True, repr=False)
 class ColumnCoverage(Report):
-    """How many rows are `unknown`, with how many `distinct` values, and the commonest's counts.
+    """How many rows are `unknown`, how many different values they have, and the commonest.
 
-    If the column `refuses`, the model fails on those rows.
+    If the column `refuses_unknown`, the model fails on those rows.
     """
 
     column: str
     rows: int
     unknown: int
-    distinct: int
+    distinct_unknown: int
     commonest: list[tuple[Any, int]]
-    refuses: bool
+    refuses_unknown: bool
 
     @property
     def share(self) -> float:
@@ -208,7 +208,7 @@ class CoverageReport(_ByColumn[ColumnCoverage]):
                 each.unknown,
                 f"{100 * each.share:.3g}%",
                 ", ".join(f"{count} x {value!r:.70}" for value, count in each.commonest),
-                "the model fails on them" if each.unknown and each.refuses else "",
+                "the model fails on them" if each.unknown and each.refuses_unknown else "",
             )
             for each in self
         ]

@@ -79,7 +79,7 @@ def coverage(
         found.append(ColumnCoverage(*fields)._worded(text))
     if not any(each.rows for each in found):
         raise Error("the data has no rows")
-    notes = [info.note for info, _ in wanted if info.lacks_keys]
+    notes = [info.note for info, _ in wanted if info._keys_dropped]
     warn_of_fusion(notes, "values that it was trained on may count as unknown")
     return CoverageReport(found)._worded("\n".join(str(each) for each in found))
 

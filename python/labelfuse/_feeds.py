@@ -9,6 +9,7 @@ import numpy as np
 from ._arguments import Array
 from ._column_reader import frame_columns, read_array
 from ._core import ColumnReader
+from ._display import first_items
 from ._errors import Error
 from ._frames import Frame, is_frame, loose_name, values_of
 
@@ -114,7 +115,25 @@ class Input:
         return numbers
 
 
-def _given_for(feed: object, inputs: list[Input]) -> list[tuple[Any, bool]]:
+def _refuse_constants(others: list[str], constants: list[str], *, is_dict: bool) -> None:
+    """A feed's `others` are no inputs. To ignore one is wrong if it is meant for a constant."""
+    by_loose_name = {loose_name(name): name for name in constants}
+    for name in others:
+        if loose_name(name) in by_loose_name:
+            constant = name if name in constants else by_loose_name[loose_name(name)]
+            raise Error(
+                f"the input {constant!r} cannot be given, since its default value is compiled in; "
+                f"leave {name!r} out, or remove that initializer and compile the model again"
+            )
+    if is_dict and others:
+        raise Error(
+            f"the model has no input {others[0]!r}; leave it out, and note that the default values "
+            f"of {first_items(constants)} are compiled in",
+            code="not_found",
+        )
+
+
+def _given_for(feed: object, inputs: list[Input], constants: list[str]) -> list[tuple[Any, bool]]:
     """Each input's part of the feed, or None if it is not needed, and whether it is a column."""
     if len(inputs) == 1 and not is_frame(feed):
         return [(feed, False)]
@@ -136,6 +155,9 @@ def _given_for(feed: object, inputs: list[Input]) -> list[tuple[Any, bool]]:
         could_be_whole = len(frame.names) == inputs[0].width > 1
         if names[0] is None or (could_be_whole and len(read_array(frame[names[0]])[1]) == 1):
             return [(feed, False)]
+    if constants:
+        others = [name for name in frame.names if name not in names]
+        _refuse_constants(others, constants, is_dict=is_dict)
     # With no input in use, any that is given still tells the number of rows.
     needs_none = not any(each.is_used for each in inputs)
     return [
@@ -147,11 +169,16 @@ def _given_for(feed: object, inputs: list[Input]) -> list[tuple[Any, bool]]:
     ]
 
 
-def read_inputs(feed: object, inputs: list[Input]) -> tuple[list[Items | None], int]:
-    """The items of each input that is needed, and the number of rows."""
+def read_inputs(
+    feed: object, inputs: list[Input], constants: list[str]
+) -> tuple[list[Items | None], int]:
+    """The items of each input that is needed, and the number of rows.
+
+    `constants` names the inputs that cannot be given.
+    """
     all_items: list[Items | None] = []
     names_by_rows: dict[int, str] = {}
-    for input, (given, is_column) in zip(inputs, _given_for(feed, inputs), strict=True):
+    for input, (given, is_column) in zip(inputs, _given_for(feed, inputs, constants), strict=True):
         if given is None and not input.is_used:
             all_items.append(None)
             continue

@@ -34,14 +34,12 @@ class Predictor:
 
     __module__ = "labelfuse"
 
-    def __init__(self, model: Model) -> None:
-        file = _read(model)
-        if isinstance(model, str | os.PathLike) and (file.data_files() or file.missing_data()):
-            file = _read(_result(file, model))
-        self._adopt(_core.Predictor.compile(file))
-
-    def _adopt(self, compiled: _core.Predictor) -> None:
+    def __init__(self, compiled: _core.Predictor, /) -> None:
+        """Not public."""
+        if not isinstance(compiled, _core.Predictor):
+            raise Error("a Predictor is not made directly; call labelfuse.compile(model)")
         self._compiled = compiled
+        self._constant_inputs = compiled.constant_inputs()
         self._inputs = [Input(*each[:4]) for each in compiled.inputs()]
         self._output_names = [each[0] for each in compiled.outputs()]
 
@@ -50,6 +48,7 @@ class Predictor:
 
         A ZipMap gives its tensor. The feed is a dict of arrays or columns, or a pandas, polars or
         pyarrow frame. If the model refuses a row, `Error` names the row, its column and its value.
+        It is also raised for an input that has a default value, which cannot be given.
 
             labels, probabilities = predictor.run(None, frame)
         """
@@ -67,13 +66,15 @@ class Predictor:
         return [found[self._output_names.index(name)] for name in names]
 
     def _run_any(self, feed: object, is_wanted: list[bool]) -> list[Array]:
-        items, rows = read_inputs(feed, self._inputs)
+        items, rows = read_inputs(feed, self._inputs, self._constant_inputs)
         return self._compiled.run_columns(items, rows, is_wanted)
 
     def get_inputs(self) -> list[Port]:
+        """In the model's order, without those that have a default value."""
         return _ports(self._compiled.inputs())
 
     def get_outputs(self) -> list[Port]:
+        """In the model's order."""
         return _ports(self._compiled.outputs())
 
     def to_header(self, name: str) -> str:
@@ -89,9 +90,7 @@ class Predictor:
 
 def _unpickle(stored: bytes) -> Predictor:
     """Stored pickles name this function, so it keeps its name and arguments."""
-    predictor = Predictor.__new__(Predictor)
-    predictor._adopt(_core.Predictor.from_bytes(stored))
-    return predictor
+    return Predictor(_core.Predictor.from_bytes(stored))
 
 
 def compile(model: Model) -> Predictor:
@@ -101,4 +100,7 @@ def compile(model: Model) -> Predictor:
 
         predictor = labelfuse.compile("churn.onnx")
     """
-    return Predictor(model)
+    file = _read(model)
+    if isinstance(model, str | os.PathLike) and (file.data_files() or file.missing_data()):
+        file = _read(_result(file, model))
+    return Predictor(_core.Predictor.compile(file))

@@ -185,7 +185,7 @@ class DetachReport(Report):
     strings_left: list[str]
     declined: list[RewriteRecord] = field(default_factory=list)
     _data_files: list[os.PathLike[str]] = field(default_factory=list, compare=False, repr=False)
-    already_fused: list[str] = field(default_factory=list)
+    fusion_warnings: list[str] = field(default_factory=list)
 
     def _repr_html_(self) -> str:
         rows = [(each.column, each.input, repr(each.table)) for each in self.tables]
@@ -193,7 +193,7 @@ class DetachReport(Report):
 
     def to_header(self, name: str) -> str:
         """The text of a C++ header with a static encoder for each table, in this namespace."""
-        for warning in self.already_fused:
+        for warning in self.fusion_warnings:
             warnings.warn(warning, stacklevel=2)
         tables = [(each.column, each.input, each.table._table) for each in self.tables]
         return _core.detached_header(tables, as_text(name, "the name"))

@@ -104,7 +104,7 @@ nb::tuple detach_model(model_file& file, bool allow_rounding) {
               [](const detached_table& each) {
                 return nb::make_tuple(to_str(each.column), to_str(each.input), each.table);
               }),
-      report.strings_left, list_of(report.declined, rewrite_tuple), report.already_fused,
+      report.strings_left, list_of(report.declined, rewrite_tuple), report.fusion_warnings,
       to_text(report));
 }
 

@@ -120,9 +120,11 @@ class bound_predictor {
     step_rows_ = std::clamp<std::size_t>(step_texts / texts, 256, 16384);
   }
 
-  // None unless each input is a contiguous array of its declared dtype and shape.
+  // None unless each input is a contiguous array of its declared dtype and shape. None too if
+  // another key might be meant for a constant input, which _feeds.py refuses.
   [[nodiscard]] nb::object run_feed(nb::handle feed, const std::vector<bool>& is_wanted) const {
     if (!PyDict_CheckExact(feed.ptr())) return nb::none();
+    if (!model.constant_inputs().empty() && has_other_keys(feed)) return nb::none();
     const std::vector<port>& ports = model.inputs();
     std::vector<given_input> given(ports.size());
     std::optional<std::size_t> rows;
@@ -165,6 +167,13 @@ class bound_predictor {
   static constexpr std::size_t step_texts = 32768;
   // To take the GIL back can mean a wait that is longer than a few rows take.
   static constexpr std::size_t rows_with_gil = 8;
+
+  [[nodiscard]] bool has_other_keys(nb::handle feed) const {
+    const auto is_given = [&](const nb::object& name) {
+      return PyDict_GetItem(feed.ptr(), name.ptr()) != nullptr;
+    };
+    return std::ranges::count_if(input_names_, is_given) != PyDict_Size(feed.ptr());
+  }
 
   // An array for each output, or None where it is not wanted. An empty `is_wanted` means all.
   [[nodiscard]] nb::object answer(const std::vector<given_input>& given, std::size_t rows,
@@ -211,17 +220,15 @@ class bound_predictor {
     for (std::size_t at = 0; at < ports.size(); ++at) {
       const port& own = ports[at];
       if (!own.is_used) continue;
-      items[at].type = own.type;
-      items[at].size = rows * own.width;
+      const void* data = nullptr;
       if (!given[at].columns.empty()) {
-        items[at].data =
-            texts.add_columns(own, given[at].columns, given[at].null_text, first, rows);
-        continue;
+        data = texts.add_columns(own, given[at].columns, given[at].null_text, first, rows);
+      } else {
+        data = given[at].array.item(first * own.width);
+        if (is_text(own))
+          data = texts.add_objects(own, static_cast<PyObject* const*>(data), first, rows);
       }
-      const void* data = given[at].array.item(first * own.width);
-      items[at].data =
-          is_text(own) ? texts.add_objects(own, static_cast<PyObject* const*>(data), first, rows)
-                       : data;
+      items[at] = {own.type, data, rows * own.width};
     }
     texts.finish();
     return items;
@@ -235,13 +242,11 @@ class bound_predictor {
     std::vector<std::pair<PyObject**, std::vector<std::string_view>>> labels;
     for (std::size_t at = 0; at < ports.size(); ++at) {
       if (results[at].view.obj == nullptr) continue;
-      output_items& target = targets[at];
-      target.type = ports[at].type;
-      target.size = rows * ports[at].width;
-      target.data = results[at].item(first * ports[at].width);
-      if (target.type != data_type::string) continue;
-      labels.emplace_back(static_cast<PyObject**>(target.data), target.size);
-      target.data = labels.back().second.data();
+      const port& own = ports[at];
+      void* data = results[at].item(first * own.width);
+      if (own.type == data_type::string)
+        data = labels.emplace_back(static_cast<PyObject**>(data), rows * own.width).second.data();
+      targets[at] = {own.type, data, rows * own.width};
     }
     try {
       const auto run = [&] { model.run(rows, sources, targets); };
@@ -309,6 +314,12 @@ void bind_predictor(nb::module_& core) {
            })
       .def("inputs", [](self own) { return port_tuples(own.model.inputs()); })
       .def("outputs", [](self own) { return port_tuples(own.model.outputs()); })
+      .def("constant_inputs",
+           [](self own) {
+             nb::list names;
+             for (const std::string& each : own.model.constant_inputs()) names.append(to_str(each));
+             return names;
+           })
       .def("run_feed", &bound_predictor::run_feed, nb::arg().none(), nb::arg())
       .def("run_columns", &bound_predictor::run_columns);
 }

@@ -23,11 +23,11 @@ const char* unknown_name(on_unknown unknown) {
 }
 
 nb::tuple column_fields(const column_info& column) {
-  return nb::make_tuple(to_str(column.name), column.table, column.codes, to_array(column.imputed),
-                        unknown_name(column.unknown), column.is_one_hot, to_str(column.node),
-                        to_str(column.input), column.position, column.note, column.problem,
-                        column.lacks_keys, static_cast<std::uint8_t>(column.rounded_to),
-                        to_text(column));
+  return nb::make_tuple(
+      to_str(column.name), column.table, column.first_table, to_array(column.imputed),
+      unknown_name(column.unknown), column.is_one_hot, to_str(column.node), to_str(column.input),
+      column.position, column.note.text, column.problem, column.note.keys_dropped,
+      static_cast<std::uint8_t>(column.cast_to.value_or(data_type::unknown)), to_text(column));
 }
 
 nb::object to_item(const any_value& item) {
@@ -36,14 +36,11 @@ nb::object to_item(const any_value& item) {
   return to_array(one.finish()).attr("item")();
 }
 
-// Null if the raw value, an array of one item, is unknown.
-nb::object known_item(const any_encoder& table, std::uint8_t rounded_to, nb::handle raw) {
-  const std::optional<any_value> key = known_key({.name = {},
-                                                  .table = table,
-                                                  .codes = table,
-                                                  .imputed = table.keys(),
-                                                  .rounded_to = static_cast<data_type>(rounded_to)},
-                                                 to_column(raw)[0]);
+// Null if the raw value, an array of one item, is unknown. A `cast_to` of 0 is no Cast.
+nb::object known_item(const any_encoder& table, std::uint8_t cast_to, nb::handle raw) {
+  column_info column{.name = {}, .table = table, .first_table = table, .imputed = table.keys()};
+  if (cast_to != 0) column.cast_to = static_cast<data_type>(cast_to);
+  const std::optional<any_value> key = known_key(column, to_column(raw)[0]);
   return key ? to_item(*key) : nb::none();
 }
 
@@ -99,8 +96,8 @@ nb::tuple cover_column(const column_info& column, const std::vector<column_reade
   nb::list commonest;
   for (const value_count& each : found.commonest)
     commonest.append(nb::make_tuple(to_item(each.value), each.count));
-  return nb::make_tuple(to_str(found.column), found.rows, found.unknown, found.distinct, commonest,
-                        found.refuses, to_text(found));
+  return nb::make_tuple(to_str(found.column), found.rows, found.unknown, found.distinct_unknown,
+                        commonest, found.refuses_unknown, to_text(found));
 }
 
 }  // namespace

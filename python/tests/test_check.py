@@ -1,8 +1,10 @@
 """A defect that can make an edit look wrong is told by each edit."""
 
+import numpy as np
+import onnx
 import pytest
 from conftest import model_of
-from onnx import helper
+from onnx import helper, numpy_helper
 
 import labelfuse
 
@@ -55,3 +57,27 @@ def test_each_edit_warns_once_of_a_missing_feature(edit):
 def test_a_blind_split_is_a_warning():
     assert [each.severity for each in labelfuse.check(stump_on_one_hot(0, 2.0))] == ["warning"]
     assert labelfuse.check(stump_on_one_hot(0, 1.0)) == []
+
+
+@pytest.mark.parametrize("states_length", [True, False])
+@pytest.mark.parametrize("in_node", [True, False])
+def test_external_data_that_is_missing_or_short(tmp_path, states_length, in_node):
+    weight = numpy_helper.from_array(np.float32([[2]]), "w")
+    onnx.external_data_helper.set_external_data(weight, "w.bin", 8, 4 if states_length else None)
+    weight.ClearField("raw_data")
+    nodes = [helper.make_node("Constant", [], ["w"], value=weight)] * in_node
+    nodes.append(helper.make_node("Mul", ["x", "w"], ["y"]))
+    model = model_of(nodes, {"x": "FLOAT"}, {"y": "FLOAT"}, [] if in_node else [weight])
+    (path := tmp_path / "m.onnx").write_bytes(model.SerializeToString())
+
+    def found(given):
+        return [f"{each.severity}: {each.problem}" for each in labelfuse.check(given)]
+
+    assert found(path) == ['warning: its external data "w.bin" is missing']
+    (tmp_path / "w.bin").write_bytes(bytes(11))
+    assert found(path) == [
+        'error: its external data "w.bin" has 11 bytes, which is too short for "w"'
+    ]
+    assert found(model) == []  # A message has no folder.
+    (tmp_path / "w.bin").write_bytes(bytes(12))
+    assert found(path) == []

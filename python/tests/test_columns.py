@@ -71,7 +71,7 @@ def test_positions_are_those_after_drop(drop):
     for value in "abc":
         real = answer(session, {"X": np.array([[value]], "O")})
         assert column(value) == [-1, *np.flatnonzero(real)][-1]
-    assert dict(column.codes) == {"a": 0, "b": 1, "c": 2}
+    assert dict(column.first_table) == {"a": 0, "b": 1, "c": 2}
     with pytest.raises(Error, match="fails on 'd'"):
         column("d")
 
@@ -91,10 +91,10 @@ def test_mlnet_codes_are_those_of_the_runtime(path):
         model = labelfuse.select(model, node.output[0])
         session = onnxruntime.InferenceSession(model.SerializeToString())
         (given,) = session.get_inputs()
-        for key in [*list(column.codes)[:20], "?" if "string" in given.type else -77]:
+        for key in [*list(column.first_table)[:20], "?" if "string" in given.type else -77]:
             shape = [each if isinstance(each, int) else 1 for each in given.shape]
-            feed = {given.name: np.full(shape, key, column.codes.keys().dtype)}
-            assert answer(session, feed).flat[0] == column.codes(key)
+            feed = {given.name: np.full(shape, key, column.first_table.keys().dtype)}
+            assert answer(session, feed).flat[0] == column.first_table(key)
 
 
 def test_diff():
@@ -129,7 +129,7 @@ LOG = {"Home Town": TOWNS, "rooms": ROOMS, "other": [0.5] * 10}
 )
 def test_coverage_reads_every_frame_alike(homes, frame):
     town, rooms = found = labelfuse.coverage(homes, frame)
-    assert (town.rows, town.unknown, town.refuses) == (10, 8, True)
+    assert (town.rows, town.unknown, town.refuses_unknown) == (10, 8, True)
     assert town.commonest == [("z", 4), ("", 2), ("y", 2)]
     assert rooms.commonest == [(9, 4), ("", 2)]
     assert found.largest_share == 0.8

@@ -225,6 +225,43 @@ def test_a_bad_feed_names_its_cause(pump, feed, message):
         pump.run(None, feed)
 
 
+def test_an_input_with_a_default_value_cannot_be_given():
+    rate = numpy_helper.from_array(np.float32([[2]]), "rate")
+    scale = helper.make_node("Mul", ["x", "rate"], ["y"])
+    model = model_of([scale], {"x": "FLOAT", "rate": "FLOAT"}, {"y": "FLOAT"}, [rate])
+    predictor = pickle.loads(pickle.dumps(labelfuse.compile(model)))
+    x = np.float32([[3]])
+    for feed in {"x": x}, {"X": [3]}, x, pd.DataFrame({"x": [3], "id": [7]}):
+        assert lists(predictor.run(None, feed)) == [[[6]]]
+    for feed in {"x": x, "rate": x}, {"x": [3], "rate": 5}, pd.DataFrame({"x": [3], "Rate": [5]}):
+        with pytest.raises(labelfuse.Error, match="'rate' cannot be given"):
+            predictor.run(None, feed)
+    with pytest.raises(labelfuse.Error, match=r"no input 'rtae'.*'rate'"):
+        predictor.run(None, {"x": x, "rtae": x})
+    assert labelfuse.verify(model, predictor)
+
+
+def test_an_extra_key_is_ignored_and_a_misspelt_one_is_missed(pump):
+    assert lists(pump.run(None, {**READINGS, "id": [1, 2, 3]})) == VERDICTS
+    with pytest.raises(labelfuse.Error, match=r"no column 'current'.*'curent'"):
+        pump.run(None, {"mode": READINGS["mode"], "curent": READINGS["current"]})
+
+
+def test_a_fault_of_one_runtime_version_does_not_stop_it():
+    other = helper.make_tensor("", TensorProto.STRING, [1], [b"other"])
+    table = {"keys_strings": ["a"], "values_strings": ["A"], "default_tensor": other}
+    node = helper.make_node("LabelEncoder", ["x"], ["y"], domain="ai.onnx.ml", **table)
+    model = model_of([node], {"x": "STRING"}, {"y": "STRING"})
+    model.opset_import[1].version = 4
+    assert "1.26" in labelfuse.check(model)[0].problem
+    assert lists(labelfuse.compile(model).run(None, ["a", "?"])) == [[["A"], ["other"]]]
+
+
+def test_only_compile_makes_a_predictor():
+    with pytest.raises(labelfuse.Error, match=r"labelfuse\.compile"):
+        labelfuse.Predictor(PUMP)
+
+
 def test_other_operators_are_refused_by_name():
     model = model_of(
         [helper.make_node("Sin", ["x"], ["y"], "wave")], {"x": "FLOAT"}, {"y": "FLOAT"}

@@ -3,6 +3,8 @@
 import numpy as np
 import pandas as pd
 import pytest
+from conftest import model_of
+from onnx import TensorProto, helper
 from onnxruntime import InferenceSession
 from skl2onnx import to_onnx
 from sklearn.ensemble import RandomForestRegressor
@@ -50,3 +52,26 @@ def test_only_a_fused_table_warns(recwarn):
         labelfuse.splice(fused, {"w01": 1}, replace="word")
     with pytest.warns(UserWarning, match="is fused"):
         labelfuse.detach(fused).to_header("tables")
+
+
+def test_a_code_outside_the_one_hot_after_it_warns(recwarn):
+    ml = {"domain": "ai.onnx.ml"}
+    table = {"keys_strings": ["a", "b"], "values_int64s": [1, 2], "default_int64": -1}
+    nodes = [  # as ML.NET writes them
+        helper.make_node("LabelEncoder", ["word"], ["code"], **table, **ml),
+        helper.make_node("Cast", ["code"], ["key"], to=TensorProto.UINT32),
+        helper.make_node("Cast", ["key"], ["wide"], to=TensorProto.INT64),
+        helper.make_node("OneHotEncoder", ["wide"], ["hot"], cats_int64s=[1, 2], zeros=1, **ml),
+        helper.make_node("ArgMax", ["hot"], ["y"], axis=2, keepdims=0),
+    ]
+    model = model_of(nodes, {"word": "STRING"}, {"y": "INT64"})
+    alias = labelfuse.splice(model, {"c": 2, "ignored": -1}, replace="word", add=True)
+    labelfuse.splice(model, replace="word", default=0)
+    labelfuse.splice(model, labelfuse.Encoder({"A": "a"}), before="word")
+    assert answers(alias, "c") == answers(model, "b")
+    assert not recwarn
+    for add in True, False:
+        with pytest.warns(UserWarning, match="the value 3 sets no column"):
+            labelfuse.splice(model, {"ignored": -1, "c": 3}, replace="word", add=add)
+    with pytest.warns(UserWarning, match='the value "z" sets no column'):
+        labelfuse.splice(model, labelfuse.Encoder({"A": "a", "Z": "z"}), before="word")

@@ -67,13 +67,15 @@ TEST_CASE_FIXTURE(shell, "bad input is status 1 from every command, and the old 
     CHECK(entry.path().extension() != ".tmp");
 }
 
-TEST_CASE_FIXTURE(shell, "check warns of weights that are not beside the model") {
+TEST_CASE_FIXTURE(shell, "check finds weights that are missing or cut short") {
   graph_builder graph;
   graph.op("Mul", {graph.input("x", float32), graph.constant(floats({10}), {1})}, {}, "y");
   const std::string weights = make_external(graph.graph, "weights.bin");
   labelfuse::save_model(graph.ending_in("y", float32), folder / "m.onnx");
   CHECK(contains(ok("check m.onnx"), R"(warning: its external data "weights.bin" is missing)"));
   CHECK(run("check m.onnx --strict") == 1);
+  folder.write("weights.bin", weights.substr(1));
+  CHECK(run("check m.onnx") == 1);
   folder.write("weights.bin", weights);
   CHECK(ok("check m.onnx --strict").starts_with("0 errors, 0 warnings\nlooked at "));
 }

@@ -44,6 +44,19 @@ TEST_CASE("external data is found after saving in place, beside it and in anothe
                [&] { model_file(folder / "a/model.onnx").save(folder / "a/data/weights.bin"); });
 }
 
+TEST_CASE("a file's data is protected when the model is passed on as a model_ref") {
+  const scratch_folder folder;
+  std::string weights;
+  folder.write("model.onnx", weighted("weights.bin", weights).SerializeAsString());
+  folder.write("weights.bin", weights);
+  model_file file(folder / "model.onnx");
+  const auto save = [&](labelfuse::model_ref model) {
+    labelfuse::save_model(model, folder / "weights.bin");
+  };
+  expect_error(errc::invalid_argument, "weights", [&] { save(file); });
+  CHECK(folder.read("weights.bin") == weights);
+}
+
 TEST_CASE("external data is not read, and must stay inside the folder") {
   const scratch_folder folder;
   std::string weights;

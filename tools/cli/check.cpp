@@ -11,8 +11,8 @@ namespace labelfuse::cli {
 namespace {
 
 constexpr std::string_view what_check_reads =
-    "the graph's names, tables, one-hots, trees' splits, annotations, and declared types and "
-    "shapes";
+    "the graph's names, tables, one-hots, trees' splits, annotations, declared types and shapes, "
+    "and the sizes of data files";
 
 class checking : public command {
  public:
@@ -24,19 +24,8 @@ class checking : public command {
   }
 
  private:
-  // Only a warning: the model itself is sound, and may have been copied without its weights.
-  void add_missing_data(std::vector<finding>& findings) const {
-    for (const std::string& location : file().missing_data()) {
-      findings.push_back({.severity = severity::warning,
-                          .node = {},
-                          .problem = "its external data " + quote(location) + " is missing",
-                          .mend = "put that file beside the model"});
-    }
-  }
-
   int run() override {
-    std::vector<finding> findings = check(load());
-    add_missing_data(findings);
+    const std::vector<finding> findings = check(load());
     status.finish();
     const auto errors =
         static_cast<std::size_t>(std::ranges::count(findings, severity::error, &finding::severity));

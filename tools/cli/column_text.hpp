@@ -26,7 +26,7 @@ inline json_value column_json(const column_info& column) {
   item["one_hot"] = column.is_one_hot;
   item["imputed"] = json_items(column.imputed);
   item["node"] = json_text(column.node);
-  item["note"] = column.note.empty() ? json_value() : json_text(column.note);
+  item["note"] = column.note.text.empty() ? json_value() : json_text(column.note.text);
   return item;
 }
 
@@ -38,8 +38,8 @@ class fusion_warnings {
       : effect_(std::move(effect)), place_(file.empty() ? "" : file + ": ") {}
 
   void add(const column_info& column) {
-    if (column.note.empty() || ++count_ > most_shown) return;
-    notice({place_, column.note, ", so ", effect_,
+    if (column.note.text.empty() || ++count_ > most_shown) return;
+    notice({place_, column.note.text, ", so ", effect_,
             "; use the model as it was exported, before optimize"});
   }
 

@@ -110,11 +110,11 @@ class covering : public command {
     json_value list = json_value::array();
     std::vector<std::string> failed;
     for (std::size_t at = 0; at < results.size(); ++at) {
-      if (wanted[at].lacks_keys) warnings.add(wanted[at]);
+      if (wanted[at].note.keys_dropped) warnings.add(wanted[at]);
       warn_of_spaces(results[at], wanted[at]);
       if (results[at].share() > most) failed.push_back(results[at].column);
       list.push_back(to_json(results[at]));
-      if (!json) std::cout << to_text(results[at], {.hint = "--top lists more"});
+      if (!json) std::cout << to_text(results[at], {.truncation_hint = "--top lists more"});
     }
     warnings.finish();
     if (json) print_json({{"columns", list}});
@@ -221,9 +221,13 @@ class covering : public command {
     json_value commonest = json_value::array();
     for (const value_count& each : result.commonest)
       commonest.push_back({{"value", json_item(each.value)}, {"count", each.count}});
-    return {{"column", json_text(result.column)}, {"rows", result.rows},
-            {"unknown", result.unknown},          {"share", result.share()},
-            {"distinct", result.distinct},        {"commonest", commonest}};
+    return {{"column", json_text(result.column)},
+            {"rows", result.rows},
+            {"unknown", result.unknown},
+            {"share", result.share()},
+            {"distinct_unknown", result.distinct_unknown},
+            {"commonest", commonest},
+            {"refuses_unknown", result.refuses_unknown}};
   }
 
   static constexpr std::uint64_t rows_in_batch = 2048;

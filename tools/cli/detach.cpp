@@ -43,7 +43,7 @@ class detaching : public command {
     save(results);
     if (front_.empty() && header_.empty())
       notice({"the tables were not written; --tables and --header write them"});
-    if (!header_.empty()) warn(report.already_fused);
+    if (!header_.empty()) warn(report.fusion_warnings);
     if (!report.strings_left.empty()) notice({"strings remain in ", list_of(report.strings_left)});
     json_value list = json_value::array();
     for (const detached_table& each : report.tables) {
@@ -55,7 +55,7 @@ class detaching : public command {
                   {"strings_left", report.strings_left},
                   {"declined", rewrites_json(report.declined)}});
     } else {
-      std::cout << to_text(report, {.hint = "--json lists all"});
+      std::cout << to_text(report, {.truncation_hint = "--json lists all"});
     }
     return 0;
   }

@@ -62,6 +62,7 @@ class diffing : public command {
             {"removed", json_items(each.removed)},
             {"changed", json_items(each.changed)},
             {"unknown_changed", each.unknown_changed},
+            {"type_changed", each.type_changed},
             {"before", side(each.before)},
             {"after", side(each.after)}};
   }

@@ -76,7 +76,7 @@ class exporting : public command {
       return find_encoder(file(), column.node);
     } catch (const error& problem) {
       if (problem.code() != errc::not_found) throw;
-      return column.codes;
+      return column.first_table;
     }
   }
 

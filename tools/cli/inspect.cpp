@@ -87,7 +87,7 @@ class inspecting : public command {
     const model_summary summary = inspect(model);
     const std::vector<column_info> all = columns(model);
     json_value found = json ? summary_json(summary, all) : json_value();
-    const std::string text = to_text(summary, all, {.hint = "--json lists all"});
+    const std::string text = to_text(summary, all, {.truncation_hint = "--json lists all"});
     json_value gain;
     std::string gain_text;
     try {

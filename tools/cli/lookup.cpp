@@ -30,9 +30,9 @@ class looking_up : public command {
       results.push_back(look_up(column, keys[at], keys_[at]));
       all_known = all_known && known_key(column, keys[at]);
     }
-    if (column.lacks_keys && !all_known) {
+    if (column.note.keys_dropped && !all_known) {
       fusion_warnings("a key that looks unknown may have been trained on").add(column);
-    } else if (column.holds_steps) {
+    } else if (column.note.values_changed) {
       fusion_warnings("its values are not those that were exported").add(column);
     }
     if (json) print_json({{"results", results}, {"unknown", unknown_name(column.unknown)}});
@@ -43,7 +43,7 @@ class looking_up : public command {
   [[nodiscard]] json_value look_up(const column_info& column, const any_value& raw,
                                    const std::string& typed) const {
     const std::optional<any_value> known = known_key(column, raw);
-    const any_value value = column.codes(known.value_or(raw));
+    const any_value value = column.first_table(known.value_or(raw));
     const any_value last = column.table(known.value_or(raw));
     const bool fails = !known && column.unknown == on_unknown::error;
     bool is_imputed = false;

@@ -46,7 +46,7 @@ class optimizing : public command {
                   {"applied", rewrites_json(report.applied)},
                   {"declined", rewrites_json(report.declined)}});
     } else {
-      std::cout << to_text(report, {.in_full = explain_, .hint = "--explain lists all"});
+      std::cout << to_text(report, {.in_full = explain_, .truncation_hint = "--explain lists all"});
     }
     return 0;
   }

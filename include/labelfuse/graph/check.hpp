@@ -8,8 +8,9 @@
 
 namespace labelfuse {
 
-/// The defects of the model's tables, trees, annotations, declarations and graph. It does not load
-/// the model in a runtime. Throws `error` only past a limit.
+/// The defects of the model's tables, trees, annotations, declarations and graph, and for a
+/// `model_file` its external data files that are missing or too short. It does not load the model
+/// in a runtime. Throws `error` only past a limit.
 ///
 ///     for (const finding& each : check(model)) std::cerr << each.problem << '\n';
 LABELFUSE_FUNCTION std::vector<finding> check(model_view model);

@@ -13,6 +13,28 @@
 
 namespace labelfuse {
 
+namespace detail::shared {
+
+// What only labelfuse's own functions need of a column.
+struct column_internals {
+  // The same keys in each further table that reads the column beside the main one.
+  std::vector<any_encoder> other_tables{};
+  // The names of all tables that its values go through, an imputer's test among them.
+  std::vector<std::string> nodes{};
+  // A DictVectorizer reads it, so the keys are those of a map, such as "city=Oslo" and "age".
+  bool is_map = false;
+};
+
+}  // namespace detail::shared
+
+/// What `optimize` has done to a column's table.
+struct fusion_note {
+  /// A sentence for the user; empty if neither of the others holds.
+  std::string text{};
+  bool values_changed = false;  ///< they hold later steps, so are not those that were exported
+  bool keys_dropped = false;    ///< values that the model was trained on may look unknown
+};
+
 /// One input column that a model looks up.
 struct column_info {
   /// "colour", "X[3]" for one column of a matrix, or "X" for a matrix that one table reads whole.
@@ -22,32 +44,26 @@ struct column_info {
   any_encoder table;
   /// The same keys with their values in the first table, which is the one that `replace_table`
   /// edits. It differs from `table` where, say, an ordinal encoder feeds a one-hot.
-  any_encoder codes;
+  any_encoder first_table;
   /// The keys that an imputer replaces by another value.
   any_column imputed;
-  /// The same keys in each further table that reads the column beside this one.
-  std::vector<any_encoder> other_tables{};
+  /// What a value does that is not among the keys.
   on_unknown unknown = on_unknown::fallback;
-  /// The values are positions in a one-hot, and -1 sets none.
+  /// The values of `table` are positions in a one-hot, and -1 sets none.
   bool is_one_hot = false;
   /// The name of the first table's node.
   std::string node{};
-  /// The names of all tables that its values go through, an imputer's test among them.
-  std::vector<std::string> nodes{};
   /// The input that it is part of, and its place there if that is a matrix.
   std::string input{};
   std::optional<std::size_t> position{};
-  /// A Cast on the way that merges raw values, as one to int64 does 2.0 and 2.5; else `unknown`.
-  data_type rounded_to = data_type::unknown;
-  /// If `optimize` has fused later steps into the table or dropped keys from it, a sentence that
-  /// says so; otherwise empty.
-  std::string note{};
-  bool holds_steps = false;  ///< the values are not those that were exported
-  bool lacks_keys = false;   ///< values that the model was trained on may look unknown
+  /// The type of a Cast on the way that merges raw values, as int64 does 2.0 and 2.5. `known_key`
+  /// allows for it.
+  std::optional<data_type> cast_to{};
+  fusion_note note{};
   /// Why the vocabulary cannot be known, if it cannot. The tables are then empty.
   std::string problem{};
-  /// A DictVectorizer reads it, so the keys are those of a map, such as "city=Oslo" and "age".
-  bool is_map = false;
+
+  detail::shared::column_internals internal{};  // not public
 };
 
 /// Each input column that the main graph looks up, in the order of the inputs. It follows a column

@@ -17,6 +17,14 @@
 
 namespace labelfuse {
 
+namespace detail::shared {
+
+struct items_access {
+  static bool are_std_strings(const auto& items) { return items.are_std_strings_; }
+};
+
+}  // namespace detail::shared
+
 /// An input or an output of a `predictor`.
 struct port {
   std::string name;
@@ -32,38 +40,73 @@ struct port {
   std::optional<any_column> labels{};
 };
 
-/// Views the items of one input, row after row: numbers, `std::string_view`s or `std::string`s.
-struct input_items {
+/// Views the items of one input, row after row; by default, an input that is left out. Like a
+/// `std::span`, it owns nothing, and none of its members throws.
+class input_items {
+ public:
   input_items() = default;
+
+  /// Numbers, `std::string_view`s or `std::string`s.
+  ///
+  ///     input_items given = ages;  // a std::vector<float>
   template <std::ranges::contiguous_range Range, class T = std::ranges::range_value_t<Range>>
     requires(tensor_element<T> && !std::is_enum_v<T>)
   input_items(const Range& items)
-      : type(detail::type_of<T>()),
-        are_owning_strings(std::same_as<T, std::string>),
-        data(std::ranges::data(items)),
-        size(std::ranges::size(items)) {}
+      : type_(detail::type_of<T>()),
+        are_std_strings_(std::same_as<T, std::string>),
+        data_(std::ranges::data(items)),
+        size_(std::ranges::size(items)) {}
 
-  data_type type = data_type::unknown;
-  bool are_owning_strings = false;
-  const void* data = nullptr;
-  std::size_t size = 0;
+  /// For a type that is known at run time. Precondition: `first` points to `count` items of that
+  /// type, where a string is a `std::string_view`.
+  ///
+  ///     input_items given(own.type, buffer, rows * own.width);
+  input_items(data_type item_type, const void* first, std::size_t count)
+      : type_(item_type), data_(first), size_(count) {}
+
+  [[nodiscard]] data_type type() const { return type_; }
+  [[nodiscard]] const void* data() const { return data_; }
+  [[nodiscard]] std::size_t size() const { return size_; }
+
+ private:
+  friend detail::shared::items_access;
+
+  data_type type_ = data_type::unknown;
+  [[maybe_unused]] bool are_std_strings_ = false;
+  const void* data_ = nullptr;
+  std::size_t size_ = 0;
 };
 
 /// Views the room for the items of one output, row after row; by default, an output that is not
-/// wanted. Strings are `std::string_view`s, of the predictor's own text or of an input's.
-struct output_items {
+/// wanted. Strings are `std::string_view`s, of the predictor's own text or of an input's. None of
+/// its members throws.
+class output_items {
+ public:
   output_items() = default;
+
+  /// Numbers or `std::string_view`s.
+  ///
+  ///     output_items wanted = risks;  // a std::vector<float> with room for each row
   template <std::ranges::contiguous_range Range, class T = std::ranges::range_value_t<Range>>
     requires(std::ranges::borrowed_range<Range> && std::ranges::output_range<Range, T> &&
              (std::is_arithmetic_v<T> || std::same_as<T, std::string_view>))
   output_items(Range&& items)  // NOLINT(*-forwarding-reference-overload, *-missing-std-forward)
-      : type(detail::type_of<T>()),
-        data(std::ranges::data(items)),
-        size(std::ranges::size(items)) {}
+      : output_items(detail::type_of<T>(), std::ranges::data(items), std::ranges::size(items)) {}
 
-  data_type type = data_type::unknown;
-  void* data = nullptr;
-  std::size_t size = 0;
+  /// For a type that is known at run time, with the precondition of `input_items`.
+  ///
+  ///     output_items wanted(own.type, buffer, rows * own.width);
+  output_items(data_type item_type, void* first, std::size_t count)
+      : type_(item_type), data_(first), size_(count) {}
+
+  [[nodiscard]] data_type type() const { return type_; }
+  [[nodiscard]] void* data() const { return data_; }
+  [[nodiscard]] std::size_t size() const { return size_; }
+
+ private:
+  data_type type_ = data_type::unknown;
+  void* data_ = nullptr;
+  std::size_t size_ = 0;
 };
 
 /// A whole model that runs without a runtime; `compile` makes one. It is immutable, cheap to copy
@@ -75,12 +118,17 @@ class predictor {
   predictor& operator=(const predictor&) = default;
   ~predictor() = default;
 
-  /// In the model's order. An input that has a default value is a constant, and is not listed.
-  /// Neither throws.
+  /// In the model's order, without the `constant_inputs`. Neither throws.
   ///
   ///     for (const port& each : churn.inputs()) std::cout << each.name << ' ' << each.width;
   [[nodiscard]] LABELFUSE_FUNCTION const std::vector<port>& inputs() const;
   [[nodiscard]] LABELFUSE_FUNCTION const std::vector<port>& outputs() const;
+
+  /// The names of the model's inputs that have a default value. Those values are compiled in, so
+  /// these inputs cannot be given. It does not throw.
+  ///
+  ///     for (const std::string& each : churn.constant_inputs()) std::cout << each << '\n';
+  [[nodiscard]] LABELFUSE_FUNCTION const std::vector<std::string>& constant_inputs() const;
 
   /// Answers `rows` rows. Each port takes `rows * width` items of its own type. Throws `error` on
   /// other items, or if the model refuses a row; the message then names its column and value, and
@@ -124,8 +172,8 @@ class predictor {
 
 /// Turns a model of row-wise tabular steps into a predictor. Lookups, comparisons, casts, single
 /// arithmetic steps and trees give ONNX Runtime's bits; sums, `exp` and `tanh` round differently.
-/// Throws `error` if `check` finds the model defective, or with a list of the nodes that cannot be
-/// compiled.
+/// Throws `error` with a list of the nodes that cannot be compiled, or if `check` finds an error
+/// other than a fault of one version of the runtime.
 ///
 ///     predictor churn = labelfuse::compile(labelfuse::model_file("churn.onnx"));
 LABELFUSE_FUNCTION predictor compile(model_view model);

@@ -14,25 +14,27 @@
 
 namespace labelfuse {
 
+/// An unknown value, and how many rows have it.
 struct value_count {
   /// Of the column's type, or a string if it is missing or is no such number.
   any_value value;
   std::uint64_t count = 0;
 };
 
+/// How much of some data one column does not know.
 struct column_coverage {
-  /// From 0 to 1.
+  /// The share of the rows that are unknown, from 0 to 1.
   [[nodiscard]] double share() const {
     return rows > 0 ? static_cast<double>(unknown) / static_cast<double>(rows) : 0;
   }
 
   std::string column;
   std::uint64_t rows = 0;
-  std::uint64_t unknown = 0;  ///< rows whose value the model does not know
-  std::size_t distinct = 0;   ///< how many different values those have
+  std::uint64_t unknown = 0;         ///< rows whose value the model does not know
+  std::size_t distinct_unknown = 0;  ///< how many different values those have
   /// The unknown values, commonest first, and those that tie in the order of their text.
   std::vector<value_count> commonest{};
-  bool refuses = false;  ///< the model fails on an unknown value
+  bool refuses_unknown = false;  ///< the model fails on an unknown value
 };
 
 /// The `columns`, as a log has them: a DictVectorizer's keys "city=Oslo" and "city=Rome" make a
@@ -65,11 +67,12 @@ class coverage_counter {
   ///     counter.add_nulls(3);
   LABELFUSE_FUNCTION void add_nulls(std::uint64_t count);
 
-  /// The counts so far, with at most `most` of the commonest unknown values. It throws no `error`.
+  /// The counts so far, with the `top` commonest unknown values. It throws no `error`.
   ///
   ///     std::vector<value_count> top_five = counter.result(5).commonest;
-  [[nodiscard]] LABELFUSE_FUNCTION column_coverage result(std::size_t most = 10) const;
+  [[nodiscard]] LABELFUSE_FUNCTION column_coverage result(std::size_t top = 10) const;
 
+  /// The column that it counts for.
   [[nodiscard]] const column_info& column() const { return column_; }
 
  private:

@@ -21,7 +21,7 @@ struct detach_report {
   /// What could not be fused, and why, as `optimize` reports it.
   std::vector<rewrite_record> declined{};
   /// A warning for each table on strings that was fused before, and is no vocabulary any more.
-  std::vector<std::string> already_fused{};
+  std::vector<std::string> fusion_warnings{};
 };
 
 /// Optimises the model, and then moves the lookups on its string inputs out of it. The rest, which

@@ -29,18 +29,21 @@ LABELFUSE_FUNCTION void splice_after(model_ref model, std::string_view output,
 
 /// Changes the table that `find_encoder` finds by this name. It also throws if a later node would
 /// fail on a new value, or if a one-hot would not have one key for each of its columns; `add` and
-/// `unknown_as` may give a column more. The report warns if the table is a fused one.
+/// `unknown_as` may give a column more. The report warns if the table is a fused one, or if a new
+/// value would set no column of a later one-hot.
 ///
 ///     replace_table(model, "colour", {.unknown = on_unknown::zeros});
 LABELFUSE_FUNCTION replace_report replace_table(model_ref model, std::string_view name,
                                                 const replace_options& options);
 
-/// The element type of an input, which a table before it must give.
+/// The element type of an input, which a table before it must give. Throws `error` if there is no
+/// such input, or it is no tensor.
 ///
 ///     bool takes_text = input_type(model, "size") == data_type::string;
 LABELFUSE_FUNCTION data_type input_type(model_view model, std::string_view input);
 
-/// The element type of an output, which a table after it must take.
+/// The element type of an output, which a table after it must take. Throws `error` if there is no
+/// such output, or it is no tensor.
 ///
 ///     bool gives_codes = output_type(model, "label") == data_type::int64;
 LABELFUSE_FUNCTION data_type output_type(model_view model, std::string_view output);

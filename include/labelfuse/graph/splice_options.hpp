@@ -17,6 +17,7 @@ struct splice_options {
   std::optional<any_value> fallback{};
 };
 
+/// What `splice_before` did.
 struct splice_report {
   /// What unknown keys give, in the type that the input had.
   any_value fallback = 0;

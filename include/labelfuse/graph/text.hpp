@@ -16,8 +16,9 @@ namespace labelfuse {
 struct text_options {
   /// List every item, where otherwise the first few fit a screen.
   bool in_full = false;
-  /// Follows "... and 3 more", as "--json lists all" does.
-  std::string hint{};
+  /// Follows "... and 3 more" where a list is cut short, to say how to see the rest. The command's
+  /// is "--json lists all".
+  std::string truncation_hint{};
 };
 
 /// A report's lines, each with its line break. Users' text in them is safe for a terminal. The

@@ -20,9 +20,10 @@
 
 namespace labelfuse {
 
-/// For generated headers only.
+/// One format of compiled headers. Only those headers may name it, or anything else in `predict/`;
+/// a program calls the `predict` that its header defines.
 template <int Format>
-struct compiled_model {
+struct compiled_format {
   static_assert(Format == 1,
                 "labelfuse: this model was compiled in a format that this release cannot read; "
                 "upgrade labelfuse, or run labelfuse compile again");
@@ -96,4 +97,4 @@ struct format1 {
 }  // namespace labelfuse::detail::inline LABELFUSE_BUILD::flat
 
 template <>
-struct labelfuse::compiled_model<1> : labelfuse::detail::flat::format1 {};
+struct labelfuse::compiled_format<1> : labelfuse::detail::flat::format1 {};

@@ -105,6 +105,7 @@ class model_file {
 
   model_file() = default;
   LABELFUSE_FUNCTION parts& start(std::filesystem::path name, bool is_file);
+  [[nodiscard]] LABELFUSE_FUNCTION const std::filesystem::path& path() const;
   // The message that is the model, the lists that it lacks, and where the whole one is kept.
   LABELFUSE_FUNCTION onnx::ModelProto* open(detail::shared::held_lists*& lists,
                                             onnx::ModelProto**& whole) const;

@@ -31,6 +31,7 @@ struct model_access {
     made.lists_ = lists;
     return made;
   }
+  static auto& path(const auto& file) { return file.path(); }
   static auto* open(const auto& file, auto&... found) { return file.open(found...); }
 };
 
@@ -44,7 +45,9 @@ class model_ref {
   model_ref(Message&& model) : message_(&static_cast<onnx::ModelProto&>(model)) {}
   template <std::convertible_to<model_file&> Given, class File = model_file>
   model_ref(Given&& file)
-      : message_(detail::shared::model_access::open(static_cast<File&>(file), lists_, whole_)) {}
+      : file_(&static_cast<File&>(file)),
+        message_(
+            detail::shared::model_access::open(*static_cast<const File*>(file_), lists_, whole_)) {}
   // NOLINTEND(*-explicit-*, *-forwarding-reference-overload, *-missing-std-forward)
 
  private:
@@ -56,6 +59,7 @@ class model_ref {
 
   detail::shared::held_lists* lists_ = nullptr;
   onnx::ModelProto** whole_ = nullptr;  // where a file keeps its whole message, once it has one
+  const model_file* file_ = nullptr;
   onnx::ModelProto* message_;
 };
 
@@ -83,7 +87,8 @@ class model_view {
   }
   model_view(model_ref model)
       : lists_(detail::shared::model_access::lists(model)),
-        message_(&detail::shared::model_access::message(model)) {}
+        message_(&detail::shared::model_access::message(model)),
+        file_(detail::shared::model_access::file(model)) {}
   // NOLINTEND(*-explicit-*)
 
  private:

@@ -43,7 +43,7 @@ inline constexpr std::array<std::string_view, 3> labels_of_probabilities{
 }
 
 namespace labelfuse_data::format1_model {
-using format = ::labelfuse::compiled_model<1>;
+using format = ::labelfuse::compiled_format<1>;
 inline constexpr format::frame_size size{34, 0, 6, 2, 4};
 inline constexpr std::uint32_t step0_indices[] = {
     64, 57, 0, 1, 32, 0, 6, 0, 0, 0, 0, 11, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0,

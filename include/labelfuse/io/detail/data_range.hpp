@@ -23,6 +23,18 @@ struct data_range {
   std::optional<std::string> length;
 };
 
+// From a tensor's list of keys and values.
+template <class Entries>
+data_range data_range_of(const Entries& entries) {
+  data_range range;
+  for (const auto& entry : entries) {
+    if (entry.key() == "location") range.location = entry.value();
+    if (entry.key() == "offset") range.offset = entry.value();
+    if (entry.key() == "length") range.length = entry.value();
+  }
+  return range;
+}
+
 // Nothing if the file is missing, or the range needs more than the `room` that is left.
 inline std::optional<std::string> read_data_range(const fs::path& model, const data_range& range,
                                                   std::uintmax_t& room) {

@@ -19,12 +19,12 @@ LABELFUSE_FUNCTION column_info find_column(model_view model, std::string_view na
 LABELFUSE_FUNCTION std::optional<any_value> known_key(const column_info& column,
                                                       const any_value& raw) {
   if (column.table.contains(raw)) return raw;
-  if (column.rounded_to == data_type::unknown) return {};
+  if (!column.cast_to) return {};
   // ONNX Runtime reads "07" as 7.
   const std::optional<any_value> number =
-      raw.type() == data_type::string ? any_value::parse(column.rounded_to, raw.to_string()) : raw;
+      raw.type() == data_type::string ? any_value::parse(*column.cast_to, raw.to_string()) : raw;
   if (!number) return {};
-  const auto rounded = detail::cast_column(detail::raw_of(*number), column.rounded_to);
+  const auto rounded = detail::cast_column(detail::raw_of(*number), *column.cast_to);
   const auto key = rounded ? detail::cast_column(*rounded, column.table.key_type()) : rounded;
   if (!key) return {};
   const any_value found = detail::to_any_column(*key)[0];

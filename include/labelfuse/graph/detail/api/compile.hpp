@@ -52,11 +52,7 @@ struct item_array {
 
   template <class Items>
   Items view() {
-    Items made;
-    made.type = type;
-    made.data = data();
-    made.size = size;
-    return made;
+    return Items(type, data(), size);
   }
 
   raw_column items() {
@@ -87,6 +83,10 @@ LABELFUSE_FUNCTION const std::vector<port>& predictor::inputs() const {
 
 LABELFUSE_FUNCTION const std::vector<port>& predictor::outputs() const {
   return parts_->engine.code.outputs;
+}
+
+LABELFUSE_FUNCTION const std::vector<std::string>& predictor::constant_inputs() const {
+  return parts_->engine.code.constant_inputs;
 }
 
 LABELFUSE_FUNCTION void predictor::run(std::size_t rows, std::span<const input_items> given,

@@ -36,7 +36,7 @@ inline std::vector<column_info> features_of(const column_info& dictionary) {
     const any_encoder table(entries.first, entries.second, std::int64_t{-1});
     features.push_back({.name = name,
                         .table = table,
-                        .codes = table,
+                        .first_table = table,
                         .imputed = dictionary.imputed,
                         .unknown = dictionary.unknown,
                         .is_one_hot = true,
@@ -51,7 +51,8 @@ inline std::vector<column_info> features_of(const column_info& dictionary) {
 LABELFUSE_FUNCTION std::vector<column_info> coverage_columns(model_view model) {
   std::vector<column_info> all;
   for (const column_info& each : columns(model)) {
-    const auto features = each.is_map ? detail::features_of(each) : std::vector<column_info>();
+    const auto features =
+        each.internal.is_map ? detail::features_of(each) : std::vector<column_info>();
     if (features.empty()) all.push_back(each);
     all.insert(all.end(), features.begin(), features.end());
   }
@@ -110,18 +111,18 @@ LABELFUSE_FUNCTION void coverage_counter::add_one(const any_value& given, std::u
   if (!raw || !known_key(column_, *raw)) unknown_[text] += count;
 }
 
-LABELFUSE_FUNCTION column_coverage coverage_counter::result(std::size_t most) const {
+LABELFUSE_FUNCTION column_coverage coverage_counter::result(std::size_t top) const {
   column_coverage found{.column = column_.name,
                         .rows = rows_,
-                        .distinct = unknown_.size(),
-                        .refuses = column_.unknown == on_unknown::error};
+                        .distinct_unknown = unknown_.size(),
+                        .refuses_unknown = column_.unknown == on_unknown::error};
   std::vector<const std::pair<const std::string, std::uint64_t>*> ranked;
   ranked.reserve(unknown_.size());
   for (const auto& each : unknown_) {
     found.unknown += each.second;
     ranked.push_back(&each);
   }
-  const auto last = ranked.begin() + static_cast<std::ptrdiff_t>(std::min(most, ranked.size()));
+  const auto last = ranked.begin() + static_cast<std::ptrdiff_t>(std::min(top, ranked.size()));
   std::partial_sort(ranked.begin(), last, ranked.end(), [](const auto* a, const auto* b) {
     return std::tie(b->second, a->first) < std::tie(a->second, b->first);
   });

@@ -26,7 +26,7 @@ inline bool same_outcomes(const column_info& a, std::size_t in_a, const column_i
     return same_outcome(table_of(left).outcomes(), in_a, table_of(right).outcomes(), in_b);
   };
   return a.is_one_hot == b.is_one_hot && same(a.table, b.table) &&
-         std::ranges::equal(a.other_tables, b.other_tables, same);
+         std::ranges::equal(a.internal.other_tables, b.internal.other_tables, same);
 }
 
 // Where each key of `sought` is in `among`, or no_entry.

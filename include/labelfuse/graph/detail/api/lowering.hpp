@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "labelfuse/graph/check.hpp"
+#include "labelfuse/graph/detail/check/checker.hpp"
 #include "labelfuse/graph/detail/compile/lowering.hpp"
 #include "labelfuse/graph/optimize.hpp"
 #include "labelfuse/graph/rules/registry.hpp"
@@ -17,7 +17,7 @@ namespace labelfuse::detail::inline LABELFUSE_BUILD::flat {
 LABELFUSE_FUNCTION program lower(std::string_view bytes) {
   model_file file = model_file::from_memory(std::as_bytes(std::span(bytes)));
   std::string defects;
-  for (const finding& each : labelfuse::check(file)) {
+  for (const finding& each : checker(file, version_faults::ignored).findings) {
     if (each.severity != severity::error) continue;
     defects += concat({defects.empty() ? "" : "; ", each.problem, " (", each.mend, ")"});
   }

@@ -4,13 +4,17 @@
 
 #include "labelfuse/graph/check.hpp"
 #include "labelfuse/graph/detail/check/checker.hpp"
+#include "labelfuse/graph/detail/check/data_checks.hpp"
 #include "labelfuse/graph/detail/inspect/summary.hpp"
 #include "labelfuse/graph/inspect.hpp"
 
 namespace labelfuse {
 
 LABELFUSE_FUNCTION std::vector<finding> check(model_view model) {
-  return detail::checker(model).findings;
+  std::vector<finding> all = detail::checker(model, detail::version_faults::reported).findings;
+  const detail::data_checker data(model);
+  all.insert(all.end(), data.findings.begin(), data.findings.end());
+  return all;
 }
 
 LABELFUSE_FUNCTION std::vector<std::string> edit_warnings(model_view model) {

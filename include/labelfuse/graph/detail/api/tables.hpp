@@ -95,7 +95,7 @@ LABELFUSE_FUNCTION data_type output_type(model_view model, std::string_view outp
 }
 
 LABELFUSE_FUNCTION detach_report detach_tables(model_ref model, const optimize_options& options) {
-  std::vector<std::string> already_fused = detail::describe_fused_tables(model);
+  std::vector<std::string> fusion_warnings = detail::describe_fused_tables(model);
   // Each column keeps a table of its own, with all of its keys.
   detail::driver fusing(model, detail::builtin_rules(), options,
                         {&detail::rule_traits::changes_keys});
@@ -106,7 +106,7 @@ LABELFUSE_FUNCTION detach_report detach_tables(model_ref model, const optimize_o
                                       .front = std::move(done.front),
                                       .strings_left = std::move(done.strings_left),
                                       .declined = std::move(fused.declined),
-                                      .already_fused = std::move(already_fused)},
+                                      .fusion_warnings = std::move(fusion_warnings)},
                         model);
 }
 

@@ -19,8 +19,8 @@ namespace labelfuse {
 namespace detail::inline LABELFUSE_BUILD {
 
 inline std::string left_out_line(std::size_t count, const text_options& options) {
-  return concat(
-      {"  ... and ", count, " more", options.hint.empty() ? "" : "; ", options.hint, "\n"});
+  return concat({"  ... and ", count, " more", options.truncation_hint.empty() ? "" : "; ",
+                 options.truncation_hint, "\n"});
 }
 
 // The first `limit` items, indented.
@@ -102,7 +102,7 @@ inline std::string column_text(const column_info& column) {
                   counted(table.size(), "key"), "; unknown: ", unknown_text(column)});
   if (column.imputed.size() > 0)
     line += "; imputes " + brief(column.imputed[0]) + (column.imputed.size() > 1 ? ", ..." : "");
-  return line + (column.note.empty() ? "" : "; fused") + first_entries_text(table);
+  return line + (column.note.text.empty() ? "" : "; fused") + first_entries_text(table);
 }
 
 inline std::string listed_table_text(const table_info& info) {
@@ -183,7 +183,7 @@ LABELFUSE_FUNCTION std::string to_text(const model_summary& summary,
   std::set<std::string> shown;
   for (const column_info& each : columns) {
     column_lines.push_back(detail::column_text(each));
-    shown.insert(each.nodes.begin(), each.nodes.end());
+    shown.insert(each.internal.nodes.begin(), each.internal.nodes.end());
   }
   std::vector<std::string> table_lines;
   for (const table_info& each : summary.tables) {
@@ -242,11 +242,11 @@ LABELFUSE_FUNCTION std::string to_text(const column_coverage& column, const text
   std::string text = detail::concat(
       {detail::printable(column.column), ": ", column.unknown, " of ",
        detail::counted(column.rows, "row"), " unknown (", detail::percent(column.share()), ")",
-       column.unknown > 0 && column.refuses ? "; the model fails on them\n" : "\n"});
+       column.unknown > 0 && column.refuses_unknown ? "; the model fails on them\n" : "\n"});
   for (const value_count& each : column.commonest)
     text += detail::concat({"  ", each.count, " x ", detail::show(each.value), "\n"});
-  if (!column.commonest.empty() && column.distinct > column.commonest.size())
-    text += detail::left_out_line(column.distinct - column.commonest.size(), options);
+  if (!column.commonest.empty() && column.distinct_unknown > column.commonest.size())
+    text += detail::left_out_line(column.distinct_unknown - column.commonest.size(), options);
   return text;
 }
 

@@ -3,6 +3,7 @@
 // Goes over a model, and collects its defects.
 
 #include <cstddef>
+#include <cstdint>
 #include <string>
 #include <vector>
 
@@ -14,9 +15,12 @@
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
+// What one version of ONNX Runtime cannot load, though the model's meaning is clear.
+enum class version_faults : std::uint8_t { reported, ignored };
+
 class checker {
  public:
-  explicit checker(model_view model) {
+  checker(model_view model, version_faults versions) : versions_(versions) {
     unless_defective({}, [&] {
       model_index index(model);
       infer_facts(index);
@@ -117,8 +121,10 @@ class checker {
                  {"try it in a runtime"}));
     }
     if (!encoder.table) return;
-    for (const auto check : {missing_kernel, wrong_input_type, empty_lists, lone_string_tensor})
+    for (const auto check : {missing_kernel, wrong_input_type, empty_lists})
       add(severity::error, encoder, check(encoder));
+    if (versions_ == version_faults::reported)
+      add(severity::error, encoder, lone_string_tensor(encoder));
     if (is_carrier_name(encoder.proto->name())) return;
     for (const auto check : {disputed_key, dead_nan_key, ignored_default, uncastable_default,
                              wrongly_fused, keys_never_given, codes_miss}) {
@@ -142,6 +148,7 @@ class checker {
     }
   }
 
+  version_faults versions_;
   one_hot_tracer one_hots_;
 };
 

@@ -19,14 +19,14 @@ namespace labelfuse::detail::inline LABELFUSE_BUILD {
 inline column_info column_with(std::string name, const any_encoder& table) {
   return {.name = std::move(name),
           .table = table,
-          .codes = table,
+          .first_table = table,
           .imputed = to_any_column(table_of(table).keys().first(0))};
 }
 
 inline void set_note(column_info& info, const table_note& note) {
-  info.note = describe_note("the table of " + quote(info.name), note);
-  info.holds_steps = note.holds_steps();
-  info.lacks_keys = note.lacks_keys();
+  info.note = {.text = describe_note("the table of " + quote(info.name), note),
+               .values_changed = note.holds_steps(),
+               .keys_dropped = note.lacks_keys()};
 }
 
 // A value is known if some table lists it, and no node fails on it.
@@ -69,15 +69,15 @@ inline column_info merged_column(column_reads found) {
   const auto with_values = [&](const raw_column& outcomes) {
     return to_any_encoder(table_of(info.table).with_outcomes(outcomes.pick(known)));
   };
-  info.codes = with_values(main.codes);
+  info.first_table = with_values(main.codes);
   for (std::size_t at = 1; at < found.tables.size(); ++at)
-    info.other_tables.push_back(with_values(found.tables[at].way.outcomes));
+    info.internal.other_tables.push_back(with_values(found.tables[at].way.outcomes));
   info.imputed = to_any_column(keys.pick(imputed));
   info.is_one_hot = !found.tables[0].holder->is(family::lookup);
-  info.is_map = is_dict_vectorizer(*found.tables[0].holder);
+  info.internal.is_map = is_dict_vectorizer(*found.tables[0].holder);
   if (info.is_one_hot && main.outcomes.words[keys.size()] < 0) info.unknown = on_unknown::zeros;
   if (marks.back().fails) info.unknown = on_unknown::error;
-  info.rounded_to = rounding_of(main);
+  if (const data_type type = rounding_of(main); type != data_type::unknown) info.cast_to = type;
   set_note(info, note);
   return info;
 }
@@ -89,10 +89,11 @@ inline any_value after_imputer(const column_info& column, const any_value& key) 
   for (std::size_t at = 0; at < column.imputed.size(); ++at)
     markers.insert(column.imputed[at].to_string());
   if (!markers.contains(key.to_string())) return key;
-  const any_value code = column.codes(key);
-  for (std::size_t at = 0; at < column.codes.size(); ++at) {
-    if (column.codes.values()[at] == code && !markers.contains(column.codes.keys()[at].to_string()))
-      return column.codes.keys()[at];
+  const any_encoder& first = column.first_table;
+  const any_value code = first(key);
+  for (std::size_t at = 0; at < first.size(); ++at) {
+    if (first.values()[at] == code && !markers.contains(first.keys()[at].to_string()))
+      return first.keys()[at];
   }
   return key;
 }
@@ -146,7 +147,7 @@ class column_view {
       all.push_back(merged_column(std::move(found)));
       all.back().node = name_of(*first);
     }
-    all.back().nodes.assign(holders.begin(), holders.end());
+    all.back().internal.nodes.assign(holders.begin(), holders.end());
     all.back().input = column.input->name;
     if (column.position) all.back().position = static_cast<std::size_t>(*column.position);
   }

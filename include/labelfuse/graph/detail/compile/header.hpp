@@ -179,7 +179,7 @@ class header_printer {
       stores += concat({"    format::store(results[at]->", outputs_[at], ", slots[at], ",
                         code_->output_slots[at], ");\n"});
     return concat({"namespace labelfuse_data::", name_,
-                   " {\nusing format = ::labelfuse::compiled_model<1>;\n", data, R"(
+                   " {\nusing format = ::labelfuse::compiled_format<1>;\n", data, R"(
 constexpr std::size_t scratch([[maybe_unused]] std::size_t rows) { return (std::max)({)",
                    scratch, R"(}); }
 

@@ -35,8 +35,11 @@ class lowering {
       assume_constant(*each, graph.initializer(at++));
     for (int at = 0; const value* input : main.inputs) {
       const onnx::ValueInfoProto& info = graph.input(at++);
-      if (input->tensor == nullptr)
+      if (input->tensor == nullptr) {
         attempt_to("the input " + quote(input->name), [&] { add_input(*input, info); });
+      } else {
+        build_.made.constant_inputs.push_back(input->name);
+      }
     }
     for (node* each : main.nodes) attempt_to(describe(*each->proto), [&] { add_node(*each); });
     for (const value* output : main.outputs)

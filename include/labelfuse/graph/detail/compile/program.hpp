@@ -102,6 +102,7 @@ struct row_check {
 struct program {
   std::vector<port> inputs;
   std::vector<port> outputs;
+  std::vector<std::string> constant_inputs;
   // The first slot of each port, whose items are adjacent.
   std::vector<std::uint32_t> input_slots;
   std::vector<std::uint32_t> output_slots;

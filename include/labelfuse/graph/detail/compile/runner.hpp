@@ -51,15 +51,15 @@ inline kernel kernel_of(op code, data_type type) {
 // Calls visit(items) with a pointer of their own type.
 template <class Visit>
 LABELFUSE_INLINE void with_items(const input_items& given, const Visit& visit) {
-  if (given.are_owning_strings) {
-    visit(static_cast<const std::string*>(given.data));
-  } else if (given.type == data_type::string) {
-    visit(static_cast<const std::string_view*>(given.data));
-  } else if (given.type == data_type::float32) {
-    visit(static_cast<const float*>(given.data));
+  if (shared::items_access::are_std_strings(given)) {
+    visit(static_cast<const std::string*>(given.data()));
+  } else if (given.type() == data_type::string) {
+    visit(static_cast<const std::string_view*>(given.data()));
+  } else if (given.type() == data_type::float32) {
+    visit(static_cast<const float*>(given.data()));
   } else {
-    with_number_type(given.type,
-                     [&]<class T>(T /*type*/) { visit(static_cast<const T*>(given.data)); });
+    with_number_type(given.type(),
+                     [&]<class T>(T /*type*/) { visit(static_cast<const T*>(given.data())); });
   }
 }
 
@@ -125,9 +125,9 @@ class runner {
     }
     for (std::size_t at = 0; at < all.size(); ++at) {
       const port& own = ports[at];
-      if (all[at].type == own.type && all[at].size == rows * own.width) continue;
-      if (std::same_as<Items, output_items> ? all[at].type != data_type::unknown : own.is_used)
-        misfit(kind, own, all[at].type, all[at].size, rows);
+      if (all[at].type() == own.type && all[at].size() == rows * own.width) continue;
+      if (std::same_as<Items, output_items> ? all[at].type() != data_type::unknown : own.is_used)
+        misfit(kind, own, all[at].type(), all[at].size(), rows);
     }
   }
 
@@ -182,16 +182,16 @@ class runner {
     const auto copy = [&]<class T>(T /*type*/) {
       const std::size_t width = code.outputs[output].width;
       const std::size_t slot = code.output_slots[output];
-      T* items = static_cast<T*>(wanted.data) + (first * width);
+      T* items = static_cast<T*>(wanted.data()) + (first * width);
       for (std::size_t row = 0; row < slots.rows; ++row) {
         for (std::size_t at = 0; at < width; ++at)
           *items++ = static_cast<T>(slots[row].slots<slot_t<T>>()[slot + at]);
       }
     };
-    if (wanted.type == data_type::string) {
+    if (wanted.type() == data_type::string) {
       copy(std::string_view());
-    } else if (wanted.type != data_type::unknown) {
-      with_number_type(wanted.type, copy);
+    } else if (wanted.type() != data_type::unknown) {
+      with_number_type(wanted.type(), copy);
     }
   }
 

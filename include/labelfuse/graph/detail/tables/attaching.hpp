@@ -142,8 +142,10 @@ inline splice_report attach_before(model_ref model, const lookup_table& table,
                                  type, "values", place);
   // A default that nobody chose may fail the run: the model then refuses unknown keys.
   const raw_column tried = is_implicit ? values : join(values, fallback);
-  if (tried.size() > 0) value_trial(run, tried).follow(old, tried);
+  value_trial trial(run, tried);
+  if (tried.size() > 0) trial.follow(old, tried);
   splice_report report;
+  trial.warn_of_zeros(fallback, report.warnings);
   if (is_implicit) fallback = implicit_default(run, old, values, report.warnings).settle(fallback);
   if (const maybe_dims& shape = old.known.shape;
       shape && shape->size() > 1 && row_width(old) != 1) {

@@ -231,7 +231,9 @@ class table_replacement {
     }
     const raw_column tried = table.outcomes().pick(fresh);
     if (action) table = table.with_outcomes(join(table.values(), change_readers(*action)));
-    if (!fresh.empty()) value_trial(run_, tried).follow(holder_->out(), tried);
+    value_trial trial(run_, tried);
+    if (!fresh.empty()) trial.follow(holder_->out(), tried);
+    trial.warn_of_zeros(table.fallback(), warnings_);
     run_.graph.set_table(*holder_, table);
     unknown_ = action_on(table.fallback());
   }

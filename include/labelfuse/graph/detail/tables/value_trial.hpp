@@ -17,7 +17,8 @@ namespace labelfuse::detail::inline LABELFUSE_BUILD {
 // Follows new values through the nodes after a table, and throws if one of those would fail on any.
 class value_trial {
  public:
-  value_trial(const rule_context& run, const raw_column& values) : run_(&run), values_(values) {}
+  value_trial(const rule_context& run, const raw_column& values)
+      : run_(&run), values_(values), is_category_(values.size()) {}
 
   // A node that takes the first value as an index, with no other table on the way.
   struct indexed_pick {
@@ -38,6 +39,19 @@ class value_trial {
       if (const attempt<raw_column> next =
               copies_elements({reader, slot}) ? items : evaluate(*reader, slot, items))
         follow(reader->out(), *next, is_past_table || reader->is(family::lookup));
+    }
+  }
+
+  // After `follow`, warns if a value reaches one-hots that give zeros for it, and no other. The
+  // table's `fallback` is meant to.
+  void warn_of_zeros(const raw_column& fallback, std::vector<std::string>& warnings) const {
+    for (std::size_t entry = 0; one_hot_ != nullptr && entry < values_.size(); ++entry) {
+      if (is_category_[entry] || same_item(values_, entry, fallback, 0)) continue;
+      warnings.push_back(concat({"the value ", values_.show(entry), " sets no column of ",
+                                 describe(*one_hot_->proto),
+                                 "; a one-hot's width cannot change, so give a value that leads to "
+                                 "one of its categories"}));
+      return;
     }
   }
 
@@ -64,7 +78,7 @@ class value_trial {
          {describe(*reader.proto), " would fail on the value ", values_.show(entry)}, {mend});
   }
 
-  void check(const node& reader, std::size_t slot, const raw_column& items) const {
+  void check(const node& reader, std::size_t slot, const raw_column& items) {
     const data_type to = reader.op == opcode::cast ? cast_target(reader) : data_type::unknown;
     if (to != data_type::unknown && to != data_type::string) {
       const std::size_t entry = first_uncastable(items, to);
@@ -72,15 +86,21 @@ class value_trial {
         refuse_value(reader, entry, concat({"give values that can be cast to ", type_name(to)}));
     }
     if (takes_indices(reader, slot, items)) check_indices(reader, items);
-    const attempt<lookup_table> categories =
-        reader.op == opcode::one_hot && refuses_unknown(reader) ? categories_of(reader) : refusal{};
+    if (reader.op == opcode::one_hot) check_categories(reader, items);
+  }
+
+  void check_categories(const node& reader, const raw_column& items) {
+    const attempt<lookup_table> categories = categories_of(reader);
     const attempt<raw_column> keys =
         categories ? cast_column(items, categories->keys().type) : refusal{};
     if (!keys) return;
     const buffer<entry_t> places = categories->locate(*keys, semantics::runtime);
+    one_hot_ = &reader;
+    for (std::size_t at = 0; at < std::min(places.size(), is_category_.size()); ++at)
+      is_category_[at] = is_category_[at] || places[at] != no_entry;
     const auto entry =
         static_cast<std::size_t>(std::ranges::find(places, no_entry) - places.begin());
-    if (entry < places.size())
+    if (entry < places.size() && refuses_unknown(reader))
       refuse_value(reader, entry,
                    concat({"give one of its ", categories->size(), " categories, such as ",
                            categories->keys().show(0)}));
@@ -110,6 +130,8 @@ class value_trial {
 
   const rule_context* run_;
   raw_column values_;
+  std::vector<bool> is_category_;  // for each value, in any of the one-hots that it reaches
+  const node* one_hot_ = nullptr;  // the last of those
   std::unordered_set<const value*> seen_;
 };
 

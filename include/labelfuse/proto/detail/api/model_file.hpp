@@ -147,6 +147,10 @@ LABELFUSE_FUNCTION onnx::ModelProto* model_file::open(detail::shared::held_lists
   return parts_->whole == nullptr ? parts_->lean : parts_->whole;
 }
 
+LABELFUSE_FUNCTION const std::filesystem::path& model_file::path() const {
+  return parts_->data.model;
+}
+
 LABELFUSE_FUNCTION const std::vector<std::filesystem::path>& model_file::data_files() const {
   return parts_->data.paths;
 }
