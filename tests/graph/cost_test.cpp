@@ -29,6 +29,15 @@ TEST_CASE("a rewrite must be faster for a batch or for one row, and no slower fo
                  "1310 ns in place of 1100 for a single row, and 10 in place of 100"));
 }
 
+TEST_CASE("wide copies pay for further nodes in a batch, but not in a single row") {
+  const run_cost copy = cost_of({.op = opcode::concat, .inputs = 2, .width_out = 2000});
+  run_cost narrow = cost_of({.op = opcode::concat, .inputs = 2, .width_out = 20});
+  CHECK(pays(narrow, copy));
+  narrow += cost_of({.op = opcode::gather, .reads_constant = true});
+  CHECK(narrow.each_row < copy.each_row / 10);
+  CHECK(!pays(narrow, copy));
+}
+
 TEST_CASE("no speed pays for a much larger model") {
   cost_estimate estimate{.saved = {1e6, 1e6}, .added_bytes = 200'000, .freed_bytes = 100'000};
   CHECK(estimate.objection().reason.empty());

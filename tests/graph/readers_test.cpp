@@ -129,6 +129,29 @@ TEST_CASE("a sum of squares over the batch is not folded") {
             .declined("fuse_into_weights", "each row by itself"));
 }
 
+// The runtime orders 2^31 and 0 by their place in the tensor, which narrowing would change.
+TEST_CASE("an integer Clip, Min or Max stays on a matrix with plain numbers" * needs_runtime()) {
+  for (const std::string op : {"Clip", "Min", "Max"}) {
+    for (const bool has_numbers : {true, false}) {
+      CAPTURE(op);
+      graph_builder graph;
+      const std::string hot = graph.op("ml.OneHotEncoder", {graph.input("x", int64)},
+                                       {{"cats_int64s", labelfuse::detail::count_from(0, 4000)}});
+      std::string matrix = graph.cast(graph.op("Reshape", {hot, graph.list({-1, 4000})}), int64);
+      const std::string numbers = graph.input("n", int64);
+      if (has_numbers) matrix = graph.concat({numbers, matrix});
+      const std::string bounded = graph.op(op, {matrix, graph.constant(ints({1}))});
+      const std::string picked = graph.op("Gather", {bounded, graph.list({0, 7})}, {{"axis", 1}});
+      constexpr std::int64_t large = std::int64_t{1} << 31U;
+      const optimized result =
+          optimize_checked(graph.ending_in(graph.cast(picked, float32), float32), {},
+                           {{"x", column_of<std::int64_t>({0, 6, 7, 8, -1})},
+                            {"n", column_of<std::int64_t>({large, large, large, large, large})}});
+      CHECK(result.declined("narrow_matrix", "this " + op + " needs") == has_numbers);
+    }
+  }
+}
+
 TEST_CASE("a wide one-hot that stays is reported with what keeps it") {
   wide_matrix wide;
   // Something else is rewritten, so the report is not empty for that reason.

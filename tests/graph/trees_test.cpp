@@ -81,6 +81,49 @@ TEST_CASE("a chain of splits on categories costs its length, and not its logarit
   }
 }
 
+// Ten deep trees, each a chain of splits on these columns that ends in a split on column 0.
+forest deep_trees(const shape& tested) {
+  forest trees;
+  for (int tree = 0; tree < 10; ++tree) {
+    const std::int64_t low = trees.leaf(1, 2);
+    std::int64_t rest = trees.branch({0, "BRANCH_LEQ", 1}, low, trees.leaf(3, 4));
+    for (const std::int64_t column : tested)
+      rest = trees.branch({column, "BRANCH_LEQ", 0.5F, tree == 3}, rest,
+                          trees.leaf(static_cast<float>(column), 0));
+    trees.end_tree();
+  }
+  return trees;
+}
+
+TEST_CASE("deep trees read one narrow one-hot for all columns, and keep their splits" *
+          needs_runtime()) {
+  graph_builder graph;
+  names parts{graph.input("n", float32)};
+  // The first ignores unknown keys, and no split tests the last.
+  for (const char* name : {"a", "b", "c", "d"})
+    parts.push_back(one_hot(graph, graph.input(name, int64), 2000, parts.size() == 1 ? 1 : 0));
+  shape tested;
+  for (std::int64_t at = 1; at <= 6000; at += at < 2000 ? 20 : 40) tested.push_back(at);
+  const onnx::ModelProto model =
+      graph.ending_in(deep_trees(tested).add_to(graph, graph.concat(parts)), float32);
+  const tensors known{{"n", column_of<float>({0, 2, not_a_number, 0, 2, 0})},
+                      {"a", column_of<std::int64_t>({0, 1, 1980, -7, 20, 1})},
+                      {"b", column_of<std::int64_t>({1, 0, 1, 1, 1999, 1960})},
+                      {"c", column_of<std::int64_t>({1, 1, 1, 1, 40, 1})},
+                      {"d", column_of<std::int64_t>({0, 1, 2, 3, 4, 1999})}};
+  const optimized result = optimize_checked(model, {}, known);
+  CHECK(result.ops() ==
+        "LabelEncoder LabelEncoder LabelEncoder LabelEncoder Concat OneHotEncoder Reshape Concat "
+        "TreeEnsembleRegressor");
+  CHECK(result.report.declined.empty());
+  const session after(result.model);
+  for (const std::string name : {"a", "b", "c", "d"}) {
+    tensors inputs = known;
+    inputs[name] = column_of<std::int64_t>({0, 0, 2000, 0, 0, 0});
+    CHECK(unless_it_fails([&] { return after.run(inputs); }).has_value() == (name == "a"));
+  }
+}
+
 TEST_CASE("ensembles that read one matrix share its replacement") {
   graph_builder graph;
   const std::string matrix = wide_matrix(graph);
@@ -106,13 +149,13 @@ TEST_CASE("a large table is not copied for each reader") {
     const std::string matrix =
         one_hot(graph, graph.encoder(graph.input("x", string), texts(keys), ints(codes)), 300);
     for (std::int64_t at = 0; at < readers; ++at) {
-      const std::string part =
-          graph.op("Slice", {matrix, graph.list({at}), graph.list({at + 20}), graph.list({1})});
+      shape picked;
+      for (std::int64_t column = at; picked.size() < 140; column += 2) picked.push_back(column);
+      const std::string part = graph.op("Gather", {matrix, graph.list(picked)}, {{"axis", 1}});
       graph.output(graph.op("Softmax", {part}), float32);
     }
     const optimized result = optimize_checked(graph.model());
-    // A third reader's nodes would cost a single row more than the one-hot does.
-    CHECK(result.report.applied.empty() == (readers == 3));
+    CHECK(!result.report.applied.empty());
     CHECK(result.report.after.entries < 4000);
   }
 }

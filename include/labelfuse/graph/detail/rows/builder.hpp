@@ -187,7 +187,7 @@ class matrix_builder {
   struct shared_input {
     part matrix;
     std::vector<column_t> kept;  // the old columns that it starts with, in order
-    std::unordered_map<source_t, column_t> codes{};  // the columns that stand for whole sources
+    std::unordered_map<source_t, column_t> codes{};  // the first column that stands for a source
   };
   std::map<std::pair<const row_reader*, const value*>, shared_input> shared_inputs;
 

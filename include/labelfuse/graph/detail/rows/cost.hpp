@@ -16,13 +16,21 @@ struct run_cost {
   run_cost& operator+=(const run_cost& other) {
     each_call += other.each_call;
     each_row += other.each_row;
+    batch_only += other.batch_only;
     return *this;
   }
-  [[nodiscard]] double one_row() const { return each_call + each_row; }
+  [[nodiscard]] double one_row() const { return each_call + each_row - batch_only; }
 
   double each_call = 0;
   double each_row = 0;
+  double batch_only = 0;  // the part of `each_row` that a single row is spared
 };
+
+// Adds a pass that fills, copies or scans a row. In a batch, most of that time is spent waiting for
+// memory. A single row stays in the cache, so its width costs far less than another node does.
+inline run_cost with_pass(run_cost fixed, double in_a_batch) {
+  return fixed += {.each_call = 0, .each_row = in_a_batch, .batch_only = 0.85 * in_a_batch};
+}
 
 // What a rewrite would add to a model, and what it would take away.
 struct cost_estimate {
@@ -76,21 +84,21 @@ inline run_cost cost_of(const workload& work) {
     case opcode::category_mapper:
       return {300, work.reads_strings ? 24.0 : 5.0};
     case opcode::one_hot:
-      return {330, (work.reads_strings ? 24 : 5) + written};
+      return with_pass({330, (work.reads_strings ? 24 : 5) * in}, written);
     case opcode::gather:
-      return {380, work.reads_constant ? (8.5 * in) + written : 8 * out};
+      return work.reads_constant ? with_pass({380, 8.5 * in}, written) : run_cost{380, 8 * out};
     case opcode::extractor:
       return {320, 2 + (0.55 * out)};
     case opcode::slice:
-      return {600, 8 + written};
+      return with_pass({600, 8}, written);
     case opcode::split:
-      return {600, 16 + (0.5 * in)};
+      return with_pass({600, 16}, 0.5 * in);
     case opcode::concat:
-      return {330 + (75 * inputs), (0.55 * out) + ((out > inputs ? 3 : 1) * inputs)};
+      return with_pass({330 + (75 * inputs), (out > inputs ? 3 : 1) * inputs}, 0.55 * out);
     case opcode::vectorizer:
       return {330 + (80 * inputs), (1.3 * out) + (8 * inputs)};
     case opcode::reduce_sum:
-      return {600, (out > 1 ? 35 : 3) + (0.4 * in)};
+      return with_pass({600, out > 1 ? 35.0 : 3.0}, 0.4 * in);
     case opcode::scaler:
       return {280, 3.5 * out};
     case opcode::imputer:
@@ -100,7 +108,8 @@ inline run_cost cost_of(const workload& work) {
     case opcode::identity:
       return {0, 0};  // the runtime removes it
     default:
-      return facts_of(work.op).family == family::move ? run_cost{270, 0} : run_cost{300, 0.6 * out};
+      return facts_of(work.op).family == family::move ? run_cost{380, 0}
+                                                      : with_pass({300, 0}, 0.6 * out);
   }
 }
 
@@ -130,10 +139,16 @@ inline std::size_t stored_bytes(const onnx::NodeProto& proto, const attempt<look
 
 // Trees are slower on a wide matrix, because fewer of its rows fit the cache.
 inline run_cost cost_of_tree_input(std::size_t width) {
-  return {0, 0.5 * static_cast<double>(width)};
+  return with_pass({}, 0.5 * static_cast<double>(width));
 }
 // Trees whose splits are all of one kind run a loop that need not ask each split for its kind.
 inline run_cost cost_of_mixed_splits(double splits_visited) { return {0, 1.8 * splits_visited}; }
+// The same for whole trees, whose first few splits cost a single row less.
+inline run_cost cost_of_mixed_trees(double splits_visited, std::size_t trees) {
+  run_cost cost = cost_of_mixed_splits(splits_visited);
+  cost.batch_only = 0.7 * std::min(splits_visited, 6 * static_cast<double>(trees));
+  return cost;
+}
 // What chains of EQ add to trees: their further tests, and the splits that the slower loop visits.
 // Both cost more in a single row, because only a batch goes through one tree many times over.
 inline run_cost cost_of_chains(double further_tests, double mixed_splits) {
@@ -142,6 +157,10 @@ inline run_cost cost_of_chains(double further_tests, double mixed_splits) {
 }
 inline run_cost cost_of_weights(std::size_t width, std::size_t outputs) {
   return {0, static_cast<double>(width) * (0.3 + (0.025 * static_cast<double>(outputs)))};
+}
+// In a MatMul or a Gemm, a single row takes longer for each column than a row of a batch does.
+inline run_cost cost_of_product(std::size_t width, std::size_t outputs) {
+  return cost_of_weights(width, outputs) += {0.5 * static_cast<double>(width), 0};
 }
 inline run_cost cost_of_support_vectors(std::size_t width, std::size_t count) {
   return cost_of_weights(width, count) += {0, static_cast<double>(count)};

@@ -49,7 +49,8 @@ inline void report_keepers(rule_context& run, const row_analysis& rows, const ma
   std::vector<const node*> one_hots;
   std::size_t width = 0;
   for (const node* each : group.nodes) {
-    if (each->op != opcode::one_hot) continue;
+    // A one-hot that is no source has given its own reason.
+    if (each->op != opcode::one_hot || rows.matrix_of(&each->out()) == nullptr) continue;
     one_hots.push_back(each);
     width += category_count(*each);
   }

@@ -7,13 +7,11 @@
 // category instead, so the wide matrix is never built. Each split keeps its two branches.
 
 #include <cstddef>
-#include <cstdint>
-#include <map>
 #include <unordered_map>
-#include <utility>
 #include <vector>
 
 #include "labelfuse/graph/detail/rows/readers/narrow_trees.hpp"
+#include "labelfuse/graph/detail/rows/readers/tested_categories.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
@@ -31,7 +29,7 @@ class coded_trees final : public narrow_trees {
       if (!rows.is_one_hot(column)) continue;
       if (splits->modes[at] == split_mode::member)
         return {"a split tests a one-hot column with BRANCH_MEMBER"};
-      if (refusal why = add_code(rows, column); !why.reason.empty()) return why;
+      if (refusal why = categories_.add(rows, column); !why.reason.empty()) return why;
     }
     const tree_splits coded = test_codes(rows, matrix, *splits);
     if (has_some_masks_among_all_eq(coded))
@@ -42,7 +40,8 @@ class coded_trees final : public narrow_trees {
     changes_[&trees] = {
         .modes = written_modes(trees, coded.modes),
         .thresholds = coded.thresholds,
-        .cost = cost_of_mixed_splits(mixes ? splits_visited(rows, matrix, *splits, coded) : 0)};
+        .cost = cost_of_mixed_trees(mixes ? splits_visited(rows, matrix, *splits, coded) : 0,
+                                    parents_first(splits->links).roots)};
     return {};
   }
 
@@ -57,7 +56,7 @@ class coded_trees final : public narrow_trees {
 
  private:
   // No code after this one becomes a bit mask; see tree_masks.hpp.
-  static constexpr float untested_code = 64;
+  static constexpr double untested_code = 64;
 
   struct change {
     raw_column modes;
@@ -68,10 +67,9 @@ class coded_trees final : public narrow_trees {
   matrix_builder::shared_input plan_input(matrix_builder& build, value& old) const override {
     const row_analysis& rows = *build.rows;
     const row_matrix& matrix = *rows.matrix_of(&old);
-    const std::vector<class_table> tables = build.tables_for(old, tables_, 1);
+    const std::vector<class_table> tables = build.tables_for(old, categories_.tables(), 1);
     if (tables.empty()) return narrow_trees::plan_input(build, old);
-    matrix_builder::shared_input input{.matrix = {}, .kept = kept_columns(rows, old)};
-    std::erase_if(input.kept, [&](column_t at) { return rows.is_one_hot(matrix[at]); });
+    matrix_builder::shared_input input{.matrix = {}, .kept = plain_kept_columns(rows, old)};
     std::vector<draft::part> parts = build.build(old, input.kept);
     for (const draft::part& codes : build.single_columns(tables))
       parts.push_back(build.plan->cast(codes, matrix.values.type));
@@ -80,26 +78,6 @@ class coded_trees final : public narrow_trees {
                           static_cast<column_t>(input.kept.size() + input.codes.size()));
     input.matrix = build.plan->join(parts);
     return input;
-  }
-
-  // Gives the outcomes that make this column hot a class and a code of their own.
-  refusal add_code(const row_analysis& rows, const matrix_column& column) {
-    if (codes_.contains({column.source, column.hot_set})) return {};
-    class_table& table = tables_[column.source];
-    if (table.values.empty())
-      table = {.source = column.source,
-               .classes = std::vector<class_t>(rows.source(column.source).outcome_count),
-               .values = {untested_code}};
-    bool overlaps = false;
-    rows.for_each_hot_outcome(column,
-                              [&](outcome_t at) { overlaps = overlaps || table.classes[at] != 0; });
-    if (overlaps) return {"two tested columns are hot for the same category"};
-    const auto next = static_cast<class_t>(table.values.size());
-    if (next >= 1U << 23U) return {"more categories are tested than a float can number"};
-    rows.for_each_hot_outcome(column, [&](outcome_t at) { table.classes[at] = next; });
-    table.values.push_back(codes_[{column.source, column.hot_set}] =
-                               untested_code + static_cast<float>(next));
-    return {};
   }
 
   // The splits as they will be, except that a source's code is the feature `width + source`.
@@ -114,10 +92,11 @@ class coded_trees final : public narrow_trees {
       const bool if_hot = splits.holds(at, to_double(matrix.values.type, matrix.hot(column)));
       const bool if_cold = splits.holds(at, to_double(matrix.values.type, matrix.cold(column)));
       // A split that goes the same way for both tests a code that no row has.
-      const float code = if_hot != if_cold ? codes_.at({column.source, column.hot_set}) : -1;
+      const double code = if_hot != if_cold ? categories_.code_of(column) : -1;
       coded.modes[at] = if_cold ? split_mode::neq : split_mode::eq;
       coded.features[at] = static_cast<column_t>(matrix.width()) + column.source;
-      thresholds[at] = type == data_type::float32 ? to_word(code) : to_word(double{code});
+      thresholds[at] =
+          type == data_type::float32 ? to_word(static_cast<float>(code)) : to_word(code);
     }
     coded.thresholds = {type, column_of(thresholds).words};
     return coded;
@@ -137,9 +116,7 @@ class coded_trees final : public narrow_trees {
   }
 
   std::unordered_map<const node*, change> changes_;
-  // All the trees share one table for each source, whose class 0 holds the untested outcomes.
-  std::map<source_t, class_table> tables_;
-  std::map<std::pair<source_t, std::uint32_t>, float> codes_;  // by source and `hot_set`
+  tested_categories categories_{untested_code};  // of all the trees
 };
 
 }  // namespace labelfuse::detail::inline LABELFUSE_BUILD

@@ -66,8 +66,9 @@ inline void replace_weights(draft& plan, node& linear, const linear_weights& old
     set_support_vectors(plan, linear, fresh);
     return;
   }
-  plan.estimate.saved += cost_of_weights(old.width, old.outputs);
-  plan.estimate.spent += cost_of_weights(fresh.width, fresh.outputs);
+  const auto cost = has_weights_as_input(linear) ? cost_of_product : cost_of_weights;
+  plan.estimate.saved += cost(old.width, old.outputs);
+  plan.estimate.spent += cost(fresh.width, fresh.outputs);
   if (!has_weights_as_input(linear)) {
     plan.set_list(linear, "coefficients", fresh.items);
     plan.estimate.freed_bytes += old.items.bytes();

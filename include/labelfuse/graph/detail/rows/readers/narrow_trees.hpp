@@ -46,14 +46,15 @@ class narrow_trees : public row_reader {
     for (const std::size_t at : splits.branches) {
       const column_t old = splits.features[at];
       const bool is_coded = !input.codes.empty() && build.rows->is_one_hot(matrix[old]);
-      features[at] = is_coded ? word{input.codes.at(matrix[old].source)}
-                              : std::ranges::lower_bound(input.kept, old) - input.kept.begin();
+      features[at] = is_coded
+                         ? word{input.codes.at(matrix[old].source) + place_in_block(matrix[old])}
+                         : std::ranges::lower_bound(input.kept, old) - input.kept.begin();
     }
     draft& planned = *build.plan;
     planned.set_input(trees, 0, input.matrix);
     planned.set_list(trees, "nodes_featureids", column_of(features));
     planned.estimate.saved += cost_of_tree_input(matrix.width());
-    planned.estimate.spent += cost_of_tree_input(input.kept.size() + input.codes.size());
+    planned.estimate.spent += cost_of_tree_input(static_cast<std::size_t>(input.matrix.width()));
   }
 
  protected:
@@ -75,6 +76,9 @@ class narrow_trees : public row_reader {
     return {.matrix = build.plan->join(build.build(old, kept)), .kept = kept};
   }
 
+  // How far a one-hot column's new feature lies after the first that stands for its source.
+  [[nodiscard]] virtual column_t place_in_block(const matrix_column& /*column*/) const { return 0; }
+
   [[nodiscard]] const tree_splits& splits_of(const node& trees) const { return splits_.at(&trees); }
 
   // The tested columns, and all opaque ones, because to leave one of those out would cost a copy.
@@ -86,6 +90,15 @@ class narrow_trees : public row_reader {
     std::erase_if(columns,
                   [&](column_t at) { return !matrix[at].is_opaque() && !tested.contains(at); });
     return columns.empty() ? std::vector<column_t>{0} : columns;
+  }
+
+  // The same without the one-hot columns.
+  [[nodiscard]] std::vector<column_t> plain_kept_columns(const row_analysis& rows,
+                                                         const value& tensor) const {
+    const row_matrix& matrix = *rows.matrix_of(&tensor);
+    std::vector<column_t> columns = kept_columns(rows, tensor);
+    std::erase_if(columns, [&](column_t at) { return rows.is_one_hot(matrix[at]); });
+    return columns;
   }
 
  private:

@@ -14,6 +14,7 @@
 #include <vector>
 
 #include "labelfuse/graph/detail/ir/categories.hpp"
+#include "labelfuse/graph/detail/ir/table_note.hpp"
 #include "labelfuse/graph/detail/rows/builder.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
@@ -21,7 +22,7 @@ namespace labelfuse::detail::inline LABELFUSE_BUILD {
 class one_hot_source final : public row_source {
  public:
   static found_source find(node& one_hot) {
-    if (one_hot.op != opcode::one_hot) return {};
+    if (one_hot.op != opcode::one_hot || is_packed(one_hot)) return {};
     const attempt<lookup_table> categories = categories_of(one_hot);
     if (!categories) return refuse({"it ", categories.why().reason});
     if (row_width(one_hot.in()) != 1) return refuse({"its input is not known to be one column"});
@@ -81,6 +82,17 @@ class one_hot_source final : public row_source {
   }
 
  private:
+  // Whether it is what readers/packed_trees.hpp has left of several one-hots, which is no news.
+  static bool is_packed(const node& one_hot) {
+    const node* joined = look_back(one_hot.in(), one_hot.home, only_moves).producer;
+    return joined != nullptr && joined->op == opcode::concat &&
+           std::ranges::all_of(joined->inputs, [&](value* codes) {
+             const node* table = look_back(*codes, one_hot.home, only_moves).producer;
+             return table != nullptr && table->is(family::lookup) &&
+                    read_note(table->proto->doc_string()).steps.contains("OneHotEncoder");
+           });
+  }
+
   draft::part plan_one_hot(matrix_builder& build, const class_table& block, column_t width) const {
     draft& plan = *build.plan;
     std::vector<outcome_t> outcome_of_column(width, unknown());
