@@ -3,6 +3,7 @@
 
 #include "support/expect.hpp"
 #include "support/forest.hpp"
+#include "support/random_pipeline.hpp"
 
 namespace trees_test {
 namespace {
@@ -122,6 +123,29 @@ TEST_CASE("deep trees read one narrow one-hot for all columns, and keep their sp
     inputs[name] = column_of<std::int64_t>({0, 0, 2000, 0, 0, 0});
     CHECK(unless_it_fails([&] { return after.run(inputs); }).has_value() == (name == "a"));
   }
+}
+
+// The random trees are shallow, so they get codes unless that rule is off.
+TEST_CASE("random trees keep their answers on one shared one-hot" * needs_runtime()) {
+  std::size_t packed = 0;
+  for (unsigned seed = 0; seed < 300; ++seed) {
+    CAPTURE(seed);
+    random_pipeline pipeline(seed);
+    const onnx::ModelProto model = pipeline.model();
+    if (!contains(ops_of(model), "Tree")) continue;
+    const optimized result = optimize_only(model, {.disabled_rules = {"fuse_into_trees"}});
+    if (!contains(result.ops(), "Concat OneHotEncoder")) continue;
+    ++packed;
+    const session before(model);
+    const session after(result.model);
+    for (const std::int64_t rows : {pipeline.may_have_no_rows() ? 0 : 1, 1, 1, 2, 30, 30}) {
+      const tensors inputs = pipeline.inputs(rows);
+      const auto expected = unless_it_fails([&] { return before.run(inputs); });
+      if (rows == 0 && !expected) continue;
+      CHECK((unless_it_fails([&] { return after.run(inputs); }) == expected));
+    }
+  }
+  CHECK(packed >= 3);
 }
 
 TEST_CASE("ensembles that read one matrix share its replacement") {

@@ -143,11 +143,10 @@ inline run_cost cost_of_tree_input(std::size_t width) {
 }
 // Trees whose splits are all of one kind run a loop that need not ask each split for its kind.
 inline run_cost cost_of_mixed_splits(double splits_visited) { return {0, 1.8 * splits_visited}; }
-// The same for whole trees, whose first few splits cost a single row less.
+// The same for whole trees, whose first few splits lose less.
 inline run_cost cost_of_mixed_trees(double splits_visited, std::size_t trees) {
-  run_cost cost = cost_of_mixed_splits(splits_visited);
-  cost.batch_only = 0.7 * std::min(splits_visited, 6 * static_cast<double>(trees));
-  return cost;
+  const double early = std::min(splits_visited, 6 * static_cast<double>(trees));
+  return cost_of_mixed_splits(splits_visited - (0.4 * early));
 }
 // What chains of EQ add to trees: their further tests, and the splits that the slower loop visits.
 // Both cost more in a single row, because only a batch goes through one tree many times over.
