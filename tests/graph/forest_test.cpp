@@ -16,6 +16,7 @@
 #include <vector>
 
 #include "labelfuse/graph/detail/compile/forest_compiler.hpp"
+#include "labelfuse/predict/forest_walk.hpp"
 #include "support/forest.hpp"
 #include "support/graph_builder.hpp"
 
@@ -59,7 +60,7 @@ class random_trees {
       if (below(6) == 0) features.back().cold = number();
     }
     scores_ = (op_ == classifier ? 2 : 1) + (below(2) * below(3));
-    for (std::uint32_t count = 1 + below(below(4) == 0 ? 20 : 4); count > 0; --count, ++tree_) {
+    for (std::uint32_t count = 1 + below(below(4) == 0 ? 25 : 4); count > 0; --count, ++tree_) {
       first_ = lists_["nodes_featureids"].size();
       lists_["tree_roots"].push_back(grow(1 + below(40), below(16), true).id);
     }
@@ -254,31 +255,35 @@ bool matches_runtime(unsigned seed) {
 
   const auto compiled = made->data.template view<T>();
   const std::size_t width = compiled.shape.scores;
-  for (const std::size_t batch : {rows, std::size_t{21}, std::size_t{1}}) {
-    std::vector<T> scores(rows * width);
-    std::vector<std::uint32_t> labels(rows);
-    std::vector<std::uint32_t> scratch(compiled.shape.scratch(batch));
-    const forest_rows<T> all{.numbers = {numbers.data(), 1, 2},
-                             .outcomes = {outcomes.data(), 1, 2},
-                             .scores = {scores.data(), 1, width},
-                             .labels = {labels.data(), 1, 1}};
-    for (std::size_t row = 0; row < rows; row += batch)
-      predict_forest(compiled, all.from(row), batch, scratch.data());
+  for (const std::size_t batch : {rows, std::size_t{49}, std::size_t{21}, std::size_t{1}}) {
+    // A row's scores follow its two numbers, and its label follows its two outcomes.
+    std::vector<T> slots(rows * (2 + width));
+    std::vector<std::uint32_t> choices(rows * 3);
+    for (std::size_t row = 0; row < rows; ++row) {
+      std::copy_n(&numbers[2 * row], 2, &slots[row * (2 + width)]);
+      std::copy_n(&outcomes[2 * row], 2, &choices[row * 3]);
+    }
+    std::vector<std::uint64_t> scratch(compiled.shape.scratch(batch));
+    for (std::size_t row = 0; row < rows; row += batch) {
+      predict_forest(compiled, {&slots[row * (2 + width)], &choices[row * 3], 2 + width, 3, 2, 2},
+                     batch, scratch.data());
+    }
     const raw_column& expected = wanted.at("scores").items;
     const double tolerance = compiled.shape.transform == forest_transform::none ? 0 : 1e-5;
-    for (std::size_t at = 0; at < scores.size(); ++at) {
+    for (std::size_t at = 0; at < rows * width; ++at) {
+      const std::size_t row = at / width;
+      const T score = slots[at + (2 * (row + 1))];
       const double want = to_double(expected.type, expected.words[at]);
-      const double got =
-          expected.type == data_type::float32 ? static_cast<float>(scores[at]) : scores[at];
+      const double got = expected.type == data_type::float32 ? static_cast<float>(score) : score;
       const bool is_right =
           (got == want || (std::isnan(got) && std::isnan(want)) ||
            std::abs(got - want) <= tolerance * std::max(1.0, std::abs(want))) &&
           (compiled.shape.labels == forest_labels::none ||
-           same_item(made->labels, labels[at / width], wanted.at("label").items, at / width));
+           same_item(made->labels, choices[(row * 3) + 2], wanted.at("label").items, row));
       if (is_right) continue;
 
       FAIL_CHECK(
-          concat({"seed ", seed, ", ", model.graph().node(0).op_type(), ", row ", at / width,
+          concat({"seed ", seed, ", ", model.graph().node(0).op_type(), ", row ", row,
                   " in batches of ", batch, ": ", number_text(got), " for ", number_text(want)}));
       return true;
     }
@@ -314,18 +319,93 @@ TEST_CASE(
   };
   const attempt<compiled_forest> made = compile();
   REQUIRE(made);
-  CHECK(made->data.nodes.size() == (1 + count + 1) * node_words);
-  std::vector<std::uint32_t> scratch(made->data.shape.scratch(1));
+  CHECK(made->data.nodes.size() == 1 + count + 1);
+  std::vector<std::uint64_t> scratch(made->data.shape.scratch(1));
   for (std::uint32_t outcome = 0; outcome <= count; ++outcome) {
     std::array<float, 2> scores{};
-    predict_forest(made->data.view<float>(), {.outcomes = {&outcome}, .scores = {scores.data()}},
+    predict_forest(made->data.view<float>(), {.numbers = scores.data(), .outcomes = &outcome}, 1,
                    scratch.data());
     CHECK(scores[0] == (outcome < count ? static_cast<float>(outcome) : -1));
   }
   chain.branch({0, "BRANCH_LEQ", 0.5}, rest, rest + 1);
-  CHECK(compile().why().reason == "its splits form a cycle");
+  CHECK(compile().why().reason == "its weights and its nodes do not form whole trees");
   chain.branch({count, "BRANCH_LEQ", 0.5}, rest, rest);
   CHECK(compile().why().reason == "a split tests feature 50 of only 50");
+}
+
+TEST_CASE("a long chain on two wide columns gives its leaves in little memory") {
+  constexpr std::uint32_t count = 5000;
+  std::vector<forest_feature> features;
+  support::forest chain;
+  std::int64_t rest = chain.leaf(-1, 0);
+  for (std::uint32_t at = 0; at < 2 * count; ++at) {
+    features.push_back({.kind = form::one_hot,
+                        .slot = at % 2,
+                        .outcome_count = count + 1,
+                        .hot_outcomes = {at / 2}});
+    rest = chain.branch({at, "BRANCH_LEQ", 0.5}, rest, chain.leaf(static_cast<float>(at), 0));
+  }
+  support::graph_builder graph(3);
+  chain.add_to(graph, "x");
+  const attempt<compiled_forest> made = compile_node(graph.last(), data_type::float32, features);
+  REQUIRE(made);
+  CHECK(made->data.nodes.size() < 5 * count);
+  const auto score = [&](std::array<std::uint32_t, 2> outcomes) {
+    std::array<float, 2> scores{};
+    std::vector<std::uint64_t> scratch(made->data.shape.scratch(1));
+    predict_forest(made->data.view<float>(),
+                   {.numbers = scores.data(), .outcomes = outcomes.data()}, 1, scratch.data());
+    return scores[0];
+  };
+  CHECK(score({4000, 7}) == 8000);
+  CHECK(score({7, 7}) == 15);
+  CHECK(score({count, count}) == -1);
+}
+
+TEST_CASE("a batch sweeps a key that has more values than a byte") {
+  constexpr std::int64_t count = 600;
+  support::forest stumps;
+  for (std::int64_t at = 0; at < count; ++at) {
+    const auto limit = static_cast<float>(at);
+    const std::int64_t equal =
+        stumps.branch({0, "BRANCH_EQ", limit}, stumps.leaf(0, limit), stumps.leaf(0, 0));
+    stumps.branch({0, "BRANCH_GT", limit}, stumps.leaf(1, 0), equal);
+    stumps.end_tree();
+  }
+  support::graph_builder graph(3);
+  stumps.add_to(graph, "x");
+  const attempt<compiled_forest> made = compile_node(graph.last(), data_type::float32, {{}});
+  REQUIRE(made);
+  REQUIRE(made->data.shape.columns > 2);
+  std::vector<float> slots;
+  std::vector<float> expected;
+  for (std::int64_t halves = 0; halves < 2 * count; ++halves) {
+    const float x = static_cast<float>(halves) / 2;
+    slots.insert(slots.end(), {x, 0, 0});
+    expected.insert(expected.end(), {x, std::ceil(x), x == std::ceil(x) ? x : 0});
+  }
+  std::vector<std::uint64_t> scratch(made->data.shape.scratch(2 * count));
+  predict_forest(made->data.view<float>(),
+                 {.numbers = slots.data(), .number_stride = 3, .scores_slot = 1}, 2 * count,
+                 scratch.data());
+  CHECK(slots == expected);
+}
+
+TEST_CASE("an ensemble is refused if its nodes cannot name all the columns that it tests") {
+  for (const std::uint32_t count : {16'383U, 16'384U}) {
+    support::forest chain;
+    std::vector<forest_feature> features;
+    std::int64_t rest = chain.leaf(1, 0);
+    const std::int64_t other = chain.leaf(2, 0);
+    for (std::uint32_t at = 0; at < count; ++at) {
+      features.push_back({.slot = at});
+      rest = chain.branch({at, "BRANCH_LEQ", 0.5}, rest, other);
+    }
+    support::graph_builder graph(3);
+    chain.add_to(graph, "x");
+    CHECK(compile_node(graph.last(), data_type::float32, features).why().reason ==
+          (count == 16'383 ? "" : "it tests more than 16383 columns"));
+  }
 }
 
 }  // namespace

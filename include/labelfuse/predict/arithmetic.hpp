@@ -117,6 +117,21 @@ LABELFUSE_INLINE auto compute(T x, [[maybe_unused]] T y) {
   }
 }
 
+// Takes the exponentials as Real. With `keeps_zeros`, an item that is nearly zero stays so.
+template <class Real, class T>
+LABELFUSE_INLINE void softmax_of(const T* x, T* y, std::size_t count, bool keeps_zeros = false) {
+  const auto item = [&](std::size_t i) { return static_cast<Real>(x[i]); };
+  Real most = item(0);
+  for (std::size_t i = 1; i < count; ++i) most = item(i) > most ? item(i) : most;
+  Real total = 0;
+  for (std::size_t i = 0; i < count; ++i) {
+    const bool is_kept = keeps_zeros && !(std::abs(item(i)) > 1e-7F);
+    y[i] = is_kept ? x[i] * std::exp(-most) : std::exp(item(i) - most);
+    if (!is_kept) total += static_cast<Real>(y[i]);
+  }
+  for (std::size_t i = 0; i < count; ++i) y[i] /= total;
+}
+
 template <class T>
 LABELFUSE_INLINE const T* operand(const step& at, const frame& row, std::uint32_t where) {
   if constexpr (std::is_arithmetic_v<T>) {

@@ -56,7 +56,7 @@ struct format1 {
     std::array<std::int64_t, Rows * Size.integers> integers;
     std::array<std::string_view, Rows * Size.texts> texts;
     std::array<std::uint32_t, Rows * Size.outcomes> outcomes;
-    std::array<std::uint32_t, Scratch> scratch;
+    std::array<std::uint64_t, Scratch> scratch;
   };
 
   // How many rows go together, given the scratch words that a full block would need. Their slots
@@ -65,7 +65,7 @@ struct format1 {
   template <frame_size Size>
   static constexpr std::size_t block_rows(std::size_t scratch) {
     const std::size_t fitting = (scratch == 0 ? 16384 : 65536) / sizeof(memory<1, Size, 0>);
-    if (fitting < 8 || scratch > 16384) return 1;
+    if (fitting < 8 || scratch > 8192) return 1;
     return (std::min)(fitting / 8 * 8, std::size_t{128});
   }
 

@@ -5,7 +5,6 @@
 
 #include <array>
 #include <bit>
-#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <string_view>
@@ -14,6 +13,7 @@
 #include "labelfuse/detail/perfect_hash.hpp"
 #include "labelfuse/key_traits.hpp"
 #include "labelfuse/predict/arithmetic.hpp"
+#include "labelfuse/predict/forest_walk.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD::flat {
 
@@ -177,18 +177,6 @@ LABELFUSE_INLINE void weigh(const step& at, const frame& row) {
   if (at.count % 2 == 1) weigh_part<1, T>(at, row, at.count - 1);
 }
 
-// Of the `count` slots from `a` on.
-template <class T>
-LABELFUSE_INLINE void softmax(const step& at, const frame& row) {
-  const T* x = row.slots<T>() + at.a;
-  T* y = row.slots<T>() + at.to;
-  T most = x[0];
-  for (std::size_t i = 1; i < at.count; ++i) most = x[i] > most ? x[i] : most;
-  T total = 0;
-  for (std::size_t i = 0; i < at.count; ++i) total += y[i] = std::exp(x[i] - most);
-  for (std::size_t i = 0; i < at.count; ++i) y[i] /= total;
-}
-
 // The position of the best of the `count` slots from `a` on. Of equal ones it is the first, or with
 // `b` the last.
 template <op Code, class T>
@@ -224,7 +212,7 @@ LABELFUSE_INLINE void run_row(const step& at, const frame& row) {
   } else if constexpr (Code == op::weigh) {
     weigh<T>(at, row);
   } else if constexpr (Code == op::softmax) {
-    softmax<T>(at, row);
+    softmax_of<T>(row.slots<T>() + at.a, row.slots<T>() + at.to, at.count);
   } else {
     choose<Code, T>(at, row);
   }
@@ -233,17 +221,13 @@ LABELFUSE_INLINE void run_row(const step& at, const frame& row) {
 // Writes the scores, and a classifier's choice as the outcome `a`.
 template <class T>
 LABELFUSE_INLINE void score_trees(const forest<T>& trees, const step& at, const block& rows) {
-  T* numbers = rows.first.slots<T>();
-  const std::size_t width = rows.size.of<T>();
-  const forest_rows<T> columns{.numbers = {numbers, 1, width},
-                               .outcomes = {rows.first.outcomes, 1, rows.size.outcomes},
-                               .scores = {numbers + at.to, 1, width},
-                               .labels = {rows.first.outcomes + at.a, 1, rows.size.outcomes}};
-  if (rows.rows == 1) {
-    predict_forest(trees, columns, rows.scratch);
-  } else {
-    predict_forest(trees, columns, rows.rows, rows.scratch);
-  }
+  const forest_rows<T> columns{.numbers = rows.first.slots<T>(),
+                               .outcomes = rows.first.outcomes,
+                               .number_stride = rows.size.of<T>(),
+                               .outcome_stride = rows.size.outcomes,
+                               .scores_slot = at.to,
+                               .label_slot = at.a};
+  predict_forest(trees, columns, rows.rows, rows.scratch);
 }
 
 // Both are copied, so that the compiler knows that writing a slot does not change them.

@@ -131,7 +131,7 @@ struct block {
   frame first;
   frame_size size;
   std::size_t rows;
-  std::uint32_t* scratch;  // as much as any forest of the program needs for these rows
+  std::uint64_t* scratch;  // as much as any forest of the program needs for these rows
 };
 
 }  // namespace labelfuse::detail::inline LABELFUSE_BUILD::flat

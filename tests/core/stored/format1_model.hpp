@@ -102,34 +102,32 @@ inline constexpr char step10_text[] =
 inline constexpr std::uint32_t step10_text_ends[] = {
     0, 3, 6, 10, {}};
 inline constexpr format::step step10{.to = 1, .count = 1, .a = 5U, .b = 3U, .c = 2U, .indices = step10_indices, .text = step10_text, .text_ends = step10_text_ends};
-inline constexpr std::uint32_t step11_trees_nodes[] = {
-12,6,3,7,12,259,2,6,0,3,9,0,1,12,0,0,15,0,};
-inline constexpr std::uint8_t step11_trees_tables[] = {
-0,0,0,0,255,0,0,0,0,255,255,255,255,0,255,255,255,255,0,0,0,0,};
-inline constexpr std::uint32_t step11_trees_keys[] = {
-1,0,0,0,6,0,2,3,};
-inline constexpr std::int64_t step11_trees_cuts[] = {
-1065353216,2139095040,};
-inline constexpr std::uint32_t step11_trees_classes[] = {
-0,1,0,0,0,0,0,0,0,0,0,0,0,0,0,0,0,};
+inline constexpr std::uint64_t step11_trees_nodes[] = {
+    2199023321091U, 4398046576646U, 2199023386624U, 3298535079936U, 4398046576640U, 5497558138880U, {}};
 inline constexpr std::uint32_t step11_trees_sweeps[] = {
-65533,3,0,2,0,2147581951,65535,0,0,65533,0,0,1,1,2147647488,65535,0,0,};
-inline constexpr float step11_trees_floats[] = {
-0x0p+0F,0x1p-1F,0x1p-2F,0x1p+1F,0x1p+0F,};
+    0, 0, 1, 0, 1, 0, 2122219134, 2139062143, 0, 16843009, 2, 3, 1, 64, 2122219134,
+    2122219134, 0, 16843009, 1, 0, {}};
+inline constexpr std::uint32_t step11_trees_keys[] = {
+    1, 0, 0, 0, 0, 6, 0, 2, 3, 0, {}};
+inline constexpr std::int64_t step11_trees_cuts[] = {
+    1065353216, 2139095041, {}};
+inline constexpr std::uint32_t step11_trees_classes[] = {
+    0, 1, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, {}};
+inline constexpr float step11_trees_numbers[] = {
+    0x0p+0F, 0x1p-1F, 0x1p-2F, 0x1p+1F, 0x1p+0F, {}};
 inline constexpr ::labelfuse::detail::forest<float> step11_trees{
-    {2, 2, 1, 1,
+    {2, 1, 2, 2, 1, 1, true,
      ::labelfuse::detail::forest_aggregate{1},
      ::labelfuse::detail::forest_transform{0},
-     ::labelfuse::detail::forest_labels{0}, true, true},
+     ::labelfuse::detail::forest_labels{0}},
     step11_trees_nodes,
-    step11_trees_tables,
+    step11_trees_sweeps,
     step11_trees_keys,
     step11_trees_cuts,
     step11_trees_classes,
     nullptr,
     nullptr,
-    step11_trees_sweeps,
-    step11_trees_floats + 1, step11_trees_floats};
+    step11_trees_numbers};
 inline constexpr format::step step11{.to = 14, .count = 0, .a = 3U, .b = 0U, .c = 0U, .float_trees = &step11_trees};
 inline constexpr float step12_floats[] = {
     0x0p+0F, 0x0p+0F, 0x0p+0F, 0x0p+0F, 0x0p+0F, 0x0p+0F, 0x0p+0F, 0x0p+0F, 0x0p+0F, 0x0p+0F,

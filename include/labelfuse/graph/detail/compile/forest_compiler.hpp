@@ -1,11 +1,9 @@
 #pragma once
 
-// From a tree ensemble's node to the data that predict/forest.hpp runs.
+// From a tree ensemble's node to the data that predict/forest.hpp describes.
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <limits>
 #include <map>
 #include <utility>
 #include <vector>
@@ -23,37 +21,37 @@ struct compiled_forest {
   raw_column labels;  // of a classifier: what each label index stands for
 };
 
-template <class T>
-keyed_trees key_ensemble(const ensemble& read, const feature_finder& find, forest_data& data,
-                         std::vector<T>& numbers) {
-  data.shape = read.shape;
-  data.shape.is_one_sum = read.shape.aggregate < forest_aggregate::min &&
-                          std::ranges::all_of(
-                              read.nodes,
-                              [](const ensemble_node& each) {
-                                return each.mode != split_mode::leaf ||
-                                       (each.weights.size() == 1 && each.weights[0].first == 0);
-                              });
-  for (const double base : read.bases) numbers.push_back(static_cast<T>(base));
-  if (!data.shape.is_one_sum) data.leaf_starts.push_back(0);
-  // Equal leaves are stored once: a forest at full depth has hardly more of them than classes.
+// Stores the base values and the leaves' weights, and returns the number of the leaf at each place.
+// Equal leaves are stored once: a forest at full depth has hardly more of them than classes.
+inline std::vector<std::uint32_t> store_leaves(const ensemble& read, forest_data& data) {
+  std::vector<std::uint32_t> numbers(read.nodes.size());
   std::map<std::vector<word>, std::uint32_t> known;
-  const auto leaf_number = [&](const leaf_weights& weights) {
-    std::vector<word> bits;
-    for (const auto& [target, weight] : weights) bits.insert(bits.end(), {target, to_word(weight)});
-    const auto [place, is_new] = known.try_emplace(bits, static_cast<std::uint32_t>(known.size()));
-    if (!is_new) return place->second;
-    for (const auto& [target, weight] : weights) {
-      numbers.push_back(static_cast<T>(weight));
-      if (!data.shape.is_one_sum) data.targets.push_back(target);
+  data.doubles = read.bases;
+  data.leaf_starts = {0};
+  data.shape.is_one_sum = read.shape.aggregate < forest_aggregate::min;
+  for (std::size_t at = 0; at < numbers.size(); ++at) {
+    const std::vector<word>& weights = read.nodes[at].weights;
+    if (weights.empty()) continue;
+    const auto [place, is_new] =
+        known.try_emplace(weights, static_cast<std::uint32_t>(known.size()));
+    numbers[at] = place->second;
+    if (!is_new) continue;
+    if (weights.size() != 2 || weights[1] != 0) data.shape.is_one_sum = false;
+    for (std::size_t item = 0; item < weights.size(); item += 2) {
+      data.doubles.push_back(from_word<double>(weights[item]));
+      data.targets.push_back(static_cast<std::uint32_t>(weights[item + 1]));
     }
-    if (!data.shape.is_one_sum)
-      data.leaf_starts.push_back(static_cast<std::uint32_t>(data.targets.size()));
-    return place->second;
-  };
-  keyed_trees trees = key_chooser<T>(read, find, data).choose(leaf_number);
-  if (numbers.empty()) numbers.push_back(0);  // `is_double` looks at them
-  return trees;
+    data.leaf_starts.push_back(static_cast<std::uint32_t>(data.targets.size()));
+  }
+  if (data.shape.is_one_sum) data.leaf_starts = data.targets = {};
+  for (std::size_t at = read.bases.size(); at < data.doubles.size(); ++at) {
+    double& weight = data.doubles[at];
+    if (read.rounded(weight) == 0) weight = 0;  // a negative zero would be `no_score`
+  }
+  if (read.is_double) return numbers;
+  for (const double each : std::exchange(data.doubles, {}))
+    data.floats.push_back(static_cast<float>(each));
+  return numbers;
 }
 
 // `trees` is a TreeEnsembleClassifier, TreeEnsembleRegressor or TreeEnsemble, whose input has
@@ -62,21 +60,22 @@ keyed_trees key_ensemble(const ensemble& read, const feature_finder& find, fores
 // type, which is float for the two older operators. A refusal reads after the node's name.
 inline attempt<compiled_forest> compile_forest(const node& trees, data_type input,
                                                std::size_t width, const feature_finder& find) {
-  const bool is_double = input == data_type::float64;
-  const attempt<ensemble> read = read_ensemble(trees, width, is_double);
+  const attempt<ensemble> read = read_ensemble(trees, width, input == data_type::float64);
   if (!read) return read.why();
   compiled_forest made{.data = {}, .labels = read->labels};
   forest_data& data = made.data;
-  const keyed_trees keyed = is_double ? key_ensemble(*read, find, data, data.doubles)
-                                      : key_ensemble(*read, find, data, data.floats);
-  forest_layout(keyed, data).lay_out();
-  data.sweeps = sweeps_of(keyed);
-  data.shape.has_sweeps = !data.sweeps.empty();
-  bool fits = data.shape.keys < (1U << 24U);
-  forest_data::for_each_array(data, [&](const char* /*name*/, const auto& items) {
-    fits = fits && items.size() < std::numeric_limits<std::int32_t>::max();
-  });
-  if (!fits) return refuse({"it is too large: its arrays would pass 2^31 items"});
+  data.shape = read->shape;
+  keyed_trees keyed = key_chooser(*read, find, data).choose(store_leaves(*read, data));
+  if (forest_node::words_before(data.shape.keys) > forest_node::test_mask)
+    return refuse({"it tests more than ", forest_node::test_mask / 4, " columns"});
+  bool fits = keyed.tests.size() < forest_node::field_mask && data.classes.size() < (1U << 31U);
+  for (const std::uint32_t size : keyed.key_sizes) fits = fits && size < forest_node::field_mask;
+  const forest_layout layout(keyed);
+  data.nodes = layout.nodes();
+  data.shape.first_steps = layout.first_steps();
+  write_sweeps(keyed, data);
+  if (!fits || data.nodes.size() > forest_node::field_mask)
+    return refuse({"it is too large: it would pass 2^24 nodes, or 2^31 items in its tables"});
   return made;
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
 // Chooses the keys of an ensemble, and turns each split into tests of them. Modes, thresholds and
-// missing values end here: what is left is `key < bound` and `key == bound`.
+// missing values end here: what is left is `key <= bound` and `key == bound`.
 
 #include <algorithm>
 #include <array>
@@ -10,10 +10,12 @@
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <span>
 #include <utility>
 #include <vector>
 
 #include "labelfuse/graph/detail/compile/forest_data.hpp"
+#include "labelfuse/graph/detail/compile/forest_layout.hpp"
 #include "labelfuse/graph/detail/compile/forest_reader.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
@@ -40,23 +42,6 @@ struct forest_feature {
 // It is asked once for each feature that a split tests, and for no other.
 using feature_finder = std::function<forest_feature(std::size_t feature)>;
 
-struct key_test {
-  [[nodiscard]] bool is_leaf() const { return children[0] == no_child; }
-
-  std::uint32_t key = 0;
-  std::uint32_t bound = 0;  // of a leaf: its number
-  bool is_equality = false;
-  std::array<std::size_t, 2> children{no_child, no_child};  // if it holds, and if not
-};
-
-// Children come before their parents.
-struct keyed_trees {
-  std::vector<key_test> tests;
-  std::vector<std::size_t> roots;
-  std::vector<std::uint32_t> key_sizes;  // how many values each key has
-};
-
-template <class T>
 class key_chooser {
  public:
   key_chooser(const ensemble& read, const feature_finder& find, forest_data& data)
@@ -67,24 +52,26 @@ class key_chooser {
       feature& tested = place->second;
       if (is_new) tested.from = find(static_cast<std::size_t>(split.feature));
       for (const std::int64_t edge : edges_of(split).edges) tested.cuts.push_back(edge - 1);
+      if (split.mode != split_mode::eq && split.mode != split_mode::neq) tested.is_exact = false;
+      if (!std::isnan(split.threshold)) tested.points.push_back(place_of(split.threshold));
     }
     for (auto& [number, tested] : features_) {
-      tested.cuts.push_back(ordered_infinity<T>);
+      if (tested.is_exact) tested.cuts = std::move(tested.points);
+      tested.cuts.push_back(place_of(HUGE_VAL) + 1);
       sort_and_thin(tested.cuts);
     }
     classify_outcomes();
   }
 
-  // leaf_number(weights) numbers a leaf.
-  template <class Number>
-  keyed_trees choose(const Number& leaf_number) && {
-    std::vector<std::size_t> made(read_.nodes.size());
+  // `leaves` has the number of the leaf at each place.
+  keyed_trees choose(const std::vector<std::uint32_t>& leaves) && {
+    std::vector<std::uint32_t> made(read_.nodes.size());
     for (std::size_t next = read_.order.size(); next-- > 0;) {
-      const ensemble_node& each = read_.nodes[read_.order[next]];
-      made[read_.order[next]] =
-          each.mode == split_mode::leaf
-              ? add({.bound = leaf_number(each.weights)})
-              : add_split(each, made[each.children[0]], made[each.children[1]]);
+      const std::size_t at = read_.order[next];
+      const auto [yes, no] = read_.links[at];
+      made[at] = read_.nodes[at].mode == split_mode::leaf
+                     ? trees_.add({.bound = leaves[at]})
+                     : add_split(read_.nodes[at], made[yes], made[no]);
     }
     for (const std::size_t root : read_.roots) trees_.roots.push_back(made[root]);
     data_.shape.keys = static_cast<std::uint32_t>(trees_.key_sizes.size());
@@ -93,11 +80,14 @@ class key_chooser {
 
  private:
   using form = forest_feature::form;
-  static constexpr std::uint32_t no_key = ~std::uint32_t{0};
+  static constexpr std::uint32_t no_key = key_test::no_key;
 
   struct feature {
     forest_feature from;
     std::vector<std::int64_t> cuts;
+    // Codes of categories meet only equalities. To rank just those points halves their switches.
+    bool is_exact = true;
+    std::vector<std::int64_t> points;
     // A number has a key with NaN below all ranks, or one with NaN above them, or both.
     std::array<std::uint32_t, 2> keys{no_key, no_key};
     std::vector<std::uint32_t> hot_classes;
@@ -128,9 +118,11 @@ class key_chooser {
     items.erase(std::unique(items.begin(), items.end()), items.end());
   }
 
-  static std::int64_t place_of(double number) { return ordered(static_cast<T>(number)); }
+  [[nodiscard]] std::int64_t place_of(double number) const {
+    return read_.is_double ? ordered(number) : ordered(static_cast<float>(number));
+  }
 
-  static answers edges_of(const ensemble_node& split) {
+  [[nodiscard]] answers edges_of(const ensemble_node& split) const {
     using enum split_mode;
     const split_mode mode = split.mode;
     answers made{.lowest = mode == neq, .of_nan = split.missing_is_true || mode == neq};
@@ -154,24 +146,19 @@ class key_chooser {
     return made;
   }
 
-  static bool holds(const answers& split, double value) {
+  [[nodiscard]] bool holds(const answers& split, double value) const {
     return std::isnan(value) ? split.of_nan : split.at(place_of(value));
   }
 
-  // As `rank_among` gives it.
-  static std::uint32_t rank_of(const feature& tested, std::int64_t value) {
-    return static_cast<std::uint32_t>(std::ranges::lower_bound(tested.cuts, value) -
-                                      tested.cuts.begin() + 1);
-  }
-
-  std::uint32_t add_key(const std::array<std::size_t, key_words>& words, std::size_t size) {
-    for (const std::size_t each : words) data_.keys.push_back(static_cast<std::uint32_t>(each));
+  std::uint32_t add_key(const std::array<std::size_t, forest_key::key_items>& items,
+                        std::size_t size) {
+    for (const std::size_t each : items) data_.keys.push_back(static_cast<std::uint32_t>(each));
     trees_.key_sizes.push_back(static_cast<std::uint32_t>(size));
     return static_cast<std::uint32_t>(trees_.key_sizes.size() - 1);
   }
 
   // All the one-hot columns of a source share a key. Outcomes that no split tells apart share a
-  // class, which keeps the tables of chains small.
+  // class, which keeps switches narrow.
   void classify_outcomes() {
     std::map<std::uint32_t, std::vector<feature*>> by_source;
     for (auto& [number, tested] : features_) {
@@ -189,7 +176,7 @@ class key_chooser {
           count += is_new ? 1 : 0;
         }
       }
-      const std::uint32_t key = add_key({slot, data_.classes.size(), 0, 0}, count);
+      const std::uint32_t key = add_key({slot, data_.classes.size()}, count);
       data_.classes.insert(data_.classes.end(), classes.begin(), classes.end());
       for (feature* column : columns) {
         column->keys[0] = key;
@@ -204,66 +191,70 @@ class key_chooser {
     std::uint32_t& key = tested.keys[nan_is_high ? 1 : 0];
     if (key != no_key) return key;
     const std::size_t size = tested.cuts.size() + 2;
-    const auto of_nan = static_cast<std::uint32_t>(nan_is_high ? size - 1 : 0);
-    if (tested.from.kind == form::opaque) {
-      key = add_key({tested.from.slot, data_.cuts.size(), tested.cuts.size(), of_nan}, size);
-      data_.cuts.insert(data_.cuts.end(), tested.cuts.begin(), tested.cuts.end());
-    } else {
-      key = add_key({tested.from.slot, data_.classes.size(), 0, 0}, size);
-      for (const double value : tested.from.values)
-        data_.classes.push_back(std::isnan(value) ? of_nan : rank_of(tested, place_of(value)));
-    }
+    const std::size_t start = data_.cuts.size();
+    key = add_key({tested.from.slot, start, tested.cuts.size(), nan_is_high ? size - 1 : 0,
+                   tested.is_exact ? 1U : 0U},
+                  size);
+    data_.cuts.insert(data_.cuts.end(), tested.cuts.begin(), tested.cuts.end());
+    if (tested.from.kind == form::opaque) return key;
+    // The values of a source are ranked here, once.
+    std::uint32_t* items = &data_.keys[std::size_t{key} * forest_key::key_items];
+    const forest_key ranks{.items = items, .cuts = data_.cuts.data(), .classes = nullptr};
+    const auto first_class = static_cast<std::uint32_t>(data_.classes.size());
+    for (const double value : tested.from.values)
+      data_.classes.push_back(read_.is_double ? ranks.rank(value)
+                                              : ranks.rank(static_cast<float>(value)));
+    items[forest_key::start] = first_class;
+    items[forest_key::cut_count] = 0;
+    data_.cuts.resize(start);
     return key;
   }
 
-  std::size_t add(const key_test& test) {
-    trees_.tests.push_back(test);
-    return trees_.tests.size() - 1;
+  // Leads to `even` for keys below the first edge, then to `odd` up to the next, and so on.
+  std::uint32_t add_search(std::uint32_t key, std::span<const std::int64_t> edges,
+                           std::uint32_t even, std::uint32_t odd) {
+    if (edges.empty()) return even;
+    if (edges.size() == 2 && edges[0] + 1 == edges[1])
+      return add_equality(key, edges[0], odd, even);
+    const std::size_t middle = edges.size() / 4 * 2;  // even, so that `odd` follows it
+    return trees_.add({.key = key,
+                       .bound = static_cast<std::uint32_t>(edges[middle] - 1),
+                       .children = {add_search(key, edges.first(middle), even, odd),
+                                    add_search(key, edges.subspan(middle + 1), odd, even)}});
   }
 
-  // A chain that leads to sides[0] for keys below the first edge, then to sides[1], and so on.
-  std::size_t add_chain(std::uint32_t key, const std::vector<std::int64_t>& edges,
-                        const std::array<std::size_t, 2>& sides) {
-    std::size_t rest = sides[edges.size() % 2];
-    for (std::size_t left = edges.size(); left > 0;) {
-      const bool is_point = left % 2 == 0 && edges[left - 2] + 1 == edges[left - 1] &&
-                            (left == edges.size() || trees_.tests[rest].is_equality);
-      left -= is_point ? 2 : 1;
-      rest = add({.key = key,
-                  .bound = static_cast<std::uint32_t>(edges[left]),
-                  .is_equality = is_point,
-                  .children = {sides[is_point ? 1 : left % 2], rest}});
-    }
-    return rest;
+  std::uint32_t add_equality(std::uint32_t key, std::int64_t value, std::uint32_t yes,
+                             std::uint32_t no) {
+    return trees_.add({.key = key,
+                       .bound = static_cast<std::uint32_t>(value),
+                       .kind = forest_node::equal,
+                       .children = {yes, no}});
   }
 
-  std::size_t add_split(const ensemble_node& split, std::size_t yes, std::size_t no) {
+  std::uint32_t add_split(const ensemble_node& split, std::uint32_t yes, std::uint32_t no) {
     feature& tested = features_.at(split.feature);
     const answers by_value = edges_of(split);
-    const auto sides = [&](bool first) {
-      return first ? std::array{yes, no} : std::array{no, yes};
-    };
+    const auto side = [&](bool answer) { return answer ? yes : no; };
     answers by_key;
     if (tested.from.kind == form::constant || tested.from.kind == form::one_hot) {
       const bool if_cold = holds(by_value, tested.from.cold);
       if (holds(by_value, tested.from.hot) != if_cold) {
         for (const std::int64_t each : tested.hot_classes) by_key.flip(each, each + 1);
       }
-      return add_chain(tested.keys[0], by_key.edges, sides(if_cold));
+      return add_search(tested.keys[0], by_key.edges, side(if_cold), side(!if_cold));
     }
     for (const std::int64_t edge : by_value.edges)
-      by_key.edges.push_back(rank_of(tested, edge - 1) + 1);
+      by_key.edges.push_back(std::ranges::lower_bound(tested.cuts, edge) - tested.cuts.begin() + 1);
     // NaN goes to the end whose answer it shares, or else stays with a key that is there already.
     const bool fits_low = by_value.of_nan == by_value.lowest;
     const bool fits_high = fits_low == (by_key.edges.size() % 2 == 0);
     const bool nan_is_high = fits_low != fits_high ? fits_high : tested.keys[0] == no_key;
     const std::uint32_t key = key_of_ranks(tested, nan_is_high);
-    const std::size_t of_numbers = add_chain(key, by_key.edges, sides(by_value.lowest));
+    const std::uint32_t of_numbers =
+        add_search(key, by_key.edges, side(by_value.lowest), side(!by_value.lowest));
     if (fits_low || fits_high) return of_numbers;
-    return add({.key = key,
-                .bound = nan_is_high ? trees_.key_sizes[key] - 1 : 0,
-                .is_equality = true,
-                .children = {sides(by_value.of_nan)[0], of_numbers}});
+    return add_equality(key, nan_is_high ? trees_.key_sizes[key] - 1 : 0, side(by_value.of_nan),
+                        of_numbers);
   }
 
   const ensemble& read_;

@@ -1,224 +1,187 @@
 #pragma once
 
-// Lays tests of keys out as the nodes and tables of predict/forest.hpp.
+// Lays trees of tests on keys out as the nodes of predict/forest.hpp.
 //
-// Trees on categories are mostly *chains*: if a == 3 ..., else if b == 7 ..., else if a == 5 ...
-// A row leaves a chain at the first test that holds. So the tests of one key become one *stage*,
-// whose table gives the first exit that this key takes. The cap carries the earliest exit so far
-// from stage to stage: a stage has a node for each exit that may have been found before it. Where
-// no later stage has an earlier exit, that node is the exit's own subtree. A row thus takes a step
-// for each key in place of each test, and never more steps than in the original tree.
-//
-// A plain split is a chain of one test. A stage of one test needs no table of its own.
+// Trees on categories test one key again and again: if a == 3 ..., else if b == 7 ..., else if
+// a == 5 ... A *switch* on a has a child for each value, which is what remains of the tree once a
+// is known. It saves steps and costs memory, so mostly the nodes that many rows meet become one.
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
-#include <deque>
-#include <optional>
+#include <functional>
+#include <map>
 #include <utility>
 #include <vector>
 
-#include "labelfuse/graph/detail/compile/forest_keys.hpp"
+#include "labelfuse/predict/forest.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
-class forest_layout {
- public:
-  forest_layout(const keyed_trees& trees, forest_data& data)
-      : trees_(trees),
-        data_(data),
-        parents_(trees.tests.size()),
-        sizes_(trees.tests.size(), 1),
-        laid_(trees.tests.size()) {
-    std::size_t leaves = 0;
-    for (std::size_t at = 0; at < trees.tests.size(); ++at) {
-      const key_test& test = trees.tests[at];
-      if (test.is_leaf()) {
-        leaves = std::max<std::size_t>(leaves, test.bound);
-        continue;
-      }
-      for (const std::size_t child : test.children) ++parents_[child];
-      sizes_[at] = std::min(sizes_[test.children[0]] + sizes_[test.children[1]], sizes_.size());
-    }
-    for (const std::size_t root : trees.roots) ++parents_[root];
-    for (const std::uint32_t size : trees.key_sizes) span_ = std::max(span_, size);
-    // The shared tables: runs of `span_` that stay or leave, with one odd item after two of them.
-    for (const auto& [item, count] :
-         std::array<std::pair<std::uint8_t, std::size_t>, 7>{{{0, span_},
-                                                              {stays, 1},
-                                                              {0, span_},
-                                                              {stays, span_},
-                                                              {0, 1},
-                                                              {stays, span_},
-                                                              {0, span_}}})
-      data.tables.insert(data.tables.end(), count, item);
-    // A leaf takes the step too, with its number for a table.
-    data.tables.resize(std::max(data.tables.size(), leaves + span_ + 1));
+struct key_test {
+  static constexpr std::uint32_t no_key = ~std::uint32_t{0};
+  [[nodiscard]] bool is_leaf() const { return key == no_key; }
+  [[nodiscard]] std::array<std::uint32_t, 5> identity() const {
+    return {children[0], children[1], key, bound, kind};
   }
 
-  void lay_out() && {
-    const std::size_t first = reserve(trees_.roots.size());
-    for (std::size_t tree = 0; tree < trees_.roots.size(); ++tree) {
-      // Breadth first, so that the nodes which most rows meet lie together.
-      for (waiting_.emplace_back(first + tree, trees_.roots[tree]); !waiting_.empty();
-           waiting_.pop_front()) {
-        const auto [place, test] = waiting_.front();
-        if (trees_.tests[test].is_leaf()) {
-          put(place, {trees_.tests[test].bound, static_cast<std::uint32_t>(place * node_words), 0});
-          continue;
-        }
-        std::optional<node_record>& laid = laid_[test];
-        if (!laid) laid = add_chain(chain_from(test));
-        put(place, *laid);
-      }
+  std::uint32_t key = no_key;
+  std::uint32_t bound = 0;  // of a leaf: its number
+  forest_node::test kind = forest_node::at_most;
+  std::array<std::uint32_t, 2> children{};  // if it holds, and if not
+  // `keyed_trees::add` sets the rest. It takes the values of a key to be equally likely.
+  std::uint32_t height = 0;
+  std::uint32_t leaves = 1;  // a shared one counts each time; at most 2^30
+  double chance = 0;         // that it holds
+  double steps = 0;          // from here to a leaf, on average
+  double key_steps = 0;      // the same, to the first node that does not test this key
+};
+
+struct keyed_trees {
+  // Returns the test's number. Equal subtrees get the same one.
+  std::uint32_t add(key_test test) {
+    if (!test.is_leaf() && test.children[0] == test.children[1]) return test.children[0];
+    const auto [place, is_new] =
+        numbers.try_emplace(test.identity(), static_cast<std::uint32_t>(tests.size()));
+    if (!is_new) return place->second;
+    if (!test.is_leaf()) {
+      const key_test& yes = tests[test.children[0]];
+      const key_test& no = tests[test.children[1]];
+      const auto run = [&](const key_test& next) {
+        return next.key == test.key ? next.key_steps : 0;
+      };
+      test.height = 1 + std::max(yes.height, no.height);
+      test.leaves = std::min(yes.leaves + no.leaves, std::uint32_t{1} << 30U);
+      test.chance = (test.kind == forest_node::equal ? 1.0 : test.bound + 1) / key_sizes[test.key];
+      test.steps = 1 + std::lerp(no.steps, yes.steps, test.chance);
+      test.key_steps = 1 + std::lerp(run(no), run(yes), test.chance);
     }
+    tests.push_back(test);
+    return place->second;
+  }
+
+  // What remains of the subtree `at` once the key has this value. It looks below tests of other
+  // keys as long as about one in `reach` rows gets there.
+  std::uint32_t given(std::uint32_t at, std::uint32_t key, std::uint32_t value, double reach) {
+    while (tests[at].key == key) {
+      const key_test& own = tests[at];
+      const bool holds = own.kind == forest_node::equal ? value == own.bound : value <= own.bound;
+      at = own.children[holds ? 0 : 1];
+    }
+    if (tests[at].is_leaf() || reach < 1) return at;
+    key_test test = tests[at];
+    reach *= 0.9;  // so that a long chain ends too
+    const std::array children{given(test.children[0], key, value, reach * test.chance),
+                              given(test.children[1], key, value, reach * (1 - test.chance))};
+    return std::exchange(test.children, children) == children ? at : add(test);
+  }
+
+  std::vector<key_test> tests;
+  std::vector<std::uint32_t> roots;
+  std::vector<std::uint32_t> key_sizes;  // how many values each key has
+  std::map<std::array<std::uint32_t, 5>, std::uint32_t> numbers;
+};
+
+// It adds the subtrees of switches to the trees.
+class forest_layout {
+ public:
+  explicit forest_layout(keyed_trees& trees) : trees_(trees), placed_(trees_.roots) {
+    for (const std::uint32_t root : trees_.roots) add_tree(root);
+  }
+
+  [[nodiscard]] std::vector<std::uint64_t> nodes() const {
+    std::vector<std::uint64_t> words;
+    for (const std::uint32_t at : placed_) {
+      const key_test& test = trees_.tests[at];
+      words.push_back(test.is_leaf() ? word_of(words.size(), test.bound, 0) : laid_[at]);
+    }
+    return words;
+  }
+
+  // The longest walk of a group is seldom shorter than this.
+  [[nodiscard]] std::uint32_t first_steps() const {
+    const double usual = 1.5 * steps_ / static_cast<double>(trees_.roots.size());
+    return std::clamp(static_cast<std::uint32_t>(std::lround(usual)), std::uint32_t{1}, height_);
   }
 
  private:
-  using node_record = std::array<std::uint32_t, node_words>;
-  static constexpr std::uint8_t stays = 255;  // in a table: no test of this stage leaves the chain
-  // What a chain may spend for each step that it saves, which keeps memory linear in the model.
-  static constexpr std::size_t bytes_for_step = 300;
-  static constexpr std::size_t largest_table = 4096;
-  static constexpr std::size_t most_stages = 32;
+  // A switch may cost `words_for_step` for each step that it saves a row. It may also cost the
+  // share of a tree's steps that it saves, of `words_for_trees` divided among 100 trees or more.
+  // Both keep memory linear in the model.
+  static constexpr double words_for_step = 16;
+  static constexpr double words_for_trees = 400'000;
+  static constexpr std::uint32_t widest_switch = 4096;
+  static constexpr std::uint32_t widest_trial = 128;
+  static constexpr double trial_reach = 8;
 
-  struct link {
-    const key_test* test;
-    std::size_t leaves_by;  // the side
-    std::size_t exit;       // neighbours that lead to one subtree share their exit
-    std::size_t stage;
-  };
-  struct stage {
-    std::uint32_t key;
-    std::size_t first_link;
-    std::size_t links = 0;
-  };
-  struct chain {
-    std::vector<link> links;
-    std::vector<stage> stages;
-    std::vector<std::size_t> exits;  // the subtrees; the last is for rows that pass every test
-  };
+  static std::uint64_t word_of(std::uint64_t place, std::uint64_t bound, std::uint64_t test) {
+    return (place << forest_node::place_shift) | (bound << forest_node::bound_shift) | test;
+  }
 
-  // The side that more rows are likely to take.
-  [[nodiscard]] std::size_t onward_side(const key_test& test) const {
-    if (test.is_equality) return 1;
-    const auto appeal = [&](std::size_t child) {
-      return std::pair(parents_[child] == 1, sizes_[child]);
+  // The children of a switch in place of the test, or none. A step is worth `worth` words.
+  std::vector<std::uint32_t> switch_at(std::uint32_t at, double worth) {
+    const key_test test = trees_.tests[at];
+    const std::uint32_t size = trees_.key_sizes[test.key];
+    const auto children = [&](double reach) {
+      std::vector<std::uint32_t> made(size);
+      for (std::uint32_t value = 0; value < size; ++value)
+        made[value] = trees_.given(at, test.key, value, reach);
+      return made;
     };
-    return appeal(test.children[0]) > appeal(test.children[1]) ? 0 : 1;
-  }
-
-  // Follows at most `limit` tests. `worthwhile` becomes the length that saves the most steps.
-  chain follow(std::size_t at, std::size_t limit, std::size_t& worthwhile) const {
-    chain made;
-    std::size_t bytes = 0;
-    std::size_t most_saved = 0;
-    for (; made.links.size() < limit && made.exits.size() < (stays / node_words) - 1U;) {
-      const key_test& test = trees_.tests[at];
-      if (test.is_leaf() || (!made.links.empty() && parents_[at] > 1)) break;
-      const std::size_t side = 1 - onward_side(test);
-      const std::size_t table_bytes = trees_.key_sizes[test.key];
-      auto own = std::ranges::find(made.stages, test.key, &stage::key);
-      if (own == made.stages.end() || table_bytes > largest_table)
-        own = made.stages.insert(made.stages.end(),
-                                 {.key = test.key, .first_link = made.links.size()});
-      if (++own->links == 2) bytes += table_bytes;
-      const auto number = static_cast<std::size_t>(own - made.stages.begin());
-      if (made.links.empty() || made.exits.back() != test.children[side] ||
-          made.links.back().stage != number) {
-        made.exits.push_back(test.children[side]);
-        bytes += made.stages.size() * sizeof(node_record);
-      }
-      made.links.push_back(
-          {.test = &test, .leaves_by = side, .exit = made.exits.size() - 1, .stage = number});
-      at = test.children[1 - side];
-      const std::size_t saved = made.links.size() - made.stages.size();
-      if (saved > most_saved && bytes <= saved * bytes_for_step) {
-        most_saved = saved;
-        worthwhile = made.links.size();
-      }
-      if (made.stages.size() > most_stages) break;
+    // To look below tests of other keys copies them, so only a trial tells the cost.
+    if (size <= widest_trial && size <= (test.steps - 1) * worth) {
+      const std::size_t before = trees_.tests.size();
+      std::vector<std::uint32_t> tried = children(trial_reach);
+      double saved = test.steps - 1;
+      for (const std::uint32_t child : tried) saved -= trees_.tests[child].steps / size;
+      const std::size_t words = size + (2 * (trees_.tests.size() - before));
+      if (static_cast<double>(words) <= saved * worth) return tried;
+      for (; trees_.tests.size() > before; trees_.tests.pop_back())
+        trees_.numbers.erase(trees_.tests.back().identity());
     }
-    made.exits.push_back(at);
-    return made;
+    if (size > widest_switch || size > (test.key_steps - 1) * (words_for_step + worth)) return {};
+    return children(0);
   }
 
-  [[nodiscard]] chain chain_from(std::size_t test) const {
-    std::size_t length = 1;
-    follow(test, 1024, length);
-    return follow(test, length, length);
-  }
-
-  std::size_t table_of(const chain& tests, std::size_t number) {
-    const stage& own = tests.stages[number];
-    const link& first = tests.links[own.first_link];
-    const std::size_t span = span_;
-    if (own.links == 1) {
-      const std::array odd_items{(3 * span) + 1, span};
-      const std::array run_ends{(2 * span) + 1, (4 * span) + 2};
-      return (first.test->is_equality ? odd_items : run_ends)[first.leaves_by] - first.test->bound;
-    }
-    const std::size_t start = data_.tables.size();
-    data_.tables.resize(start + trees_.key_sizes[own.key], stays);
-    for (const link& each : tests.links) {
-      for (std::size_t key = 0; each.stage == number && start + key < data_.tables.size(); ++key) {
-        const bool holds =
-            each.test->is_equality ? key == each.test->bound : key < each.test->bound;
-        if (holds == (each.leaves_by == 0) && data_.tables[start + key] == stays)
-          data_.tables[start + key] =
-              static_cast<std::uint8_t>((each.exit - first.exit) * node_words);
-      }
-    }
-    return start;
-  }
-
-  // The children of a stage are one for each exit from its own first one on.
-  node_record add_chain(const chain& tests) {
-    const std::size_t last = tests.exits.size() - 1;
-    const auto first_exit = [&](std::size_t number) {
-      return number < tests.stages.size() ? tests.links[tests.stages[number].first_link].exit
-                                          : last;
+  void add_tree(std::uint32_t root) {
+    // The share of rows that meet each test. The highest comes first, and so after its parents.
+    std::map<std::pair<std::uint32_t, std::uint32_t>, double, std::greater<>> waiting;
+    const auto meet = [&](std::uint32_t at, double share) {
+      waiting[{trees_.tests[at].height, at}] += share;
     };
-    node_record root{};
-    std::size_t before = 0;
-    for (std::size_t number = 0; number < tests.stages.size(); ++number) {
-      const std::size_t first = first_exit(number);
-      const auto table = static_cast<std::uint32_t>(table_of(tests, number));
-      const auto children = static_cast<std::uint32_t>(reserve(last - first + 1));
-      const auto node_for = [&](std::size_t exit) {
-        return node_record{table, children * node_words,
-                           (tests.stages[number].key << 8U) |
-                               static_cast<std::uint32_t>((exit - first) * node_words)};
-      };
-      if (number == 0) root = node_for(last);
-      for (std::size_t exit = first + 1; number > 0 && exit <= last; ++exit)
-        put(before + exit - first_exit(number - 1), node_for(exit));
-      for (std::size_t exit = first; exit <= first_exit(number + 1); ++exit)
-        waiting_.emplace_back(children + exit - first, tests.exits[exit]);
-      before = children;
+    const double worth = words_for_trees /
+                         std::max(static_cast<double>(trees_.roots.size()), 100.0) /
+                         std::max(trees_.tests[root].steps, 1.0);
+    height_ = std::max(height_, trees_.tests[root].height);
+    for (meet(root, 1); !waiting.empty();) {
+      const std::uint32_t at = waiting.begin()->first.second;
+      const double share = waiting.extract(waiting.begin()).mapped();
+      const key_test test = trees_.tests[at];
+      laid_.resize(trees_.tests.size());
+      const bool is_done = test.is_leaf() || laid_[at] != 0;
+      steps_ += share * (is_done ? test.steps : 1);
+      if (is_done) continue;
+      std::vector<std::uint32_t> children = switch_at(at, share * worth);
+      laid_[at] = word_of(placed_.size(), test.bound,
+                          forest_node::words_before(test.key) +
+                              (children.empty() ? test.kind : forest_node::by_value));
+      for (const std::uint32_t child : children) meet(child, share / trees_.key_sizes[test.key]);
+      if (children.empty()) {
+        children = {test.children[0], test.children[1]};
+        meet(children[0], share * test.chance);
+        meet(children[1], share * (1 - test.chance));
+      }
+      placed_.insert(placed_.end(), children.begin(), children.end());
     }
-    return root;
   }
 
-  std::size_t reserve(std::size_t count) {
-    data_.nodes.resize(data_.nodes.size() + (count * node_words));
-    return (data_.nodes.size() / node_words) - count;
-  }
-
-  void put(std::size_t place, const node_record& record) {
-    std::ranges::copy(record, &data_.nodes[place * node_words]);
-  }
-
-  const keyed_trees& trees_;
-  forest_data& data_;
-  std::vector<std::size_t> parents_;
-  std::vector<std::size_t> sizes_;  // in leaves
-  std::vector<std::optional<node_record>> laid_;
-  std::deque<std::pair<std::size_t, std::size_t>>
-      waiting_;             // a place, and the test that goes there
-  std::uint32_t span_ = 1;  // the size of the largest key
+  keyed_trees& trees_;
+  std::vector<std::uint32_t> placed_;  // the test at each place
+  std::vector<std::uint64_t> laid_;    // the node of each test, once its children have places
+  double steps_ = 0;                   // of a row in all trees, on average
+  std::uint32_t height_ = 1;
 };
 
 }  // namespace labelfuse::detail::inline LABELFUSE_BUILD

@@ -7,33 +7,32 @@
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
-#include <map>
 #include <span>
 #include <string>
 #include <string_view>
-#include <tuple>
 #include <utility>
 #include <vector>
 
-#include "labelfuse/graph/detail/rows/readers/splits.hpp"
+#include "labelfuse/graph/detail/rows/readers/tree_leaves.hpp"
 #include "labelfuse/predict/forest.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
-
-using leaf_weights = std::vector<std::pair<std::uint32_t, double>>;  // each with its target
 
 struct ensemble_node {
   split_mode mode = split_mode::leaf;
   word feature = 0;
   double threshold = 0;
   bool missing_is_true = false;
-  std::array<std::size_t, 2> children{no_child, no_child};  // the true one, and the false one
   std::vector<double> members{};  // integers, which match the feature after it is truncated
-  leaf_weights weights{};
+  std::vector<word> weights{};    // as `tree_leaves` has them; every leaf has some
 };
 
 struct ensemble {
+  [[nodiscard]] double rounded(double x) const { return is_double ? x : static_cast<float>(x); }
+
+  bool is_double = false;
   std::vector<ensemble_node> nodes;
+  tree_links links;
   std::vector<std::size_t> roots;
   std::vector<std::size_t> order;  // of all nodes, with parents before their children
   std::vector<double> bases;
@@ -52,8 +51,8 @@ inline std::vector<double> tree_numbers(const node& trees, const std::string& na
 }
 
 inline dims tree_integers(const node& trees, const std::string& name) {
-  const auto& listed = attribute_of(*trees.proto, name).ints();
-  return {listed.begin(), listed.end()};
+  const raw_column listed = items_of(*trees.proto, name);
+  return {listed.words.begin(), listed.words.end()};
 }
 
 inline bool is_below(std::int64_t number, std::size_t count) {
@@ -61,30 +60,13 @@ inline bool is_below(std::int64_t number, std::size_t count) {
 }
 
 // The older operators list leaves among the splits, and weights apart.
-inline refusal read_listed_leaves(const node& trees, ensemble& read) {
-  const std::string prefix = trees.op == opcode::tree_classifier ? "class_" : "target_";
+inline refusal read_listed_leaves(const node& trees, const tree_splits& splits, ensemble& read) {
+  attempt<tree_leaves> leaves = read_leaves(trees, splits);
+  if (!leaves) return leaves.why();
   const dims tree_ids = tree_integers(trees, "nodes_treeids");
-  const dims node_ids = tree_integers(trees, "nodes_nodeids");
-  const dims features = tree_integers(trees, "nodes_featureids");
-  std::map<std::pair<word, word>, std::size_t> places;
   for (std::size_t at = 0; at < tree_ids.size(); ++at) {
-    read.nodes[at].feature = features[at];
     if (at == 0 || tree_ids[at] != tree_ids[at - 1]) read.roots.push_back(at);
-    if (!places.try_emplace({tree_ids[at], node_ids[at]}, at).second)
-      return refuse({"tree ", tree_ids[at], " has two nodes with the number ", node_ids[at]});
-  }
-  const dims of_tree = tree_integers(trees, prefix + "treeids");
-  const dims of_node = tree_integers(trees, prefix + "nodeids");
-  const dims targets = tree_integers(trees, prefix + "ids");
-  const std::vector<double> weights = tree_numbers(trees, prefix + "weights");
-  if (of_tree.size() != weights.size() || of_node.size() != weights.size() ||
-      targets.size() != weights.size())
-    return refuse({"its lists of weights differ in length"});
-  for (std::size_t at = 0; at < weights.size(); ++at) {
-    const auto place = places.find({of_tree[at], of_node[at]});
-    if (place == places.end() || !is_below(targets[at], read.shape.scores))
-      return refuse({"a weight belongs to a node or a target that does not exist"});
-    read.nodes[place->second].weights.emplace_back(targets[at], weights[at]);
+    read.nodes[at].weights = std::move(leaves->weights[at]);
   }
   return {};
 }
@@ -105,7 +87,8 @@ inline refusal read_members(std::span<const double> members, std::size_t at, ens
   for (const double member : members.subspan(1)) {
     ensemble_node next = read.nodes[at];
     next.threshold = member;
-    at = read.nodes[at].children[1] = read.nodes.size();
+    read.links.push_back(std::array(read.links[at]));
+    at = read.links[at][1] = read.nodes.size();
     read.nodes.push_back(std::move(next));
   }
   return {};
@@ -117,17 +100,16 @@ inline refusal read_separate_leaves(const node& trees, ensemble& read) {
   const dims targets = tree_integers(trees, "leaf_targetids");
   const std::vector<double> weights = tree_numbers(trees, "leaf_weights");
   if (targets.size() != weights.size()) return refuse({"its lists of weights differ in length"});
-  for (std::size_t at = 0; at < weights.size(); ++at) {
-    if (!is_below(targets[at], read.shape.scores))
-      return refuse({"a weight belongs to a target that does not exist"});
-    read.nodes.emplace_back().weights.emplace_back(targets[at], weights[at]);
-  }
+  for (std::size_t at = 0; at < weights.size(); ++at)
+    read.nodes.push_back({.weights = {to_word(weights[at]), targets[at]}});
+  read.links.resize(read.nodes.size(), {no_child, no_child});
   for (std::size_t side = 0; const std::string name : {"nodes_true", "nodes_false"}) {
     const dims ids = tree_integers(trees, name + "nodeids");
     const dims are_leaves = tree_integers(trees, name + "leafs");
     for (std::size_t at = 0; at < splits; ++at) {
-      if (are_leaves[at] != 0 && is_below(ids[at], weights.size()))
-        read.nodes[at].children[side] = splits + static_cast<std::size_t>(ids[at]);
+      if (read.nodes[at].mode != split_mode::leaf && are_leaves[at] != 0 &&
+          is_below(ids[at], weights.size()))
+        read.links[at][side] = splits + static_cast<std::size_t>(ids[at]);
     }
     ++side;
   }
@@ -146,93 +128,65 @@ inline refusal read_separate_leaves(const node& trees, ensemble& read) {
   return {};
 }
 
-inline refusal order_nodes(ensemble& read) {
-  read.order.clear();
-  std::vector<std::size_t> parents(read.nodes.size());
-  for (const ensemble_node& each : read.nodes) {
-    if (each.mode == split_mode::leaf) continue;
+inline refusal check_nodes(const ensemble& read) {
+  for (std::size_t at = 0; at < read.nodes.size(); ++at) {
+    const ensemble_node& each = read.nodes[at];
     if (each.mode == split_mode::member && each.members.empty())
       return refuse({"only TreeEnsemble has BRANCH_MEMBER"});
-    for (const std::size_t child : each.children) {
-      if (child == no_child) return refuse({"a split leads to a node that does not exist"});
-      ++parents[child];
+    if (each.weights.empty() && std::ranges::count(read.links[at], no_child) > 0)
+      return refuse({"a split leads to a node that does not exist"});
+    for (std::size_t item = 1; item < each.weights.size(); item += 2) {
+      if (!is_below(each.weights[item], read.shape.scores))
+        return refuse({"a weight belongs to a target that does not exist"});
     }
   }
-  for (std::size_t at = 0; at < parents.size(); ++at) {
-    if (parents[at] == 0) read.order.push_back(at);
-  }
-  for (std::size_t next = 0; next < read.order.size(); ++next) {
-    for (const std::size_t child : read.nodes[read.order[next]].children) {
-      if (child != no_child && --parents[child] == 0) read.order.push_back(child);
-    }
-  }
-  if (read.order.size() != parents.size()) return refuse({"its splits form a cycle"});
-  return read.roots.empty() ? refuse({"it has no trees"}) : refusal();
+  const tree_order order = parents_first(read.links);
+  if (order.places.size() != read.nodes.size()) return refuse({"its splits form a cycle"});
+  if (read.roots.empty()) return refuse({"it has no trees"});
+  // The runtime gives the weights of leaves that it never reaches to its very first node.
+  if (read.nodes[0].mode == split_mode::leaf && read.shape.scores > 1 &&
+      !std::ranges::includes(read.roots, std::span(order.places).first(order.roots)))
+    return refuse({"ONNX Runtime would add the weights of an unused leaf to its first tree"});
+  return {};
 }
 
 // The runtime merges `x == j` with a false child `x == k`, for j and k from 1 to the bits of a
 // threshold, if their true subtrees look alike; see readers/tree_masks.hpp. The child then leads to
 // its parent's subtree, and loses its track for missing values.
-inline refusal merge_chains_as_runtime(ensemble& read, double bits) {
-  std::vector<ensemble_node>& nodes = read.nodes;
+inline refusal merge_chains_as_runtime(ensemble& read) {
   const auto is_mask = [&](const ensemble_node& test) {
-    return test.mode == split_mode::eq && test.threshold >= 1 && test.threshold <= bits &&
+    return test.mode == split_mode::eq && test.threshold >= 1 &&
+           test.threshold <= (read.is_double ? 64 : 32) &&
            test.threshold == std::floor(test.threshold);
   };
-  if (std::ranges::none_of(nodes, is_mask)) return {};
-  // Subtrees that look alike get one number. One that holds a NaN looks like nothing, and gets 0.
-  std::map<std::tuple<split_mode, word, double, double, std::size_t, std::size_t>, std::size_t> ids;
-  std::vector<std::size_t> looks(nodes.size());
-  std::vector<std::size_t> parents(nodes.size());
-  std::vector<bool> is_unsure(nodes.size());
-  for (std::size_t next = read.order.size(); next-- > 0;) {
-    const std::size_t at = read.order[next];
-    const ensemble_node& each = nodes[at];
-    const bool is_leaf = each.mode == split_mode::leaf;
-    const bool is_set = each.mode == split_mode::member;
-    const double weight = is_leaf && !each.weights.empty() ? each.weights[0].second : 0;
-    std::array<std::size_t, 2> below{1, 1};
-    is_unsure[at] = is_set || (is_leaf && each.weights.empty());
-    for (std::size_t side = 0; !is_leaf && side < 2; ++side) {
-      below[side] = looks[each.children[side]];
-      is_unsure[at] = is_unsure[at] || is_unsure[each.children[side]];
-      ++parents[each.children[side]];
-    }
-    if (std::isnan(each.threshold) || std::isnan(weight) || below[0] == 0 || below[1] == 0)
+  if (std::ranges::none_of(read.nodes, is_mask)) return {};
+  // A NaN looks like nothing else. It is not known whether two sets look alike.
+  const auto number_looks = [&](bool sets_differ) {
+    return number_subtrees(read.links, [&](std::size_t at) -> std::vector<word> {
+      const ensemble_node& each = read.nodes[at];
+      const bool is_set = each.mode == split_mode::member;
+      const double limit = is_set ? 0 : each.threshold;
+      const double weight = each.weights.empty() ? 0 : from_word<double>(each.weights[0]);
+      if (std::isnan(limit) || std::isnan(weight) || (is_set && sets_differ))
+        return {static_cast<word>(at)};
+      return {static_cast<word>(each.mode), each.feature, to_word(limit + 0), to_word(weight + 0)};
+    });
+  };
+  const std::vector<std::size_t> looks = number_looks(false);
+  const std::vector<std::size_t> sure_looks = number_looks(true);
+  const std::vector<std::size_t> parents = count_parents(read.links);
+  for (const std::size_t at : parents_first(read.links).places) {
+    if (!is_mask(read.nodes[at])) continue;
+    const auto [yes, no] = read.links[at];
+    ensemble_node& next = read.nodes[no];
+    const std::size_t other = read.links[no][0];
+    if (!is_mask(next) || next.feature != read.nodes[at].feature || looks[yes] != looks[other])
       continue;
-    const std::tuple look(each.mode, each.feature, is_set ? 0 : each.threshold, weight, below[0],
-                          below[1]);
-    looks[at] = ids.try_emplace(look, ids.size() + 1).first->second;
-  }
-  for (const std::size_t at : read.order) {
-    if (!is_mask(nodes[at])) continue;
-    const auto [yes, no] = nodes[at].children;
-    ensemble_node& next = nodes[no];
-    if (!is_mask(next) || next.feature != nodes[at].feature || looks[yes] == 0 ||
-        looks[yes] != looks[next.children[0]])
-      continue;
-    const bool moves = next.children[0] != yes;
-    if ((moves && is_unsure[yes]) || (parents[no] > 1 && (moves || next.missing_is_true)))
+    if (sure_looks[yes] != sure_looks[other] ||
+        (parents[no] > 1 && (other != yes || next.missing_is_true)))
       return refuse({"ONNX Runtime may merge a chain of its BRANCH_EQ whose subtrees differ"});
-    next.children[0] = yes;
+    read.links[no][0] = yes;
     next.missing_is_true = false;
-  }
-  return order_nodes(read);
-}
-
-// The runtime gives the weights of leaves that it never reaches to its very first node, which
-// matters if that is a leaf.
-inline refusal check_stray_weights(const ensemble& read) {
-  if (read.nodes[read.roots[0]].mode != split_mode::leaf || read.shape.scores == 1) return {};
-  std::vector<bool> is_reached(read.nodes.size());
-  for (const std::size_t root : read.roots) is_reached[root] = true;
-  for (const std::size_t at : read.order) {
-    const ensemble_node& each = read.nodes[at];
-    if (!is_reached[at] && !each.weights.empty())
-      return refuse({"ONNX Runtime would add the weights of an unused leaf to its first tree"});
-    for (const std::size_t child : each.children) {
-      if (is_reached[at] && child != no_child) is_reached[child] = true;
-    }
   }
   return {};
 }
@@ -259,49 +213,34 @@ inline refusal read_functions(const node& trees, forest_shape& shape) {
   return {};
 }
 
-inline refusal settle_regressor(ensemble& read) {
+inline void settle_regressor(ensemble& read) {
   forest_shape& shape = read.shape;
   // The runtime ignores base values that are too few or too many.
   if (read.bases.size() != shape.scores) read.bases.assign(shape.scores, 0);
-  if (shape.scores > 1) return {};
+  if (shape.scores > 1) return;
   // For one target it knows only PROBIT, and only the first weight of a leaf.
   if (shape.transform != forest_transform::probit) shape.transform = forest_transform::none;
-  for (ensemble_node& each : read.nodes) {
-    if (each.mode == split_mode::leaf && each.weights.empty() && each.threshold != 0)
-      return refuse({"a leaf has no weight"});
-    each.weights.resize(each.mode == split_mode::leaf ? 1 : 0);
-  }
-  return {};
-}
-
-// Whether every row meets a leaf with a weight that `counts`.
-template <class Counts>
-bool always_meets(const ensemble& read, const Counts& counts) {
-  std::vector<bool> meets(read.nodes.size());
-  for (std::size_t next = read.order.size(); next-- > 0;) {
-    const ensemble_node& each = read.nodes[read.order[next]];
-    meets[read.order[next]] = each.mode == split_mode::leaf
-                                  ? std::ranges::any_of(each.weights, counts)
-                                  : meets[each.children[0]] && meets[each.children[1]];
-  }
-  return std::ranges::any_of(read.roots, [&](std::size_t root) { return meets[root]; });
+  for (ensemble_node& each : read.nodes) each.weights.resize(each.weights.empty() ? 0 : 2);
 }
 
 inline refusal settle_classifier(ensemble& read) {
   forest_shape& shape = read.shape;
   if (shape.scores < 2) return refuse({"it has only one class"});
   if (read.bases.size() > shape.scores) return refuse({"it has more base values than classes"});
-  if (shape.scores > 2) {
-    shape.labels = forest_labels::largest;
-    if (!read.bases.empty() || always_meets(read, [](const auto&) { return true; })) return {};
-    return refuse({"a row may meet no weight, and its label is then not defined"});
-  }
+  shape.labels = forest_labels::largest;
+  if (shape.scores > 2) return {};
   std::array<bool, 2> has_weights{};
   bool has_negative = false;
-  for (const ensemble_node& each : read.nodes) {
-    for (const auto& [target, weight] : each.weights) {
-      has_weights[target] = true;
-      has_negative = has_negative || weight < 0;
+  std::vector<bool> meets_second(read.nodes.size());  // whether every row that gets here does
+  for (std::size_t next = read.order.size(); next-- > 0;) {
+    const std::size_t at = read.order[next];
+    const std::vector<word>& weights = read.nodes[at].weights;
+    const auto [yes, no] = read.links[at];
+    meets_second[at] = weights.empty() && meets_second[yes] && meets_second[no];
+    for (std::size_t item = 0; item < weights.size(); item += 2) {
+      has_negative = has_negative || from_word<double>(weights[item]) < 0;
+      has_weights[static_cast<std::size_t>(weights[item + 1])] = true;
+      if (weights[item + 1] == 1) meets_second[at] = true;
     }
   }
   const bool is_binary = has_weights[0] != has_weights[1];
@@ -310,7 +249,7 @@ inline refusal settle_classifier(ensemble& read) {
   if (!is_binary && !read.labels.is_text()) read.labels = count_from(0, 2);
   const bool may_be_lone =
       read.bases.size() < 2 &&
-      !always_meets(read, [](const auto& weight) { return weight.first == 1; });
+      std::ranges::none_of(read.roots, [&](std::size_t root) { return meets_second[root]; });
   if (may_be_lone &&
       (shape.transform == forest_transform::probit || (!is_binary && read.bases.size() == 1)))
     return refuse({"ONNX Runtime would leave the score of its second class unwritten"});
@@ -323,13 +262,15 @@ inline attempt<ensemble> read_ensemble(const node& trees, std::size_t width, boo
   if (splits->thresholds.type == data_type::float64 && !is_double)
     return refuse({"it has thresholds of type double, and features of another type"});
   ensemble read;
+  read.is_double = is_double;
+  read.links = splits->links;
+  const dims features =
+      tree_integers(trees, "nodes_featureids");  // those of leaves can be negative
   for (std::size_t at = 0; at < splits->modes.size(); ++at) {
     read.nodes.push_back({.mode = splits->modes[at],
-                          .feature = splits->features[at],
+                          .feature = features[at],
                           .threshold = splits->threshold(at),
-                          .missing_is_true = at < splits->missing_is_true.size() &&
-                                             splits->missing_is_true.words[at] == 1,
-                          .children = splits->links[at]});
+                          .missing_is_true = splits->takes_missing(at)});
   }
   const bool classifies = trees.op == opcode::tree_classifier;
   read.labels = items_of(*trees.proto, "classlabels_strings");
@@ -345,12 +286,13 @@ inline attempt<ensemble> read_ensemble(const node& trees, std::size_t width, boo
   const auto is_fine = [&] { return why.reason.empty(); };
   if (is_fine()) {
     why = trees.op == opcode::tree_ensemble ? read_separate_leaves(trees, read)
-                                            : read_listed_leaves(trees, read);
+                                            : read_listed_leaves(trees, *splits, read);
   }
-  if (is_fine()) why = order_nodes(read);
-  if (is_fine()) why = merge_chains_as_runtime(read, is_double ? 64 : 32);
-  if (is_fine()) why = check_stray_weights(read);
-  if (is_fine()) why = classifies ? settle_classifier(read) : settle_regressor(read);
+  if (is_fine()) why = check_nodes(read);
+  if (is_fine()) why = merge_chains_as_runtime(read);
+  read.order = parents_first(read.links).places;
+  if (is_fine() && classifies) why = settle_classifier(read);
+  if (is_fine() && !classifies) settle_regressor(read);
   if (!is_fine()) return why;
   read.shape.trees = static_cast<std::uint32_t>(read.roots.size());
   read.shape.bases = static_cast<std::uint32_t>(read.bases.size());

@@ -90,11 +90,11 @@ class runner {
     const std::size_t most = (std::min)(rows, block_rows_);
     std::size_t scratch = 0;
     for (const forest_shape& each : forests_) scratch = (std::max)(scratch, each.scratch(most));
-    const std::size_t bytes = (most * row_bytes_) + (4 * scratch);
+    const std::size_t bytes = (most * row_bytes_) + (8 * scratch);
     // A few rows need no heap.
     alignas(std::max_align_t) std::array<std::byte, 8192> on_stack;
     std::vector<std::byte> on_heap(bytes > on_stack.size() ? bytes : 0);
-    block slots = lay_out(on_heap.empty() ? on_stack.data() : on_heap.data(), most);
+    block slots = lay_out(on_heap.empty() ? on_stack.data() : on_heap.data(), most, scratch);
     for (std::size_t first = 0; first < rows; first += most) {
       slots.rows = (std::min)(most, rows - first);
       for (std::size_t row = 0; row < slots.rows; ++row) slots[row].refusal() = 0;
@@ -140,18 +140,19 @@ class runner {
   }
 
   // The widest slots come first, so that all are aligned.
-  [[nodiscard]] block lay_out(void* memory, std::size_t rows) const {
+  [[nodiscard]] block lay_out(void* memory, std::size_t rows, std::size_t scratch) const {
     const auto take = [&]<class T>(T*& slots, std::size_t count) {
       slots = static_cast<T*>(memory);
       memory = slots + (rows * count);
     };
     block made{.first = {}, .size = code.size, .rows = rows, .scratch = nullptr};
+    made.scratch = static_cast<std::uint64_t*>(memory);
+    memory = made.scratch + scratch;
     take(made.first.doubles, code.size.doubles);
     take(made.first.integers, code.size.integers);
     take(made.first.texts, code.size.texts);
     take(made.first.floats, code.size.floats);
     take(made.first.outcomes, code.size.outcomes);
-    take(made.scratch, 0);
     return made;
   }
 
