@@ -70,8 +70,8 @@ struct forest_shape {
   }
   // How many words of scratch memory a call with this many rows needs.
   [[nodiscard]] constexpr std::size_t scratch(std::size_t rows) const noexcept {
-    return (std::max)(walked_rows(rows) * forest_node::words_before(keys),
-                      rows > 1 ? columns * sweep / 8 : 0);
+    const std::size_t swept = rows > 1 ? columns * sweep / sizeof(std::uint64_t) : 0;
+    return (std::max)(walked_rows(rows) * forest_node::words_before(keys), swept);
   }
 
   std::uint32_t trees = 0;
