@@ -1,6 +1,5 @@
 """A whole model that runs without a runtime."""
 
-import os
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
@@ -9,7 +8,7 @@ from . import _core
 from ._arguments import Array, as_names, as_text
 from ._errors import Error
 from ._feeds import Input, read_inputs
-from ._models import Model, _read, _result
+from ._models import Model, _read
 
 
 @dataclass(frozen=True)
@@ -100,7 +99,4 @@ def compile(model: Model) -> Predictor:
 
         predictor = labelfuse.compile("churn.onnx")
     """
-    file = _read(model)
-    if isinstance(model, str | os.PathLike) and (file.data_files() or file.missing_data()):
-        file = _read(_result(file, model))
-    return Predictor(_core.Predictor.compile(file))
+    return Predictor(_core.Predictor.compile(_read(model)))

@@ -277,6 +277,10 @@ def test_external_data_is_read(tmp_path):
     model = model_of([node], {"x": "FLOAT"}, {"y": "FLOAT"}, [weight])
     onnx.save(model, tmp_path / "m.onnx", save_as_external_data=True, size_threshold=0)
     assert lists(labelfuse.compile(tmp_path / "m.onnx").run(None, [2])) == [[[6]]]
+    (data,) = (each for each in tmp_path.iterdir() if each.name != "m.onnx")
+    data.unlink()
+    with pytest.raises(labelfuse.Error, match=f"{data.name}.* is not beside it"):
+        labelfuse.compile(tmp_path / "m.onnx")
 
 
 def test_threads_share_a_predictor(pump):

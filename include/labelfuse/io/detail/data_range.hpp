@@ -49,7 +49,7 @@ inline std::optional<std::string> read_data_range(const fs::path& model, const d
       range.length ? parse_number(data_type::int64, *range.length).value_or(-1) : rest;
   if (length < 0 || length > rest) {
     fail(errc::invalid_model,
-         {show_path(model), ": a table lies outside its external data ", quote(range.location)},
+         {show_path(model), ": a tensor lies outside its external data ", quote(range.location)},
          {"export or copy both files again"});
   }
   if (std::cmp_greater(length, room)) return {};

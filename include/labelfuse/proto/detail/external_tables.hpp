@@ -5,8 +5,6 @@
 
 #include <cstdint>
 #include <filesystem>
-#include <optional>
-#include <string>
 
 #include "labelfuse/io/detail/data_range.hpp"
 #include "labelfuse/proto/detail/read_table.hpp"
@@ -14,18 +12,20 @@
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
 // A tensor stays external if its file is missing, or it needs more than the `room` that is left.
+inline void load_tensor(onnx::TensorProto& tensor, const fs::path& model, std::uintmax_t& room) {
+  auto bytes = read_data_range(model, data_range_of(tensor.external_data()), room);
+  if (!bytes) return;
+  tensor.set_raw_data(std::move(*bytes));
+  tensor.clear_external_data();
+  tensor.clear_data_location();
+}
+
 inline void load_external_tables(onnx::GraphProto& graph, const fs::path& model,
                                  std::uintmax_t& room) {
   for (onnx::NodeProto& each : *graph.mutable_node()) {
     for (attribute& held : *each.mutable_attribute()) {
       if (held.has_g()) load_external_tables(*held.mutable_g(), model, room);
-      if (!is_external(held.t()) || !is_lookup(each)) continue;
-      std::optional<std::string> bytes =
-          read_data_range(model, data_range_of(held.t().external_data()), room);
-      if (!bytes) continue;
-      held.mutable_t()->set_raw_data(std::move(*bytes));
-      held.mutable_t()->clear_external_data();
-      held.mutable_t()->clear_data_location();
+      if (is_external(held.t()) && is_lookup(each)) load_tensor(*held.mutable_t(), model, room);
     }
   }
 }

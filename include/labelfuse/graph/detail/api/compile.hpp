@@ -13,6 +13,7 @@
 #include "labelfuse/graph/compile.hpp"
 #include "labelfuse/graph/detail/compile/header.hpp"
 #include "labelfuse/graph/detail/compile/runner.hpp"
+#include "labelfuse/proto/detail/external_tables.hpp"
 #include "labelfuse/proto/model_file.hpp"
 
 #ifndef LABELFUSE_COMPILED
@@ -26,6 +27,27 @@ namespace detail::inline LABELFUSE_BUILD::flat {
 // depend on how this release lays out its steps, and damaged bytes meet the usual checks.
 inline constexpr std::string_view stored_mark = "labelfuse predictor ";
 inline constexpr std::string_view stored_format = "1\n";
+
+// A predictor holds its weights, so those in data files move into the message.
+inline onnx::ModelProto with_weights(const model_file& file) {
+  if (!file.missing_data().empty()) {
+    fail(errc::io_error,
+         {"the model's external data ", quote_all(file.missing_data()), " is not beside it"},
+         {"copy it there"});
+  }
+  onnx::ModelProto whole = file.proto();
+  std::uintmax_t room = max_model_bytes;
+  const auto load = [&](onnx::TensorProto& tensor) {
+    if (is_external(tensor)) load_tensor(tensor, shared::model_access::path(file), room);
+  };
+  for (onnx::TensorProto& each : *whole.mutable_graph()->mutable_initializer()) load(each);
+  for (onnx::NodeProto& each : *whole.mutable_graph()->mutable_node()) {
+    for (attribute& held : *each.mutable_attribute()) {
+      if (held.has_t()) load(*held.mutable_t());
+    }
+  }
+  return whole;
+}
 
 // Items of a type that is known at run time, as they lie in an array.
 struct item_array {
@@ -146,7 +168,12 @@ LABELFUSE_FUNCTION predictor predictor::from_bytes(std::string_view bytes) {
 LABELFUSE_FUNCTION predictor compile(model_view model) {
   std::ostringstream stored;
   stored << detail::flat::stored_mark << detail::flat::stored_format;
-  save_model(model, stored);
+  const model_file* file = detail::shared::model_access::file(model);
+  if (file != nullptr && !(file->data_files().empty() && file->missing_data().empty())) {
+    save_model(detail::flat::with_weights(*file), stored);
+  } else {
+    save_model(model, stored);
+  }
   return predictor::from_bytes(std::move(stored).str());
 }
 
