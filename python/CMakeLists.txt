@@ -3,45 +3,30 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir OUTPUT_VARI
                 OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
 find_package(nanobind CONFIG REQUIRED)
 
-# Protobuf aborts a process in which two copies of a message register under one name, and the onnx
-# and onnxruntime packages bring their own. So the module's messages are compiled under another.
-get_target_property(onnx_libraries labelfuse::onnx_dependencies INTERFACE_LINK_LIBRARIES)
-list(GET onnx_libraries 0 onnx_messages)
-get_target_property(onnx_includes ${onnx_messages} INTERFACE_INCLUDE_DIRECTORIES)
-find_file(LABELFUSE_ONNX_SCHEMA NAMES onnx/onnx-ml.proto onnx/onnx.proto HINTS ${onnx_includes} PATH_SUFFIXES include REQUIRED)
-file(READ ${LABELFUSE_ONNX_SCHEMA} schema)
-string(REPLACE "package onnx;" "package labelfuse_onnx;" schema "${schema}")
-string(REPLACE "option optimize_for = LITE_RUNTIME;" "" schema "${schema}")
-set(messages ${CMAKE_CURRENT_BINARY_DIR}/messages)
-file(CONFIGURE OUTPUT ${messages}/labelfuse_onnx.proto CONTENT "@schema@" @ONLY)
-file(CONFIGURE OUTPUT ${messages}/onnx/onnx_pb.h
-     CONTENT "#pragma once\n#include <labelfuse_onnx.pb.h>\nnamespace onnx = labelfuse_onnx;\n")
-find_program(LABELFUSE_PROTOC protoc HINTS ${onnx_includes}/../bin /usr/bin REQUIRED)
-add_custom_command(OUTPUT ${messages}/labelfuse_onnx.pb.cc ${messages}/labelfuse_onnx.pb.h
-                   COMMAND ${LABELFUSE_PROTOC} --cpp_out=. labelfuse_onnx.proto
-                   WORKING_DIRECTORY ${messages} DEPENDS ${messages}/labelfuse_onnx.proto)
-add_library(labelfuse_python_messages STATIC ${messages}/labelfuse_onnx.pb.cc)
-target_include_directories(labelfuse_python_messages SYSTEM PUBLIC ${messages})
-target_link_libraries(labelfuse_python_messages PUBLIC protobuf::libprotobuf labelfuse::core)
-set_target_properties(labelfuse_python_messages PROPERTIES
-                      POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden)
-
-# In a wheel, the command links this too.
-labelfuse_add_library(labelfuse_python_library labelfuse_python_messages)
+# Without messages of its own the module can share labelfuse::compiled, which saves compiling that
+# again. It is safe only in a Python whose packages load another protobuf library, as the tests' do.
+option(LABELFUSE_PYTHON_OWN_MESSAGES "Give the Python module its own copy of ONNX's messages" ON)
+mark_as_advanced(LABELFUSE_PYTHON_OWN_MESSAGES)
+set(library labelfuse_compiled)
+if(LABELFUSE_PYTHON_OWN_MESSAGES)
+  include(own-messages.cmake)
+  set(library labelfuse_python_library)
+endif()
 
 file(GLOB sources CONFIGURE_DEPENDS src/*.cpp)
 nanobind_add_module(labelfuse_python NOMINSIZE NB_SUPPRESS_WARNINGS ${sources})
-target_link_libraries(labelfuse_python PRIVATE labelfuse_python_library)
+target_link_libraries(labelfuse_python PRIVATE ${library})
 target_compile_definitions(labelfuse_python PRIVATE LABELFUSE_VERSION_TEXT="${PROJECT_VERSION}")
 labelfuse_own_target(labelfuse_python)
 # Not the module itself, which holds the loops over columns.
-labelfuse_quick_to_build(labelfuse_python_messages nanobind-static)
+labelfuse_quick_to_build(nanobind-static)
 set_target_properties(labelfuse_python PROPERTIES OUTPUT_NAME _core INSTALL_RPATH_USE_LINK_PATH ON
                       LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/labelfuse)
 
 if(SKBUILD)
   install(TARGETS labelfuse_python DESTINATION labelfuse COMPONENT python)
   install(TARGETS labelfuse DESTINATION ${SKBUILD_SCRIPTS_DIR} COMPONENT python)
+  install(DIRECTORY ${PROJECT_SOURCE_DIR}/include DESTINATION labelfuse COMPONENT python)
   return()
 endif()
 
@@ -50,12 +35,14 @@ file(GLOB_RECURSE modules RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS
 foreach(module IN LISTS modules)
   configure_file(${module} ${module} COPYONLY)
 endforeach()
+file(CREATE_LINK ${PROJECT_SOURCE_DIR}/include ${CMAKE_CURRENT_BINARY_DIR}/labelfuse/include SYMBOLIC)
 if(LABELFUSE_BUILD_TESTS)
   # As for the other tests: it compiles three times as fast, and the time goes to ONNX Runtime.
-  foreach(part IN ITEMS labelfuse_python labelfuse_python_library labelfuse_python_messages)
+  foreach(part IN ITEMS labelfuse_python nanobind-static)
     target_compile_options(${part} PRIVATE $<$<CXX_COMPILER_ID:GNU,Clang,AppleClang>:-O0>)
   endforeach()
-  set_source_files_properties(${PROJECT_SOURCE_DIR}/src/compile.cpp PROPERTIES COMPILE_OPTIONS "")
+  set_target_properties(nanobind-static PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+  labelfuse_link_first(labelfuse_python ${library})
   add_test(NAME python COMMAND ${Python_EXECUTABLE} -B -m pytest -q -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/tests)
   # The longest test, so it starts first.
   set_tests_properties(python PROPERTIES COST 100 ENVIRONMENT

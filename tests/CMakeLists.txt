@@ -2,6 +2,8 @@ find_package(doctest CONFIG REQUIRED)
 add_library(labelfuse_test_main OBJECT main.cpp)
 target_link_libraries(labelfuse_test_main PUBLIC doctest::doctest labelfuse::core)
 target_include_directories(labelfuse_test_main PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+# An assertion is one call, which compiles sooner. An exception in it fails the whole test case.
+target_compile_definitions(labelfuse_test_main PUBLIC DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
 labelfuse_own_target(labelfuse_test_main)
 
 function(labelfuse_test_program name)
@@ -47,7 +49,7 @@ file(GLOB sources CONFIGURE_DEPENDS codegen/*_test.cpp graph/*_test.cpp proto/*_
 labelfuse_test_program(onnx ${sources})
 add_dependencies(onnx_tests kernel_tables)
 target_include_directories(onnx_tests PRIVATE ${tables})
-target_link_libraries(onnx_tests PRIVATE labelfuse_support)
+labelfuse_link_first(onnx_tests labelfuse_compiled labelfuse_support)
 target_compile_definitions(onnx_tests PRIVATE LABELFUSE_KERNEL_TABLES="${tables}"
   LABELFUSE_DEMO_MODEL="${PROJECT_SOURCE_DIR}/examples/models/demo.onnx")
 file(GLOB groups RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/graph graph/*_test.cpp)
@@ -75,20 +77,25 @@ endif()
 
 # The same compiled tests with another ONNX Runtime, whose symbols and C++ header differ.
 if(LABELFUSE_OLDEST_ONNXRUNTIME)
-  add_executable(oldest_runtime_tests EXCLUDE_FROM_ALL
-    $<TARGET_OBJECTS:onnx_tests> support/runtime.cpp support/sample_inputs.cpp)
+  add_executable(oldest_runtime_tests EXCLUDE_FROM_ALL support/runtime.cpp support/sample_inputs.cpp)
+  labelfuse_link_first(oldest_runtime_tests labelfuse_compiled)
+  target_sources(oldest_runtime_tests PRIVATE $<TARGET_OBJECTS:onnx_tests>)
   target_compile_definitions(oldest_runtime_tests PRIVATE LABELFUSE_HAVE_RUNTIME)
   target_include_directories(oldest_runtime_tests SYSTEM PRIVATE
     ${LABELFUSE_OLDEST_ONNXRUNTIME}/include/onnxruntime/core/session)
   target_link_directories(oldest_runtime_tests PRIVATE ${LABELFUSE_OLDEST_ONNXRUNTIME}/lib)
   target_link_libraries(oldest_runtime_tests PRIVATE
-    labelfuse_test_main labelfuse::compiled $<TARGET_NAME_IF_EXISTS:labelfuse_tables> onnxruntime)
+    labelfuse_test_main $<TARGET_NAME_IF_EXISTS:labelfuse_tables> onnxruntime)
   labelfuse_own_target(oldest_runtime_tests)
 endif()
 
 foreach(group IN LISTS groups)
   add_test(NAME ${group} COMMAND onnx_tests --source-file=*tests/${group}/*,*tests/graph/${group}_test.cpp)
   set_tests_properties(${group} PROPERTIES SKIP_REGULAR_EXPRESSION "test cases: +0 ")
+  # Long tests start first, so that none is left to run alone.
+  if(group MATCHES "^(cli|compile|corpus|random)")
+    set_tests_properties(${group} PROPERTIES COST 50)
+  endif()
 endforeach()
 if(NOT labelfuse_have_runtime)
   add_test(NAME comparisons_in_onnxruntime COMMAND ${CMAKE_COMMAND} -E echo "ONNX Runtime was not found")

@@ -8,6 +8,7 @@ if [[ -n ${LABELFUSE_CORPUS:-} ]]; then
 fi
 cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/labelfuse
+test_pipelines=$PWD/build/test_pipelines
 
 build_packages=(g++ cmake ninja-build libonnx-dev libprotobuf-dev protobuf-compiler doctest-dev
   libcli11-dev nlohmann-json3-dev libcsv-dev)
@@ -72,16 +73,17 @@ install_python() {
   python=$cache/python-1.2/bin/python
 }
 
+# usage: export_pipelines FOLDER [--small]
 # Trains and exports the example pipelines, unless they are newer than their scripts.
 export_pipelines() {
   [[ -n $python ]] || return 0
-  export LABELFUSE_PIPELINES=$PWD/build/pipelines
-  local stamp=$LABELFUSE_PIPELINES/.complete
+  local stamp=$1/.complete
   [[ ! -e $stamp || -n $(find examples/models -name '*.py' -newer "$stamp") ]] || return 0
-  say "exporting pipelines into $LABELFUSE_PIPELINES"
-  "$python" examples/models/export_pipelines.py "$LABELFUSE_PIPELINES"
-  "$python" examples/models/export_one_hot_pipelines.py "$LABELFUSE_PIPELINES/one_hot"
-  "$python" examples/models/export_embeddings.py "$LABELFUSE_PIPELINES/one_hot"
+  say "exporting pipelines into $1"
+  local -x OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1  # on so little data, more would only spin
+  "$python" examples/models/export_pipelines.py "$1"
+  "$python" examples/models/export_one_hot_pipelines.py "$1/one_hot" "${@:2}"
+  "$python" examples/models/export_embeddings.py "$1/one_hot"
   touch "$stamp"
 }
 

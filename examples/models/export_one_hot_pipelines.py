@@ -52,6 +52,13 @@ SMALL = [2, 4, 6, 7, 9, 14, 16, 42]
 FEW = [2, 4, 6, 7, 9]
 HUNDREDS = [100, 100, 50]
 TINY = [2, 3, 3]
+# The tests load each model many times, and ONNX Runtime needs ten seconds for the first of these.
+# With these settings they are quick, and the same rules apply to them.
+SMALLER = {
+    "native_lightgbm": {"num_leaves": 8},
+    "small_forest": {"n_estimators": 20},
+    "tiny_forest": {"n_estimators": 20},
+}
 
 
 @dataclass
@@ -175,11 +182,15 @@ def register_boosters() -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    folder = parser.parse_args().folder
+    parser.add_argument("--small", action="store_true", help="shrink the slowest, for the tests")
+    given = parser.parse_args()
+    folder = given.folder
     folder.mkdir(parents=True, exist_ok=True)
     warnings.simplefilter("ignore")  # that training was cut short
     register_boosters()
     for name, case in cases().items():
+        if given.small:
+            case.steps[-1].set_params(**SMALLER.get(name, {}))
         (folder / f"{name}.onnx").write_bytes(export(name, case))
 
 

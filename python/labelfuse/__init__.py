@@ -8,6 +8,7 @@ from ._column_reports import ColumnCoverage, ColumnDiff, ColumnInfo, CoverageRep
 from ._columns import columns, coverage, diff
 from ._core import Error
 from ._encoder import Encoder, compose, invert, merge
+from ._include import get_include
 from ._models import (
     annotate,
     annotations,
@@ -82,6 +83,7 @@ __all__ = [
     "class_labels",
     "compose",
     "detach",
+    "get_include",
     "inspect",
     "invert",
     "merge",

@@ -6,7 +6,7 @@ if(NOT LABELFUSE_DOTNET)
 endif()
 
 add_executable(write_mlnet_models write_models.cpp)
-target_link_libraries(write_mlnet_models PRIVATE labelfuse_support)
+labelfuse_link_first(write_mlnet_models labelfuse_compiled labelfuse_support)
 labelfuse_own_target(write_mlnet_models)
 
 set(here ${CMAKE_CURRENT_BINARY_DIR})
@@ -18,3 +18,4 @@ add_test(NAME mlnet COMMAND ${LABELFUSE_DOTNET} ${here}/dotnet/bin/MlNetTests/de
 set_tests_properties(mlnet.models mlnet.build PROPERTIES FIXTURES_SETUP mlnet
                      ENVIRONMENT DOTNET_CLI_TELEMETRY_OPTOUT=1)
 set_tests_properties(mlnet PROPERTIES FIXTURES_REQUIRED mlnet)
+set_tests_properties(mlnet.models mlnet.build mlnet PROPERTIES COST 50)

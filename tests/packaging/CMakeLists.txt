@@ -12,4 +12,5 @@ foreach(scenario IN LISTS scenarios)
   add_test(NAME packaging.${scenario} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/run.sh ${scenario}
     ${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR} -G ${CMAKE_GENERATOR}
     -DCMAKE_CXX_COMPILER=${CMAKE_CXX_COMPILER} "-DCMAKE_PREFIX_PATH=${CMAKE_PREFIX_PATH}")
+  set_tests_properties(packaging.${scenario} PROPERTIES COST 10)
 endforeach()
