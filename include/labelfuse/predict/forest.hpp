@@ -129,11 +129,14 @@ struct forest_key {
   [[nodiscard]] LABELFUSE_INLINE std::uint32_t rank(T number) const noexcept {
     const std::int64_t value = ordered(number);
     const std::int64_t* own = cuts + items[start];
-    std::uint32_t below = 0;
-    for (std::uint32_t count = items[cut_count]; count > 1; count -= count / 2)
-      below += own[below + (count / 2) - 1] < value ? count / 2 : 0;
+    std::size_t below = 0;
+    for (std::size_t count = items[cut_count]; count > 1; count -= count / 2) {
+      const std::size_t middle = below + (count / 2);
+      below = own[middle - 1] < value ? middle : below;
+    }
     if (value > ordered_infinity<T> || value < -ordered_infinity<T>) return items[of_nan];
-    return items[is_exact] != 0 && own[below] != value ? items[cut_count] : below + 1;
+    const bool is_other = items[is_exact] != 0 && own[below] != value;
+    return is_other ? items[cut_count] : static_cast<std::uint32_t>(below + 1);
   }
 
   template <class T>

@@ -51,7 +51,9 @@ class key_chooser {
       const auto [place, is_new] = features_.try_emplace(split.feature);
       feature& tested = place->second;
       if (is_new) tested.from = find(static_cast<std::size_t>(split.feature));
-      for (const std::int64_t edge : edges_of(split).edges) tested.cuts.push_back(edge - 1);
+      const answers by_value = edges_of(split);
+      for (const std::int64_t edge : by_value.edges) tested.cuts.push_back(edge - 1);
+      if (by_value.of_nan != by_value.at(0)) tested.nan_is_zero = false;
       if (split.mode != split_mode::eq && split.mode != split_mode::neq) tested.is_exact = false;
       if (!std::isnan(split.threshold)) tested.points.push_back(place_of(split.threshold));
     }
@@ -88,7 +90,9 @@ class key_chooser {
     // Codes of categories meet only equalities. To rank just those points halves their switches.
     bool is_exact = true;
     std::vector<std::int64_t> points;
-    // A number has a key with NaN below all ranks, or one with NaN above them, or both.
+    // LightGBM's splits mostly take NaN for 0, and it then has that rank. Otherwise a number has a
+    // key with NaN below all ranks, or one with NaN above them, or both.
+    bool nan_is_zero = true;
     std::array<std::uint32_t, 2> keys{no_key, no_key};
     std::vector<std::uint32_t> hot_classes;
   };
@@ -196,10 +200,11 @@ class key_chooser {
                    tested.is_exact ? 1U : 0U},
                   size);
     data_.cuts.insert(data_.cuts.end(), tested.cuts.begin(), tested.cuts.end());
-    if (tested.from.kind == form::opaque) return key;
-    // The values of a source are ranked here, once.
     std::uint32_t* items = &data_.keys[std::size_t{key} * forest_key::key_items];
     const forest_key ranks{.items = items, .cuts = data_.cuts.data(), .classes = nullptr};
+    if (tested.nan_is_zero) items[forest_key::of_nan] = ranks.rank(0.0F);
+    if (tested.from.kind == form::opaque) return key;
+    // The values of a source are ranked here, once.
     const auto first_class = static_cast<std::uint32_t>(data_.classes.size());
     for (const double value : tested.from.values)
       data_.classes.push_back(read_.is_double ? ranks.rank(value)
@@ -246,8 +251,8 @@ class key_chooser {
     for (const std::int64_t edge : by_value.edges)
       by_key.edges.push_back(std::ranges::lower_bound(tested.cuts, edge) - tested.cuts.begin() + 1);
     // NaN goes to the end whose answer it shares, or else stays with a key that is there already.
-    const bool fits_low = by_value.of_nan == by_value.lowest;
-    const bool fits_high = fits_low == (by_key.edges.size() % 2 == 0);
+    const bool fits_low = tested.nan_is_zero || by_value.of_nan == by_value.lowest;
+    const bool fits_high = !tested.nan_is_zero && fits_low == (by_key.edges.size() % 2 == 0);
     const bool nan_is_high = fits_low != fits_high ? fits_high : tested.keys[0] == no_key;
     const std::uint32_t key = key_of_ranks(tested, nan_is_high);
     const std::uint32_t of_numbers =
