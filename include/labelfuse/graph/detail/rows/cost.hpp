@@ -141,6 +141,11 @@ inline std::size_t stored_bytes(const onnx::NodeProto& proto, const attempt<look
 inline run_cost cost_of_tree_input(std::size_t width) {
   return with_pass({}, 0.5 * static_cast<double>(width));
 }
+// More so where each column serves a split or two, so that nearly every split waits for memory.
+inline run_cost cost_of_set_columns(std::size_t width) {
+  const double waiting = 1.4 * static_cast<double>(width);
+  return {.each_call = 0, .each_row = waiting, .batch_only = waiting};
+}
 // Trees whose splits are all of one kind run a loop that need not ask each split for its kind.
 inline run_cost cost_of_mixed_splits(double splits_visited) { return {0, 1.8 * splits_visited}; }
 // The same for whole trees, whose first few splits lose less.

@@ -78,6 +78,7 @@ class set_trees final : public row_reader {
     for (const auto& [table, width] : made.tables) {
       parts.push_back(width > 1 ? build.gather_classes({&table, 1}, width)
                                 : build.single_columns({&table, 1}).front());
+      planned.estimate.spent += cost_of_set_columns(width);
     }
     const draft::part input = planned.join(parts);
     planned.set_input(trees, 0, input);
