@@ -34,5 +34,5 @@ function(lint_together name)
 endfunction()
 
 cmake_language(DEFER CALL lint_together lint_library src/*.cpp)
-cmake_language(DEFER CALL lint_together lint_tests tests/*.cpp)
+cmake_language(DEFER CALL lint_together lint_tests tests/*.cpp tests/manual/given.hpp)
 cmake_language(DEFER CALL lint_together lint_programs tests/toolchain/bare.cpp tools/*.cpp examples/*.cpp benchmarks/*.cpp python/*.cpp)

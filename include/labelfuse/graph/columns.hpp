@@ -83,7 +83,7 @@ LABELFUSE_FUNCTION column_info find_column(model_view model, std::string_view na
 /// The key of `column.table` that a raw value counts as, or nothing if the value is unknown.
 /// Throws `error` for a string among numbers, or the reverse.
 ///
-///     if (const auto key = known_key(column, "teal")) use(column.table(*key));
+///     if (const auto key = known_key(column, "teal")) std::cout << key->to_string();
 LABELFUSE_FUNCTION std::optional<any_value> known_key(const column_info& column,
                                                       const any_value& raw);
 
