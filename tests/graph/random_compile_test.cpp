@@ -29,9 +29,9 @@ std::string text_of(const tensors& inputs) {
 
 class comparison {
  public:
-  // `inputs` draws a batch of so many rows.
+  // `inputs` draws a batch of so many rows. Returns whether the model compiles.
   template <class Inputs>
-  void add(const onnx::ModelProto& model, const std::set<std::string>& exact, Inputs inputs) {
+  bool add(const onnx::ModelProto& model, const std::set<std::string>& exact, Inputs inputs) {
     INFO(ops_of(model));
     ++models;
     std::optional<labelfuse::predictor> compiled;
@@ -39,12 +39,12 @@ class comparison {
       compiled = labelfuse::compile(model);
     } catch (const labelfuse::error& problem) {
       declined += detail::concat({problem.what(), "\n"});
-      return;
+      return false;
     }
     for (const onnx::NodeProto& each : model.graph().node()) operators.insert(each.op_type());
     // Older runtimes lack some kernels.
     const auto runtime = unless_it_fails([&] { return session(model); });
-    if (!runtime) return;
+    if (!runtime) return true;
     ++compared;
     // Trees take rows in blocks of 128.
     for (const std::int64_t rows : {1, 1, 1, 9, models % 16 == 0 ? 150 : 2}) {
@@ -52,6 +52,7 @@ class comparison {
       INFO(text_of(batch));
       ++(expect_agreement(*runtime, *compiled, batch, rounding_bound, exact) ? answers : refusals);
     }
+    return true;
   }
 
   int models = 0;
@@ -103,7 +104,12 @@ void add_pipeline(comparison& all, Pipeline pipeline, unsigned seed) {
     if (each.op_type() == "TreeEnsembleRegressor") exact.insert(each.output(0));
   }
   random_values random(seed);
-  all.add(model, exact, [&](std::int64_t rows) { return nudged(pipeline.inputs(rows), random); });
+  const auto inputs = [&](std::int64_t rows) { return nudged(pipeline.inputs(rows), random); };
+  if (!all.add(model, exact, inputs)) return;
+  // What compiles must still compile after `optimize`.
+  onnx::ModelProto fused = model;
+  labelfuse::optimize(fused, {.allow_rounding = seed % 2 == 0});
+  CHECK_MESSAGE(all.add(fused, {}, inputs), all.declined);
 }
 
 TEST_CASE("a predictor answers as the runtime does, on random pipelines" * needs_runtime()) {

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 #include <cstddef>
+#include <cstdio>
 #include <set>
 #include <string>
 #include <string_view>
@@ -40,6 +41,28 @@ inline bool is_member_name(std::string_view name) {
          macros.find(concat({" ", name, " "})) == std::string_view::npos;
 }
 
+// Its letters and digits, with an underscore for each run of punctuation. A character beyond ASCII
+// becomes its code point, or columns named in another script would differ only by their positions.
+inline std::string identifier_like(std::string_view text) {
+  std::string name;
+  while (!text.empty()) {
+    const character next = first_character(text);
+    if (next.length > 1) {
+      std::array<char, 8> digits{};
+      std::snprintf(digits.data(), digits.size(), "u%04X", unsigned{next.code});
+      name += digits.data();
+    } else if (text[0] != '_' &&
+               is_identifier(std::string{'x', 'x', text[0]}, /*is_global=*/false)) {
+      name += text[0];
+    } else if (!name.empty() && name.back() != '_') {
+      name += '_';
+    }
+    text.remove_prefix(std::max<std::size_t>(next.length, 1));
+  }
+  if (name.ends_with('_')) name.pop_back();
+  return name;
+}
+
 // Each port's own name if that is an identifier, and otherwise a free one that is like it.
 inline std::vector<std::string> member_names(const std::vector<port>& ports,
                                              std::string_view kind) {
@@ -47,12 +70,7 @@ inline std::vector<std::string> member_names(const std::vector<port>& ports,
   for (const port& each : ports) taken.insert(each.name);
   std::vector<std::string> members;
   for (const port& each : ports) {
-    std::string name;
-    for (const char c : each.name) {
-      const bool is_kept = c != '_' && is_identifier(std::string{'x', 'x', c}, /*is_global=*/false);
-      if (is_kept || (!name.empty() && name.back() != '_')) name += is_kept ? c : '_';
-    }
-    while (name.ends_with('_')) name.pop_back();
+    std::string name = identifier_like(each.name);
     if (!is_member_name(name)) name = concat({kind, name.empty() ? "" : "_", name});
     const bool is_own = is_member_name(each.name) && std::ranges::count(members, each.name) == 0;
     const std::string stem = name;

@@ -149,6 +149,8 @@ class lowering {
   }
 
   void add_node(node& next) {
+    // `optimize` adds such a node, only so that a runtime does not merge two others.
+    if (next.op == opcode::size && next.out().unused()) return;
     const lowering_function lower = function_for(*next.proto);
     site at{.build = &build_, .columns = &columns_, .origin = &next};
     for (const value* input : next.inputs) {
