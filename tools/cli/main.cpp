@@ -63,9 +63,10 @@ void refuse_unknown_command(CLI::App& program, const std::string& given) {
   const std::string word = CLI::detail::to_lower(given);
   if (word == "verify") {
     throw CLI::ValidationError(
-        "verify runs models in onnxruntime, so it is in the Python package: install "
-        "labelfuse[verify], and run python -m labelfuse verify A B");
+        "verify runs models in onnxruntime, so run it as python -m labelfuse verify A B; "
+        "it needs the Python package labelfuse[verify]");
   }
+  if (word == "columns") throw CLI::ValidationError("labelfuse inspect shows a model's columns");
   const std::string& nearest = std::ranges::min(known, {}, [&](const CLI::App* each) {
                                  return edit_distance(word, each->get_name());
                                })->get_name();

@@ -5,6 +5,10 @@
 //
 // <windows.h> makes macros of min and max, so the core calls them as `(std::min)(a, b)`.
 
+#ifndef __cpp_concepts
+#error "labelfuse needs C++20; compile with -std=c++20"
+#endif
+
 #include <cstddef>
 #include <cstdint>
 
