@@ -123,6 +123,36 @@ def test_a_faulty_runtime_is_named(fitted, monkeypatch):
         assert not report and ("1.26.0" in str(report)) == is_faulty
 
 
+def regression_tree(rows, targets):
+    tree = pytest.importorskip("sklearn.tree").DecisionTreeRegressor().fit(rows, targets)
+    return tree, pytest.importorskip("skl2onnx").to_onnx(tree, np.float32(rows[:1]))
+
+
+def test_a_row_at_a_threshold_is_named():
+    tree, model = regression_tree([[0, 1], [0, 3]], [10, 20])
+    rows = np.float32([[0, 1], [0, 2]])
+    nudged = verify(lambda rows: tree.predict(rows + 1e-6), model, rows=rows, tolerance=1e-5)
+    assert "at a threshold" in nudged.cause and "'X[1]'" in nudged.cause
+    shifted = verify(lambda rows: tree.predict(rows + 2), model, rows=rows, tolerance=1e-5)
+    assert not shifted and not shifted.cause
+
+
+def test_an_export_that_forgets_where_nan_goes_is_named():
+    tree, model = regression_tree([[np.nan], [1], [3]], [10, 10, 20])
+    report = verify(tree, model, rows=np.float32([[np.nan]]), tolerance=1e-5)
+    assert not report and "has a NaN" in report.cause
+
+
+def test_a_tie_is_named():
+    def best(last):
+        pick = helper.make_node("ArgMax", ["scores"], ["label"], axis=1, select_last_index=last)
+        nodes = [helper.make_node("Concat", ["x", "x"], ["scores"], axis=1), pick]
+        return model_of(nodes, {"x": "FLOAT"}, {"label": "INT64", "scores": "FLOAT"})
+
+    assert "tie" in verify(best(0), best(1), tolerance=1e-5).cause
+    assert not verify(best(0), best(1)).cause
+
+
 def test_a_row_that_only_the_model_refuses_differs():
     rows = {"x": ["only", "new", "only"], "y": ["p", "q", "q"]}
     report = verify(lambda _: np.array([0, 1, 1]), strict_model(), rows=rows)

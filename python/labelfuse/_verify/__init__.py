@@ -12,7 +12,7 @@ from .._core import Error
 from .._models import Model
 from .._reports import VerifyReport
 from .answers import Runnable, Runner, names_from, tensor_of
-from .causes import likely_cause
+from .causes import likely_cause, rounding_cause
 from .comparison import Comparison, DifferenceFound
 from .graph import Graph, attributes
 from .reference import compare_with_reference, is_reference
@@ -74,7 +74,10 @@ def verify(
     else:
         report = _compare(sides, space, own, wanted, tolerance)
     graphs = [side.graph for side in sides if side.graph]
-    return replace(report, cause=likely_cause(report, graphs, tolerance))
+    cause = likely_cause(report, graphs, tolerance) or rounding_cause(
+        report, sides[-1].runners(sides[0])[0], space, tolerance
+    )
+    return replace(report, cause=cause)
 
 
 def _read_inputs(sides: list[Side], rows: object, order: list[str]) -> tuple[Space, Array]:

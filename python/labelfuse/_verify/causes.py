@@ -1,14 +1,17 @@
 """Known reasons why a model disagrees with something that it should match."""
 
 from functools import cache
+from itertools import product
+from typing import Any
 
 import numpy as np
 import onnx
 from onnx import helper
 
-from .._reports import VerifyReport
-from .answers import load
+from .._reports import Difference, VerifyReport
+from .answers import Runner, float_gaps, load, show, tensor_of
 from .graph import Graph, attributes
+from .space import Space
 
 
 @cache
@@ -47,6 +50,56 @@ def _has_one_positive_weight_for_two_classes(node: onnx.NodeProto) -> bool:
     return len(classes) == 2 and has_one_weight and min(found["class_weights"]) >= 0
 
 
+def _minds_nan(node: onnx.NodeProto) -> bool:
+    tracks = attributes(node).get("nodes_missing_value_tracks_true", [])
+    return node.op_type in ("Imputer", "IsNaN") or any(tracks)
+
+
+def _is_a_tie(found: Difference, b: Runner, space: Space, tolerance: float) -> bool:
+    answers = b.run(space.feed(space.row_of(found.row)[None])) or {}
+    arrays = {name: np.ravel(tensor_of(each)) for name, each in answers.items()}
+    scores = {n: np.sort(e) for n, e in arrays.items() if e.dtype.kind == "f" and e.size > 1}
+    return np.asarray(found.b).dtype.kind in "iU" and any(
+        float_gaps(each[-1:], each[-2:-1])[0] <= tolerance for each in scores.values()
+    )
+
+
+def _column_at_a_threshold(found: Difference, b: Runner, space: Space, tolerance: float) -> str:
+    """A column that needs only a nudge for b to give a's answer."""
+    numbers = [name for name, value in found.row.items() if isinstance(value, float)]
+    for name, sign in product(numbers[:500], (1, -1)):
+        value = found.row[name]
+        row = space.row_of({**found.row, name: value + sign * 1e-5 * max(abs(value), 1)})
+        answer = (b.run(space.feed(row[None])) or {}).get(found.output)
+        if answer is not None and _is_near(found.a, show(tensor_of(answer)), tolerance):
+            return name
+    return ""
+
+
+def _is_near(a: Any, b: Any, tolerance: float) -> bool:  # noqa: ANN401
+    """For answers as `show` gives them."""
+    a = list(a[0].values()) if isinstance(a, list) and a and isinstance(a[0], dict) else a
+    x, y = np.asarray(a), np.asarray(b)
+    if x.shape == y.shape and x.dtype.kind == y.dtype.kind == "f":
+        return bool(float_gaps(x, y).max(initial=0) <= tolerance)
+    return bool(a == b)
+
+
+def rounding_cause(report: VerifyReport, b: Runner, space: Space, tolerance: float) -> str:
+    """A difference in the last bits of one step can be a large one after the next."""
+    found = report.first_difference
+    if found is None or not found.output or tolerance == 0:
+        return ""
+    if _is_a_tie(found, b, space, tolerance):
+        return "the row's two best scores tie within the tolerance, so rounding picks the label"
+    if column := _column_at_a_threshold(found, b, space, tolerance):
+        return (
+            f"the row lies at a threshold: b gives a's answer if {column!r} moves by 1e-5 of its "
+            "size. Rounding picks the side there, as between doubles and an export's floats"
+        )
+    return ""
+
+
 def likely_cause(report: VerifyReport, graphs: list[Graph], tolerance: float) -> str:
     found = report.first_difference
     if found is None or not found.output:
@@ -64,4 +117,8 @@ def likely_cause(report: VerifyReport, graphs: list[Graph], tolerance: float) ->
         )
     if any(min(attributes(node).get("nodes_featureids", [0])) < 0 for node in trees):
         return "a tree tests a negative feature number, so its answers depend on the row before"
+    has_nan = any(value != value for value in found.row.values())
+    minds_nan = any(_minds_nan(node) for graph in graphs for node in graph.nodes)
+    if report.rows_differing and has_nan and trees and not minds_nan:
+        return "the row has a NaN, and the exported trees do not say where one goes; impute it"
     return ""

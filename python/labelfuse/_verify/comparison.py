@@ -6,7 +6,7 @@ import numpy as np
 
 from .._arguments import Array
 from .._reports import Difference
-from .answers import Answers, Runner, distance, show
+from .answers import Answers, Runner, distance, show, tensor_of
 from .space import Space
 
 Pair = tuple[Runner, Runner]
@@ -65,14 +65,26 @@ class Comparison:
         self.largest = max(self.largest, gap)
         if output is None:
             return plain[0] is not None, None
+        at = 0
+        if a and b and output in a and output in b:
+            at, a, b = self._narrowed(a[output], b[output], output, len(rows))
         shown = [
             f"refused: {runner.last_refusal}"
             if answers is None
             else show(answers.get(output, "accepted"))
             for answers, runner in zip((a, b), runners, strict=True)
         ]
-        row = self.space.describe(rows[0])
+        row = self.space.describe(rows[at])
         return False, Difference(row, output, shown[0], shown[1], runners is not self.plain)
+
+    def _narrowed(self, a: object, b: object, name: str, rows: int) -> tuple[int, Answers, Answers]:
+        """The first row of a batch whose answers differ, with those answers."""
+        x, y = tensor_of(a), tensor_of(b)
+        if rows > 1 and all(getattr(each, "shape", ())[:1] == (rows,) for each in (x, y)):
+            for at in range(rows):
+                if not distance(x[at : at + 1], y[at : at + 1], self.tolerance)[0]:
+                    return at, {name: x[at : at + 1]}, {name: y[at : at + 1]}
+        return 0, {name: a}, {name: b}
 
     def try_rows(self, rows: Array, alone: bool = False) -> Array:
         """Which of these rows both models answer. Raises DifferenceFound."""

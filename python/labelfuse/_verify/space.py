@@ -191,3 +191,13 @@ class Space:
                 each.column_names(), each.decode(row[each.columns]).tolist(), strict=True
             )
         }
+
+    def row_of(self, described: dict[str, Any]) -> Array:
+        """The inverse of `describe`."""
+        with np.errstate(over="ignore"):
+            return np.concatenate(
+                [
+                    each.encode(np.array([described[n] for n in each.column_names()], each.dtype))
+                    for each in self.inputs
+                ]
+            )
