@@ -1,6 +1,5 @@
 """The weekly questions: what a model knows, what changed, and whether it knows today's data."""
 
-import re
 import warnings
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -22,7 +21,7 @@ from ._column_reports import (
 )
 from ._display import first_items
 from ._errors import Error
-from ._frames import Frame
+from ._frames import Frame, loose_name, null_text, values_of
 from ._models import Model, _read
 
 
@@ -72,8 +71,9 @@ def coverage(
     found = []
     for info, column in wanted:
         try:
-            parts = [read_array(each)[0] for each in source.parts_of(info)]
-            *fields, text = column.cover(parts, most)
+            parts = source.parts_of(info)
+            readers = [read_array(_as_fed(each, info))[0] for each in parts]
+            *fields, text = column.cover(readers, [null_text(each) for each in parts], most)
         except Error as problem:
             raise Error(f"for {info.name!r}, {problem}", code=problem.code) from None
         found.append(ColumnCoverage(*fields)._worded(text))
@@ -82,6 +82,14 @@ def coverage(
     notes = [info.note for info, _ in wanted if info._keys_dropped]
     warn_of_fusion(notes, "values that it was trained on may count as unknown")
     return CoverageReport(found)._worded("\n".join(str(each) for each in found))
+
+
+def _as_fed(part: Any, column: ColumnInfo) -> Any:  # noqa: ANN401
+    """A string input gets each object as its text, so None and NaN are different keys."""
+    has_objects = isinstance(part, list | tuple) or getattr(part, "dtype", None) is np.dtype(object)
+    if not has_objects or not column.table._table.first_keys(0).dtype.hasobject:
+        return part
+    return [each if isinstance(each, str | bytes) else str(each) for each in values_of(part).flat]
 
 
 def _wanted(
@@ -108,7 +116,7 @@ def _wanted(
 
 def _folded(name: str) -> str:
     """As the command matches a log's header."""
-    return re.sub(r"[-_./\s]", "", name).lower()
+    return loose_name(name).replace("_", "")
 
 
 class _Source:

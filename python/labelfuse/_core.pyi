@@ -59,7 +59,9 @@ class KeyPositions:
 
 class Column:
     def fields(self) -> tuple[Any, ...]: ...
-    def cover(self, parts: list[ColumnReader], top: int, /) -> tuple[Any, ...]: ...
+    def cover(
+        self, parts: list[ColumnReader], nulls: list[str], top: int, /
+    ) -> tuple[Any, ...]: ...
 
 class Model:
     @staticmethod

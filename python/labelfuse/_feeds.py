@@ -1,6 +1,7 @@
 """Any feed or frame, in the forms that a compiled model reads."""
 
 import math
+import warnings
 from collections.abc import Mapping
 from typing import Any
 
@@ -11,7 +12,7 @@ from ._column_reader import frame_columns, read_array
 from ._core import ColumnReader
 from ._display import first_items
 from ._errors import Error
-from ._frames import Frame, is_frame, loose_name, values_of
+from ._frames import Frame, is_frame, loose_name, null_text, values_of
 
 # An array of the input's own dtype. Or readers of strings, one for all or one for each column,
 # with the text that a null stands for.
@@ -84,8 +85,7 @@ class Input:
                 return items.reshape(shape), shape
             if isinstance(given, list | tuple):  # The reader does not tell NaN from None.
                 return values_of(given), shape
-            # The text that ONNX Runtime would make of the null in `column.to_numpy()`.
-            return ([reader], "nan" if hasattr(given, "isna") else "None"), shape
+            return ([reader], null_text(given)), shape
         numbers, is_missing = reader.to_numpy()
         if numbers.dtype.hasobject:
             if not is_missing.all():
@@ -133,6 +133,17 @@ def _refuse_constants(others: list[str], constants: list[str], *, is_dict: bool)
         )
 
 
+def _warn_of_order(input: Input, frame: Frame) -> None:
+    """The model has no names to check the frame's against."""
+    is_numbered = frame.names == [str(at) for at in range(input.width)]
+    if len(frame.names) == input.width and not is_numbered:
+        warnings.warn(
+            f"the columns of {input.name!r} are taken to be {first_items(frame.names, limit=40)} "
+            f"in this order; to say that they are, pass {{{input.name!r}: frame}}",
+            stacklevel=6,
+        )
+
+
 def _given_for(feed: object, inputs: list[Input], constants: list[str]) -> list[tuple[Any, bool]]:
     """Each input's part of the feed, or None if it is not needed, and whether it is a column."""
     if len(inputs) == 1 and not is_frame(feed):
@@ -154,6 +165,7 @@ def _given_for(feed: object, inputs: list[Input], constants: list[str]) -> list[
         # One of a matrix's columns may have the name of the whole, as in x, y and z for X.
         could_be_whole = len(frame.names) == inputs[0].width > 1
         if names[0] is None or (could_be_whole and len(read_array(frame[names[0]])[1]) == 1):
+            _warn_of_order(inputs[0], frame)
             return [(feed, False)]
     if constants:
         others = [name for name in frame.names if name not in names]

@@ -24,8 +24,13 @@ def _labels(frame: Any) -> list[Any] | None:  # noqa: ANN401
 
 
 def loose_name(name: str) -> str:
-    """Exporters replace what is not a letter or a digit, and spreadsheets change case."""
-    return re.sub(r"\W", "_", name.strip()).casefold()
+    """Exporters replace punctuation and put _ before a first digit. Spreadsheets change case."""
+    return re.sub(r"^_(?=\d)", "", re.sub(r"\W", "_", name.strip())).casefold()
+
+
+def null_text(column: object) -> str:
+    """What ONNX Runtime would make of a null in `column.to_numpy()`, for a string input."""
+    return "nan" if hasattr(column, "isna") else "None"
 
 
 def is_frame(frame: object) -> bool:

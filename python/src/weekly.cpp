@@ -58,7 +58,7 @@ nb::tuple diff_models(const model_file& before, const model_file& after) {
 template <class Item>
 void count_items(coverage_counter& counter, const std::vector<Item>& items,
                  std::span<const std::size_t> missing, std::span<const std::uint64_t> counts,
-                 data_type type) {
+                 data_type type, const std::string& null_text) {
   any_column::builder present(any_value(Item()).type());
   std::vector<std::uint64_t> present_counts;
   std::uint64_t nulls = 0;
@@ -74,20 +74,25 @@ void count_items(coverage_counter& counter, const std::vector<Item>& items,
     present.push_back(items[at]);
     if (!counts.empty()) present_counts.push_back(count);
   }
-  counter.add_nulls(nulls);
+  if (counter.column().table.key_type() == data_type::string) {
+    counter.add(std::vector{null_text}, std::span(&nulls, 1));
+  } else {
+    counter.add_nulls(nulls);
+  }
   // A block holds bools as integers.
   const any_column values = present.finish();
   counter.add(type == data_type::boolean ? values.to(type) : values, present_counts);
 }
 
 nb::tuple cover_column(const column_info& column, const std::vector<column_reader>& parts,
-                       std::size_t top) {
+                       const std::vector<std::string>& null_texts, std::size_t top) {
   coverage_counter counter(column);
-  for (const column_reader& part : parts) {
+  for (std::size_t at = 0; at < parts.size(); ++at) {
+    const column_reader& part = parts[at];
     part.tally([&](const item_block& block, std::span<const std::uint64_t> counts) {
       std::visit(
           [&](const auto& items) {
-            count_items(counter, items, block.missing, counts, part.type());
+            count_items(counter, items, block.missing, counts, part.type(), null_texts.at(at));
           },
           block.items);
     });

@@ -130,9 +130,39 @@ LOG = {"Home Town": TOWNS, "rooms": ROOMS, "other": [0.5] * 10}
 def test_coverage_reads_every_frame_alike(homes, frame):
     town, rooms = found = labelfuse.coverage(homes, frame)
     assert (town.rows, town.unknown, town.refuses_unknown) == (10, 8, True)
-    assert town.commonest == [("z", 4), ("", 2), ("y", 2)]
+    null = "nan" if isinstance(frame, pd.DataFrame) else "None"
+    assert town.commonest == [("z", 4), (null, 2), ("y", 2)]
     assert rooms.commonest == [(9, 4), ("", 2)]
     assert found.largest_share == 0.8
+
+
+@pytest.mark.parametrize("learnt", ["nan", "None", ""])
+@pytest.mark.parametrize(
+    "column",
+    [[None], [np.nan], pd.Series([None], dtype="str"), pd.Series([None], dtype=object)]
+    + [pd.Series([None], dtype="category"), pl.Series([None], dtype=pl.String)],
+)
+def test_coverage_knows_a_null_if_the_model_answers_it(learnt, column):
+    model = exported(pd.DataFrame({"plan": ["a", learnt]}, dtype=object), OneHotEncoder())
+    predictor = labelfuse.compile(model)
+    if labelfuse.coverage(model, {"plan": column}).largest_share == 0:
+        assert predictor.run(None, {"plan": column})[0].sum() == 1
+    else:
+        with pytest.raises(Error, match="refuses row 0"):
+            predictor.run(None, {"plan": column})
+
+
+@needs_command
+@pytest.mark.parametrize("name", ["2nd zip", "income ($)", "a.b"])
+def test_every_call_finds_a_column_that_the_exporter_renamed(name, tmp_path):
+    frame = pd.DataFrame({name: ["a", "b"], "x": ["c", "d"]}, dtype=object)
+    onnx.save(exported(frame, OneHotEncoder()), path := tmp_path / "m.onnx")
+    frame = frame[["x", name]]
+    frame.to_csv(log := tmp_path / "log.csv")
+    assert labelfuse.compile(path).run(None, frame)[0].tolist() == [[1, 0, 1, 0], [0, 1, 0, 1]]
+    assert labelfuse.verify(path, path, rows=frame)
+    assert labelfuse.coverage(path, frame).largest_share == 0
+    assert [each["unknown"] for each in report("coverage", path, log)["columns"]] == [0, 0]
 
 
 def test_coverage_of_a_matrix():

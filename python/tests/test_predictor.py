@@ -123,10 +123,12 @@ def test_a_frame_can_be_the_one_matrix(form):
     texts = {"a": [f"a{at}" for at in range(count)], "b": [f"é{at}" for at in range(count)]}
     predictor = echo("STRING", [None, 2])
     expected = [list(row) for row in zip(*texts.values(), strict=True)]
-    assert lists(predictor.run(None, form(texts))) == [expected]
+    assert lists(predictor.run(None, {"x": form(texts)})) == [expected]
     assert lists(predictor.run(None, np.array(expected, object))) == [expected]
     numbers = form({"a": [1, 2], "b": [0.5, 1.5]})
-    assert lists(echo("FLOAT", [None, 2]).run(None, numbers)) == [[[1, 0.5], [2, 1.5]]]
+    with pytest.warns(UserWarning, match="'a', 'b' in this order") as caught:
+        assert lists(echo("FLOAT", [None, 2]).run(None, numbers)) == [[[1, 0.5], [2, 1.5]]]
+    assert caught[0].filename == __file__
     with pytest.raises(labelfuse.Error, match="takes 3 columns, and the frame has 2"):
         echo("FLOAT", [None, 3]).run(None, numbers)
 
@@ -135,7 +137,8 @@ def test_a_frame_can_be_the_one_matrix(form):
 @pytest.mark.parametrize("name", ["x", "X"])
 def test_a_column_with_the_name_of_the_matrix_is_not_a_row(form, name):
     predictor = echo("FLOAT", [None, 2], name)
-    assert lists(predictor.run(None, form({"x": [1, 2], "y": [3, 4]}))) == [[[1, 3], [2, 4]]]
+    with pytest.warns(UserWarning, match="in this order"):
+        assert lists(predictor.run(None, form({"x": [1, 2], "y": [3, 4]}))) == [[[1, 3], [2, 4]]]
     with pytest.raises(labelfuse.Error, match=r"rows of 2, not a column of shape \(2,\)"):
         predictor.run(None, form({"x": [1, 2]}))
 
@@ -317,6 +320,13 @@ def test_to_header(pump):
     assert "namespace pump {\nstruct row {" in pump.to_header("pump")
     with pytest.raises(labelfuse.Error, match="identifier"):
         pump.to_header("two words")
+
+
+@pytest.mark.parametrize(
+    ("name", "member"), [("年齢", "u5E74u9F62"), ("Größe (m)", "Gru00F6u00DFe_m"), ("%", "input")]
+)
+def test_a_member_is_named_after_its_column_in_any_script(name, member):
+    assert f"float {member}{{}};" in echo("FLOAT", [None, 1], name).to_header("echo")
 
 
 def test_importing_everything_keeps_the_built_in_compile():

@@ -1,6 +1,7 @@
 #include "csv_layout.hpp"
 
 #include <algorithm>
+#include <cctype>
 #include <clocale>
 #include <cwctype>
 #include <map>
@@ -36,6 +37,13 @@ std::u32string fold_name(std::string_view name) {
         static_cast<char32_t>(unicode != nullptr ? towlower_l(code, unicode) : std::towlower(code));
   }
   return folded;
+}
+
+// skl2onnx names the input of a column "income ($)" as "income____".
+bool is_exported_as(std::string_view column, std::string_view input) {
+  return std::ranges::equal(column, input, [](unsigned char own, unsigned char exported) {
+    return own == exported || (exported == '_' && (own == ' ' || std::ispunct(own) != 0));
+  });
 }
 
 std::optional<int> column_number(const std::string& name) {
@@ -186,7 +194,7 @@ std::vector<std::size_t> columns_named(const std::vector<std::string>& header,
   const std::u32string wanted = fold_name(name);
   for (std::size_t at = 0; at < header.size(); ++at) {
     if (header[at] == name) exact.push_back(at);
-    if (fold_name(header[at]) == wanted) alike.push_back(at);
+    if (fold_name(header[at]) == wanted || is_exported_as(header[at], name)) alike.push_back(at);
   }
   return exact.empty() ? alike : exact;
 }
