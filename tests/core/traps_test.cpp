@@ -79,10 +79,10 @@ TEST_CASE("strings outlive a move, a growing vector and a temporary") {
   // NOLINTBEGIN(*-use-after-move, *-move-const-arg)
   CHECK(names(std::move(moved)).size() == 1);
   CHECK(moved(1) == long_text);
-  // NOLINTEND(*-use-after-move, *-move-const-arg)
 
   const encoder<std::string, int> codes({"a"}, {1}, 0);
   const auto known = compose(codes, moved)("a");
+  // NOLINTEND(*-use-after-move, *-move-const-arg)
   const auto other = compose(codes, names({1}, {"one"}, long_text))("b");
   const auto found = compose(codes, moved).find("a");
   CHECK(known == long_text);
