@@ -62,7 +62,8 @@ class random_trees {
     scores_ = (op_ == classifier ? 2 : 1) + (below(2) * below(3));
     for (std::uint32_t count = 1 + below(below(4) == 0 ? 25 : 4); count > 0; --count, ++tree_) {
       first_ = lists_["nodes_featureids"].size();
-      lists_["tree_roots"].push_back(grow(1 + below(40), below(16), true).id);
+      const bool is_leaf = below(chained_ && tree_ == 0 ? 4 : 40) == 0;
+      lists_["tree_roots"].push_back(is_leaf ? lone_leaf() : grow(1 + below(40), below(16)).id);
     }
   }
 
@@ -88,7 +89,7 @@ class random_trees {
   T number() {
     constexpr std::array odd{0.0,  -0.0, 0.5,  0.1,    -1.0,    -2.5,     30.0,         31.0,  32.0,
                              33.0, 64.0, 65.0, 5000.0, endless, -endless, not_a_number, 0x1p24};
-    return static_cast<T>(below(2) == 0 ? below(5) : odd[below(odd.size())]);
+    return static_cast<T>(below(chained_ ? 8 : 2) != 0 ? below(5) : odd[below(odd.size())]);
   }
 
   T near(T value) {
@@ -134,9 +135,22 @@ class random_trees {
     return {id, true};
   }
 
-  child grow(std::uint32_t splits, std::uint32_t feature, bool is_root = false) {
-    if (splits == 0 || (is_root && op_ != separate && below(20) == 0)) return leaf();
+  // TreeEnsemble writes it as a split whose two sides are the same leaf.
+  std::int64_t lone_leaf() {
+    if (op_ != separate) return leaf().id;
+    const std::size_t at = add_node(0, 0, 0);
+    const child only = leaf();
+    for (const std::string side : {"nodes_true", "nodes_false"}) {
+      lists_[side + "nodeids"][at] = only.id;
+      lists_[side + "leafs"][at] = 1;
+    }
+    return static_cast<std::int64_t>(at);
+  }
+
+  child grow(std::uint32_t splits, std::uint32_t feature) {
+    if (splits == 0) return leaf();
     if (below(3) == 0) feature = below(features.size());
+    if (chained_) feature %= 2;
     if (features[feature].kind == form::one_hot) feature = 4 + below(12);
     const std::uint32_t mode = below(2) == 0 ? usual_mode_ : below(op_ == separate ? 7 : 6);
     const std::size_t at =
@@ -208,9 +222,11 @@ class random_trees {
 
   std::mt19937 random_;
   std::uint32_t op_;
-  std::uint32_t usual_mode_ = below(2) * 4;
+  bool chained_ = below(4) == 0;  // it has many chains of EQ, which the runtime merges
+  std::uint32_t usual_mode_ = chained_ ? 4 : below(2) * 4;
   std::uint32_t spread_ = below(3);
-  std::uint32_t kinds_ = below(2) == 0 ? 3 : 1000;  // few weights make subtrees look alike
+  std::uint32_t kinds_ =
+      chained_ || below(2) == 0 ? 3 : 1000;  // few weights make subtrees look alike
   T lowest_ = static_cast<T>(below(2) * (kinds_ >> 1U));
   bool tracks_ = below(2) == 0;
   bool text_labels_ = below(2) == 0;

@@ -168,6 +168,22 @@ TEST_CASE("chains stay where the runtime merges them wrongly") {
   CHECK(optimize_on_codes(trees).declined("fuse_into_trees", "chains of BRANCH_EQ"));
 }
 
+TEST_CASE("chains stay, and do not compile, where the runtime gives their leaves to another tree") {
+  for (const bool has_two_leaves : {false, true}) {
+    forest trees = trees_on_sets();
+    const std::int64_t own = trees.leaf(1, 2);
+    const std::int64_t other = has_two_leaves ? trees.leaf(1, 2) : own;
+    trees.branch({0, "BRANCH_EQ", 1}, own,
+                 trees.branch({0, "BRANCH_EQ", 2}, other, trees.leaf(3, 4)));
+    trees.end_tree();
+    trees.leaf(5, 6);  // the last tree is written first
+    const optimized result = optimize_on_codes(trees);
+    CHECK(result.declined("fuse_into_trees", "a single leaf") == has_two_leaves);
+    CHECK(labelfuse::check(result.model).size() == (has_two_leaves ? 1 : 0));
+    if (has_two_leaves) CHECK_THROWS_AS(labelfuse::compile(result.model), labelfuse::error);
+  }
+}
+
 TEST_CASE("the TreeEnsemble of ML opset 5 says why its sets stay") {
   static constexpr std::uint8_t eq = 4;
   constexpr std::uint8_t member = 6;

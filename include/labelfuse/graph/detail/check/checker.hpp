@@ -77,6 +77,7 @@ class checker {
     const bool always_runs = reader.home->parent == nullptr && reader.home->function == nullptr;
     add(always_runs ? severity::error : severity::warning, reader, missing_feature(reader));
     add(severity::warning, reader, blind_splits(reader, one_hots_));
+    add(severity::warning, reader, spilled_weights(reader));
   }
 
   void check_containers(const scope& home) {

@@ -1,8 +1,6 @@
 #pragma once
 
-// Splits that send both values of a one-hot column the same way. XGBoost takes the zeros of a
-// sparse matrix for missing values, and so learns "x < 2, unless x is missing". In ONNX a zero is a
-// zero.
+// Trees that load, but do not answer as they were trained to.
 
 #include <array>
 #include <cstddef>
@@ -15,7 +13,7 @@
 
 #include "labelfuse/graph/detail/check/feature_checks.hpp"
 #include "labelfuse/graph/detail/ir/layout.hpp"
-#include "labelfuse/graph/detail/rows/readers/splits.hpp"
+#include "labelfuse/graph/detail/rows/readers/tree_leaves.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
@@ -85,6 +83,9 @@ class one_hot_tracer {
   std::unordered_map<const value*, std::optional<layout>> layouts_;
 };
 
+// Splits that send both values of a one-hot column the same way. XGBoost takes the zeros of a
+// sparse matrix for missing values, and so learns "x < 2, unless x is missing". In ONNX a zero is a
+// zero.
 inline refusal blind_splits(const node& trees, one_hot_tracer& tracer) {
   if (!is_tree_ensemble(trees.op)) return {};
   const attempt<tree_splits> splits = read_splits(trees, std::numeric_limits<column_t>::max());
@@ -107,6 +108,16 @@ inline refusal blind_splits(const node& trees, one_hot_tracer& tracer) {
                  splits->features[blind[0]], " at ", splits->thresholds.show(blind[0])},
                 {"if XGBoost was trained on a sparse matrix, whose zeros it takes for missing "
                  "values, train it on a dense one (sparse_threshold=0 in a ColumnTransformer)"});
+}
+
+inline refusal spilled_weights(const node& trees) {
+  if (!is_any_of(trees.op, {opcode::tree_classifier, opcode::tree_regressor})) return {};
+  const attempt<tree_splits> splits = read_splits(trees, std::numeric_limits<column_t>::max());
+  if (!splits || !starts_with_leaf(*splits)) return {};
+  const attempt<tree_leaves> leaves = read_leaves(trees, *splits);
+  refusal why = leaves ? spills_weights(trees, *splits, *leaves) : refusal();
+  if (!why.reason.empty()) why.reason.insert(0, "answers wrongly: ");
+  return why;
 }
 
 }  // namespace labelfuse::detail::inline LABELFUSE_BUILD

@@ -63,6 +63,7 @@ inline bool is_below(std::int64_t number, std::size_t count) {
 inline refusal read_listed_leaves(const node& trees, const tree_splits& splits, ensemble& read) {
   attempt<tree_leaves> leaves = read_leaves(trees, splits);
   if (!leaves) return leaves.why();
+  if (refusal why = spills_weights(trees, splits, *leaves); !why.reason.empty()) return why;
   const dims tree_ids = tree_integers(trees, "nodes_treeids");
   for (std::size_t at = 0; at < tree_ids.size(); ++at) {
     if (at == 0 || tree_ids[at] != tree_ids[at - 1]) read.roots.push_back(at);
@@ -87,11 +88,18 @@ inline refusal read_members(std::span<const double> members, std::size_t at, ens
   for (const double member : members.subspan(1)) {
     ensemble_node next = read.nodes[at];
     next.threshold = member;
-    read.links.push_back(std::array(read.links[at]));
+    const auto both = read.links[at];
+    read.links.push_back(both);
     at = read.links[at][1] = read.nodes.size();
     read.nodes.push_back(std::move(next));
   }
   return {};
+}
+
+// TreeEnsemble writes a tree of one leaf as a split whose two sides are that leaf.
+inline bool is_lone_leaf(const ensemble& read, std::size_t root) {
+  const auto [yes, no] = read.links[root];
+  return yes == no && yes != no_child && !read.nodes[yes].weights.empty();
 }
 
 // TreeEnsemble lists its leaves, its roots and the members of its sets apart.
@@ -115,7 +123,10 @@ inline refusal read_separate_leaves(const node& trees, ensemble& read) {
   }
   for (const std::int64_t root : tree_integers(trees, "tree_roots")) {
     if (!is_below(root, splits)) return refuse({"a tree's root does not exist"});
-    read.roots.push_back(static_cast<std::size_t>(root));
+    const std::size_t at = read.roots.emplace_back(static_cast<std::size_t>(root));
+    // The runtime then takes the leaf that has the number of the root.
+    if (is_lone_leaf(read, at) && read.links[at][0] != splits + at)
+      return refuse({"ONNX Runtime would take another leaf for a tree that is a single leaf"});
   }
   const std::vector<double> members = tree_numbers(trees, "membership_values");
   auto first = members.begin();
@@ -140,19 +151,15 @@ inline refusal check_nodes(const ensemble& read) {
         return refuse({"a weight belongs to a target that does not exist"});
     }
   }
-  const tree_order order = parents_first(read.links);
-  if (order.places.size() != read.nodes.size()) return refuse({"its splits form a cycle"});
+  if (parents_first(read.links).places.size() != read.nodes.size())
+    return refuse({"its splits form a cycle"});
   if (read.roots.empty()) return refuse({"it has no trees"});
-  // The runtime gives the weights of leaves that it never reaches to its very first node.
-  if (read.nodes[0].mode == split_mode::leaf && read.shape.scores > 1 &&
-      !std::ranges::includes(read.roots, std::span(order.places).first(order.roots)))
-    return refuse({"ONNX Runtime would add the weights of an unused leaf to its first tree"});
   return {};
 }
 
 // The runtime merges `x == j` with a false child `x == k`, for j and k from 1 to the bits of a
-// threshold, if their true subtrees look alike; see readers/tree_masks.hpp. The child then leads to
-// its parent's subtree, and loses its track for missing values.
+// threshold, if their true subtrees look alike and the parent has no track for missing values; see
+// readers/tree_masks.hpp. The child then leads to its parent's subtree, and loses its own track.
 inline refusal merge_chains_as_runtime(ensemble& read) {
   const auto is_mask = [&](const ensemble_node& test) {
     return test.mode == split_mode::eq && test.threshold >= 1 &&
@@ -175,13 +182,17 @@ inline refusal merge_chains_as_runtime(ensemble& read) {
   const std::vector<std::size_t> looks = number_looks(false);
   const std::vector<std::size_t> sure_looks = number_looks(true);
   const std::vector<std::size_t> parents = count_parents(read.links);
+  // The runtime copies a TreeEnsemble's subtrees for each parent, so any merge drops leaves; see
+  // `spills_weights`.
+  const bool spills = is_lone_leaf(read, read.roots[0]) && read.shape.scores > 1;
   for (const std::size_t at : parents_first(read.links).places) {
-    if (!is_mask(read.nodes[at])) continue;
+    if (!is_mask(read.nodes[at]) || read.nodes[at].missing_is_true) continue;
     const auto [yes, no] = read.links[at];
     ensemble_node& next = read.nodes[no];
     const std::size_t other = read.links[no][0];
     if (!is_mask(next) || next.feature != read.nodes[at].feature || looks[yes] != looks[other])
       continue;
+    if (spills) return first_tree_gains_weights();
     if (sure_looks[yes] != sure_looks[other] ||
         (parents[no] > 1 && (other != yes || next.missing_is_true)))
       return refuse({"ONNX Runtime may merge a chain of its BRANCH_EQ whose subtrees differ"});

@@ -50,6 +50,7 @@ class set_trees final : public row_reader {
       return {"all its splits are BRANCH_EQ, which ONNX Runtime 1.21 and 1.22 can run wrongly"};
     const attempt<tree_leaves> leaves = read_leaves(trees, *splits);
     if (!leaves) return leaves.why();
+    if (refusal why = spills_weights(trees, *splits, *leaves); !why.reason.empty()) return why;
 
     change made{.kept = kept_columns(matrix, *splits, sets)};
     const split_mode mode = usual_mode(*splits);

@@ -74,29 +74,73 @@ std::vector<std::size_t> number_subtrees(const tree_links& links, const Label& l
   return numbers;
 }
 
-// Whether the runtime may merge two tests of a chain that only look alike; see tree_masks.hpp.
+// What the runtime compares of a node, before it merges a chain; see tree_masks.hpp.
+inline std::vector<word> look_of(const tree_splits& splits, const tree_leaves& leaves,
+                                 std::size_t at) {
+  const auto bits = [](double number) { return number == 0 ? 0 : to_word(number); };
+  if (!leaves.weights[at].empty()) return {bits(from_word<double>(leaves.weights[at][0]))};
+  return {static_cast<word>(splits.modes[at]), splits.features[at], bits(splits.threshold(at))};
+}
+
+// The splits that the runtime may merge with their false children.
+inline std::vector<std::size_t> merged_splits(const tree_splits& splits,
+                                              const tree_leaves& leaves) {
+  std::vector<std::size_t> merged(splits.branches.begin(), splits.branches.end());
+  std::erase_if(merged, [&](std::size_t at) { return !starts_chain(splits, at); });
+  if (merged.empty()) return merged;
+  const std::vector<std::size_t> looks =
+      number_subtrees(splits.links, [&](std::size_t at) { return look_of(splits, leaves, at); });
+  std::erase_if(merged, [&](std::size_t at) {
+    const auto [own, next] = splits.links[at];
+    return looks[own] != looks[splits.links[next][0]];
+  });
+  return merged;
+}
+
+// Whether it may merge two tests whose subtrees only look alike.
 inline bool may_merge_wrongly(const tree_splits& splits, const tree_leaves& leaves) {
-  const auto is_chained = [&](std::size_t at) { return starts_chain(splits, at); };
-  if (std::ranges::none_of(splits.branches, is_chained)) return false;
-  const auto look_of = [&](std::size_t at) -> std::vector<word> {
-    const auto bits = [](double number) { return number == 0 ? 0 : to_word(number); };
-    if (!leaves.weights[at].empty()) return {bits(from_word<double>(leaves.weights[at][0]))};
-    return {static_cast<word>(splits.modes[at]), splits.features[at], bits(splits.threshold(at))};
-  };
-  const std::vector<std::size_t> looks = number_subtrees(splits.links, look_of);
+  const std::vector<std::size_t> merged = merged_splits(splits, leaves);
+  if (merged.empty()) return false;
   const std::vector<std::size_t> meanings = number_subtrees(splits.links, [&](std::size_t at) {
     if (!leaves.weights[at].empty()) return leaves.weights[at];
-    std::vector<word> label = look_of(at);
+    std::vector<word> label = look_of(splits, leaves, at);
     label.push_back(splits.takes_missing(at) ? 1 : 0);
     return label;
   });
-  return std::ranges::any_of(splits.branches, [&](std::size_t at) {
-    if (!is_chained(at)) return false;
+  return std::ranges::any_of(merged, [&](std::size_t at) {
     const auto [own, next] = splits.links[at];
-    const std::size_t other = splits.links[next][0];
-    return looks[own] == looks[other] && (meanings[own] != meanings[other] ||
-                                          splits.takes_missing(at) != splits.takes_missing(next));
+    return meanings[own] != meanings[splits.links[next][0]] ||
+           splits.takes_missing(at) != splits.takes_missing(next);
   });
+}
+
+inline bool starts_with_leaf(const tree_splits& splits) {
+  return !splits.modes.empty() && splits.modes[0] == split_mode::leaf;
+}
+
+inline refusal first_tree_gains_weights() {
+  return refuse({"ONNX Runtime would add the weights of leaves that it drops to the first tree, "
+                 "which is a single leaf"},
+                {"move that tree to the end, or train the model so that it has a split"});
+}
+
+// The runtime drops the leaves that no split leads to, and from 1.21 those that it merges away.
+// It gives their weights to its very first node, which matters if that is a leaf of several scores.
+inline refusal spills_weights(const node& trees, const tree_splits& splits,
+                              const tree_leaves& leaves) {
+  if (!starts_with_leaf(splits) || int_attribute(*trees.proto, "n_targets", 0) == 1) return {};
+  const raw_column tree_ids = items_of(*trees.proto, "nodes_treeids");
+  const std::vector<std::size_t> parents = count_parents(splits.links);
+  for (std::size_t at = 1; at < parents.size(); ++at) {
+    const bool is_root = tree_ids.words[at] != tree_ids.words[at - 1];
+    if (parents[at] == 0 && !is_root) return first_tree_gains_weights();
+  }
+  for (const std::size_t at : merged_splits(splits, leaves)) {
+    const auto [own, next] = splits.links[at];
+    if (!splits.takes_missing(at) && own != splits.links[next][0])
+      return first_tree_gains_weights();
+  }
+  return {};
 }
 
 using named_lists = std::map<std::string, raw_column>;
