@@ -243,7 +243,6 @@ struct pipeline {
   bool starts_up = false;
 };
 
-// The nested ifs of one forest are enough: they take a minute to compile.
 constexpr std::array<pipeline, 9> pipelines{{
     {.name = "small_logistic", .starts_up = true},
     {.name = "small_logistic_tensor"},
@@ -252,7 +251,7 @@ constexpr std::array<pipeline, 9> pipelines{{
     {.name = "small_lightgbm", .has_ifs = true},
     {.name = "integers_lightgbm", .has_ifs = true},
     {.name = "small_xgboost", .has_ifs = true},
-    {.name = "small_forest", .starts_up = true},
+    {.name = "small_forest", .has_ifs = true, .starts_up = true},
     {.name = "many_forest", .has_ifs = true},
 }};
 

@@ -35,7 +35,9 @@ def training_table(name: str) -> Any:  # noqa: ANN401
         return export_pipelines.make_orders()[0]
     import export_one_hot_pipelines
 
-    return export_one_hot_pipelines.make_data(export_one_hot_pipelines.cases()[name])[0]
+    # The embeddings are not trained, but have the columns of the medium pipelines.
+    case = "medium_kmeans" if name.startswith("embedding_") else name
+    return export_one_hot_pipelines.make_data(export_one_hot_pipelines.cases()[case])[0]
 
 
 def witness_rows(name: str, model: onnx.ModelProto, random: np.random.Generator) -> Feed:
