@@ -11,9 +11,10 @@ from pathlib import Path
 # The cases of a group that the manual shows, where that is not all of them. Each has the form
 # "case/size", and is searched for this pattern.
 MODELS = "demo|(small|many|wide)_logistic|(many|wide)_boosted|small_forest"
+KEYS = "strings|sparse_int64|dense_int64"
 IN_MANUAL = {
     "latency": f"^({MODELS}|impute_target_minmax_ridge|matrix_impute_onehot|drop_first_logistic"
-    r"|many_forest|wide_(forest|lightgbm|xgboost)|native_\w+|mlnet_\w+_fast_tree)/",
+    r"|many_forest|medium_poisson|wide_(forest|lightgbm|xgboost)|native_\w+|mlnet_\w+_fast_tree)/",
     "rounding": r"^((small|many|wide)_logistic|wide_network|medium_\w+|embedding_\w+"
     "|mlnet_hash_linear)/",
     "pipeline": f"^({MODELS}|small_(lightgbm|xgboost|logistic_tensor)|many_forest)/",
@@ -23,10 +24,9 @@ IN_MANUAL = {
     "python_columns": "/100$",
     "static_integers": "^(counting|sparse)/100/",
     **dict.fromkeys(
-        ["compose_values", "compose", "apply", "single", "prepared"],
-        r"^(strings|\w+_int64)/(1000|1000000)$",
+        ["compose_values", "compose", "apply", "single", "prepared"], f"^({KEYS})/(1000|1000000)$"
     ),
-    **dict.fromkeys(["zip", "merge", "construct"], r"^(strings|\w+_int64)/1000000$"),
+    **dict.fromkeys(["zip", "merge", "construct"], f"^({KEYS})/1000000$"),
 }
 DARK, LIGHT = "#2563eb", "#93c5fd"
 
@@ -133,7 +133,7 @@ def table_bars(races: list[Race]) -> list[Bar]:
     bars = []
     for race in races:
         kind, *rest = race.name.split("/")
-        if rest[-1] != "1000000" or not (rest[0] == "strings" or rest[0].endswith("_int64")):
+        if rest[-1] != "1000000" or not re.fullmatch(KEYS, rest[0]):
             continue
         if kind == "compose_values":
             method = race.ratios["unordered_map"]
