@@ -45,9 +45,10 @@ def witness_rows(name: str, model: onnx.ModelProto, random: np.random.Generator)
     columns = {each.name: [each.name] for each in model.graph.input}
     if "X" in columns:
         columns["X"] = [each for each in table if each not in ("price", "weight")]
+    types = {each.name: each.type.tensor_type.elem_type for each in model.graph.input}
     feed = {}
     for input, names in columns.items():
-        trained = table[names].to_numpy()
+        trained = table[names].to_numpy(onnx.helper.tensor_dtype_to_np_dtype(types[input]))
         feed[input] = np.vstack([trained, random.permuted(trained, axis=0)])
     for input, values in feed.items():
         odd = values.copy()
