@@ -86,7 +86,10 @@ def coverage(
 
 def _as_fed(part: Any, column: ColumnInfo) -> Any:  # noqa: ANN401
     """A string input gets each object as its text, so None and NaN are different keys."""
-    has_objects = isinstance(part, list | tuple) or getattr(part, "dtype", None) is np.dtype(object)
+    dtype = getattr(part, "dtype", None)
+    has_objects = isinstance(part, list | tuple) or (
+        isinstance(dtype, np.dtype) and dtype.hasobject
+    )
     if not has_objects or not column.table._table.first_keys(0).dtype.hasobject:
         return part
     return [each if isinstance(each, str | bytes) else str(each) for each in values_of(part).flat]

@@ -90,13 +90,13 @@ def rounding_cause(report: VerifyReport, b: Runner, space: Space, tolerance: flo
     found = report.first_difference
     if found is None or not found.output or tolerance == 0:
         return ""
-    if _is_a_tie(found, b, space, tolerance):
-        return "the row's two best scores tie within the tolerance, so rounding picks the label"
     if column := _column_at_a_threshold(found, b, space, tolerance):
         return (
             f"the row lies at a threshold: b gives a's answer if {column!r} moves by 1e-5 of its "
             "size. Rounding picks the side there, as between doubles and an export's floats"
         )
+    if _is_a_tie(found, b, space, tolerance):
+        return "the row's two best scores tie within the tolerance, so rounding picks the label"
     return ""
 
 
