@@ -153,6 +153,15 @@ def test_a_tie_is_named():
     assert not verify(best(0), best(1)).cause
 
 
+def test_a_ragged_sequence_does_not_hide_a_difference():
+    def session(label):
+        ragged = [np.zeros(1, np.float32), np.zeros(2, np.float32)]
+        return SimpleNamespace(run=lambda _, feed: [np.full(len(feed["x"]), label), ragged])
+
+    report = verify(session(0), session(1), rows={"x": np.float32([[1]])}, tolerance=1e-5)
+    assert not report and report.first_difference.b == [1] and not report.cause
+
+
 def test_a_row_that_only_the_model_refuses_differs():
     rows = {"x": ["only", "new", "only"], "y": ["p", "q", "q"]}
     report = verify(lambda _: np.array([0, 1, 1]), strict_model(), rows=rows)

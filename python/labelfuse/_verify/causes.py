@@ -57,10 +57,10 @@ def _minds_nan(node: onnx.NodeProto) -> bool:
 
 def _is_a_tie(found: Difference, b: Runner, space: Space, tolerance: float) -> bool:
     answers = b.run(space.feed(space.row_of(found.row)[None])) or {}
-    arrays = {name: np.ravel(tensor_of(each)) for name, each in answers.items()}
-    scores = {n: np.sort(e) for n, e in arrays.items() if e.dtype.kind == "f" and e.size > 1}
+    arrays = [each for each in map(tensor_of, answers.values()) if isinstance(each, np.ndarray)]
+    scores = [np.sort(each.ravel()) for each in arrays if each.dtype.kind == "f" and each.size > 1]
     return np.asarray(found.b).dtype.kind in "iU" and any(
-        float_gaps(each[-1:], each[-2:-1])[0] <= tolerance for each in scores.values()
+        float_gaps(each[-1:], each[-2:-1])[0] <= tolerance for each in scores
     )
 
 
@@ -118,7 +118,7 @@ def likely_cause(report: VerifyReport, graphs: list[Graph], tolerance: float) ->
     if any(min(attributes(node).get("nodes_featureids", [0])) < 0 for node in trees):
         return "a tree tests a negative feature number, so its answers depend on the row before"
     has_nan = any(value != value for value in found.row.values())
-    minds_nan = any(_minds_nan(node) for graph in graphs for node in graph.nodes)
-    if report.rows_differing and has_nan and trees and not minds_nan:
+    nodes = [node for graph in graphs for node in graph.nodes]
+    if report.rows_differing and has_nan and trees and not any(map(_minds_nan, nodes)):
         return "the row has a NaN, and the exported trees do not say where one goes; impute it"
     return ""
