@@ -8,17 +8,14 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstdlib>
-#include <limits>
-#include <map>
-#include <random>
 #include <string>
-#include <type_traits>
 #include <vector>
 
 #include "labelfuse/graph/detail/compile/forest_compiler.hpp"
 #include "labelfuse/predict/forest_walk.hpp"
 #include "support/forest.hpp"
 #include "support/graph_builder.hpp"
+#include "support/random_trees.hpp"
 
 namespace forest_test {
 namespace {
@@ -26,9 +23,6 @@ namespace {
 using namespace labelfuse::detail;
 using labelfuse::data_type;
 using form = forest_feature::form;
-
-constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
-constexpr double endless = std::numeric_limits<double>::infinity();
 
 attempt<compiled_forest> compile_node(const onnx::NodeProto& proto, data_type type,
                                       const std::vector<forest_feature>& features) {
@@ -38,207 +32,6 @@ attempt<compiled_forest> compile_node(const onnx::NodeProto& proto, data_type ty
   if (proto.op_type() == "TreeEnsembleClassifier") trees.op = opcode::tree_classifier;
   return compile_forest(trees, type, features.size(), [&](std::size_t at) { return features[at]; });
 }
-
-// A random ensemble over two opaque features and the columns of two sources.
-template <class T>
-class random_trees {
- public:
-  static constexpr data_type type = sizeof(T) == 4 ? data_type::float32 : data_type::float64;
-  static constexpr std::uint32_t outcomes = 9;
-
-  explicit random_trees(unsigned seed) : random_(seed), op_(below(3)) {
-    features = {{.slot = 0}, {.slot = 1}, {.kind = form::constant, .cold = number()}};
-    features.push_back({.kind = form::by_outcome, .slot = 1});
-    for (std::uint32_t at = 0; at < outcomes; ++at)
-      features.back().values.push_back(near(number()));
-    for (std::uint32_t at = 0; at < 12; ++at) {
-      features.push_back({.kind = form::one_hot,
-                          .slot = at % 2,
-                          .outcome_count = outcomes,
-                          .hot_outcomes = {at / 2}});
-      if (below(4) == 0) features.back().hot_outcomes = {below(outcomes), below(outcomes), 7};
-      if (below(6) == 0) features.back().cold = number();
-    }
-    scores_ = (op_ == classifier ? 2 : 1) + (below(2) * below(3));
-    for (std::uint32_t count = 1 + below(below(4) == 0 ? 25 : 4); count > 0; --count, ++tree_) {
-      first_ = lists_["nodes_featureids"].size();
-      const bool is_leaf = below(chained_ && tree_ == 0 ? 4 : 40) == 0;
-      lists_["tree_roots"].push_back(is_leaf ? lone_leaf() : grow(1 + below(40), below(16)).id);
-    }
-  }
-
-  onnx::ModelProto model() {
-    support::graph_builder graph(op_ == separate ? 5 : 3);
-    const std::string x = graph.input("x", type, support::shape{-1, std::ssize(features)});
-    std::vector<support::attr> attributes = op_ == separate ? separate_lists() : joint_lists();
-    for (const auto& [name, items] : lists_)
-      attributes.emplace_back(name.c_str(), support::ints(items));
-    if (op_ != classifier) attributes.emplace_back("n_targets", std::int64_t{scores_});
-    graph.op(
-        std::array{"ml.TreeEnsembleClassifier", "ml.TreeEnsembleRegressor", "ml.TreeEnsemble"}[op_],
-        {x}, attributes, op_ == classifier ? "label" : "scores");
-    if (op_ == classifier) {
-      graph.last().add_output("scores");
-      graph.output("label", text_labels_ ? data_type::string : data_type::int64);
-    }
-    return graph.ending_in("scores", op_ == separate ? type : data_type::float32);
-  }
-
-  std::uint32_t below(std::size_t count) { return static_cast<std::uint32_t>(random_() % count); }
-
-  T number() {
-    constexpr std::array odd{0.0,  -0.0, 0.5,  0.1,    -1.0,    -2.5,     30.0,         31.0,  32.0,
-                             33.0, 64.0, 65.0, 5000.0, endless, -endless, not_a_number, 0x1p24};
-    return static_cast<T>(below(chained_ ? 8 : 2) != 0 ? below(5) : odd[below(odd.size())]);
-  }
-
-  T near(T value) {
-    const T far = std::numeric_limits<T>::infinity();
-    return std::array{value, value, value, std::nextafter(value, far),
-                      std::nextafter(value, -far)}[below(5)];
-  }
-
-  std::vector<forest_feature> features;
-
- private:
-  enum : std::uint8_t { classifier, regressor, separate };
-  struct child {
-    std::int64_t id;
-    bool is_leaf;
-  };
-
-  std::size_t add_node(std::int64_t feature, std::uint32_t mode, T threshold) {
-    const std::size_t at = thresholds_.size();
-    thresholds_.push_back(threshold);
-    modes_.push_back(static_cast<std::uint8_t>(mode));
-    lists_["nodes_featureids"].push_back(feature);
-    lists_["nodes_missing_value_tracks_true"].push_back(mode != 7 && tracks_ && below(2) == 0 ? 1
-                                                                                              : 0);
-    lists_["nodes_treeids"].push_back(tree_);
-    lists_["nodes_nodeids"].push_back(static_cast<std::int64_t>(at - first_));
-    for (const char* name : {"truenodeids", "falsenodeids", "trueleafs", "falseleafs"})
-      lists_[std::string("nodes_") + name].push_back(0);
-    return at;
-  }
-
-  child leaf() {
-    const auto id =
-        static_cast<std::int64_t>(op_ == separate ? weights_.size() : add_node(0, 7, 0) - first_);
-    // Weights for the first score, for any one, or for all.
-    const bool for_all = op_ != separate && spread_ == 2;
-    for (std::uint32_t at = 0; at < (for_all ? scores_ : 1); ++at) {
-      lists_["ids"].push_back(spread_ == 1 ? below(scores_) : at);
-      lists_["treeids"].push_back(tree_);
-      lists_["nodeids"].push_back(id);
-      weights_.push_back((static_cast<T>(below(kinds_)) - lowest_) / static_cast<T>(3 * kinds_));
-    }
-    return {id, true};
-  }
-
-  // TreeEnsemble writes it as a split whose two sides are the same leaf.
-  std::int64_t lone_leaf() {
-    if (op_ != separate) return leaf().id;
-    const std::size_t at = add_node(0, 0, 0);
-    const child only = leaf();
-    for (const std::string side : {"nodes_true", "nodes_false"}) {
-      lists_[side + "nodeids"][at] = only.id;
-      lists_[side + "leafs"][at] = 1;
-    }
-    return static_cast<std::int64_t>(at);
-  }
-
-  child grow(std::uint32_t splits, std::uint32_t feature) {
-    if (splits == 0) return leaf();
-    if (below(3) == 0) feature = below(features.size());
-    if (chained_) feature %= 2;
-    if (features[feature].kind == form::one_hot) feature = 4 + below(12);
-    const std::uint32_t mode = below(2) == 0 ? usual_mode_ : below(op_ == separate ? 7 : 6);
-    const std::size_t at =
-        add_node(feature, mode, feature >= 4 && below(2) == 0 ? T{0.5} : number());
-    for (std::uint32_t left = mode == 6 ? 1 + (below(8) == 0 ? 28 + below(4) : below(3)) : 0;
-         left > 0; --left) {
-      members_.push_back(static_cast<T>(below(12) == 0
-                                            ? std::array{-1, 30, 31, 5000, 1 << 24}[below(5)]
-                                            : static_cast<int>(below(5))));
-      if (left == 1) members_.push_back(static_cast<T>(not_a_number));
-    }
-    // The runtime copies the true subtree for each member.
-    const std::uint32_t if_true =
-        mode == 6 ? 0 : std::array{0U, 0U, splits - 1, below(splits)}[below(4)];
-    for (const std::string side : {"nodes_true", "nodes_false"}) {
-      const child made = grow(side == "nodes_true" ? if_true : splits - 1 - if_true, feature);
-      lists_[side + "nodeids"][at] = made.id;
-      lists_[side + "leafs"][at] = made.is_leaf ? 1 : 0;
-    }
-    return {static_cast<std::int64_t>(op_ == separate ? at : at - first_), false};
-  }
-
-  static support::attr tensor_named(const char* name, const raw_column& items) {
-    support::attr made("value", items);
-    made.proto.set_name(name);
-    return made;
-  }
-
-  std::vector<support::attr> separate_lists() {
-    lists_["leaf_targetids"] = lists_["ids"];
-    for (const char* name : {"ids", "treeids", "nodeids", "nodes_treeids", "nodes_nodeids"})
-      lists_.erase(name);
-    std::vector<support::attr> made{
-        tensor_named("nodes_modes", labelfuse::detail::column_of(modes_)),
-        tensor_named("nodes_splits", column_of(thresholds_)),
-        tensor_named("leaf_weights", column_of(weights_)),
-        {"aggregate_function", std::int64_t{below(4)}},
-        {"post_transform", std::int64_t{below(2) * below(5)}}};
-    if (!members_.empty()) made.push_back(tensor_named("membership_values", column_of(members_)));
-    return made;
-  }
-
-  std::vector<support::attr> joint_lists() {
-    const std::string prefix = op_ == classifier ? "class_" : "target_";
-    const std::string suffix = sizeof(T) == 8 ? "_as_tensor" : "";
-    for (const char* name : {"ids", "treeids", "nodeids"}) lists_[prefix + name] = lists_[name];
-    for (const char* name :
-         {"ids", "treeids", "nodeids", "tree_roots", "nodes_trueleafs", "nodes_falseleafs"})
-      lists_.erase(name);
-    support::names modes;
-    for (const std::uint8_t mode : modes_) modes.emplace_back(split_mode_names[mode]);
-    constexpr std::array transforms{"NONE", "SOFTMAX", "LOGISTIC", "SOFTMAX_ZERO", "PROBIT"};
-    std::vector<support::attr> made{{"nodes_modes", support::texts(modes)},
-                                    {("nodes_values" + suffix).c_str(), column_of(thresholds_)},
-                                    {(prefix + "weights" + suffix).c_str(), column_of(weights_)},
-                                    {"post_transform", transforms[below(3) == 0 ? 0 : below(5)]}};
-    std::vector<T> bases(std::array{0U, op_ == classifier ? 1 : 0U, scores_}[below(3)]);
-    for (T& base : bases) base = static_cast<T>(below(9)) / 10 - T{0.25};
-    if (!bases.empty()) made.emplace_back(("base_values" + suffix).c_str(), column_of(bases));
-    if (op_ == regressor) {
-      made.emplace_back("aggregate_function", std::array{"SUM", "AVERAGE", "MIN", "MAX"}[below(4)]);
-    } else if (text_labels_) {
-      made.emplace_back("classlabels_strings", support::texts({"a", "b", "c", "d"}).first(scores_));
-    } else {
-      made.emplace_back("classlabels_int64s", support::ints({7, 5, 9, 3}).first(scores_));
-    }
-    return made;
-  }
-
-  std::mt19937 random_;
-  std::uint32_t op_;
-  bool chained_ = below(4) == 0;  // it has many chains of EQ, which the runtime merges
-  std::uint32_t usual_mode_ = chained_ ? 4 : below(2) * 4;
-  std::uint32_t spread_ = below(3);
-  std::uint32_t kinds_ =
-      chained_ || below(2) == 0 ? 3 : 1000;  // few weights make subtrees look alike
-  T lowest_ = static_cast<T>(below(2) * (kinds_ >> 1U));
-  bool tracks_ = below(2) == 0;
-  bool text_labels_ = below(2) == 0;
-  std::uint32_t scores_ = 0;
-  std::int64_t tree_ = 0;
-  std::size_t first_ = 0;
-  std::map<std::string, support::shape> lists_;
-  std::vector<std::uint8_t> modes_;
-  std::vector<T> thresholds_;
-  std::vector<T> weights_;
-  std::vector<T> members_;
-};
 
 double value_of(const forest_feature& feature, double number, std::uint32_t outcome) {
   if (feature.kind == form::opaque) return number;
@@ -250,7 +43,7 @@ double value_of(const forest_feature& feature, double number, std::uint32_t outc
 template <class T>
 bool matches_runtime(unsigned seed) {
   constexpr std::size_t rows = forest_shape::block + 19;
-  random_trees<T> trees(seed);
+  support::random_trees<T> trees(seed);
   const onnx::ModelProto model = trees.model();
   const attempt<compiled_forest> made =
       compile_node(model.graph().node(0), trees.type, trees.features);
