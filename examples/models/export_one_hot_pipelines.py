@@ -2,7 +2,8 @@
 
 The tests and the latency benchmark take the folder as a corpus. To keep the export quick and small,
 the network stops early, which leaves its graph as it is, and the learners that grow with their data
-see fewer rows than their encoders. Names that end in `_tensor` have no ZipMap.
+see fewer rows than their encoders. Names that end in `_tensor` have no ZipMap. Only
+`shallow_xgboost` departs from a default, its depth, so that it can have many categories.
 """
 
 import argparse
@@ -48,7 +49,7 @@ MEDIUM = [1000, 300, 100, 30, 8]
 MANY = [3 + (column * 7) % 23 for column in range(40)]
 SMALL = [2, 4, 6, 7, 9, 14, 16, 42]
 # XGBoost's converter walks a subtree once for each category of a split, and so does ONNX Runtime
-# when it loads the export. From 50 categories on, that takes seconds to minutes.
+# when it loads the export. At the default depth, 20 categories can already take minutes to load.
 FEW = [2, 4, 6, 7, 9]
 HUNDREDS = [100, 100, 50]
 TINY = [2, 3, 3]
@@ -56,6 +57,7 @@ TINY = [2, 3, 3]
 # With these settings they are quick, and the same rules apply to them.
 SMALLER = {
     "native_lightgbm": {"num_leaves": 8},
+    "shallow_xgboost": {"n_estimators": 10},
     "small_forest": {"n_estimators": 20},
     "tiny_forest": {"n_estimators": 20},
 }
@@ -82,10 +84,15 @@ def cases() -> dict[str, Case]:
     def logistic() -> list[BaseEstimator]:
         return [LogisticRegression()]
 
+    def native(categories: list[int], depth: int | None = None) -> Case:
+        kinds = ["q"] * len(NUMBERS) + ["c"] * len(categories)
+        trees = XGBClassifier(
+            enable_categorical=True, feature_types=kinds, max_depth=depth, n_jobs=1
+        )
+        return Case(categories, [trees], OrdinalEncoder())
+
     lenient = OneHotEncoder(handle_unknown="ignore")
     dense = OneHotEncoder(sparse_output=False)
-    kinds = ["q"] * len(NUMBERS) + ["c"] * len(FEW)
-    native = XGBClassifier(enable_categorical=True, feature_types=kinds, n_jobs=1)
     coded = range(len(NUMBERS), len(NUMBERS) + len(HUNDREDS))
     on_codes = LGBMClassifier(categorical_column=list(coded), n_jobs=1, verbose=-1)
     return {
@@ -103,7 +110,8 @@ def cases() -> dict[str, Case]:
         "medium_kmeans": Case(MEDIUM, [KMeans(random_state=0)]),
         "medium_calibrated": Case(MEDIUM, [CalibratedClassifierCV()]),
         "medium_linear_svc": Case(MEDIUM, [SVC(kernel="linear")], dense, rows=600),
-        "native_xgboost": Case(FEW, [native], OrdinalEncoder()),
+        "native_xgboost": native(FEW),
+        "shallow_xgboost": native(HUNDREDS, depth=3),
         "native_lightgbm": Case(HUNDREDS, [on_codes], OrdinalEncoder()),
         "many_boosted": Case(MANY, boosted()),
         "many_forest": Case(MANY, forest(), rows=1000),
