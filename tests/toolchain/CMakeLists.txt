@@ -59,6 +59,10 @@ foreach(half IN ITEMS other_flags mixed_flags)
   labelfuse_own_target(${half})
 endforeach()
 add_test(NAME toolchain.mixed_flags COMMAND mixed_flags)
+if(LABELFUSE_WITH_ONNX)
+  add_test(NAME toolchain.fast_math_predictor
+    COMMAND sh -c "\"$0\" compile 2>&1 | grep 'fast-math would change'" $<TARGET_FILE:mixed_flags>)
+endif()
 
 # Only GCC compares types between files, and only under -flto.
 add_library(other_types OBJECT mixed_types.cpp)

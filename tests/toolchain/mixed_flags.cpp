@@ -12,7 +12,7 @@
 
 using mixed_table = labelfuse::encoder<std::string, int>;
 // NOLINTNEXTLINE(misc-use-internal-linkage): this file is compiled twice, and one calls the other
-int use_with_other_flags(const mixed_table& table);
+int use_with_other_flags(const mixed_table& table, bool compiles);
 
 namespace {
 
@@ -39,14 +39,21 @@ bool fuses_floats() {
 
 #ifdef OTHER_FLAGS
 
-int use_with_other_flags(const mixed_table& table) {
+int use_with_other_flags(const mixed_table& table, [[maybe_unused]] bool compiles) {
+#ifdef WITH_ONNX
+  if (compiles) labelfuse::compile(labelfuse::make_model(table));  // must end the program
+#endif
   return entries_of("a", "b") == 4 && !fuses_floats() ? table("a") : 0;
 }
 
 #else
 
-int main() try {
-  if (use_with_other_flags(mixed_table({"a"}, {7}, 0)) != 7 || !fuses_floats()) return 1;
+int main(int count, char** /*arguments*/) try {
+  const mixed_table table({"a"}, {7}, 0);
+  if (use_with_other_flags(table, count > 1) != 7 || !fuses_floats()) return 1;
+#ifdef WITH_ONNX
+  if (labelfuse::compile(labelfuse::make_model(table)).inputs().size() != 1) return 1;
+#endif
   try {
     return mixed_table({"a", "a"}, {1, 2}, 0)("a");
   } catch (const labelfuse::error&) {

@@ -41,7 +41,10 @@ inline constexpr bool may_not_fit<From, To> = []<std::size_t... I>(std::index_se
   return (may_not_fit<std::remove_cvref_t<field_t<I, From>>, field_t<I, To>> || ...);
 }(field_indices<To>{});
 
-// On the bits, so that it holds under -ffast-math.
+// These two go by the bits, so that they hold under -ffast-math, where Clang warns of std::isnan.
+constexpr bool is_nan(double real) {
+  return std::bit_cast<std::uint64_t>(real) << 1U > std::uint64_t{0x7FF} << 53U;
+}
 constexpr bool is_finite(double real) {
   return (std::bit_cast<std::uint64_t>(real) >> 52U & 0x7FFU) != 0x7FFU;
 }

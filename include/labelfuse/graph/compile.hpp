@@ -173,7 +173,7 @@ class predictor {
 /// Turns a model of row-wise tabular steps into a predictor. Lookups, comparisons, casts, single
 /// arithmetic steps and trees give ONNX Runtime's bits; sums, `exp` and `tanh` round differently.
 /// Throws `error` with a list of the nodes that cannot be compiled, or if `check` finds an error
-/// other than a fault of one version of the runtime.
+/// other than a fault of one version of the runtime, or in a file built with `-ffast-math`.
 ///
 ///     predictor churn = labelfuse::compile(labelfuse::model_file("churn.onnx"));
 LABELFUSE_FUNCTION predictor compile(model_view model);

@@ -9,6 +9,7 @@
 #include <string_view>
 #include <type_traits>
 
+#include "labelfuse/detail/fit.hpp"
 #include "labelfuse/predict/step.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD::flat {
@@ -94,8 +95,8 @@ LABELFUSE_INLINE T compute_float(T x, T y) {
     case op::multiply: x *= y; round_now(x); return x;
     case op::divide: return x / y;
     case op::power: return std::pow(x, y);
-    case op::least: return y < x || std::isnan(y) ? y : x;
-    default: return y > x || std::isnan(y) ? y : x;  // greatest
+    case op::least: return y < x || is_nan(y) ? y : x;
+    default: return y > x || is_nan(y) ? y : x;  // greatest
   }
   // clang-format on
 }

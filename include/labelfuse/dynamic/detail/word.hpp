@@ -79,8 +79,7 @@ inline double to_double(data_type type, word bits) {
 }
 
 inline bool is_nan(data_type type, word bits) {
-  return is_float(type) &&
-         key_traits<double>::equal(to_double(type, bits), std::numeric_limits<double>::quiet_NaN());
+  return is_float(type) && is_nan(to_double(type, bits));
 }
 
 // std::from_chars, which libc++ 19 has only for integers.

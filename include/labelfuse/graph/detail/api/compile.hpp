@@ -93,7 +93,9 @@ struct item_array {
 }  // namespace detail::inline LABELFUSE_BUILD::flat
 
 struct predictor::parts {
-  explicit parts(std::string_view model) : bytes(model), engine(detail::flat::lower(model)) {}
+  // Lowering is left to the caller, whose symbol depends on the build's flags; see platform.hpp.
+  parts(std::string_view model, detail::flat::program code)
+      : bytes(model), engine(std::move(code)) {}
 
   std::string bytes;
   detail::flat::runner engine;
@@ -161,7 +163,8 @@ LABELFUSE_FUNCTION predictor predictor::from_bytes(std::string_view bytes) {
                  {"upgrade labelfuse, or compile the model again"});
   }
   predictor made;
-  made.parts_ = std::make_shared<const parts>(bytes.substr(stored_format.size()));
+  bytes.remove_prefix(stored_format.size());
+  made.parts_ = std::make_shared<const parts>(bytes, detail::flat::lower(bytes));
   return made;
 }
 

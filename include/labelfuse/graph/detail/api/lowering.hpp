@@ -15,6 +15,9 @@
 namespace labelfuse::detail::inline LABELFUSE_BUILD::flat {
 
 LABELFUSE_FUNCTION program lower(std::string_view bytes) {
+  if (!floats_are_exact)
+    fail(errc::unsupported, {"-ffast-math would change a compiled model's answers"},
+         {"build the file that compiles it without that flag"});
   model_file file = model_file::from_memory(std::as_bytes(std::span(bytes)));
   std::string defects;
   for (const finding& each : checker(file, version_faults::ignored).findings) {

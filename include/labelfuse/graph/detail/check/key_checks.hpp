@@ -25,8 +25,8 @@ struct unreachable_keys {
 
 // As ONNX Runtime's Cast writes a float or a double: with 8 digits, and 1.0 as "1".
 inline std::string cast_text(double number) {
-  if (std::isnan(number)) return "NaN";
-  if (std::isinf(number)) return number < 0 ? "-INF" : "INF";
+  if (is_nan(number)) return "NaN";
+  if (!is_finite(number)) return number < 0 ? "-INF" : "INF";
   std::array<char, 32> digits{};
   return {digits.data(), std::to_chars(digits.data(), digits.data() + digits.size(), number,
                                        std::chars_format::general, 8)

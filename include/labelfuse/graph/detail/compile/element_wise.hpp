@@ -213,9 +213,8 @@ inline tensors lower_imputer(const site& at) {
   const float replaced = at.real("replaced_value_float", 0);
   const tensor marker =
       has_floats ? number(x.type, replaced) : scalar(x.type, at.integer("replaced_value_int64", 0));
-  const tensor is_missing = has_floats && std::isnan(replaced)
-                                ? nan_mask(*at.build, x)
-                                : apply(*at.build, op::equal, x, marker);
+  const tensor is_missing = has_floats && is_nan(replaced) ? nan_mask(*at.build, x)
+                                                           : apply(*at.build, op::equal, x, marker);
   const char* name = has_floats ? "imputed_value_floats" : "imputed_value_int64s";
   return {select(*at.build, is_missing, by_feature(at, name, x.type), x)};
 }

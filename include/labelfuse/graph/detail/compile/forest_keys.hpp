@@ -55,7 +55,7 @@ class key_chooser {
       for (const std::int64_t edge : by_value.edges) tested.cuts.push_back(edge - 1);
       if (by_value.of_nan != by_value.at(0)) tested.nan_is_zero = false;
       if (split.mode != split_mode::eq && split.mode != split_mode::neq) tested.is_exact = false;
-      if (!std::isnan(split.threshold)) tested.points.push_back(place_of(split.threshold));
+      if (!is_nan(split.threshold)) tested.points.push_back(place_of(split.threshold));
     }
     for (auto& [number, tested] : features_) {
       if (tested.is_exact) tested.cuts = std::move(tested.points);
@@ -139,7 +139,7 @@ class key_chooser {
         made.flip(each > 0 ? place_of(each) : std::min(place_of(each - 1) + 1, place_of(each)),
                   each < 0 ? place_of(each) + 1 : std::max(place_of(each + 1), place_of(each) + 1));
       }
-    } else if (std::isnan(split.threshold)) {
+    } else if (is_nan(split.threshold)) {
       return made;
     } else if (mode == eq || mode == neq) {
       made.flip(at, at + 1);
@@ -151,7 +151,7 @@ class key_chooser {
   }
 
   [[nodiscard]] bool holds(const answers& split, double value) const {
-    return std::isnan(value) ? split.of_nan : split.at(place_of(value));
+    return is_nan(value) ? split.of_nan : split.at(place_of(value));
   }
 
   std::uint32_t add_key(const std::array<std::size_t, forest_key::key_items>& items,

@@ -132,7 +132,7 @@ inline refusal read_separate_leaves(const node& trees, ensemble& read) {
   auto first = members.begin();
   for (std::size_t at = 0; at < splits; ++at) {
     if (read.nodes[at].mode != split_mode::member) continue;
-    const auto last = std::find_if(first, members.end(), [](double m) { return std::isnan(m); });
+    const auto last = std::find_if(first, members.end(), [](double m) { return is_nan(m); });
     if (refusal why = read_members({first, last}, at, read); !why.reason.empty()) return why;
     first = last == members.end() ? last : last + 1;
   }
@@ -174,7 +174,7 @@ inline refusal merge_chains_as_runtime(ensemble& read) {
       const bool is_set = each.mode == split_mode::member;
       const double limit = is_set ? 0 : each.threshold;
       const double weight = each.weights.empty() ? 0 : from_word<double>(each.weights[0]);
-      if (std::isnan(limit) || std::isnan(weight) || (is_set && sets_differ))
+      if (is_nan(limit) || is_nan(weight) || (is_set && sets_differ))
         return {static_cast<word>(at)};
       return {static_cast<word>(each.mode), each.feature, to_word(limit + 0), to_word(weight + 0)};
     });

@@ -36,8 +36,7 @@ inline std::optional<word> fit_code(const given_code& code, data_type type) {
     return !wrapped && cast_word(type, *fitted, data_type::int64) == *whole ? fitted : std::nullopt;
   }
   const auto back = from_word<double>(cast_word(type, *fitted, data_type::float64).value_or(0));
-  const bool rounds =
-      is_float(type) && (is_nan(data_type::float64, to_word(real)) || real != std::trunc(real));
+  const bool rounds = is_float(type) && (is_nan(real) || real != std::trunc(real));
   return rounds || back == real ? fitted : std::nullopt;
 }
 

@@ -28,7 +28,7 @@ class category_sets {
     std::set<class_t> members;
     for (const std::size_t at : places) {
       if (splits.takes_missing(at)) members.insert(missing);
-      if (std::isnan(splits.threshold(at))) continue;
+      if (is_nan(splits.threshold(at))) continue;
       members.insert(classes_.try_emplace(splits.threshold(at), class_count()).first->second);
     }
     spare_tests += places.size() - 1;
@@ -47,8 +47,8 @@ class category_sets {
                      .values = std::vector<double>(table_size(), 1 - inside)};
     for (std::size_t at = 0; at < rows.source(column.source).outcome_count; ++at) {
       const double code = from_word<float>(matrix.values.words[column.first_value + at]);
-      const auto found = std::isnan(code) ? classes_.end() : classes_.find(code);
-      const class_t other = std::isnan(code) ? missing : untested;
+      const auto found = is_nan(code) ? classes_.end() : classes_.find(code);
+      const class_t other = is_nan(code) ? missing : untested;
       made.classes.push_back(found != classes_.end() ? found->second : other);
     }
     for (const auto& [members, set] : sets_) {

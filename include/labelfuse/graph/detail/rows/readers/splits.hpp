@@ -35,7 +35,7 @@ struct tree_splits {
 
   // Whether a feature with this value takes the true branch. Precondition: it is a comparison.
   [[nodiscard]] bool holds(std::size_t split, double feature) const {
-    if (is_nan(data_type::float64, to_word(feature)) && takes_missing(split)) return true;
+    if (is_nan(feature) && takes_missing(split)) return true;
     const double limit = threshold(split);
     const std::array by_mode{(feature <= limit), (feature < limit),  (feature >= limit),
                              (feature > limit),  (feature == limit), (feature != limit)};

@@ -60,7 +60,7 @@ inline refusal changes_merges(const tree_splits& before, const tree_splits& afte
     // A NaN looks like nothing, not even itself.
     if (new_looks.try_emplace(was, is).first->second != is ||
         old_looks.try_emplace(is, was).first->second != was ||
-        std::isnan(before.threshold(at)) != std::isnan(after.threshold(at)))
+        is_nan(before.threshold(at)) != is_nan(after.threshold(at)))
       return why;
   }
   return {};
