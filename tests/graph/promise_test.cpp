@@ -51,6 +51,25 @@ TEST_CASE("nodes that ONNX Runtime would merge do not become neighbours") {
   if (has_runtime) CHECK(session(result.model, optimiser::on).run(inputs).at(end).text() == "0");
 }
 
+TEST_CASE("a step stays if the runtime's optimiser would give other bits for it" *
+          needs_runtime()) {
+  graph_builder graph;
+  const std::string rate = codes_of(graph, graph.input("s", string), floats({-0.0F, 7}));
+  const auto inverse = [&](const std::string& of) {
+    return graph.op("Div", {graph.constant(floats({1})), of});
+  };
+  std::string end;
+  SUBCASE("it skips x + 0") { end = inverse(graph.op("Add", {rate, graph.constant(floats({0}))})); }
+  SUBCASE("it divides in place of a reciprocal") {
+    end = graph.op("Mul", {inverse(rate), graph.constant(floats({9}))});
+  }
+  const onnx::ModelProto model = graph.ending_in(end, float32);
+  const tensors inputs{{"s", column_of<std::string>({"a", "b"})}};
+  const tensors tuned = session(model, optimiser::on).run(inputs);
+  CHECK(tuned != session(model).run(inputs));
+  expect_equal(tuned, session(optimize_checked(model).model, optimiser::on).run(inputs));
+}
+
 TEST_CASE("a CastLike counts as a Cast") {
   graph_builder graph(4);
   const std::string rounded =

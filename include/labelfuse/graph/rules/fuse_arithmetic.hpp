@@ -3,13 +3,17 @@
 // Before: Add(LabelEncoder(x), constant); likewise Sub, Mul and Div
 // After:  LabelEncoder(x)
 //
-// IEEE 754 fixes the bits of the results, and integers wrap.
+// IEEE 754 fixes the bits of the results, and integers wrap. A step stays where ONNX Runtime's
+// optimiser would give other bits than the step does, so that neither kind of session sees a
+// change.
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <limits>
 #include <type_traits>
 
+#include "labelfuse/graph/detail/edit/neighbours.hpp"
 #include "labelfuse/graph/detail/fuse/step.hpp"
 #include "labelfuse/graph/detail/ir/calculate.hpp"
 
@@ -23,13 +27,21 @@ bool division_fails(T a, T b) {
   return std::is_integral_v<T> && b == 0;
 }
 
+inline bool is_reciprocal_before_mul(const node& step) {
+  return step.op == opcode::div && is_constant_equal_to(step.inputs[0], 1) &&
+         std::ranges::count(final_readers(step.out()).nodes, opcode::mul, &node::op) > 0;
+}
+
 inline attempt<raw_column> fuse_arithmetic(step& sum) {
   const attempt<operand_pair> operands = operands_of(sum);
   if (!operands) return operands.why();
   const raw_column& left = operands->left;
   const raw_column& right = operands->right;
   if (!is_integer(left.type) && !is_float(left.type)) return {};
+  if (is_reciprocal_before_mul(sum.at()))
+    return refuse({"ONNX Runtime may merge it with the Mul after it, which could change a value"});
   const opcode op = sum.at().op;
+  const value* passed_on = is_float(left.type) ? passed_on_by(sum.at()) : nullptr;
   return with_number_type(left.type, [&]<class T>(T /*type*/) -> attempt<raw_column> {
     buffer<word> results(sum.entries());
     for (std::size_t entry = 0; entry < sum.entries(); ++entry) {
@@ -40,7 +52,11 @@ inline attempt<raw_column> fuse_arithmetic(step& sum) {
                                          " fails at run time"}),
                        .fails_run = true};
       }
-      results[entry] = to_word(calculate(op, a, b));
+      const T result = calculate(op, a, b);
+      results[entry] = to_word(result);
+      if (passed_on != nullptr && result == 0 &&
+          results[entry] != to_word(passed_on == &sum.at().in() ? a : b))
+        return refuse({"it turns -0 into 0, unless ONNX Runtime skips it"});
     }
     return raw_column(left.type, std::move(results));
   });

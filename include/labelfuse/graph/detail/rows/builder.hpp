@@ -270,6 +270,16 @@ class matrix_builder {
     return parts;
   }
 
+  // The runtime skips x + 0, which turns -0 into 0, and merges 1 / x with a Mul, but only if the
+  // constant is a single number.
+  static bool invites_rewrite(const node& step, std::size_t slot, const raw_column& items) {
+    if (items.size() != 1 || !is_float(items.type)) return false;
+    const word bits = to_word(to_double(items.type, items.words[0]));
+    return (step.op == opcode::add && bits == to_word(0.0)) ||
+           (step.op == opcode::sub && slot == 1 && bits == to_word(-0.0)) ||
+           (step.op == opcode::div && slot == 0 && bits == to_word(1.0));
+  }
+
   // A copy of an element-wise step, with the constants of these columns.
   std::vector<part> narrow_step(const node& step, const std::vector<column_t>& wanted) {
     const auto narrow = [&](const raw_column& items) {
@@ -296,6 +306,9 @@ class matrix_builder {
         continue;
       }
       const raw_column items = narrow(*constant_of(input));
+      if (constant_size(input) != 1 && invites_rewrite(step, inputs.size(), items))
+        plan->decline(refuse({"ONNX Runtime could rewrite its ", step.proto->op_type(),
+                              " on a single column, and change a value"}));
       inputs.push_back(plan->constant(
           items, items.size() > 1 ? dims{static_cast<std::int64_t>(items.size())} : dims{}));
     }
