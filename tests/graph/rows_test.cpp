@@ -236,6 +236,61 @@ TEST_CASE("linear nodes that stay as they are get the reason that applies to the
             .declined("fuse_into_weights", reason));
 }
 
+TEST_CASE("one-hots fuse beside numbers that PCA, KMeans and their like have transformed") {
+  graph_builder graph;
+  const std::string x = graph.input("x", float32, shape{-1, 2});
+  const std::string weights = graph.constant(floats({1, 2, 3, 4, 5, 6}), {2, 3});
+  const std::string extents = graph.op("Shape", {x});
+  const std::string other = graph.op("Tile", {x, graph.list({1, 1})});
+  const std::vector<std::pair<std::string, std::int64_t>> transformed{
+      {graph.op("MatMul", {x, weights}), 3},
+      {graph.op("Gemm", {graph.op("MatMul", {x, weights}), weights}, {{"transB", 1}}), 2},
+      {graph.op("Pow", {x, graph.constant(floats({3}))}), 2},
+      {graph.cast(graph.op("IsNaN", {x}), float32), 2},
+      {graph.op("ReduceProd", {x, graph.list({1})}), 1},
+      {graph.op("ReduceSumSquare", {x, graph.list({1})}), 1},
+      {graph.cast(graph.op("ArgMax", {x}, {{"axis", 1}}), float32), 1},
+      {graph.op("ConstantOfShape", {extents}), 2},
+      {graph.op("Reshape", {other, extents}), 2}};
+  names parts;
+  std::int64_t width = 0;
+  for (const auto& [part, columns] : transformed) {
+    parts.push_back(part);
+    width += columns;
+  }
+  parts.push_back(one_hot(graph, "a", 300));
+  const auto trees_on = [&](graph_builder copy, const names& joined) {
+    return copy.ending_in(copy.stumps(copy.concat(joined), every_split(width + 3)), float32);
+  };
+  CHECK(optimize_checked(trees_on(graph, parts)).report.after.widest_matrix < 30);
+  parts.push_back(other);
+  CHECK(optimize_checked(trees_on(graph, parts))
+            .declined("narrow_matrix", "joins them to \"" + other + "\", whose width"));
+}
+
+TEST_CASE("a step is not narrowed to a single number that the runtime would rewrite" *
+          needs_runtime()) {
+  graph_builder graph;
+  const std::string number = graph.op("Neg", {graph.op("Abs", {graph.input("n", float32)})});
+  const std::string matrix = graph.concat({one_hot(graph, "a", 300), number});
+  const auto ending_in = [&](float last) {
+    std::vector<float> items(300, 2);
+    items.push_back(last);
+    return graph.constant(floats(items), {301});
+  };
+  std::string wide;
+  SUBCASE("x + 0") { wide = graph.op("Add", {matrix, ending_in(0)}); }
+  SUBCASE("x - -0") { wide = graph.op("Sub", {matrix, ending_in(-0.0F)}); }
+  SUBCASE("1 / x") {
+    wide = graph.op("Mul", {graph.op("Div", {ending_in(1), matrix}), ending_in(9)});
+  }
+  const std::string last = graph.op("Gather", {wide, graph.list({300})}, {{"axis", 1}});
+  const onnx::ModelProto model = graph.ending_in(graph.concat({last, "n"}), float32);
+  const tensors inputs{{"a", column_of<std::string>({"k1", "?"})}, {"n", column_of<float>({0, 7})}};
+  expect_equal(session(model, optimiser::on).run(inputs),
+               session(optimize_only(model).model, optimiser::on).run(inputs));
+}
+
 TEST_CASE("a one-hot of several columns says why it is no source") {
   graph_builder graph;
   const std::string wide = graph.op("ml.OneHotEncoder", {graph.input("x", int64, shape{-1, 2})},

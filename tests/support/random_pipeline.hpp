@@ -120,7 +120,7 @@ class random_pipeline : random_values {
                              one_of<std::int64_t>({2, 3, 9, 40, is_strict_ ? 20 : 300}));
     std::string tensor = graph_.input(from.name, from.type);
     const raw_column keys = as_keys(up_to(from.keys), from.type);
-    if (from.type == float32 && one_in(3)) return sum_of(tensor);
+    if (from.type == float32 && one_in(3)) return one_in(2) ? sum_of(tensor) : transform(tensor);
     if (from.type == float32 && one_in(2)) {
       whole_numbers_.push_back(width_++);
       return graph_.op("Mul", {tensor, graph_.constant(floats({4}))});
@@ -160,6 +160,20 @@ class random_pipeline : random_values {
     const std::string wide = graph_.concat({number, number, number});
     return graph_.opset < 13 ? graph_.op("ReduceSum", {wide}, {{"axes", ints({-1})}})
                              : graph_.op("ReduceSum", {wide, graph_.list({-1})});
+  }
+
+  // As PCA, PolynomialFeatures, KBinsDiscretizer and their like end.
+  std::string transform(const std::string& number) {
+    const std::string pair = graph_.concat({number, graph_.op("Neg", {number})});
+    const std::size_t kind = below(6);
+    width_ += kind < 4 ? 2 : 1;
+    if (kind == 0) return graph_.op("MatMul", {pair, graph_.constant(weights(4), {2, 2})});
+    if (kind == 1) return graph_.op("Gemm", {pair, graph_.constant(weights(4), {2, 2})});
+    if (kind == 2) return graph_.op("Pow", {pair, graph_.constant(floats({2}))});
+    if (kind == 3) return graph_.op("ConstantOfShape", {graph_.op("Shape", {pair})});
+    if (kind == 4) return graph_.cast(graph_.op("ArgMax", {pair}, {{"axis", 1}}), float32);
+    return graph_.opset < 18 ? graph_.op("ReduceProd", {pair}, {{"axes", ints({1})}})
+                             : graph_.op("ReduceProd", {pair, graph_.list({1})});
   }
 
   // Chains of EQ above splits that ask alike, which the runtime may take for equal.

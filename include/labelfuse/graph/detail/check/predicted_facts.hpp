@@ -48,25 +48,6 @@ inline void infer_regressor(const node& regressor) {
                                          regressor.op == opcode::svm_regressor ? 1 : targets}});
 }
 
-inline maybe_dims matrix_product_shape(const node& step) {
-  const dims left = step.in().known.shape.value_or(dims());
-  const dims right =
-      step.input(1) != nullptr ? step.inputs[1]->known.shape.value_or(dims()) : dims();
-  if (left.size() != 2 || right.size() != 2) return {};
-  return dims{left[int_attribute(*step.proto, "transA", 0) != 0 ? 1 : 0],
-              right[int_attribute(*step.proto, "transB", 0) != 0 ? 0 : 1]};
-}
-
-inline maybe_dims position_shape(const node& arg_max) {
-  dims shape = arg_max.in().known.shape.value_or(dims());
-  const auto axis = to_axis(int_attribute(*arg_max.proto, "axis", 0), shape.size());
-  if (!axis) return {};
-  shape[*axis] = 1;
-  if (int_attribute(*arg_max.proto, "keepdims", 1) == 0)
-    shape.erase(shape.begin() + static_cast<std::ptrdiff_t>(*axis));
-  return shape;
-}
-
 // The extent that a Reshape leaves open follows from the number of elements.
 inline maybe_dims completed_shape(const node& reshape) {
   maybe_dims shape = reshape.out().known.shape;
@@ -87,8 +68,8 @@ inline void predict_node(node& step) {
   if (step.is(family::classifier)) infer_classifier(step);
   if (is_any_of(step.op, {tree_regressor, tree_ensemble, linear_regressor, svm_regressor}))
     infer_regressor(step);
-  if (is_any_of(step.op, {mat_mul, gemm})) has_shape(matrix_product_shape(step));
-  if (is_any_of(step.op, {arg_max, arg_min})) has_shape(position_shape(step));
+  if (is_any_of(step.op, {arg_max, arg_min}))
+    has_shape(reduced_shape(step, step.in().known.shape.value_or(dims()), true));
   if (step.op == reshape) has_shape(completed_shape(step));
 }
 

@@ -39,6 +39,10 @@ inline data_type result_type(const node& step) {
       break;
   }
   if (step.op == opcode::cast) return cast_target(step);
+  if (step.op == opcode::constant_of_shape) {
+    const attribute* item = find_attribute(*step.proto, "value");
+    return item != nullptr ? to_data_type(item->t().data_type()) : float32;
+  }
   if (step.table) return step.table->outcomes().type;
   return is_two_way(*step.proto, step.home->ml_opset)
              ? other_way(step.in().known.type)

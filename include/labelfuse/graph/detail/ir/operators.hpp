@@ -26,7 +26,7 @@ enum class opcode : std::uint8_t {
   greater_or_equal, logical_and, logical_or, logical_xor, logical_not, where, neg, abs, exp, log,
   floor, ceil, round, sigmoid, tanh, softmax, reduce_sum, reduce_sum_square, sqrt, relu, clip, min,
   max, mat_mul, gemm, arg_max, arg_min, shape, size, string_normalizer, tf_idf, tokenizer,
-  branch, loop, scan, murmur_hash, bit_shift
+  branch, loop, scan, murmur_hash, bit_shift, pow, is_nan, reduce_prod, constant_of_shape
 };
 // clang-format on
 
@@ -129,16 +129,16 @@ inline constexpr auto operator_table = std::to_array<operator_facts>({
   {opcode::tanh, "", "Tanh", family::other, type_rule::first, shape_rule::same, merging::plain, 6},
   {opcode::softmax, "", "Softmax", family::other, type_rule::first, shape_rule::same, merging::plain, 1},
   {opcode::reduce_sum, "", "ReduceSum", family::other, type_rule::first, shape_rule::own, merging::plain, 1},
-  {opcode::reduce_sum_square, "", "ReduceSumSquare", family::other, type_rule::first, shape_rule::unknown, merging::unknown, 1},
+  {opcode::reduce_sum_square, "", "ReduceSumSquare", family::other, type_rule::first, shape_rule::own, merging::unknown, 1},
   {opcode::sqrt, "", "Sqrt", family::other, type_rule::first, shape_rule::same, merging::unknown, 6},
   {opcode::relu, "", "Relu", family::other, type_rule::first, shape_rule::same, merging::unknown, 6},
   {opcode::clip, "", "Clip", family::other, type_rule::first, shape_rule::same, merging::unknown, 6},
   {opcode::min, "", "Min", family::other, type_rule::first, shape_rule::broadcast, merging::unknown, 6},
   {opcode::max, "", "Max", family::other, type_rule::first, shape_rule::broadcast, merging::unknown, 6},
-  {opcode::mat_mul, "", "MatMul", family::other, type_rule::first, shape_rule::unknown, merging::unknown, 1},
-  {opcode::gemm, "", "Gemm", family::other, type_rule::first, shape_rule::unknown, merging::unknown, 7},
-  {opcode::arg_max, "", "ArgMax", family::other, type_rule::int64, shape_rule::unknown, merging::inert, 1},
-  {opcode::arg_min, "", "ArgMin", family::other, type_rule::int64, shape_rule::unknown, merging::inert, 1},
+  {opcode::mat_mul, "", "MatMul", family::other, type_rule::first, shape_rule::own, merging::unknown, 1},
+  {opcode::gemm, "", "Gemm", family::other, type_rule::first, shape_rule::own, merging::unknown, 7},
+  {opcode::arg_max, "", "ArgMax", family::other, type_rule::int64, shape_rule::own, merging::inert, 1},
+  {opcode::arg_min, "", "ArgMin", family::other, type_rule::int64, shape_rule::own, merging::inert, 1},
   {opcode::shape, "", "Shape", family::other, type_rule::int64, shape_rule::unknown, merging::unknown, 1},
   {opcode::size, "", "Size", family::other, type_rule::int64, shape_rule::unknown, merging::inert, 1},
   {opcode::string_normalizer, "", "StringNormalizer", family::other, type_rule::first, shape_rule::unknown, merging::inert, 10},
@@ -149,6 +149,10 @@ inline constexpr auto operator_table = std::to_array<operator_facts>({
   {opcode::scan, "", "Scan", family::other, type_rule::unknown, shape_rule::unknown, merging::unknown, 9},
   {opcode::murmur_hash, contrib_domain, "MurmurHash3", family::other, type_rule::unknown, shape_rule::same, merging::inert, 0},
   {opcode::bit_shift, "", "BitShift", family::other, type_rule::first, shape_rule::broadcast, merging::unknown, 11},
+  {opcode::pow, "", "Pow", family::other, type_rule::first, shape_rule::broadcast, merging::unknown, 7},
+  {opcode::is_nan, "", "IsNaN", family::other, type_rule::boolean, shape_rule::same, merging::unknown, 9},
+  {opcode::reduce_prod, "", "ReduceProd", family::other, type_rule::first, shape_rule::own, merging::unknown, 1},
+  {opcode::constant_of_shape, "", "ConstantOfShape", family::other, type_rule::own, shape_rule::own, merging::unknown, 9},
 });
 // clang-format on
 

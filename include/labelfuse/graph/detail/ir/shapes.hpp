@@ -88,7 +88,16 @@ inline maybe_dims concat_shape(node& concat) {
   return result;
 }
 
+// The extents that a tensor lists, if it is the whole shape of another.
+inline maybe_dims listed_extents(const value* list) {
+  const node* maker = list != nullptr ? list->producer : nullptr;
+  if (maker == nullptr || maker->op != opcode::shape || maker->proto->attribute_size() > 0)
+    return {};
+  return maker->in().known.shape;
+}
+
 inline maybe_dims reshape_shape(const node& reshape) {
+  if (maybe_dims copied = listed_extents(reshape.input(1))) return copied;
   maybe_dims target = integers_of(reshape, 1, "shape");
   const maybe_dims& from = reshape.in().known.shape;
   const bool zero_copies = int_attribute(*reshape.proto, "allowzero", 0) == 0;
@@ -197,13 +206,28 @@ inline std::optional<std::size_t> summed_axis(const node& sum, std::size_t rank)
   return axes && axes->size() == 1 ? to_axis(axes->front(), rank) : std::nullopt;
 }
 
-inline maybe_dims sum_shape(const node& sum, dims shape) {
-  const std::optional<std::size_t> axis = summed_axis(sum, shape.size());
+// Of a reduction along one axis. With no rows, the runtime ignores a negative axis, so the shape
+// is then not certain.
+inline maybe_dims reduced_shape(const node& step, dims shape, bool trusts_negative_axis) {
+  const maybe_dims axes = is_any_of(step.op, {opcode::arg_max, opcode::arg_min})
+                              ? dims{int_attribute(*step.proto, "axis", 0)}
+                              : integers_of(step, 1, "axes");
+  if (!axes || axes->size() != 1 || (axes->front() < 0 && !trusts_negative_axis)) return {};
+  const std::optional<std::size_t> axis = to_axis(axes->front(), shape.size());
   if (!axis) return {};
   shape[*axis] = 1;
-  if (int_attribute(*sum.proto, "keepdims", 1) == 0)
+  if (int_attribute(*step.proto, "keepdims", 1) == 0)
     shape.erase(shape.begin() + static_cast<std::ptrdiff_t>(*axis));
   return shape;
+}
+
+// Of a MatMul or a Gemm of two matrices.
+inline maybe_dims matrix_product_shape(const node& step, const dims& left) {
+  const dims right =
+      step.input(1) != nullptr ? step.input(1)->known.shape.value_or(dims()) : dims();
+  if (left.size() != 2 || right.size() != 2) return {};
+  return dims{left[int_attribute(*step.proto, "transA", 0) != 0 ? 1 : 0],
+              right[int_attribute(*step.proto, "transB", 0) != 0 ? 0 : 1]};
 }
 
 // A FeatureVectorizer takes a vector for one row, and pads or cuts each input to its listed width.
@@ -253,13 +277,22 @@ inline maybe_dims output_shape(node& step) {
   if (step.op == opcode::concat) return concat_shape(step);
   if (step.op == opcode::vectorizer) return vectorizer_shape(step);
   if (step.op == opcode::reshape) return reshape_shape(step);
+  if (step.op == opcode::constant_of_shape) return listed_extents(step.input(0));
   if (!shape) return step.op == opcode::flatten ? maybe_dims({open_dim, open_dim}) : shape;
   switch (step.op) {
     case opcode::squeeze:
     case opcode::unsqueeze:
       return squeeze_shape(step, *shape);
     case opcode::reduce_sum:
-      return sum_shape(step, *shape);
+    case opcode::reduce_sum_square:
+    case opcode::reduce_prod:
+    case opcode::arg_max:
+    case opcode::arg_min:
+      // edit/empty_sums.hpp mends the negative axis of a ReduceSum.
+      return reduced_shape(step, *shape, step.op == opcode::reduce_sum);
+    case opcode::mat_mul:
+    case opcode::gemm:
+      return matrix_product_shape(step, *shape);
     case opcode::tf_idf:
       return counts_shape(step, *shape);
     case opcode::transpose:

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <string>
 #include <string_view>
 #include <unordered_set>
 #include <vector>
@@ -35,12 +36,17 @@ inline refusal keeps_one_hots(const row_analysis& rows, const node& user, bool n
       return refuse({quote(made->name), " is an output"},
                     {"if you do not need it, first drop it with labelfuse select"});
   }
+  const auto kept = std::ranges::find_if(
+      user.inputs, [&](const value* input) { return has_one_hot_columns(rows, input); });
+  if (is_followed || kept == user.inputs.end()) return {};
+  const std::string op = printable(user.proto->op_type(), 40);
   for (const value* input : user.inputs) {
-    if (!is_followed && has_one_hot_columns(rows, input))
-      return refuse({"this ", printable(user.proto->op_type(), 40), " needs ", quote(input->name),
-                     " as it is"});
+    if (joins_columns(user) && input != nullptr &&
+        (row_width(*input) == open_dim || input->known.type == data_type::unknown))
+      return refuse({"this ", op, " joins them to ", quote(input->name),
+                     ", whose width or type labelfuse cannot derive"});
   }
-  return {};
+  return refuse({"this ", op, " needs ", quote((*kept)->name), " as it is"});
 }
 
 // The nodes in `explained` have been reported already.
