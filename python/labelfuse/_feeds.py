@@ -66,6 +66,8 @@ class Input:
         raise Error(f"the input {self.name!r} takes rows of {row}, not {what} of shape {shape}")
 
     def _read(self, given: Any, name: str) -> tuple[Items, tuple[int, ...]]:  # noqa: ANN401
+        if isinstance(given, set | frozenset):
+            raise Error(f"{name!r} is a set, which has no order; give a list or an array")
         dtype = getattr(given, "dtype", None)
         is_plain = isinstance(dtype, np.dtype) and not isinstance(given, np.ma.MaskedArray)
         if is_plain and self.dtype.hasobject and given.dtype.kind in "OU":
@@ -157,6 +159,11 @@ def _given_for(feed: object, inputs: list[Input], constants: list[str]) -> list[
         wanted = loose_name(input.name)
         alike = [name for name in frame.names if loose_name(name) == wanted and name not in others]
         rivals = [name for name in others if loose_name(name) == wanted and name not in frame]
+        if len(alike) > 1 and input.is_used and len(inputs) > 1:
+            raise Error(
+                f"the input {input.name!r} could be any of the columns {first_items(alike)}; "
+                "give one of them the input's own name"
+            )
         return alike[0] if len(alike) == len(rivals) == 1 else None
 
     names = [own_name(each) for each in inputs]

@@ -63,7 +63,13 @@ class Frame:
             raise Error(f"there is no column {name!r} in {self._what}, only {self.names}")
         if len(labels) > 1:
             raise Error(f"{len(labels)} columns of {self._what} are named {name!r}; keep one")
-        return self._frame[labels[0]]
+        column = self._frame[labels[0]]
+        if isinstance(column, Mapping):  # Read as a sequence, it would give its keys.
+            raise Error(
+                f"the column {name!r} of {self._what} is a dict; give a list or an array, "
+                'as to_dict("list") does'
+            )
+        return column
 
 
 def values_of(column: Any) -> Array:  # noqa: ANN401
