@@ -150,7 +150,8 @@ TEST_CASE("generated headers give the predictor's bits, whatever their names and
   // Keywords, macros, the header's own names, names that become alike, and text that is code.
   const std::vector<names> port_names{
       {"class", "int", "co_await", "and", "nullptr", "this"},
-      {"errno", "NULL", "EOF", "NAN", "linux", "assert", "INFINITY", "SIZE_MAX"},
+      {"ETIME", "errno", "BYTE_ORDER", "NULL", "EOF", "NAN", "linux", "assert", "INFINITY",
+       "SIZE_MAX"},
       {"row", "result", "std", "predict", "input_names", "labelfuse"},
       {"a b", "a_b", "a-b", "a_b_2", "a__b", "1st", "_", "_Upper", "__LINE__"},
       {"*/", "x\\", "\"", "a\n#error", "?\?/", "\xff\xfe", "caf\xc3\xa9", std::string("a\0b", 3)},
