@@ -40,7 +40,8 @@ inline std::string titled_lines(std::string_view title, const std::vector<std::s
 inline std::string size_line(std::string_view when, const model_size& size) {
   return concat({when, counted(size.nodes, "node"), ", ", counted(size.encoders, "encoder"), ", ",
                  counted(size.entries, "entry", "entries"), ", ", counted(size.one_hots, "one-hot"),
-                 "; widest matrix: ", counted(size.widest_matrix, "column"), "\n"});
+                 size.widest_matrix > 0 ? "; widest matrix: " : "",
+                 size.widest_matrix > 0 ? counted(size.widest_matrix, "column") : "", "\n"});
 }
 
 inline std::string applied_lines(const std::vector<rewrite_record>& applied, bool in_full) {

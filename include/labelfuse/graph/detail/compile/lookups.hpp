@@ -47,7 +47,7 @@ inline tensors lower_encoder(const site& at) {
 // Why a one-hot or a Gather refuses a row.
 inline std::string reason_to_refuse(const node& lookup) {
   return describe(*lookup.proto) +
-         (lookup.op == opcode::one_hot ? " has no such category" : " has no such position");
+         (lookup.op == opcode::one_hot ? " has no such category" : " has no entry for it");
 }
 
 inline tensors lower_one_hot(const site& at) {

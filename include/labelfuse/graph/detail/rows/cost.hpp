@@ -43,8 +43,10 @@ struct cost_estimate {
     if ((spent.each_row < 0.97 * saved.each_row && spent.one_row() <= 1.03 * saved.one_row()) ||
         (spent.each_row <= saved.each_row && spent.one_row() < saved.one_row() - 100))
       return {};
-    return refuse({"it would not be faster: by estimate, ", std::lround(spent.one_row()),
-                   " ns in place of ", std::lround(saved.one_row()), " for a single row, and ",
+    const bool helps_batches = spent.each_row < 0.97 * saved.each_row;
+    return refuse({helps_batches ? "it would slow a single row" : "it would not be faster",
+                   ": by estimate, ", std::lround(spent.one_row()), " ns in place of ",
+                   std::lround(saved.one_row()), " for a single row, and ",
                    std::lround(spent.each_row), " in place of ", std::lround(saved.each_row),
                    " for each row of a batch"});
   }
