@@ -51,23 +51,33 @@ TEST_CASE("nodes that ONNX Runtime would merge do not become neighbours") {
   if (has_runtime) CHECK(session(result.model, optimiser::on).run(inputs).at(end).text() == "0");
 }
 
-TEST_CASE("a step stays if the runtime's optimiser would give other bits for it" *
+TEST_CASE("a reciprocal stays before a Mul, since the runtime divides in its place" *
           needs_runtime()) {
   graph_builder graph;
-  const std::string rate = codes_of(graph, graph.input("s", string), floats({-0.0F, 7}));
-  const auto inverse = [&](const std::string& of) {
-    return graph.op("Div", {graph.constant(floats({1})), of});
-  };
-  std::string end;
-  SUBCASE("it skips x + 0") { end = inverse(graph.op("Add", {rate, graph.constant(floats({0}))})); }
-  SUBCASE("it divides in place of a reciprocal") {
-    end = graph.op("Mul", {inverse(rate), graph.constant(floats({9}))});
-  }
-  const onnx::ModelProto model = graph.ending_in(end, float32);
+  const std::string rate = codes_of(graph, graph.input("s", string), floats({3, 7}));
+  const std::string inverse = graph.op("Div", {graph.constant(floats({1})), rate});
+  const onnx::ModelProto model =
+      graph.ending_in(graph.op("Mul", {inverse, graph.constant(floats({9}))}), float32);
   const tensors inputs{{"s", column_of<std::string>({"a", "b"})}};
   const tensors tuned = session(model, optimiser::on).run(inputs);
   CHECK(tuned != session(model).run(inputs));
   expect_equal(tuned, session(optimize_checked(model).model, optimiser::on).run(inputs));
+}
+
+TEST_CASE("x + 0 gets no copy that the runtime would skip, as it does not skip an output" *
+          needs_runtime()) {
+  graph_builder graph;
+  const auto rates = [&](const char* name) {
+    return codes_of(graph, graph.input(name, string), floats({3, 7}));
+  };
+  const std::string matrix = graph.concat({rates("s"), rates("t"), graph.input("x", float32)});
+  const std::string end = graph.op("Add", {graph.op("Neg", {matrix}), graph.constant(floats({0}))});
+  const onnx::ModelProto model = graph.ending_in(end, float32);
+  const tensors inputs{{"s", column_of<std::string>({"a"})},
+                       {"t", column_of<std::string>({"b"})},
+                       {"x", column_of<float>({0})}};
+  expect_equal(session(model, optimiser::on).run(inputs),
+               session(optimize_only(model).model, optimiser::on).run(inputs));
 }
 
 TEST_CASE("a CastLike counts as a Cast") {

@@ -3,9 +3,7 @@
 // Before: Add(LabelEncoder(x), constant); likewise Sub, Mul and Div
 // After:  LabelEncoder(x)
 //
-// IEEE 754 fixes the bits of the results, and integers wrap. A step stays where ONNX Runtime's
-// optimiser would give other bits than the step does, so that neither kind of session sees a
-// change.
+// IEEE 754 fixes the bits of the results, and integers wrap.
 
 #include <algorithm>
 #include <cstddef>
@@ -41,7 +39,6 @@ inline attempt<raw_column> fuse_arithmetic(step& sum) {
   if (is_reciprocal_before_mul(sum.at()))
     return refuse({"ONNX Runtime may merge it with the Mul after it, which could change a value"});
   const opcode op = sum.at().op;
-  const value* passed_on = is_float(left.type) ? passed_on_by(sum.at()) : nullptr;
   return with_number_type(left.type, [&]<class T>(T /*type*/) -> attempt<raw_column> {
     buffer<word> results(sum.entries());
     for (std::size_t entry = 0; entry < sum.entries(); ++entry) {
@@ -52,11 +49,7 @@ inline attempt<raw_column> fuse_arithmetic(step& sum) {
                                          " fails at run time"}),
                        .fails_run = true};
       }
-      const T result = calculate(op, a, b);
-      results[entry] = to_word(result);
-      if (passed_on != nullptr && result == 0 &&
-          results[entry] != to_word(passed_on == &sum.at().in() ? a : b))
-        return refuse({"it turns -0 into 0, unless ONNX Runtime skips it"});
+      results[entry] = to_word(calculate(op, a, b));
     }
     return raw_column(left.type, std::move(results));
   });

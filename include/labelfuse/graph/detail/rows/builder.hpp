@@ -270,8 +270,8 @@ class matrix_builder {
     return parts;
   }
 
-  // The runtime skips x + 0, which turns -0 into 0, and merges 1 / x with a Mul, but only if the
-  // constant is a single number.
+  // The runtime may skip x + 0, which turns -0 into 0, and merge 1 / x with a Mul. It does so only
+  // for a single number and in some places, so a copy may fare differently from its original.
   static bool invites_rewrite(const node& step, std::size_t slot, const raw_column& items) {
     if (items.size() != 1 || !is_float(items.type)) return false;
     const word bits = to_word(to_double(items.type, items.words[0]));
@@ -306,9 +306,9 @@ class matrix_builder {
         continue;
       }
       const raw_column items = narrow(*constant_of(input));
-      if (constant_size(input) != 1 && invites_rewrite(step, inputs.size(), items))
-        plan->decline(refuse({"ONNX Runtime could rewrite its ", step.proto->op_type(),
-                              " on a single column, and change a value"}));
+      if (invites_rewrite(step, inputs.size(), items))
+        plan->decline(refuse({"ONNX Runtime could rewrite a copy of its ", step.proto->op_type(),
+                              ", and change a value"}));
       inputs.push_back(plan->constant(
           items, items.size() > 1 ? dims{static_cast<std::int64_t>(items.size())} : dims{}));
     }
