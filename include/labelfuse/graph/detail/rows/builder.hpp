@@ -272,12 +272,14 @@ class matrix_builder {
 
   // The runtime may skip x + 0, which turns -0 into 0, and merge 1 / x with a Mul. It does so only
   // for a single number and in some places, so a copy may fare differently from its original.
+  // The guard looks after a 1 / x whose constant was a single number before.
   static bool invites_rewrite(const node& step, std::size_t slot, const raw_column& items) {
     if (items.size() != 1 || !is_float(items.type)) return false;
     const word bits = to_word(to_double(items.type, items.words[0]));
     return (step.op == opcode::add && bits == to_word(0.0)) ||
            (step.op == opcode::sub && slot == 1 && bits == to_word(-0.0)) ||
-           (step.op == opcode::div && slot == 0 && bits == to_word(1.0));
+           (step.op == opcode::div && slot == 0 && bits == to_word(1.0) &&
+            constant_size(step.inputs[0]) != 1);
   }
 
   // A copy of an element-wise step, with the constants of these columns.
