@@ -38,10 +38,11 @@ inline std::string titled_lines(std::string_view title, const std::vector<std::s
 }
 
 inline std::string size_line(std::string_view when, const model_size& size) {
+  const std::string widest =
+      size.widest_matrix > 0 ? "; widest matrix: " + counted(size.widest_matrix, "column") : "";
   return concat({when, counted(size.nodes, "node"), ", ", counted(size.encoders, "encoder"), ", ",
                  counted(size.entries, "entry", "entries"), ", ", counted(size.one_hots, "one-hot"),
-                 size.widest_matrix > 0 ? "; widest matrix: " : "",
-                 size.widest_matrix > 0 ? counted(size.widest_matrix, "column") : "", "\n"});
+                 widest, "\n"});
 }
 
 inline std::string applied_lines(const std::vector<rewrite_record>& applied, bool in_full) {

@@ -69,7 +69,7 @@ inline void predict_node(node& step) {
   if (is_any_of(step.op, {tree_regressor, tree_ensemble, linear_regressor, svm_regressor}))
     infer_regressor(step);
   if (is_any_of(step.op, {arg_max, arg_min}))
-    has_shape(reduced_shape(step, step.in().known.shape.value_or(dims()), true));
+    has_shape(reduced_shape(step, step.in().known.shape.value_or(dims())));
   if (step.op == reshape) has_shape(completed_shape(step));
 }
 

@@ -200,20 +200,22 @@ inline std::vector<maybe_dims> split_shapes(const node& split) {
   return shapes;
 }
 
-// The one axis that it sums along, if it has just one.
-inline std::optional<std::size_t> summed_axis(const node& sum, std::size_t rank) {
-  const maybe_dims axes = integers_of(sum, 1, "axes");
-  return axes && axes->size() == 1 ? to_axis(axes->front(), rank) : std::nullopt;
+// The one axis that a reduction names, if it names just one. It may count from the back.
+inline std::optional<std::int64_t> named_axis(const node& step) {
+  if (is_any_of(step.op, {opcode::arg_max, opcode::arg_min}))
+    return int_attribute(*step.proto, "axis", 0);
+  const maybe_dims axes = integers_of(step, 1, "axes");
+  return axes && axes->size() == 1 ? std::optional(axes->front()) : std::nullopt;
 }
 
-// Of a reduction along one axis. With no rows, the runtime ignores a negative axis, so the shape
-// is then not certain.
-inline maybe_dims reduced_shape(const node& step, dims shape, bool trusts_negative_axis) {
-  const maybe_dims axes = is_any_of(step.op, {opcode::arg_max, opcode::arg_min})
-                              ? dims{int_attribute(*step.proto, "axis", 0)}
-                              : integers_of(step, 1, "axes");
-  if (!axes || axes->size() != 1 || (axes->front() < 0 && !trusts_negative_axis)) return {};
-  const std::optional<std::size_t> axis = to_axis(axes->front(), shape.size());
+// The same, counted from the front.
+inline std::optional<std::size_t> summed_axis(const node& sum, std::size_t rank) {
+  const std::optional<std::int64_t> axis = named_axis(sum);
+  return axis ? to_axis(*axis, rank) : std::nullopt;
+}
+
+inline maybe_dims reduced_shape(const node& step, dims shape) {
+  const std::optional<std::size_t> axis = summed_axis(step, shape.size());
   if (!axis) return {};
   shape[*axis] = 1;
   if (int_attribute(*step.proto, "keepdims", 1) == 0)
@@ -284,12 +286,13 @@ inline maybe_dims output_shape(node& step) {
     case opcode::unsqueeze:
       return squeeze_shape(step, *shape);
     case opcode::reduce_sum:
+      return reduced_shape(step, *shape);
     case opcode::reduce_sum_square:
     case opcode::reduce_prod:
     case opcode::arg_max:
     case opcode::arg_min:
-      // edit/empty_sums.hpp mends the negative axis of a ReduceSum.
-      return reduced_shape(step, *shape, step.op == opcode::reduce_sum);
+      // With no rows, the runtime may ignore a negative axis. The guard mends only a ReduceSum's.
+      return named_axis(step).value_or(0) < 0 ? std::nullopt : reduced_shape(step, *shape);
     case opcode::mat_mul:
     case opcode::gemm:
       return matrix_product_shape(step, *shape);

@@ -40,10 +40,10 @@ struct cost_estimate {
     constexpr std::size_t spare_bytes = 16384;
     if (added_bytes > (2 * freed_bytes) + spare_bytes)
       return refuse({"it would add about ", added_bytes, " bytes, and free only ", freed_bytes});
-    if ((spent.each_row < 0.97 * saved.each_row && spent.one_row() <= 1.03 * saved.one_row()) ||
+    const bool helps_batches = spent.each_row < 0.97 * saved.each_row;
+    if ((helps_batches && spent.one_row() <= 1.03 * saved.one_row()) ||
         (spent.each_row <= saved.each_row && spent.one_row() < saved.one_row() - 100))
       return {};
-    const bool helps_batches = spent.each_row < 0.97 * saved.each_row;
     return refuse({helps_batches ? "it would slow a single row" : "it would not be faster",
                    ": by estimate, ", std::lround(spent.one_row()), " ns in place of ",
                    std::lround(saved.one_row()), " for a single row, and ",
