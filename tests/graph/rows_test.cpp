@@ -263,9 +263,12 @@ TEST_CASE("one-hots fuse beside numbers that PCA, KMeans and their like have tra
     return copy.ending_in(copy.stumps(copy.concat(joined), every_split(width + 3)), float32);
   };
   CHECK(optimize_checked(trees_on(graph, parts)).report.after.widest_matrix < 30);
-  parts.push_back(other);
+  std::string unsure = other;
+  SUBCASE("but not beside a step whose shape is not derived") {}
+  SUBCASE("or beside a negative axis") { unsure = graph.op("ReduceProd", {x, graph.list({-1})}); }
+  parts.push_back(unsure);
   CHECK(optimize_checked(trees_on(graph, parts))
-            .declined("narrow_matrix", "joins them to \"" + other + "\", whose width"));
+            .declined("narrow_matrix", "joins them to \"" + unsure + "\", whose width"));
 }
 
 TEST_CASE("a step is not narrowed to a single number that the runtime would rewrite" *
