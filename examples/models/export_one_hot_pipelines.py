@@ -49,7 +49,7 @@ MEDIUM = [1000, 300, 100, 30, 8]
 MANY = [3 + (column * 7) % 23 for column in range(40)]
 SMALL = [2, 4, 6, 7, 9, 14, 16, 42]
 # XGBoost's converter walks a subtree once for each category of a split, and so does ONNX Runtime
-# when it loads the export. At the default depth, 20 categories can already take minutes to load.
+# when it loads the export. At the default depth, 20 categories can take over 100 s to load.
 FEW = [2, 4, 6, 7, 9]
 HUNDREDS = [100, 100, 50]
 TINY = [2, 3, 3]
