@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 
 from . import Error, verify
+from ._display import printable
 from ._verify.files import read_file
 from ._verify.graph import Graph
 
@@ -45,11 +46,7 @@ def main() -> int:
             given.a, given.b, rows=rows, tolerance=given.tolerance, outputs=given.outputs
         )
     except Error as problem:
-        print(
-            "labelfuse:",
-            "".join(c if c.isprintable() else ascii(c)[1:-1] for c in str(problem)),
-            file=sys.stderr,
-        )
+        print("labelfuse:", printable(str(problem)), file=sys.stderr)
         return 1
     fields = {"agree": bool(report), **dataclasses.asdict(report)}
     print(json.dumps(_for_json(fields), indent=2) if given.json else report)

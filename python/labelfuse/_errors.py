@@ -1,5 +1,11 @@
 """The package's exception."""
 
+from ._display import printable
+
+
+def _escaped(message: object) -> object:
+    return "\n".join(map(printable, message.split("\n"))) if isinstance(message, str) else message
+
 
 class Error(Exception):
     """The one exception type. Its message is the `cause`, "; ", and then the `mend`, if any.
@@ -11,7 +17,8 @@ class Error(Exception):
     __module__ = "labelfuse"
 
     def __init__(self, *args: object, code: str = "invalid_argument") -> None:
-        super().__init__(*args)
+        # A message may quote a model, whose text must not act on a terminal.
+        super().__init__(*map(_escaped, args))
         self.code = code
         self.cause, _, self.mend = str(self).partition("; ")
 

@@ -11,7 +11,7 @@ import onnx
 from . import _core
 from ._arguments import as_text
 from ._column_reports import Columns
-from ._display import Report, first_items, html_table
+from ._display import Report, first_items, html_table, printable
 from ._encoder import Encoder
 
 
@@ -238,7 +238,8 @@ class VerifyReport(Report):
 
     `untried` says what the verdict does not cover, and `cause` why they differ, if that is known.
     `rows_differing` is counted against an estimator or a function. Between two models it is None,
-    because the search ends at the first difference.
+    because the search ends at the first difference. `largest_difference` is that of the scores,
+    and `labels_differing` counts the rows seen to differ in an output that is no float.
     """
 
     rows_compared: int
@@ -253,13 +254,14 @@ class VerifyReport(Report):
     rows_differing: int | None = None
     untried: list[str] = field(default_factory=list)
     cause: str = ""
+    labels_differing: int = 0
 
     def __bool__(self) -> bool:
         return self.first_difference is None and not self.problem
 
     def __repr__(self) -> str:
         verdict = "the models agree" if self else self.problem or "the models differ"
-        return f"<VerifyReport: {verdict:.100}; {self.rows_compared} rows compared>"
+        return f"<VerifyReport: {printable(verdict):.100}; {self.rows_compared} rows compared>"
 
     def _repr_html_(self) -> str:
         verdict, *lines = str(self).split("\n")
@@ -285,8 +287,10 @@ class VerifyReport(Report):
         else:
             lines.append(f"{self.rows_differing} of {self.rows_compared} rows differ")
         lines.append(f"largest difference: {self.largest_difference:.3g}")
+        if self.labels_differing:
+            lines[-1] += f" in the scores; rows with another label: {self.labels_differing}"
         lines += [f"not tried: {each}" for each in self.untried]
         for speedup, size in (self.speedup_one_row, "one row"), (self.speedup_batch, "a batch"):
             if speedup is not None:
                 lines.append(f"b ran {speedup:.2f} times as fast on {size}")
-        return "\n".join(lines)
+        return "\n".join(map(printable, lines))

@@ -18,7 +18,7 @@ import labelfuse
 from labelfuse import Encoder, verify
 from labelfuse.__main__ import main
 from labelfuse._frames import Frame, values_of
-from labelfuse._verify import causes
+from labelfuse._verify import faults
 from labelfuse._verify.files import read_file
 from labelfuse._verify.rows import read_rows
 from labelfuse._verify.space import Input
@@ -100,7 +100,7 @@ def fitted():
 
 def test_an_export_is_compared_with_its_estimator(fitted):
     pipeline, model, rows = fitted
-    if causes.runtime_misreads_two_classes():
+    if faults.runtime_misreads_two_classes():
         assert "1.26.0" in verify(pipeline, model, rows=rows, tolerance=1e-5).cause
         return
     report = verify(pipeline, model, rows=rows, tolerance=1e-5)
@@ -118,7 +118,7 @@ def test_an_export_is_compared_with_its_estimator(fitted):
 def test_a_faulty_runtime_is_named(fitted, monkeypatch):
     pipeline, model, rows = fitted
     for is_faulty in False, True:
-        monkeypatch.setattr(causes, "runtime_misreads_two_classes", lambda: is_faulty)  # noqa: B023
+        monkeypatch.setattr(faults, "runtime_misreads_two_classes", lambda: is_faulty)  # noqa: B023
         report = verify(lambda rows: 1 - pipeline.predict_proba(rows), model, rows=rows)
         assert not report and ("1.26.0" in str(report)) == is_faulty
 
@@ -224,7 +224,8 @@ def command(tmp_path, monkeypatch, capsys):
 def test_the_command_reads_rows_and_writes_json(command, rows):
     status, printed = command(strict_model(), strict_model(value=2), rows)
     report = json.loads(printed.out)
-    assert (status, report["agree"], report["largest_difference"]) == (1, False, "inf")
+    assert (status, report["agree"], report["largest_difference"]) == (1, False, 0)
+    assert report["labels_differing"] == 1
     assert report["first_difference"]["row"] == {"x": "only", "y": "q"}
     assert report["rows_compared"] == 0
 
@@ -246,8 +247,7 @@ def test_the_command_explains_a_bad_file(command, rows, message):
 def assert_orders(rows_for):
     types = {"code": object, "id": np.int64, "price": np.float32}
     inputs = [Input(name, np.dtype(each), [1], True) for name, each in types.items()]
-    space, rows = read_rows(rows_for(inputs), inputs, [])
-    first, second = map(space.describe, rows)
+    first, second = map(read_rows(rows_for(inputs), inputs, []).describe, range(2))
     assert first == {"code": "1,5", "id": 2**53 + 1, "price": 1.5}
     assert second["code"] == "NA" and np.isnan(second["price"])
 

@@ -12,11 +12,12 @@ from .._core import Error
 from .._models import Model
 from .._reports import VerifyReport
 from .answers import Runnable, Runner, names_from, tensor_of
-from .causes import likely_cause, rounding_cause
+from .boundaries import Boundaries
+from .causes import ROUNDING, likely_cause
 from .comparison import Comparison, DifferenceFound
 from .graph import Graph, attributes
-from .reference import compare_with_reference, is_reference
-from .rows import inputs_like, read_rows
+from .reference import call_reference, compare_with_reference, is_reference
+from .rows import OwnRows, inputs_like, read_rows
 from .search import Search
 from .sides import Side, merge_inputs
 from .space import Space
@@ -59,28 +60,30 @@ def verify(
         raise Error("an estimator or a function is compared on your own rows; pass them as rows=")
     sides = [Side(b, "b")] if has_reference else [Side(a, "a"), Side(b, "b")]
     wanted = None if outputs is None else as_names(outputs)
-    space, own = _read_inputs(sides, rows, [str(n) for n in getattr(a, "feature_names_in_", [])])
-    if has_reference:
-        report = compare_with_reference(
-            a,
-            rows,
-            sides[0].runners(sides[0])[1],
-            space,
-            own,
-            batch_rows=_batch_rows(sides, space),
-            outputs=wanted or [],
-            tolerance=tolerance,
+    order = [str(name) for name in getattr(a, "feature_names_in_", [])]
+
+    def compare(own: OwnRows, tolerance: float) -> VerifyReport:
+        if not has_reference:
+            return _compare(sides, own.space, own.codes, wanted, tolerance)
+        runner, size = sides[0].runners(sides[0])[1], _batch_rows(sides, own.space)
+        return compare_with_reference(
+            result, runner, own, batch_rows=size, outputs=wanted or [], tolerance=tolerance
         )
-    else:
-        report = _compare(sides, space, own, wanted, tolerance)
-    graphs = [side.graph for side in sides if side.graph]
-    cause = likely_cause(report, graphs, tolerance) or rounding_cause(
-        report, sides[-1].runners(sides[0])[0], space, tolerance
-    )
-    return replace(report, cause=cause)
+
+    own = _read_inputs(sides, rows, order)
+    result = call_reference(a, rows) if has_reference else None
+    report = compare(own, tolerance)
+    found = report.first_difference
+    is_small = tolerance < report.largest_difference <= ROUNDING and not report.labels_differing
+    if not (found and found.output and is_small):
+        return replace(report, cause=likely_cause(report, sides, own, tolerance))
+    # A search ends at the first difference, and larger ones may lie beyond it.
+    is_all = compare(_read_inputs(sides, rows, order), ROUNDING)
+    rest = "a tolerance of 1e-5 allows that" if is_all else "other rows differ in more than that"
+    return replace(report, cause=f"rounding, since this difference is below 1e-5; {rest}")
 
 
-def _read_inputs(sides: list[Side], rows: object, order: list[str]) -> tuple[Space, Array]:
+def _read_inputs(sides: list[Side], rows: object, order: list[str]) -> OwnRows:
     inputs = merge_inputs(sides)
     if not inputs and rows is not None:
         inputs = inputs_like(rows, names_from(sides[-1].plain, "get_inputs"))
@@ -91,7 +94,7 @@ def _read_inputs(sides: list[Side], rows: object, order: list[str]) -> tuple[Spa
     if rows is not None:
         return read_rows(rows, inputs, order)
     space = Space(inputs)
-    return space, np.zeros((0, space.width), np.int64)
+    return OwnRows(space, np.zeros((0, space.width), np.int64))
 
 
 def _batch_rows(sides: list[Side], space: Space) -> int:
@@ -120,12 +123,17 @@ def _compare(
         return VerifyReport(0, 0, 0, 0, 0.0, None, None, None, problem)
     run = Comparison((plain[0], plain[1]), (tuned[0], tuned[1]), space, outputs, tolerance)
     search = Search(run, [side.graph for side in sides if side.graph])
-    judge = plain[0] if a.graph or not b.graph else plain[1]
+    judge = plain[0] if a.is_model or not b.is_model else plain[1]
     difference, problem = None, ""
     try:
         problem = _search(search, own, judge, _batch_rows(sides, space))
     except DifferenceFound as found:
         difference = found.difference
+    if difference is None:
+        problem = problem or _left_uncompared(sides, run)
+    if run.excused:
+        search.untried.append(f"the side that rounding picks, in {run.excused} rows on a boundary")
+    is_label = difference and difference.output and np.asarray(difference.a).dtype.kind in "biuU"
     is_timed = difference is None and not problem
     batch_rows = min(run.batch_rows, 1000)
     return VerifyReport(
@@ -143,6 +151,7 @@ def _compare(
         speedup_batch=run.speedup(space.mix(batch_rows)) if is_timed and batch_rows > 1 else None,
         problem=problem,
         untried=list(dict.fromkeys(_out_of_reach(sides, run) + search.untried)) if is_timed else [],
+        labels_differing=1 if is_label else 0,
     )
 
 
@@ -166,7 +175,20 @@ def _search(search: Search, own: Array, judge: Runner, batch_rows: int) -> str:
         made = search.find_first_row()
         first = first if made is None else made
     space.start_from(first)
+    if run.tolerance > 0:
+        run.excuses = Boundaries(search.graphs, run.plain[0], space, run.tolerance).excuses
     search.explore()
+    return ""
+
+
+def _left_uncompared(sides: list[Side], run: Comparison) -> str:
+    """Keys or answers that were never compared, so that no verdict can be given."""
+    if any(each.gave_undecodable_text for each in run.plain):
+        return "some answers are not UTF-8, so onnxruntime cannot give them to be compared"
+    tables = [each for side in sides if side.graph for each in side.graph.summary.tables]
+    for each in tables:
+        if each.table is None:
+            return f"the keys of {each.name!r} cannot be read, and were not tried: {each.problem}"
     return ""
 
 
@@ -180,13 +202,6 @@ def _out_of_reach(sides: list[Side], run: Comparison) -> list[str]:
         f"other shapes for a row of {each.name!r} than {each.row_shape}"
         for each in run.space.inputs
         if -1 in each.shape
-    ]
-    notes += [
-        f"the keys of {each.name!r}, which cannot be read: {each.problem}"
-        for side in sides
-        if side.graph
-        for each in side.graph.summary.tables
-        if each.table is None
     ]
     texts = {each.name for each in run.space.inputs if each.is_text}
     notes += [

@@ -66,6 +66,7 @@ class Runner:
         self.session = session
         self.outputs = names_from(session, "get_outputs") or outputs
         self.last_refusal = ""
+        self.gave_undecodable_text = False
         self._inputs = names_from(session, "get_inputs")
         self._labels = labels or {}
 
@@ -76,6 +77,7 @@ class Runner:
         try:
             values = self.session.run(None, self._own(feed))
         except Exception as problem:
+            self.gave_undecodable_text |= isinstance(problem, UnicodeDecodeError)
             self.last_refusal = str(problem)
             return None
         names = self.outputs or [str(at) for at in range(len(values))]
@@ -121,8 +123,16 @@ def float_gaps(a: Array, b: Array) -> Array:
     return np.where(are_same, 0, np.where(np.isnan(gaps), np.inf, gaps))
 
 
+def is_tie(scores: object, tolerance: float) -> bool:
+    """Whether these are one row's scores, and the best two are within the tolerance."""
+    if not isinstance(scores, np.ndarray) or scores.dtype.kind != "f" or scores.size < 2:
+        return False
+    ranked = np.sort(scores.ravel())
+    return bool(float_gaps(ranked[-1:], ranked[-2:-1])[0] <= tolerance)
+
+
 def distance(a: Any, b: Any, tolerance: float) -> tuple[bool, float]:  # noqa: ANN401
-    """Whether two answers match, and the largest difference between their floats."""
+    """Whether two answers match, and the largest difference between their floats, if any."""
     if isinstance(a, Zipped) and isinstance(b, Zipped) and a.labels != b.labels:
         if set(a.labels) != set(b.labels):
             return False, math.inf
@@ -133,12 +143,12 @@ def distance(a: Any, b: Any, tolerance: float) -> tuple[bool, float]:  # noqa: A
         parts = [distance(x, y, tolerance) for x, y in zip(a, b, strict=True)]
         return all(same for same, _ in parts), max((gap for _, gap in parts), default=0.0)
     if not (isinstance(a, np.ndarray) and isinstance(b, np.ndarray)):
-        return (True, 0.0) if type(a) is type(b) and a == b else (False, math.inf)
+        return type(a) is type(b) and a == b, 0.0
     are_text = a.dtype.kind in "OUT" and b.dtype.kind in "OUT"
     if (a.dtype != b.dtype and not are_text) or a.shape != b.shape:
         return False, math.inf
     if a.dtype.kind != "f":
-        return (True, 0.0) if np.array_equal(a, b) else (False, math.inf)
+        return np.array_equal(a, b), 0.0
     bits = f"u{a.itemsize}"
     differ = a.view(bits) != b.view(bits)
     if not differ.any():

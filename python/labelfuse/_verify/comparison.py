@@ -1,12 +1,14 @@
 """Gives rows to two models, and stops at the first that they answer differently."""
 
 import statistics
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
 from .._arguments import Array
 from .._reports import Difference
-from .answers import Answers, Runner, distance, show, tensor_of
+from .answers import Answers, Runner, Zipped, distance, show, tensor_of
 from .space import Space
 
 Pair = tuple[Runner, Runner]
@@ -15,6 +17,20 @@ Pair = tuple[Runner, Runner]
 class DifferenceFound(Exception):
     def __init__(self, difference: Difference) -> None:
         self.difference = difference
+
+
+def _differ_in_labels(a: object, b: object) -> bool:
+    return isinstance(a, Zipped) and isinstance(b, Zipped) and a.labels != b.labels
+
+
+def _by_row(answers: dict[str, Any], count: int) -> list[dict[str, Any]]:
+    """Each row's own answers, or nothing if an output does not have a part for each row."""
+    tensors = {name: tensor_of(each) for name, each in answers.items()}
+    if count == 1:
+        return [tensors]
+    if any(getattr(each, "shape", ())[:1] != (count,) for each in tensors.values()):
+        return []
+    return [{name: each[at : at + 1] for name, each in tensors.items()} for at in range(count)]
 
 
 class Comparison:
@@ -32,6 +48,9 @@ class Comparison:
         self.compared = 0
         self.refused = 0
         self.largest = 0.0
+        # Says of a row and its two answers whether rounding alone sets them apart.
+        self.excuses: Callable[[Array, dict[str, Any], dict[str, Any]], bool] | None = None
+        self.excused = 0
 
     @property
     def rows_at_once(self) -> int:
@@ -48,19 +67,40 @@ class Comparison:
         first = next((name for name, (same, _) in results.items() if not same), None)
         return first, max(gap for _, gap in results.values())
 
+    def _unexcused(self, rows: Array, a: Answers, b: Answers) -> tuple[str | None, float]:
+        """As `_mismatch`, without the rows that are excused."""
+        output, gap = self._mismatch(a, b)
+        if not output or self.excuses is None or not a or not b or a.keys() != b.keys():
+            return output, gap
+        names = self.outputs or list(a)
+        split = [_by_row({name: each[name] for name in names}, len(rows)) for each in (a, b)]
+        if not all(split) or any(_differ_in_labels(a[name], b[name]) for name in names):
+            return output, gap
+        largest, excused = 0.0, 0
+        for row, x, y in zip(rows, *split, strict=True):
+            differing, own_gap = self._mismatch(x, y)
+            if differing is None:
+                largest = max(largest, own_gap)
+            elif self.excuses(row, x, y):
+                excused += 1
+            else:
+                return output, gap
+        self.excused += excused
+        return None, largest
+
     def _run(self, rows: Array) -> tuple[bool, Difference | None]:
         """Whether both models answer alike, and how they differ."""
         feed = self.space.feed(rows)
         runners = self.plain
         a, b = plain = [each.run(feed) for each in runners]
-        output, gap = self._mismatch(a, b)
+        output, gap = self._unexcused(rows, a, b)
         if output is None and a is not None and self.tuned != self.plain:
             runners = self.tuned
             b = b if runners[1] is self.plain[1] else runners[1].run(feed)
             # The runtime's optimiser can change a's answers itself. b may follow either.
             if self._mismatch(plain[0], b)[0] is not None:
                 a = runners[0].run(feed)
-                output, tuned_gap = self._mismatch(a, b)
+                output, tuned_gap = self._unexcused(rows, a, b)
                 gap = max(gap, tuned_gap)
         self.largest = max(self.largest, gap)
         if output is None:

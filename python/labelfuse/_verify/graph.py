@@ -15,10 +15,17 @@ from .answers import Runner, load
 from .space import Input
 
 
+def _to_array(tensor: onnx.TensorProto) -> Array:
+    if tensor.data_type != tensor.STRING:
+        return numpy_helper.to_array(tensor)
+    texts = [each.decode(errors="surrogateescape") for each in tensor.string_data]
+    return np.array(texts, object).reshape(tuple(tensor.dims))
+
+
 def attributes(node: onnx.NodeProto) -> dict[str, Any]:
     """A tensor becomes an array, and `x_as_tensor` goes by `x`."""
     return {
-        each.name.removesuffix("_as_tensor"): numpy_helper.to_array(each.t)
+        each.name.removesuffix("_as_tensor"): _to_array(each.t)
         if each.type == each.TENSOR
         else helper.get_attribute_value(each)
         for each in node.attribute
@@ -101,10 +108,7 @@ class Graph:
 
     def constant(self, tensor: str) -> Array | None:
         if tensor in self._stored:
-            try:
-                return numpy_helper.to_array(self._stored[tensor])
-            except UnicodeDecodeError:
-                return None
+            return _to_array(self._stored[tensor])
         if tensor not in self._producers or tensor in self.inner or self.sources(tensor):
             return None
         answers = self.cut([tensor]).run({})
@@ -134,7 +138,9 @@ class Graph:
         for node in self._top:
             if node.op_type == "ZipMap":
                 found = attributes(node)
-                words = [each.decode() for each in found.get("classlabels_strings", [])]
+                words = [
+                    each.decode(errors="replace") for each in found.get("classlabels_strings", [])
+                ]
                 labels[node.output[0]] = words or found.get("classlabels_int64s", [])
             elif node.op_type == "Identity" and node.input[0] in labels:
                 labels[node.output[0]] = labels[node.input[0]]
@@ -171,7 +177,13 @@ class Graph:
             ):
                 found = attributes(node)
                 words = found.get("string_vocabulary", [])
-                yield from (each.decode(errors="replace") for each in words)
+                try:
+                    yield from [each.decode() for each in words]
+                except UnicodeDecodeError as problem:
+                    raise Error(
+                        f"the key {problem.object!r} of the map {name!r} is not UTF-8, so "
+                        "onnxruntime cannot be given it, and the models cannot be compared"
+                    ) from None
                 yield from found.get("int64_vocabulary", [])
                 if node.op_type == "CastMap":
                     yield from range(found.get("max_map", 1))

@@ -9,6 +9,7 @@ from .._arguments import Array
 from .._core import Error
 from .._reports import Difference, VerifyReport
 from .answers import Runner, float_gaps, show, tensor_of
+from .rows import OwnRows
 from .space import Space
 
 
@@ -16,7 +17,7 @@ def is_reference(thing: object) -> bool:
     return callable(thing) or hasattr(thing, "predict") or hasattr(thing, "transform")
 
 
-def _call(reference: Any, rows: object) -> Any:  # noqa: ANN401
+def call_reference(reference: Any, rows: object) -> Any:  # noqa: ANN401
     """One result, several in the order of the outputs, or a dict by their names."""
     methods = ["predict", "predict_proba"] if hasattr(reference, "predict") else ["transform"]
     functions = [getattr(reference, name) for name in methods if hasattr(reference, name)]
@@ -102,41 +103,45 @@ def _gaps(expected: Array, got: Array) -> Array:
 
 
 def compare_with_reference(
-    reference: object,
-    given: object,
+    result: object,
     runner: Runner,
-    space: Space,
-    rows: Array,
+    own: OwnRows,
     *,
     batch_rows: int,
     outputs: list[str],
     tolerance: float,
 ) -> VerifyReport:
-    """`given` is the user's form of `rows`. A row that the model refuses counts as differing."""
-    result = _call(reference, given)
+    """`result` is the reference's. A row that the model refuses counts as differing."""
+    space, rows = own.space, own.codes
     expected: dict[str, Array] = {}
     first: Difference | None = None
-    start = differing = 0
+    start = differing = flipped = 0
     largest = 0.0
     for count, got in _answers(runner, space, rows, batch_rows):
         if isinstance(got, str):
             differing += 1
-            row = space.describe(rows[start])
-            first = first or Difference(row, "", "accepted", f"refused: {got}", True)
+            first = first or Difference(
+                own.describe(start), "", "accepted", f"refused: {got}", True
+            )
         else:
             expected = expected or _by_output(result, got, outputs, len(rows))
             gaps = {n: _gaps(each[start : start + count], got[n]) for n, each in expected.items()}
             worst = np.max(list(gaps.values()), axis=0)
             wrong = np.flatnonzero(worst > tolerance)
             differing += len(wrong)
-            largest = max(largest, float(worst.max()))
+            scores = [each for name, each in gaps.items() if got[name].dtype.kind == "f"]
+            labels = [each for name, each in gaps.items() if got[name].dtype.kind != "f"]
+            largest = max(largest, float(np.max(scores, initial=0)))
+            flipped += int(np.any(labels, axis=0).sum())
             if first is None and len(wrong):
                 at = wrong[0]
                 name = next(name for name, each in gaps.items() if each[at] > tolerance)
                 a, b = show(expected[name][start + at]), show(got[name][at])
-                first = Difference(space.describe(rows[start + at]), name, a, b, True)
+                first = Difference(own.describe(start + at), name, a, b, True)
         start += count
     untried = ["any rows but the given ones"]
     if others := [name for name in outputs or runner.outputs if name not in expected]:
         untried.append(f"the outputs {others}, for which a gave nothing to compare")
-    return VerifyReport(len(rows), 0, 0, 0, largest, first, None, None, "", differing, untried)
+    return VerifyReport(
+        len(rows), 0, 0, 0, largest, first, None, None, "", differing, untried, "", flipped
+    )

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,35 @@ from .._arguments import Array
 from .._core import Error
 from .._frames import Frame, is_frame, loose_name, values_of
 from .space import Input, Space
+
+
+@dataclass
+class OwnRows:
+    """The rows as codes, and by column the given numbers of those that were rounded on the way."""
+
+    space: Space
+    codes: Array
+    unrounded: dict[str, Array] = field(default_factory=dict)
+
+    def describe(self, at: int) -> dict[str, Any]:
+        """A row as it was given."""
+        given = {name: each.item(at) for name, each in self.unrounded.items()}
+        return self.space.describe(self.codes[at]) | given
+
+    def lost_digits(self, row: dict[str, Any]) -> str:
+        """Names a number of the row that its input cannot tell from another, if there is one."""
+        for input in self.space.inputs:
+            for name in (each for each in input.column_names() if each in self.unrounded):
+                value, others = row[name], self.unrounded[name]
+                with np.errstate(over="ignore"):
+                    rounded = input.dtype.type(value)
+                    is_merged = ((others.astype(input.dtype) == rounded) & (others != value)).any()
+                if is_merged or (value.is_integer() and float(rounded) != value):
+                    return (
+                        f"{name!r} is {value!r}, and loses digits in a {input.dtype} input, where "
+                        f"it is {float(rounded)!r}"
+                    )
+        return ""
 
 
 def _columns_for(rows: Any, inputs: list[Input], order: list[str]) -> list[Array]:  # noqa: ANN401
@@ -58,7 +88,10 @@ def _is_null(item: object) -> bool:
 
 def _converted(values: Array, input: Input) -> Array:
     if input.is_text:
-        items = [each.decode() if isinstance(each, bytes) else str(each) for each in values.flat]
+        items = [
+            each.decode(errors="surrogateescape") if isinstance(each, bytes) else str(each)
+            for each in values.flat
+        ]
         return np.array(items, object).reshape(values.shape)
     if values.dtype.kind in "OU":
         items = [_number(each, input) for each in values.flat]
@@ -81,7 +114,7 @@ def _number(item: Any, input: Input) -> Any:  # noqa: ANN401
     return int(whole[1]) if whole and input.dtype.kind != "f" else float(item)
 
 
-def _as_matrix(values: Array, input: Input) -> Array:
+def _as_matrix(values: Array, input: Input, dtype: np.dtype[Any]) -> Array:
     """Settles what the model leaves open: the input's extents, or a map's further keys."""
     if input.map_keys is not None:
         given = [key for row in values for key in row]
@@ -90,7 +123,7 @@ def _as_matrix(values: Array, input: Input) -> Array:
     elif -1 in input.shape and values.ndim == len(input.shape) + 1:
         pairs = zip(input.shape, values.shape[1:], strict=True)
         input.shape = [given if extent < 0 else extent for extent, given in pairs]
-    values = _converted(values, input)
+    values = _converted(values, replace(input, dtype=dtype))
     if (
         not input.is_batched
         and input.shape
@@ -101,25 +134,32 @@ def _as_matrix(values: Array, input: Input) -> Array:
     return values.reshape(len(values), input.width)
 
 
-def read_rows(rows: object, inputs: list[Input], order: list[str]) -> tuple[Space, Array]:
-    """The space of the inputs, and the rows in it. `order` names the columns of a matrix."""
-    parts = []
+def read_rows(rows: object, inputs: list[Input], order: list[str]) -> OwnRows:
+    """`order` names the columns of a matrix."""
+    parts, unrounded = [], {}
     for input, values in zip(inputs, _columns_for(rows, inputs, order), strict=True):
         if values.size == 0:
             raise Error("the rows are empty; give at least one")
         try:
-            parts.append(input.encode(_as_matrix(np.atleast_1d(values), input)))
+            is_float = input.dtype.kind == "f"
+            given = _as_matrix(
+                np.atleast_1d(values), input, np.dtype(float) if is_float else input.dtype
+            )
+            with np.errstate(over="ignore"):
+                parts.append(input.encode(given))
+            if is_float and input.dtype != given.dtype:
+                unrounded |= dict(zip(input.column_names(), given.T, strict=True))
         except (TypeError, ValueError, OverflowError, AttributeError) as problem:
             type = "string" if input.is_text else input.dtype
             takes = "a dict" if input.map_keys is not None else f"{input.width} {type}"
-            is_word = "convert string" in str(problem)
+            is_word = "convert string" in str(problem) and input.width > 1
             mend = "; if it takes a booster's codes, labelfuse.split gives it strings" * is_word
             raise Error(
                 f"the input {input.name!r} takes {takes} for each row: {problem}{mend}"
             ) from None
     if len({len(part) for part in parts}) > 1:
         raise Error("the columns of the rows differ in length")
-    return Space(inputs), np.hstack(parts)
+    return OwnRows(Space(inputs), np.hstack(parts), unrounded)
 
 
 def inputs_like(rows: object, names: list[str] | None) -> list[Input]:

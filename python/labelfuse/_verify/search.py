@@ -17,7 +17,6 @@ from .space import NO_CODES, Input, Ragged, group_by, rank_among_equals, union, 
 from .targets import Target, node_targets, tree_targets
 from .trees import Tree, read_trees
 
-MOST_KEYS = 1_000_000
 MOST_SPLITS = 100_000
 _NO_TREE = Tree("", 0, {})
 
@@ -62,11 +61,7 @@ class Search:
 
     def _try_seeds(self) -> None:
         space, keys = self.space, self.keys
-        if any(len(each) > MOST_KEYS for each in keys):
-            self.untried.append(
-                f"more than {MOST_KEYS} keys of a column, which were drawn at random"
-            )
-        self._try_values([space.random.permutation(each)[:MOST_KEYS] for each in keys])
+        self._try_values(keys)
         self._try_values(self._for_each_column(seeds.plain_values))
         self._try_values(self._for_each_column(seeds.larger_values))
         self._try_values(self._for_each_column(seeds.odd_values), are_tame=False)

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from .._predictor import Predictor
 from .answers import Runner, load, names_from
 from .graph import Graph, tensor_input
 from .space import Input
@@ -16,9 +17,14 @@ _DTYPES = {"string": "O", "float": "float32", "double": "float64", "bool": "bool
 class Side:
     def __init__(self, thing: Any, label: str) -> None:  # noqa: ANN401
         self.label = label
-        self.graph = None if hasattr(thing, "run") else Graph(thing)
-        self.plain = load(thing, label, optimizer=False) if self.graph else thing
-        self.tuned = load(thing, label, optimizer=True) if self.graph else thing
+        self.is_model = not hasattr(thing, "run")
+        self.is_in_runtime = self.is_model or type(thing).__module__.startswith("onnxruntime")
+        self.graph = Graph(thing) if self.is_model else None
+        if isinstance(thing, Predictor):
+            # A stored predictor is a line that names its format, and then its model.
+            self.graph = Graph(thing._compiled.to_bytes().partition(b"\n")[2])
+        self.plain = load(thing, label, optimizer=False) if self.is_model else thing
+        self.tuned = load(thing, label, optimizer=True) if self.is_model else thing
 
     def runners(self, other: "Side") -> tuple[Runner, Runner]:
         """With the optimiser off and on. What this side does not declare is as in the other."""
@@ -26,10 +32,10 @@ class Side:
         graph = self.graph or other.graph
         labels = graph.class_labels() if graph else {}
         plain = Runner(self.plain, outputs, labels)
-        return plain, Runner(self.tuned, outputs, labels) if self.graph else plain
+        return plain, Runner(self.tuned, outputs, labels) if self.is_model else plain
 
     def inputs(self) -> list[Input]:
-        if self.graph:
+        if self.graph and self.is_model:
             return self.graph.inputs()
         declared = self.plain.get_inputs() if hasattr(self.plain, "get_inputs") else []
         types = [
@@ -46,7 +52,7 @@ class Side:
 def merge_inputs(sides: list[Side]) -> list[Input]:
     """The inputs of both, as the first model that has each declares it."""
     merged: dict[str, Input] = {}
-    for side in sorted(sides, key=lambda side: side.graph is None):
+    for side in sorted(sides, key=lambda side: not side.is_model):
         for each in side.inputs():
             kept = merged.setdefault(each.name, each)
             if kept.map_keys is not None:

@@ -29,9 +29,14 @@ def without(codes: Array, others: Array) -> Array:
     return np.setdiff1d(union(codes), others, assume_unique=True)
 
 
-def _as_text(item: object) -> str:
-    """Raises ValueError for a string that is not UTF-8, which onnxruntime cannot be given."""
-    return str(item).encode().decode()
+def _as_fed(texts: Array) -> Array:
+    """onnxruntime takes text that is not UTF-8 only as bytes, each with a NUL after it."""
+    try:
+        "".join(texts.flat).encode()
+    except UnicodeEncodeError:
+        items = [each.encode(errors="surrogateescape") for each in texts.flat]
+        return np.array(items, f"S{max(map(len, items)) + 1}").reshape(texts.shape)
+    return texts
 
 
 @dataclass
@@ -92,7 +97,7 @@ class Input:
     def codes_for(self, items: Iterable[Any]) -> Array:
         """The distinct codes that a Cast would turn into these items. It skips those with none."""
         values: list[Any] = []
-        convert = _as_text if self.is_text else self.dtype.type
+        convert = str if self.is_text else self.dtype.type
         with np.errstate(all="ignore"):
             for item in items:
                 try:
@@ -107,7 +112,7 @@ class Input:
             present = np.flatnonzero(codes[0] != -1)
             return {self.map_keys[at]: values.item(at) for at in present}
         shape = [len(codes), *self.row_shape] if self.is_batched else self.row_shape
-        return np.ascontiguousarray(values).reshape(shape)
+        return np.ascontiguousarray(_as_fed(values) if self.is_text else values).reshape(shape)
 
     @property
     def _unsigned_offset(self) -> int:

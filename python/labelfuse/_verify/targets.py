@@ -131,7 +131,7 @@ def phrases(graph: Graph, node: onnx.NodeProto) -> Iterator[tuple[str, list[tupl
 
 
 def _texts(items: list[bytes]) -> list[Any]:
-    return [each.decode(errors="replace") for each in items]
+    return [each.decode(errors="surrogateescape") for each in items]
 
 
 def _words_of(graph: Graph, node: onnx.NodeProto, ids: list[int]) -> list[Any]:
