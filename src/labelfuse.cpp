@@ -5,6 +5,7 @@
 #include "labelfuse/graph/detail/api/coverage.hpp"
 #include "labelfuse/graph/detail/api/diff.hpp"
 #include "labelfuse/graph/detail/api/lowering.hpp"
+#include "labelfuse/graph/detail/api/missing.hpp"
 #include "labelfuse/graph/detail/api/optimize.hpp"
 #include "labelfuse/graph/detail/api/outputs.hpp"
 #include "labelfuse/graph/detail/api/reading.hpp"

@@ -12,6 +12,7 @@
 #include "labelfuse/graph/dot.hpp"
 #include "labelfuse/graph/encoders.hpp"
 #include "labelfuse/graph/inspect.hpp"
+#include "labelfuse/graph/missing.hpp"
 #include "labelfuse/graph/optimize.hpp"
 #include "labelfuse/graph/recode.hpp"
 #include "labelfuse/graph/rename.hpp"

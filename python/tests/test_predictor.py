@@ -329,7 +329,7 @@ def test_to_header(pump):
     ("name", "member"), [("年齢", "u5E74u9F62"), ("Größe (m)", "Gru00F6u00DFe_m"), ("%", "input")]
 )
 def test_a_member_is_named_after_its_column_in_any_script(name, member):
-    assert f"float {member}{{}};" in echo("FLOAT", [None, 1], name).to_header("echo")
+    assert f"float {member}{{" in echo("FLOAT", [None, 1], name).to_header("echo")
 
 
 def test_importing_everything_keeps_the_built_in_compile():

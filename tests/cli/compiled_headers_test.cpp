@@ -39,6 +39,7 @@ template <class T> void get(T& item) {
   else if constexpr (std::is_same_v<T, double>) item = std::bit_cast<double>(next());
   else item = static_cast<T>(next());
 }
+template <class T> void get(std::optional<T>& item) { get(item.emplace()); }
 template <class T, std::size_t N> void get(std::array<T, N>& items) { for (T& item : items) get(item); }
 
 [[gnu::noinline]] static void show(std::string_view item) {

@@ -2,6 +2,7 @@
 
 #include "command.hpp"
 #include "json.hpp"
+#include "missing_option.hpp"
 #include "terminal.hpp"
 
 namespace labelfuse::cli {
@@ -15,13 +16,14 @@ class compiling : public command {
     takes_output("The header to write");
     options->add_option("--name", name_, "The namespace of its row, result and predict")
         ->required();
+    add_missing_option(*options, missing_);
     offers_json();
   }
 
  private:
   int run() override {
     refuse_to_overwrite_input();
-    const predictor compiled = compile(load());
+    const predictor compiled = compile(load(), {.missing = missing_});
     const std::string header = compiled.to_header(name_);
     save(header, output);
     if (json) {
@@ -44,6 +46,7 @@ class compiling : public command {
   }
 
   std::string name_;
+  missing_choices missing_;
 };
 
 }  // namespace

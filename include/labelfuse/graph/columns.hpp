@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "labelfuse/graph/missing.hpp"
 #include "labelfuse/graph/report.hpp"
 #include "labelfuse/proto/model_ref.hpp"
 
@@ -62,6 +63,8 @@ struct column_info {
   fusion_note note{};
   /// Why the vocabulary cannot be known, if it cannot. The tables are then empty.
   std::string problem{};
+  /// What a null means in it.
+  missing_rule missing{};
 
   detail::shared::column_internals internal{};  // not public
 };

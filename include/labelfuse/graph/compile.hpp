@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "labelfuse/dynamic/any_column.hpp"
+#include "labelfuse/graph/missing.hpp"
 #include "labelfuse/proto/model_ref.hpp"
 
 namespace labelfuse {
@@ -38,10 +39,23 @@ struct port {
   bool is_used = true;
   /// For the output of a ZipMap, the key of each of a row's items.
   std::optional<any_column> labels{};
+  /// For an input, what a null means in each item of a row, or once if that is the same in all.
+  std::vector<missing_rule> missing{};
+  /// For an output, the positions of the inputs that it depends on. An input that no wanted output
+  /// depends on may be left out.
+  std::vector<std::size_t> needed_inputs{};
+};
+
+struct compile_options {
+  /// What a null means in some columns, in place of what the model records or suggests.
+  missing_choices missing{};
 };
 
 /// Views the items of one input, row after row; by default, an input that is left out. Like a
 /// `std::span`, it owns nothing, and none of its members throws.
+///
+/// An item is missing if it is NaN, a `std::string_view` whose `data()` is null, or not 0 in
+/// `is_missing`, which is empty or has a byte for each item.
 class input_items {
  public:
   input_items() = default;
@@ -51,22 +65,25 @@ class input_items {
   ///     input_items given = ages;  // a std::vector<float>
   template <std::ranges::contiguous_range Range, class T = std::ranges::range_value_t<Range>>
     requires(tensor_element<T> && !std::is_enum_v<T>)
-  input_items(const Range& items)
+  input_items(const Range& items, std::span<const std::uint8_t> is_missing = {})
       : type_(detail::type_of<T>()),
         are_std_strings_(std::same_as<T, std::string>),
         data_(std::ranges::data(items)),
-        size_(std::ranges::size(items)) {}
+        size_(std::ranges::size(items)),
+        is_missing_(is_missing) {}
 
   /// For a type that is known at run time. Precondition: `first` points to `count` items of that
   /// type, where a string is a `std::string_view`.
   ///
   ///     input_items given(own.type, buffer, rows * own.width);
-  input_items(data_type item_type, const void* first, std::size_t count)
-      : type_(item_type), data_(first), size_(count) {}
+  input_items(data_type item_type, const void* first, std::size_t count,
+              std::span<const std::uint8_t> is_missing = {})
+      : type_(item_type), data_(first), size_(count), is_missing_(is_missing) {}
 
   [[nodiscard]] data_type type() const { return type_; }
   [[nodiscard]] const void* data() const { return data_; }
   [[nodiscard]] std::size_t size() const { return size_; }
+  [[nodiscard]] std::span<const std::uint8_t> is_missing() const { return is_missing_; }
 
  private:
   friend detail::shared::items_access;
@@ -75,6 +92,7 @@ class input_items {
   [[maybe_unused]] bool are_std_strings_ = false;
   const void* data_ = nullptr;
   std::size_t size_ = 0;
+  std::span<const std::uint8_t> is_missing_;
 };
 
 /// Views the room for the items of one output, row after row; by default, an output that is not
@@ -173,10 +191,11 @@ class predictor {
 /// Turns a model of row-wise tabular steps into a predictor. Lookups, comparisons, casts, single
 /// arithmetic steps and trees give ONNX Runtime's bits; sums, `exp` and `tanh` round differently.
 /// Throws `error` with a list of the nodes that cannot be compiled, or if `check` finds an error
-/// other than a fault of one version of the runtime, or in a file built with `-ffast-math`.
+/// other than a fault of one version of the runtime, or in a file built with `-ffast-math`, or as
+/// `record_missing` does.
 ///
 ///     predictor churn = labelfuse::compile(labelfuse::model_file("churn.onnx"));
-LABELFUSE_FUNCTION predictor compile(model_view model);
+LABELFUSE_FUNCTION predictor compile(model_view model, const compile_options& options = {});
 
 }  // namespace labelfuse
 

@@ -59,7 +59,9 @@ struct item_array {
 
   explicit item_array(const raw_column& items) : item_array(items.type, items.size()) {
     if (items.is_text()) {
-      std::ranges::copy(items.strings, texts.begin());
+      // A null view would be missing.
+      std::ranges::transform(items.strings, texts.begin(),
+                             [](std::string_view each) { return each.empty() ? "" : each; });
       return;
     }
     with_number_type(type, [&]<class T>(T /*type*/) {
@@ -168,7 +170,7 @@ LABELFUSE_FUNCTION predictor predictor::from_bytes(std::string_view bytes) {
   return made;
 }
 
-LABELFUSE_FUNCTION predictor compile(model_view model) {
+LABELFUSE_FUNCTION predictor compile(model_view model, const compile_options& options) {
   std::ostringstream stored;
   stored << detail::flat::stored_mark << detail::flat::stored_format;
   const model_file* file = detail::shared::model_access::file(model);
@@ -176,6 +178,14 @@ LABELFUSE_FUNCTION predictor compile(model_view model) {
     save_model(detail::flat::with_weights(*file), stored);
   } else {
     save_model(model, stored);
+  }
+  if (!options.missing.empty()) {
+    // The stored model records them, so a stored predictor keeps them.
+    const std::string bytes = std::move(stored).str();
+    const std::size_t start = detail::flat::stored_mark.size() + detail::flat::stored_format.size();
+    model_file copy = model_file::from_memory(std::as_bytes(std::span(bytes).subspan(start)));
+    record_missing(copy, options.missing);
+    return compile(copy);
   }
   return predictor::from_bytes(std::move(stored).str());
 }

@@ -5,14 +5,38 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <unordered_map>
+#include <unordered_set>
+#include <vector>
 
 #include "labelfuse/graph/detail/check/checker.hpp"
 #include "labelfuse/graph/detail/compile/lowering.hpp"
+#include "labelfuse/graph/detail/compile/stand_ins.hpp"
+#include "labelfuse/graph/missing.hpp"
 #include "labelfuse/graph/optimize.hpp"
 #include "labelfuse/graph/rules/registry.hpp"
 #include "labelfuse/proto/model_file.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD::flat {
+
+inline void list_needed_inputs(program& code, const scope& main) {
+  std::unordered_map<std::string_view, std::size_t> places;
+  for (const port& each : code.inputs) places.emplace(each.name, places.size());
+  for (std::size_t at = 0; at < code.outputs.size(); ++at) {
+    std::unordered_set<const value*> seen;
+    for (std::vector<const value*> pending{main.outputs[at]}; !pending.empty();) {
+      const value* tensor = pending.back();
+      pending.pop_back();
+      if (tensor == nullptr || !seen.insert(tensor).second) continue;
+      if (const node* maker = tensor->producer) {
+        pending.insert(pending.end(), maker->inputs.begin(), maker->inputs.end());
+      } else if (places.contains(tensor->name)) {
+        code.outputs[at].needed_inputs.push_back(places.at(tensor->name));
+      }
+    }
+    std::ranges::sort(code.outputs[at].needed_inputs);
+  }
+}
 
 LABELFUSE_FUNCTION program lower(std::string_view bytes) {
   if (!floats_are_exact)
@@ -25,13 +49,17 @@ LABELFUSE_FUNCTION program lower(std::string_view bytes) {
     defects += concat({defects.empty() ? "" : "; ", each.problem, " (", each.mend, ")"});
   }
   if (!defects.empty()) fail(errc::invalid_model, {"the model is defective: ", defects});
+  const auto nulls = missing_rules(file);
   // The rewrites of matrices are for a runtime. Here every matrix folds into its readers.
   labelfuse::optimize(
       file, {.semantics = semantics::runtime,
              .disabled_rules = {"fuse_into_trees", "fuse_into_weights", "narrow_matrix"}});
   rule_context fused(file.proto(), semantics::runtime, {});
   fused.rules = builtin_rules();
-  return lowering(fused, file.proto().graph()).finish();
+  program made = lowering(fused, file.proto().graph()).finish();
+  add_stand_ins(made, nulls);
+  list_needed_inputs(made, fused.graph.main());
+  return made;
 }
 
 }  // namespace labelfuse::detail::inline LABELFUSE_BUILD::flat

@@ -2,6 +2,7 @@
 
 // The public entry to the optimiser.
 
+#include "labelfuse/graph/detail/api/missing.hpp"
 #include "labelfuse/graph/detail/api/warned.hpp"
 #include "labelfuse/graph/detail/fuse/driver.hpp"
 #include "labelfuse/graph/optimize.hpp"
@@ -14,9 +15,11 @@ LABELFUSE_FUNCTION std::vector<std::string> rule_names() {
 }
 
 LABELFUSE_FUNCTION optimize_report optimize(model_ref model, const optimize_options& options) {
+  const detail::marker_keeper markers(model);
   detail::driver fusing(model, detail::builtin_rules(), options);
   optimize_report report = fusing.run();
   fusing.graph().commit();
+  markers.keep(model);
   return detail::warned(std::move(report), model);
 }
 

@@ -86,6 +86,12 @@ inline std::string unknown_text(const column_info& column) {
   return column.unknown == on_unknown::error ? "error" : "zeros";
 }
 
+// "error", "unknown" or the value.
+inline std::string missing_text(const missing_rule& rule) {
+  if (rule.kind == on_missing::value && rule.value) return brief(*rule.value);
+  return rule.kind == on_missing::error ? "error" : "unknown";
+}
+
 // As a second line.
 inline std::string first_entries_text(const any_encoder& table) {
   std::string line = "\n   ";
@@ -102,6 +108,8 @@ inline std::string column_text(const column_info& column) {
   line += concat({type_name(table.key_type()), " -> ",
                   column.is_one_hot ? "one-hot" : type_name(table.value_type()), ", ",
                   counted(table.size(), "key"), "; unknown: ", unknown_text(column)});
+  if (column.missing.kind != on_missing::unknown)
+    line += "; missing: " + missing_text(column.missing);
   if (column.imputed.size() > 0)
     line += "; imputes " + brief(column.imputed[0]) + (column.imputed.size() > 1 ? ", ..." : "");
   return line + (column.note.text.empty() ? "" : "; fused") + first_entries_text(table);

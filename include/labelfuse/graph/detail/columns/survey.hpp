@@ -37,6 +37,11 @@ inline bool is_dict_vectorizer(const node& each) {
 
 class column_survey {
  public:
+  static constexpr std::int64_t most_columns_traced = 1 << 16;
+
+  // It has read nothing, and only traces.
+  explicit column_survey(std::vector<builtin_rule> rules) : paths_(std::move(rules)) {}
+
   // Precondition: the index's facts are derived.
   column_survey(model_index& index, std::vector<builtin_rule> rules) : paths_(std::move(rules)) {
     for (const node* each : index.main().nodes) {
@@ -55,12 +60,20 @@ class column_survey {
     }
   }
 
+  // The courses of the tensor's columns that no table has read yet.
+  std::vector<const course*> raw_columns_in(const value& tensor) {
+    std::vector<const course*> found;
+    for (const row_position position : positions_in(tensor)) {
+      const attempt<course>& way = paths_.trace(tensor, position);
+      if (way && way->follows) found.push_back(&*way);
+    }
+    return found;
+  }
+
   // In the order of the inputs and their columns.
   std::map<std::pair<std::size_t, row_position>, column_reads> reads;
 
  private:
-  static constexpr std::int64_t most_columns_traced = 1 << 16;
-
   column_reads& reads_of(const input_column& column) {
     column_reads& found = reads[{column.input->id, column.position}];
     found.column = column;
@@ -179,11 +192,8 @@ class column_survey {
 
   // An imputer's test for missing values is a table, but no vocabulary.
   void add_imputer(const node& where) {
-    for (const row_position position : positions_in(where.out())) {
-      const attempt<course>& way = paths_.trace(where.out(), position);
-      if (way && way->follows)
-        reads_of(way->column).passed.insert(way->behind.begin(), way->behind.end());
-    }
+    for (const course* way : raw_columns_in(where.out()))
+      reads_of(way->column).passed.insert(way->behind.begin(), way->behind.end());
   }
 
   // fails(outcomes, at) tells whether the run fails on one outcome of `tensor`.

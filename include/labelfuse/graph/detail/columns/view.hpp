@@ -11,7 +11,7 @@
 #include <utility>
 #include <vector>
 
-#include "labelfuse/graph/detail/columns/survey.hpp"
+#include "labelfuse/graph/detail/columns/missing.hpp"
 #include "labelfuse/graph/detail/inspect/table_list.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
@@ -102,8 +102,13 @@ class column_view {
  public:
   column_view(model_view model, std::vector<builtin_rule> rules) : tables_(model) {
     for (const listed_table& each : tables_.list.tables) names_[each.holder] = each.name;
-    for (auto& each : column_survey(tables_.index, std::move(rules)).reads) {
-      if (!each.second.tables.empty() || !each.second.problem.empty()) add(std::move(each.second));
+    column_survey survey(tables_.index, std::move(rules));
+    const missing_finder nulls(tables_.index, survey);
+    for (auto& [place, found] : survey.reads) {
+      if (found.tables.empty() && found.problem.empty()) continue;
+      missing_rule rule = nulls.rule_of(found.column);
+      add(std::move(found));
+      all.back().missing = std::move(rule);
     }
   }
 

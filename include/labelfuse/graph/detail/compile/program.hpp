@@ -90,13 +90,20 @@ struct input_item {
   bool operator==(const input_item&) const = default;
 
   std::uint32_t input = none;
-  std::uint32_t position = 0;
+  std::uint32_t position = 0;  // `none` in a check for nulls that any of its items may fail
 };
 
 // What a refused row has failed.
 struct row_check {
   input_item item;  // no input if the checked value depends on several items
   std::string reason;
+};
+
+// What takes the place of a null.
+struct stand_in {
+  word bits = 0;
+  std::string text;
+  std::uint32_t check = 0;  // the one that the row then fails, or 0
 };
 
 struct program {
@@ -109,6 +116,10 @@ struct program {
   frame_size size;
   std::deque<owned_step> steps;
   std::vector<row_check> checks;
+  // For each input: one for each of its `missing` rules, and whether they are all NaN or the empty
+  // string, which a null among floats or views already is.
+  std::vector<std::vector<stand_in>> stand_ins;
+  std::vector<bool> keeps_nulls;
 };
 
 // Checks, fuses and lowers the model in these bytes.

@@ -12,7 +12,7 @@
 #include <utility>
 #include <vector>
 
-#include "labelfuse/graph/detail/compile/program.hpp"
+#include "labelfuse/graph/detail/compile/stand_ins.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD::flat {
 
@@ -87,6 +87,7 @@ class runner {
            std::span<const output_items> wanted) const {
     expect_items("input", code.inputs, given, rows);
     expect_items("output", code.outputs, wanted, rows);
+    const bool lacks_input = leaves_out(given, wanted, rows);
     const std::size_t most = (std::min)(rows, block_rows_);
     std::size_t scratch = 0;
     for (const forest_shape& each : forests_) scratch = (std::max)(scratch, each.scratch(most));
@@ -100,7 +101,10 @@ class runner {
       for (std::size_t row = 0; row < slots.rows; ++row) slots[row].refusal() = 0;
       for (std::size_t at = 0; at < given.size(); ++at) load(at, given[at], first, slots);
       const auto form = slots.rows == 1 ? &kernel::run_one : &kernel::run;
-      for (const call& each : calls_) (each.code.*form)(each.data, slots);
+      for (const call& each : calls_) {
+        (each.code.*form)(each.data, slots);
+        if (lacks_input) forgive_left_out(code, given, slots);
+      }
       for (std::size_t row = 0; row < slots.rows; ++row) {
         if (slots[row].refusal() != 0) refuse(first + row, slots[row].refusal(), given);
       }
@@ -126,9 +130,32 @@ class runner {
     for (std::size_t at = 0; at < all.size(); ++at) {
       const port& own = ports[at];
       if (all[at].type() == own.type && all[at].size() == rows * own.width) continue;
-      if (std::same_as<Items, output_items> ? all[at].type() != data_type::unknown : own.is_used)
+      if (all[at].type() != data_type::unknown && own.is_used)
         misfit(kind, own, all[at].type(), all[at].size(), rows);
     }
+  }
+
+  // Whether an input that the program reads is left out. Throws if a wanted output needs it.
+  [[nodiscard]] bool leaves_out(std::span<const input_items> given,
+                                std::span<const output_items> wanted, std::size_t rows) const {
+    bool lacks_input = false;
+    for (std::size_t at = 0; at < given.size(); ++at) {
+      if (const std::size_t marks = given[at].is_missing().size();
+          marks != 0 && marks != given[at].size()) {
+        fail(errc::invalid_argument,
+             {"the input ", quote(code.inputs[at].name), " has ", counted(given[at].size(), "item"),
+              ", but is_missing has ", marks});
+      }
+      lacks_input =
+          lacks_input || (given[at].type() == data_type::unknown && code.inputs[at].is_used);
+    }
+    for (std::size_t at = 0; lacks_input && at < wanted.size(); ++at) {
+      for (const std::size_t input : code.outputs[at].needed_inputs) {
+        if (wanted[at].type() != data_type::unknown && given[input].type() == data_type::unknown)
+          misfit("input", code.inputs[input], data_type::unknown, 0, rows);
+      }
+    }
+    return lacks_input;
   }
 
   [[noreturn]] LABELFUSE_COLD static void misfit(const char* kind, const port& own, data_type type,
@@ -159,22 +186,28 @@ class runner {
   LABELFUSE_INLINE void load(std::size_t input, const input_items& given, std::size_t first,
                              const block& slots) const {
     if (!code.inputs[input].is_used) return;
+    if (given.type() == data_type::unknown) {
+      clear_input(code, input, slots);
+      return;
+    }
     with_items(given, [&]<class T>(const T* items) LABELFUSE_INLINE_LAMBDA {
       using Slot = std::conditional_t<text<T>, std::string_view, slot_t<T>>;
       const std::size_t width = code.inputs[input].width;
       const std::size_t stride = slots.size.of<Slot>();
       const std::size_t rows = slots.rows;
       Slot* to = slots.first.slots<Slot>() + code.input_slots[input];
-      items += first * width;
+      const T* from = items + (first * width);
       if (width == 1) {
         for (std::size_t row = 0; row < rows; ++row)
-          to[row * stride] = static_cast<Slot>(items[row]);
-        return;
+          to[row * stride] = static_cast<Slot>(from[row]);
+      } else {
+        for (std::size_t row = 0; row < rows; ++row) {
+          for (std::size_t at = 0; at < width; ++at)
+            to[(row * stride) + at] = static_cast<Slot>(*from++);
+        }
       }
-      for (std::size_t row = 0; row < rows; ++row) {
-        for (std::size_t at = 0; at < width; ++at)
-          to[(row * stride) + at] = static_cast<Slot>(*items++);
-      }
+      if (!given.is_missing().empty() || (!std::is_integral_v<T> && !code.keeps_nulls[input]))
+        replace_nulls(code, input, given, items, first, slots);
     });
   }
 
@@ -202,10 +235,15 @@ class runner {
     std::string culprit;
     if (item.input != none) {
       const port& input = code.inputs[item.input];
-      culprit = concat({", whose ", quote(input.name),
-                        input.width > 1 ? concat({"[", item.position, "]"}) : "", " is"});
       with_items(given[item.input], [&](const auto* items) {
-        culprit += describe_key(items[(row * input.width) + item.position]);
+        const std::size_t begin = row * input.width;
+        std::size_t at = item.position == none ? 0 : item.position;
+        while (item.position == none && !is_null(given[item.input], items, begin + at)) ++at;
+        culprit = concat({", whose ", quote(input.name),
+                          input.width > 1 ? concat({"[", at, "]"}) : "", " is",
+                          !is_float(input.type) && is_null(given[item.input], items, begin + at)
+                              ? " missing"
+                              : describe_key(items[begin + at])});
       });
     }
     fail(errc::invalid_argument, {"the model refuses row ", row, culprit, ": ", reason});

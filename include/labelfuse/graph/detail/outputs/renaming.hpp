@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "labelfuse/graph/detail/ir/missing_record.hpp"
 #include "labelfuse/graph/detail/outputs/selecting.hpp"
 #include "labelfuse/graph/output_options.hpp"
 
@@ -17,7 +18,8 @@ namespace labelfuse::detail::inline LABELFUSE_BUILD {
 // Decides every new name before anything changes.
 class renaming {
  public:
-  renaming(model_ref model, const rename_options& options) : graph_(model), columns_(graph_.index) {
+  renaming(model_ref model, const rename_options& options)
+      : model_(model), graph_(model), columns_(graph_.index) {
     // Full names first, so that a column name which is left over can mean the input.
     for (const bool full_names : {true, false}) {
       for (const auto& [from, to] : options.map) {
@@ -59,8 +61,11 @@ class renaming {
         changes.emplace_back(&copy_of_input(tensor), name);
       }
     }
+    std::map<std::string, std::string> new_inputs;
+    for (const auto& [input, name] : input_names_) new_inputs[input->name] = name;
     graph_.rename(changes);
     graph_.commit();
+    rename_in_record(message_of(model_), new_inputs);
     return std::move(report_);
   }
 
@@ -186,6 +191,7 @@ class renaming {
     }
   }
 
+  model_ref model_;
   editor graph_;
   column_map columns_;
   name_map input_names_;

@@ -11,6 +11,7 @@
 #include <utility>
 #include <vector>
 
+#include "labelfuse/graph/detail/ir/missing_record.hpp"
 #include "labelfuse/graph/detail/tables/attaching.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
@@ -56,6 +57,7 @@ inline void split_matrix(model_ref model, std::string_view input,
   if (matrix.output_count > 0) check_own_output(matrix, input);
   check_column_count(matrix, names.size());
   check_column_names(matrix, names);
+  const std::string matrix_name = matrix.name;
   graph.opsets.require(main, opcode::concat);
 
   // The first column takes the matrix's place, and the others are added at the end.
@@ -77,6 +79,15 @@ inline void split_matrix(model_ref model, std::string_view input,
   add_operation(graph, main, main.nodes.empty() ? nullptr : main.nodes.front(),
                 axis_operation(opcode::concat, 1), columns, matrix);
   graph.commit();
+
+  missing_record record(message_of(model));
+  auto meanings = record.take(matrix_name);
+  for (std::size_t at = 0; at < names.size() && !meanings.empty(); ++at) {
+    auto own = meanings.find(concat({"[", at, "]"}));
+    if (own == meanings.end()) own = meanings.find("");
+    if (own != meanings.end()) record.entries[names[at]] = own->second;
+  }
+  record.write(message_of(model));
 
   // Every column keeps the name of the first axis, and stands where the matrix stood.
   auto& inputs = *message_of(model).mutable_graph()->mutable_input();

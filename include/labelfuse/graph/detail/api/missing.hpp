@@ -1,0 +1,109 @@
+#pragma once
+
+// Reads and records what nulls mean.
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "labelfuse/dynamic/detail/wording.hpp"
+#include "labelfuse/graph/detail/columns/missing.hpp"
+#include "labelfuse/graph/detail/ir/inference.hpp"
+#include "labelfuse/graph/missing.hpp"
+#include "labelfuse/graph/rules/registry.hpp"
+
+namespace labelfuse {
+
+namespace detail::inline LABELFUSE_BUILD {
+
+// The input that is named, or of which a name like "X[3]" means a column.
+inline const value& input_of_column(const scope& main, const std::string& name) {
+  const auto is_input = [](const value* each) { return each != nullptr && each->is_input; };
+  if (const value* whole = main.find(name); is_input(whole)) return *whole;
+  if (const std::size_t open = name.rfind('['); open != std::string::npos && name.ends_with(']')) {
+    const value* matrix = main.find(name.substr(0, open));
+    const auto position =
+        parse_canonical(data_type::uint32, name.substr(open + 1, name.size() - open - 2));
+    if (is_input(matrix) && position && *position < row_width(*matrix) && row_width(*matrix) > 1)
+      return *matrix;
+  }
+  std::vector<std::string> names;
+  names.reserve(main.inputs.size());
+  for (const value* each : main.inputs) names.push_back(each->name);
+  fail(errc::not_found, {"there is no column ", quote(name), " to be missing"},
+       {"choose from ", quote_all(names)});
+}
+
+// `optimize` fuses an imputer into a table, in which its marker is a key like any other. This
+// records each such marker, so that a null still means what it did.
+class marker_keeper {
+ public:
+  explicit marker_keeper(model_view before) : markers_(markers_of(before)) {}
+
+  void keep(model_ref after) const {
+    if (markers_.empty()) return;
+    const missing_choices left = markers_of(after);
+    missing_record record(message_of(after));
+    for (const auto& [column, marker] : markers_) {
+      if (!left.contains(column)) record.entries[column] = recorded_text(marker);
+    }
+    record.write(message_of(after));
+  }
+
+ private:
+  static missing_choices markers_of(model_view model) {
+    const auto may_impute = [](const onnx::NodeProto& each) {
+      return each.op_type() == "Where" || each.op_type() == "Imputer";
+    };
+    if (std::ranges::none_of(message_of(model).graph().node(), may_impute)) return {};
+    model_index index(model);
+    infer_facts(index);
+    column_survey nothing_read(builtin_rules());
+    return missing_finder(index, nothing_read).imputed;
+  }
+
+  missing_choices markers_;
+};
+
+}  // namespace detail::inline LABELFUSE_BUILD
+
+LABELFUSE_FUNCTION std::map<std::string, std::vector<missing_rule>> missing_rules(
+    model_view model) {
+  detail::model_index index(model);
+  detail::infer_facts(index);
+  const auto has_nan = [](const detail::value* each) { return detail::is_float(each->known.type); };
+  detail::column_survey survey = std::ranges::all_of(index.main().inputs, has_nan)
+                                     ? detail::column_survey(detail::builtin_rules())
+                                     : detail::column_survey(index, detail::builtin_rules());
+  const detail::missing_finder finder(index, survey);
+  std::map<std::string, std::vector<missing_rule>> all;
+  for (const detail::value* input : index.main().inputs) {
+    if (input->known.type != data_type::unknown) all[input->name] = finder.rules_of(*input);
+  }
+  return all;
+}
+
+LABELFUSE_FUNCTION void record_missing(model_ref model, const missing_choices& choices) {
+  if (choices.empty()) return;
+  detail::model_index index(model);
+  detail::infer_facts(index);
+  detail::missing_record record(index.model());
+  // "X" comes before "X[3]", so a choice for one column stands beside that for its matrix.
+  for (const auto& [column, choice] : choices) {
+    const detail::value& input = detail::input_of_column(index.main(), column);
+    const data_type type = input.known.type;
+    std::optional<any_value> typed = choice;
+    if (choice && choice->type() != type) typed = any_value::parse(type, choice->to_string());
+    if (choice && !typed) {
+      detail::fail(errc::invalid_argument,
+                   {"a null in ", detail::quote(column), " cannot count as ", detail::show(*choice),
+                    ", which is no ", type_name(type)});
+    }
+    if (column == input.name && detail::row_width(input) > 1) record.take(column);
+    record.entries[column] = detail::recorded_text(typed);
+  }
+  record.write(detail::message_of(model));
+}
+
+}  // namespace labelfuse
