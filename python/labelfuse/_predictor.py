@@ -1,6 +1,6 @@
 """A whole model that runs without a runtime."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,6 +8,7 @@ from . import _core
 from ._arguments import Array, as_names, as_text
 from ._errors import Error
 from ._feeds import Input, read_inputs
+from ._missing import record_missing
 from ._models import Model, _read
 
 
@@ -92,11 +93,13 @@ def _unpickle(stored: bytes) -> Predictor:
     return Predictor(_core.Predictor.from_bytes(stored))
 
 
-def compile(model: Model) -> Predictor:
+def compile(model: Model, *, missing: Mapping[str, object] | None = None) -> Predictor:
     """The model as a predictor, which needs neither onnxruntime nor a C++ compiler.
 
     Raises `Error` if `check` finds the model defective, or with each node that cannot be compiled.
 
         predictor = labelfuse.compile("churn.onnx")
     """
-    return Predictor(_core.Predictor.compile(_read(model)))
+    opened = _read(model)
+    record_missing(opened, missing)
+    return Predictor(_core.Predictor.compile(opened))

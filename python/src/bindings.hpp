@@ -18,7 +18,8 @@ namespace nb = nanobind;
 void bind_column_reader(nb::module_& core);
 void bind_encoder(nb::module_& core);
 void bind_models(nb::module_& core);
-void bind_weekly(nb::module_& core);
+void bind_column_reports(nb::module_& core);
+void bind_missing(nb::module_& core);
 void bind_predictor(nb::module_& core);
 
 [[noreturn]] inline void refuse_argument(const std::string& cause, const std::string& mend = {}) {

@@ -10,6 +10,7 @@
 
 #include "bindings.hpp"
 #include "labelfuse/dynamic.hpp"
+#include "labelfuse/graph/missing_rule.hpp"
 
 namespace labelfuse::python {
 
@@ -50,5 +51,14 @@ inline nb::object to_array(const any_column& column) {
   });
   return made;
 }
+
+inline nb::object to_item(const any_value& item) {
+  any_column::builder one(item.type());
+  one.push_back(item);
+  return to_array(one.finish()).attr("item")();
+}
+
+// The fields of `Missing`, in labelfuse/_missing.py.
+nb::tuple missing_fields(const missing_rule& rule);
 
 }  // namespace labelfuse::python

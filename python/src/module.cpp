@@ -50,6 +50,7 @@ NB_MODULE(_core, core) {
   labelfuse::python::bind_column_reader(core);
   labelfuse::python::bind_encoder(core);
   labelfuse::python::bind_models(core);
-  labelfuse::python::bind_weekly(core);
+  labelfuse::python::bind_column_reports(core);
+  labelfuse::python::bind_missing(core);
   labelfuse::python::bind_predictor(core);
 }

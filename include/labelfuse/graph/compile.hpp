@@ -44,6 +44,8 @@ struct port {
   /// For an output, the positions of the inputs that it depends on. An input that no wanted output
   /// depends on may be left out.
   std::vector<std::size_t> needed_inputs{};
+  /// For an output, the name of its ML.NET column, as "Score" for "Score.output", or else its own.
+  std::string column{};
 };
 
 struct compile_options {

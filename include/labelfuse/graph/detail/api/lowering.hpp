@@ -12,6 +12,7 @@
 #include "labelfuse/graph/detail/check/checker.hpp"
 #include "labelfuse/graph/detail/compile/lowering.hpp"
 #include "labelfuse/graph/detail/compile/stand_ins.hpp"
+#include "labelfuse/graph/detail/outputs/columns.hpp"
 #include "labelfuse/graph/missing.hpp"
 #include "labelfuse/graph/optimize.hpp"
 #include "labelfuse/graph/rules/registry.hpp"
@@ -38,6 +39,15 @@ inline void list_needed_inputs(program& code, const scope& main) {
   }
 }
 
+// ML.NET's counters are told from the names of inner tensors, which fusion removes.
+inline std::unordered_map<std::string, std::string> column_names(model_view model) {
+  model_index index(model);
+  const column_map columns(index);
+  std::unordered_map<std::string, std::string> names;
+  for (const output_column& each : columns.outputs) names[each.tensor->name] = each.name;
+  return names;
+}
+
 LABELFUSE_FUNCTION program lower(std::string_view bytes) {
   if (!floats_are_exact)
     fail(errc::unsupported, {"-ffast-math would change a compiled model's answers"},
@@ -50,6 +60,7 @@ LABELFUSE_FUNCTION program lower(std::string_view bytes) {
   }
   if (!defects.empty()) fail(errc::invalid_model, {"the model is defective: ", defects});
   const auto nulls = missing_rules(file);
+  auto columns = column_names(file);
   // The rewrites of matrices are for a runtime. Here every matrix folds into its readers.
   labelfuse::optimize(
       file, {.semantics = semantics::runtime,
@@ -59,6 +70,8 @@ LABELFUSE_FUNCTION program lower(std::string_view bytes) {
   program made = lowering(fused, file.proto().graph()).finish();
   add_stand_ins(made, nulls);
   list_needed_inputs(made, fused.graph.main());
+  for (port& each : made.outputs)
+    each.column = columns.try_emplace(each.name, each.name).first->second;
   return made;
 }
 

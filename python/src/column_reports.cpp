@@ -30,12 +30,6 @@ nb::tuple column_fields(const column_info& column) {
       static_cast<std::uint8_t>(column.cast_to.value_or(data_type::unknown)), to_text(column));
 }
 
-nb::object to_item(const any_value& item) {
-  any_column::builder one(item.type());
-  one.push_back(item);
-  return to_array(one.finish()).attr("item")();
-}
-
 // Null if the raw value, an array of one item, is unknown. A `cast_to` of 0 is no Cast.
 nb::object known_item(const any_encoder& table, std::uint8_t cast_to, nb::handle raw) {
   column_info column{.name = {}, .table = table, .first_table = table, .imputed = table.keys()};
@@ -107,7 +101,7 @@ nb::tuple cover_column(const column_info& column, const std::vector<column_reade
 
 }  // namespace
 
-void bind_weekly(nb::module_& core) {
+void bind_column_reports(nb::module_& core) {
   const nb::call_guard<nb::gil_scoped_release> no_gil;
   nb::class_<column_info>(core, "Column").def("fields", &column_fields).def("cover", &cover_column);
   core.def("columns", [](const model_file& file) { return columns(file); }, no_gil);
