@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, Literal
 
 import numpy as np
@@ -25,7 +25,6 @@ from ._arguments import (
 from ._column_reports import Columns
 from ._encoder import Encoder
 from ._errors import Error, NotFoundError
-from ._external_data import load_external_data
 from ._reports import (
     AnnotationInfo,
     DetachedTable,
@@ -78,15 +77,21 @@ def _result(edited: _core.Model, source: Model, notes: Iterable[str] = ()) -> on
     """As after `onnx.load`, it holds its external data, so it can be saved in any folder."""
     for warning in dict.fromkeys([*notes, *edited.edit_warnings()]):
         warnings.warn(warning, stacklevel=3)
-    if missing := edited.missing_data():
-        raise Error(
-            f"the external data {missing[0]!r} is not beside the model; put it there",
-            code="io_error",
-        )
-    return _parsed(edited.bytes(), source)
+    return _parsed(edited.bytes(), edited, source)
 
 
-def _parsed(content: bytes, source: Model) -> onnx.ModelProto:
+def _tensors(message: Any) -> Iterator[onnx.TensorProto]:  # noqa: ANN401
+    """Every tensor, wherever it is: onnx's own walk skips sparse ones."""
+    if isinstance(message, onnx.TensorProto):
+        yield message
+        return
+    for field, held in message.ListFields():
+        if field.message_type is not None:
+            for each in [held] if hasattr(held, "ListFields") else held:
+                yield from _tensors(each)
+
+
+def _parsed(content: bytes, file: _core.Model, source: Model) -> onnx.ModelProto:
     try:
         proto = onnx.load_from_string(content)
     except DecodeError as problem:
@@ -96,7 +101,11 @@ def _parsed(content: bytes, source: Model) -> onnx.ModelProto:
         ) from None
     # Most models name no location, and need no walk.
     if isinstance(source, str | os.PathLike) and b"location" in content:
-        load_external_data(proto, _as_path(source))
+        for tensor in _tensors(proto):
+            if tensor.data_location == onnx.TensorProto.EXTERNAL:
+                tensor.raw_data = file.external_bytes(tensor.SerializeToString())
+                tensor.data_location = onnx.TensorProto.DEFAULT
+                del tensor.external_data[:]
     return proto
 
 
@@ -382,5 +391,11 @@ def detach(model: Model, *, allow_rounding: bool = False) -> DetachReport:
     rest = _result(edited, model)
     hints = [RewriteRecord(*each) for each in declined]
     return DetachReport(
-        rest, _parsed(front, model), lookups, strings_left, hints, edited.data_files(), fused
+        rest,
+        _parsed(front, edited, model),
+        lookups,
+        strings_left,
+        hints,
+        edited.data_files(),
+        fused,
     )._worded(text)

@@ -41,6 +41,15 @@ nb::bytes to_bytes(model_view model) {
   return nb::bytes(bytes.data(), bytes.size());
 }
 
+// Python's protobuf is another library, so the tensor comes serialised.
+nb::bytes external_bytes(const model_file& file, const nb::bytes& message) {
+  onnx::TensorProto tensor;
+  if (!tensor.ParseFromString(std::string(message.c_str(), message.size())))
+    refuse_argument("the tensor cannot be read");
+  const std::string bytes = without_gil([&] { return file.external_bytes(tensor); });
+  return nb::bytes(bytes.data(), bytes.size());
+}
+
 template <class Item, class Convert>
 nb::list list_of(const std::vector<Item>& items, const Convert& convert) {
   nb::list all;
@@ -299,7 +308,7 @@ void bind_models(nb::module_& core) {
                   })
       .def("bytes", [](const model_file& file) { return to_bytes(file); })
       .def("data_files", &model_file::data_files)
-      .def("missing_data", &model_file::missing_data)
+      .def("external_bytes", &external_bytes)
       .def("edit_warnings", [](const model_file& file) { return edit_warnings(file); })
       .def("optimize", &optimize_model)
       .def("inspect", &inspect_model)

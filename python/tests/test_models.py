@@ -77,7 +77,7 @@ def test_external_data_may_be_linked_or_sparse_but_not_short_or_elsewhere(tmp_pa
     loaded = labelfuse.optimize(tmp_path / "snapshot/m").graph.sparse_initializer[0].values
     assert numpy_helper.to_array(loaded).tolist() == [3, 4]
     (tmp_path / "blobs/w.bin").write_bytes(b"short")
-    with pytest.raises(labelfuse.Error, match="not within the file's 5 bytes"):
+    with pytest.raises(labelfuse.Error, match="lies outside its external data"):
         labelfuse.optimize(tmp_path / "snapshot/m")
     (tmp_path / "elsewhere/m").write_bytes(model.SerializeToString())
     (tmp_path / "elsewhere/w.bin").symlink_to("../blobs/w.bin")

@@ -27,12 +27,6 @@ std::istream& open_text(const std::string& path, std::ifstream& file) {
   return file;
 }
 
-bool is_ascii(std::string_view bytes) {
-  unsigned char all = 0;
-  for (const char c : bytes) all |= static_cast<unsigned char>(c);
-  return all < 0x80;
-}
-
 }  // namespace
 
 text_decoder::text_decoder(const std::string& encoding) : encoding_(encoding) {
@@ -45,8 +39,7 @@ text_decoder::text_decoder(const std::string& encoding) : encoding_(encoding) {
 }
 
 bool text_decoder::convert(std::string& bytes, std::string& text, bool are_last) {
-  // Most logs are ASCII, on which iconv would take a third of the whole run.
-  if (!converter_ || (encoding_ == "UTF-8" && is_ascii(bytes))) {
+  if (!converter_) {
     text += bytes;
     bytes.clear();
     return true;

@@ -85,6 +85,13 @@ class model_file {
   ///     for (const std::filesystem::path& each : file.data_files()) std::cout << each << '\n';
   [[nodiscard]] LABELFUSE_FUNCTION const std::vector<std::filesystem::path>& data_files() const;
 
+  /// The raw bytes of one of its tensors that has external data. Throws `error` if that file is
+  /// missing, too short, or outside the model's folder.
+  ///
+  ///     std::string weights = file.external_bytes(file.proto().graph().initializer(0));
+  [[nodiscard]] LABELFUSE_FUNCTION std::string external_bytes(
+      const onnx::TensorProto& tensor) const;
+
   /// Writes the model as `save_model` does; `path` may be the file that it came from. In another
   /// folder its external data files are copied too, under new names if theirs are taken; beside a
   /// device or a pipe they are not. A failure throws `error`, and changes neither a file nor this

@@ -166,3 +166,16 @@ def show(answer: Any) -> object:  # noqa: ANN401
     if isinstance(answer, list):
         return [show(each) for each in answer[:1]]
     return answer.ravel()[:20].tolist() if isinstance(answer, np.ndarray) else answer
+
+
+def is_near(a: Any, b: Any, tolerance: float) -> bool:  # noqa: ANN401
+    """For answers as `show` gives them."""
+    x, y = (
+        np.asarray(
+            list(e[0].values()) if isinstance(e, list) and e and isinstance(e[0], dict) else e
+        )
+        for e in (a, b)
+    )
+    if x.shape == y.shape and x.dtype.kind == y.dtype.kind == "f":
+        return bool(float_gaps(x, y).max(initial=0) <= tolerance)
+    return bool(a == b)

@@ -1,13 +1,12 @@
 """Known reasons why a model disagrees with something that it should match."""
 
 from itertools import product
-from typing import Any
 
 import numpy as np
 import onnx
 
 from .._reports import Difference, VerifyReport
-from .answers import Runner, float_gaps, is_tie, show, tensor_of
+from .answers import Runner, is_near, is_tie, show, tensor_of
 from .faults import runtime_fault
 from .graph import attributes
 from .rows import OwnRows
@@ -22,15 +21,6 @@ def _minds_nan(node: onnx.NodeProto) -> bool:
     return node.op_type in ("Imputer", "IsNaN") or any(tracks)
 
 
-def _is_near(a: Any, b: Any, tolerance: float) -> bool:  # noqa: ANN401
-    """For answers as `show` gives them."""
-    a = list(a[0].values()) if isinstance(a, list) and a and isinstance(a[0], dict) else a
-    x, y = np.asarray(a), np.asarray(b)
-    if x.shape == y.shape and x.dtype.kind == y.dtype.kind == "f":
-        return bool(float_gaps(x, y).max(initial=0) <= tolerance)
-    return bool(a == b)
-
-
 def _column_at_a_threshold(found: Difference, b: Runner, space: Space, tolerance: float) -> str:
     """A column that needs only a nudge for b to give a's answer."""
     numbers = [name for name, x in found.row.items() if isinstance(x, float) and np.isfinite(x)]
@@ -38,7 +28,7 @@ def _column_at_a_threshold(found: Difference, b: Runner, space: Space, tolerance
         value = found.row[name]
         row = space.row_of({**found.row, name: value + sign * ROUNDING * max(abs(value), 1)})
         answer = (b.run(space.feed(row[None])) or {}).get(found.output)
-        if answer is not None and _is_near(found.a, show(tensor_of(answer)), tolerance):
+        if answer is not None and is_near(found.a, show(tensor_of(answer)), tolerance):
             return name
     return ""
 
@@ -66,7 +56,7 @@ def _fault_of_runtime(found: Difference, sides: list[Side], space: Space, tolera
     right = found.a if inside[0] is sides[-1] else found.b
     feed = space.feed(space.row_of(found.row)[None])
     near = max(tolerance, ROUNDING)
-    return runtime_fault(graphs[0], found, feed, lambda got: _is_near(right, show(got), near))
+    return runtime_fault(graphs[0], found, feed, lambda got: is_near(right, show(got), near))
 
 
 def likely_cause(report: VerifyReport, sides: list[Side], own: OwnRows, tolerance: float) -> str:

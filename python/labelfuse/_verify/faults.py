@@ -10,7 +10,7 @@ from onnx import helper
 
 from .._core import Error
 from .._reports import Difference
-from .answers import Runner, load, tensor_of
+from .answers import Runner, is_near, load, tensor_of
 from .graph import Graph, attributes
 from .space import Feed
 
@@ -124,6 +124,15 @@ def _hashes_text_beyond_ascii(graph: Graph, node: onnx.NodeProto, feed: Feed) ->
     return any(isinstance(each, str) and not each.isascii() for each in items)
 
 
+def _sums_support_vectors(node: onnx.NodeProto, found: Difference) -> bool:
+    if not node.op_type.startswith("SVM"):
+        return False
+    own = attributes(node)
+    if own.get("kernel_type", b"LINEAR") != b"LINEAR" or not own.get("support_vectors"):
+        return False
+    return is_near(found.a, found.b, 1e-3)
+
+
 def runtime_fault(
     graph: Graph, found: Difference, feed: Feed, is_right: Callable[[Any], bool]
 ) -> str:
@@ -137,6 +146,11 @@ def runtime_fault(
             )
         if node.op_type == "TreeEnsembleClassifier" and (fault := _fault_of_trees(node, is_label)):
             return fault
+        if _sums_support_vectors(node, found):
+            return (
+                "onnxruntime adds a linear SVM's support vectors up in floats for each row, "
+                "which loses digits where they cancel"
+            )
     return _is_mended_by_exact_sigmoids(graph, found.output, feed, is_right) * (
         "onnxruntime's float Sigmoid is coarse in its tail, and 0 from -18 down. "
         "With an exact one it gives the other side's answer"

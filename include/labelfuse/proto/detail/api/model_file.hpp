@@ -159,6 +159,17 @@ LABELFUSE_FUNCTION const std::vector<std::string>& model_file::missing_data() co
   return parts_->data.missing;
 }
 
+LABELFUSE_FUNCTION std::string model_file::external_bytes(const onnx::TensorProto& tensor) const {
+  const detail::data_range range = detail::data_range_of(tensor.external_data());
+  std::uintmax_t room = UINTMAX_MAX;
+  auto bytes =
+      parts_->data.has_folder ? detail::read_data_range(path(), range, room) : std::nullopt;
+  if (bytes) return std::move(*bytes);
+  detail::fail(errc::io_error,
+               {"the external data ", detail::quote(range.location), " is not beside the model"},
+               {"put it there"});
+}
+
 LABELFUSE_FUNCTION void model_file::save(const std::filesystem::path& path) {
   file_set files;
   const std::vector<std::string> moved = parts_->stage(*this, path, files);
