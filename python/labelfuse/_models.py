@@ -262,11 +262,21 @@ def recode(
     add: int = 0,
     map: Mapping[float, float] | None = None,
     dtype: DTypeLike | None = None,
+    unchecked: bool = False,
 ) -> onnx.ModelProto:
-    """The model with an output's codes replaced as `map` says, and `add` added to the others."""
+    """The model with an output's codes replaced as `map` says, and `add` added to the others.
+
+    Codes that the model does not show to fit are refused, unless `unchecked`.
+    """
     edited = _read(model)
     codes = [(as_real(old, "a code"), as_real(new, "a code")) for old, new in as_pairs(map, "map")]
-    edited.recode(as_text(column, "the column"), as_integer(add, "add"), codes, _code_type(dtype))
+    edited.recode(
+        as_text(column, "the column"),
+        as_integer(add, "add"),
+        codes,
+        _code_type(dtype),
+        as_flag(unchecked, "unchecked"),
+    )
     return _result(edited, model)
 
 
@@ -319,6 +329,7 @@ def replace_table(
     add: bool = False,
     unknown: Literal["error", "zeros"] | None = None,
     unknown_as: object = None,
+    aliases: bool | None = None,
 ) -> tuple[onnx.ModelProto, ReplaceReport]:
     """`splice` with `replace=name`, and the keys that were added, removed and changed."""
     if all(each is None for each in (table, default, unknown, unknown_as)):
@@ -331,6 +342,7 @@ def replace_table(
         as_flag(add, "add"),
         None if unknown is None else choose(_core.OnUnknown, unknown, "unknown"),
         None if unknown_as is None else as_default(unknown_as),
+        None if aliases is None else as_flag(aliases, "aliases"),
     )
     report = ReplaceReport(*(each.tolist() for each in keys))._worded(text)
     return _result(edited, model, notes), report
@@ -351,21 +363,33 @@ def splice(
     add: bool = False,
     unknown: Literal["error", "zeros"] | None = None,
     unknown_as: object = None,
+    aliases: bool | None = None,
+    every_column: bool = False,
 ) -> onnx.ModelProto:
     """The model with a table `before` an input, `after` an output, or in place of another.
 
     `replace` takes a table's name or column, and keeps the old default unless `default` is given.
     With it, `add` keeps the other entries, `unknown` says what a one-hot does with unknown keys,
-    and `unknown_as` names a key that they act as.
+    and `unknown_as` names a key that they act as. Where an added value could be an old key,
+    `aliases` says whether it is. `every_column` lets the table go `before` a matrix.
     """
     if sum(place is not None for place in (before, after, replace)) != 1:
         raise Error("give exactly one of before, after and replace")
+    if as_flag(every_column, "every_column") and before is None:
+        raise Error("every_column goes with before")
     if replace is not None:
         return replace_table(
-            model, replace, table, default=default, add=add, unknown=unknown, unknown_as=unknown_as
+            model,
+            replace,
+            table,
+            default=default,
+            add=add,
+            unknown=unknown,
+            unknown_as=unknown_as,
+            aliases=aliases,
         )[0]
-    if as_flag(add, "add") or unknown is not None or unknown_as is not None:
-        raise Error("add, unknown and unknown_as go with replace")
+    if as_flag(add, "add") or any(each is not None for each in (unknown, unknown_as, aliases)):
+        raise Error("add, aliases, unknown and unknown_as go with replace")
     if table is None:
         raise Error("there is nothing to attach; give a table")
     entries = _table_of(table)
@@ -375,7 +399,7 @@ def splice(
     notes = []
     if before is not None:
         chosen = None if default is None else entries.fallback()
-        notes = edited.splice_before(as_text(before, "before"), entries, chosen)
+        notes = edited.splice_before(as_text(before, "before"), entries, chosen, every_column)
     if after is not None:
         edited.splice_after(as_text(after, "after"), entries)
     return _result(edited, model, notes)

@@ -186,10 +186,12 @@ void bind_outputs(nb::class_<model_file>& model) {
       .def(
           "recode",
           [](model_file& file, std::string_view column, std::int64_t add,
-             const decltype(recode_options::map)& map, std::uint8_t type) {
-            recode_output(
-                file, column,
-                recode_options{.add = add, .map = map, .type = static_cast<data_type>(type)});
+             const decltype(recode_options::map)& map, std::uint8_t type, bool unchecked) {
+            recode_output(file, column,
+                          recode_options{.add = add,
+                                         .map = map,
+                                         .type = static_cast<data_type>(type),
+                                         .unchecked = unchecked});
           },
           no_gil)
       .def("unzip",
@@ -241,12 +243,13 @@ void bind_tables(nb::class_<model_file>& model) {
           no_gil)
       .def(
           "splice_before",
-          [](model_file& file, std::string_view input, table_ref table,
-             const maybe_item& fallback) {
-            const splice_options chosen{.fallback = only_item(fallback)};
+          [](model_file& file, std::string_view input, table_ref table, const maybe_item& fallback,
+             bool every_column) {
+            const splice_options chosen{.fallback = only_item(fallback),
+                                        .every_column = every_column};
             return without_gil([&] { return splice_before(file, input, table, chosen).warnings; });
           },
-          nb::arg(), nb::arg(), nb::arg().none())
+          nb::arg(), nb::arg(), nb::arg().none(), nb::arg() = false)
       .def(
           "splice_after",
           [](model_file& file, std::string_view output, table_ref table) {
@@ -257,12 +260,13 @@ void bind_tables(nb::class_<model_file>& model) {
           "replace",
           [](model_file& file, std::string_view name, const std::optional<any_encoder>& entries,
              const maybe_item& fallback, bool add, std::optional<on_unknown> unknown,
-             const maybe_item& unknown_as) {
+             const maybe_item& unknown_as, std::optional<bool> aliases) {
             const replace_options change{.entries = entries,
                                          .fallback = only_item(fallback),
                                          .add = add,
                                          .unknown = unknown,
-                                         .unknown_as = only_item(unknown_as)};
+                                         .unknown_as = only_item(unknown_as),
+                                         .aliases = aliases};
             const replace_report report =
                 interruptibly_on(file, [own = std::string(name), change](model_file& lent) {
                   return replace_table(lent, own, change);
@@ -271,7 +275,7 @@ void bind_tables(nb::class_<model_file>& model) {
                                   to_array(report.changed), report.warnings, to_text(report));
           },
           nb::arg(), nb::arg().none(), nb::arg().none(), nb::arg(), nb::arg().none(),
-          nb::arg().none())
+          nb::arg().none(), nb::arg().none())
       .def("detach", &detach_model);
 }
 

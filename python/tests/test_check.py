@@ -38,8 +38,6 @@ def stump_on_one_hot(feature, threshold):
 @pytest.mark.parametrize(
     "edit",
     [
-        labelfuse.optimize,
-        labelfuse.unzip,
         labelfuse.detach,
         lambda model: labelfuse.select(model, "y"),
         lambda model: labelfuse.rename(model, {"y": "z"}),
@@ -48,9 +46,14 @@ def stump_on_one_hot(feature, threshold):
         lambda model: labelfuse.splice(model, labelfuse.Encoder({"A": "a"}), before="x"),
     ],
 )
-def test_each_edit_warns_once_of_a_missing_feature(edit):
-    with pytest.warns(UserWarning, match="feature -1") as caught:
+def test_each_edit_refuses_a_tree_that_reads_outside_its_row(edit):
+    with pytest.raises(labelfuse.Error, match="feature -1"):
         edit(stump_on_one_hot(-1, 0.5))
+
+
+def test_optimize_warns_once_of_such_a_tree():
+    with pytest.warns(UserWarning, match="feature -1") as caught:
+        labelfuse.optimize(stump_on_one_hot(-1, 0.5))
     assert len(caught) == 1
 
 

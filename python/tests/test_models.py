@@ -101,7 +101,8 @@ def test_splice_and_detach(demo):
     )
     assert labelfuse.inspect(named).outputs[0].type == "string"
     coded = labelfuse.splice(named, Encoder({1: "white"}), before="colour")
-    _, report = labelfuse.replace_table(coded, "colour", Encoder({2: 0.5}))
+    assert labelfuse.tables(coded)["colour"].keys().tolist() == [1]
+    _, report = labelfuse.replace_table(Encoder({1: 2.0}).to_model(), "input", Encoder({2: 0.5}))
     assert (report.added, report.removed) == ([2], [1])
     parts = labelfuse.detach(demo)
     assert [each.column for each in parts.tables] == ["colour", "size"]
@@ -144,6 +145,8 @@ def test_edits_of_real_models_pass_the_checker_and_unzip_keeps_the_scores(path):
                     model,
                     labelfuse.invert(words) if first.type == "string" else words,
                     before=first.name,
+                    default=None if first.type == "string" else 0,
+                    every_column=True,
                 )
             )
         if last.type == "int64":
@@ -193,7 +196,7 @@ def test_tables_spliced_onto_real_models_give_the_expected_answers(path):
     new_row = {**row, texts[0]: "new " + words}
     expected = run(original, output, row)
     for model in original, labelfuse.optimize(original):
-        spliced = labelfuse.splice(model, table, before=texts[0])
+        spliced = labelfuse.splice(model, table, before=texts[0], every_column=True)
         np.testing.assert_equal(run(spliced, output, new_row), expected)
         if summary.outputs[0].type == "int64":
             names = Encoder({int(code): f"code {code}" for code in expected.flat})

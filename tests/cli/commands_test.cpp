@@ -80,15 +80,16 @@ TEST_CASE_FIXTURE(shell, "check finds weights that are missing or cut short") {
   CHECK(ok("check m.onnx --strict").starts_with("0 errors, 0 warnings\nlooked at "));
 }
 
-TEST_CASE_FIXTURE(shell, "each edit warns once of a tree that reads outside its row") {
+TEST_CASE_FIXTURE(shell, "each edit refuses a tree that reads outside its row") {
   graph_builder graph;
   graph.op("Neg", {graph.stumps(graph.input("x", float32), {{-1, "BRANCH_LT", 1}})}, {}, "y");
   labelfuse::save_model(graph.ending_in("y", float32), folder / "m.onnx");
-  for (const std::string edit : {"optimize", "select --keep y", "rename --map y=z"}) {
-    ok(edit + " -o out.onnx m.onnx");
-    CHECK_MESSAGE(contains(err, "feature -1"), edit);
-    CHECK(err.find("warning") == err.rfind("warning"));
-  }
+  for (const std::string edit : {"select --keep y", "rename --map y=z"})
+    fails(1, edit + " -o out.onnx m.onnx", "feature -1");
+  CHECK(!fs::exists(folder / "out.onnx"));
+  ok("optimize -o out.onnx m.onnx");
+  CHECK(contains(err, "feature -1"));
+  CHECK((folder.read("out.onnx") == folder.read("m.onnx")));
 }
 
 TEST_CASE_FIXTURE(shell, "annotate, annotations, select, rename and recode") {
@@ -118,19 +119,33 @@ TEST_CASE_FIXTURE(shell, "build, lookup and export") {
   CHECK(contains(ok("export m.onnx --exact"), "\n=1+1,12\n"));
 }
 
-TEST_CASE_FIXTURE(shell, "any table survives export --exact and build, and is shown safely") {
-  const names keys{"",        " a ",  "key", "a,b;\"c\"\r\n",
-                   "\x1b[2J", "\xFF", "=1",  std::string(1, '\0')};
-  const std::vector<double> values{
-      0.1,     -0.0,   5e-324,  not_a_number, std::bit_cast<double>(0xFFF0000000000123ULL),
-      1 / 3.0, -1e308, HUGE_VAL};
+TEST_CASE_FIXTURE(shell, "any table survives export and build, and is shown safely") {
+  const names keys{"",        " a ",  "key",  "a,b;\"c\"\r\n",
+                   "\x1b[2J", "\xFF", "=1",   std::string(1, '\0'),
+                   "-5",      "'-5",  "''-5", "'a"};
+  const std::vector<double> values{0.1,
+                                   -0.0,
+                                   5e-324,
+                                   not_a_number,
+                                   std::bit_cast<double>(0xFFF0000000000123ULL),
+                                   1 / 3.0,
+                                   -1e308,
+                                   HUGE_VAL,
+                                   1,
+                                   2,
+                                   3,
+                                   4};
   labelfuse::save_model(make_model(labelfuse::encoder<std::string, double>(keys, values, 2.5),
                                    labelfuse::model_options()),
                         folder / "m.onnx");
-  folder.write("t.csv", ok("export m.onnx --exact"));
-  ok("build t.csv -o rebuilt.onnx " +
-     err.substr(err.find("--key key"), err.size() - err.find("--key key") - 1));
-  CHECK((folder.read("rebuilt.onnx") == folder.read("m.onnx")));
+  for (const std::string flag : {"", "--exact"}) {
+    folder.write("t.csv", ok("export m.onnx " + flag));
+    ok("build t.csv -o rebuilt.onnx " +
+       err.substr(err.find("--key key"), err.size() - err.find("--key key") - 1));
+    CHECK((folder.read("rebuilt.onnx") == folder.read("m.onnx")));
+    ok("splice m.onnx t.csv --replace input --encoding bytes -o spliced.onnx " + flag);
+    CHECK(ok("export spliced.onnx " + flag) == folder.read("t.csv"));
+  }
 
   const nlohmann::json table = json("export m.onnx");
   CHECK(table["keys"][5] == "\\xff");

@@ -97,7 +97,7 @@ TEST_CASE_FIXTURE(shell, "odd text files get a notice, or an error that names th
   ok("build cities.txt -o m.onnx --encoding windows-1258");
   folder.write("table.csv", ok("export m.onnx"));
   CHECK(out.ends_with("Hanoi,1\n"));
-  ok("build table.csv -o m.onnx");
+  ok("build table.csv -o m.onnx --key key");
   CHECK(contains(err, R"(the column "value" is ignored)"));
   folder.write("names.txt", "no\nyes \n");
   ok("annotate demo.onnx -o m.onnx --column probabilities --names names.txt");

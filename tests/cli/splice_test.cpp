@@ -59,9 +59,8 @@ TEST_CASE("a one-hot of floats still truncates them after an alias" * needs_runt
   onnx::ModelProto model = graph.ending_in(
       graph.op("ml.OneHotEncoder", {graph.input("x", float32)}, {{"cats_int64s", ints({1, 2})}}),
       float32);
-  const auto report =
-      labelfuse::replace_table(model, "x", {.entries = any_encoder({7}, {1}, -1), .add = true});
-  CHECK(contains(report.warnings.at(0), "taken as a position"));
+  labelfuse::replace_table(model, "x",
+                           {.entries = any_encoder({7}, {1}, -1), .add = true, .aliases = false});
   CHECK(session(model).run({{"x", column_of<float>({1.5F, 7, 9})}}).begin()->second.text() ==
         "1 0 0 1 0 0");
 }
@@ -107,8 +106,9 @@ TEST_CASE_FIXTURE(shell, "split puts the columns where the matrix was" * needs_r
   labelfuse::save_model(graph.ending_in(graph.op("Neg", {"inner"}, {}, "y"), float32),
                         folder / "m.onnx");
   folder.write("t.txt", "p\nq\n");
-  ok("splice m.onnx t.txt --before X -o n.onnx");
-  CHECK((contains(err, "every column") && contains(err, "a known key's value")));
+  fails(1, "splice m.onnx t.txt --before X --default 9 -o no.onnx", "--every-column");
+  fails(1, "splice m.onnx t.txt --before X --every-column -o no.onnx", "acts as the known value 0");
+  ok("splice m.onnx t.txt --before X --every-column --default 9 -o n.onnx");
   ok("split m.onnx --input X --names a inner c -o n.onnx");
   ok("splice n.onnx t.txt --before inner --default 9 -o n.onnx");
   CHECK(err.empty());
@@ -167,16 +167,76 @@ TEST_CASE("so does a one-hot that loses categories, or becomes a table") {
   }
 }
 
-TEST_CASE_FIXTURE(shell, "splice and detach --header warn of fused tables alone") {
-  ok("optimize demo.onnx -o fused.onnx");
-  for (const std::string model : {"demo.onnx", "fused.onnx"}) {
-    for (const std::string& edit : {"splice " + model + " --replace colour --default 0.5 -o n.onnx",
-                                    "detach " + model + " -o n.onnx --header t.hpp --name t"}) {
-      ok(edit);
-      CHECK_MESSAGE((model == "demo.onnx" ? err.empty() : contains(err, "as it was exported")),
-                    err);
-    }
+TEST_CASE_FIXTURE(shell, "a fused table takes aliases, and no new values" * needs_runtime()) {
+  graph_builder graph;
+  const std::string found =
+      graph.encoder(graph.input("x", string), texts({"a", "b", "c"}), floats({1, 2, 3, 3}));
+  labelfuse::save_model(
+      graph.ending_in(graph.op("Mul", {found, graph.constant(floats({2}))}, {}, "y"), float32),
+      folder / "m.onnx");
+  ok("optimize m.onnx -o fused.onnx");
+  folder.write("value.csv", "key,value\nd,5\n");
+  folder.write("alias.csv", "key,value\nd,b\n");
+  for (const std::string edit : {"value.csv", "value.csv --add", "--default 5", "--unknown-as a"}) {
+    ok("splice m.onnx " + edit + " --replace x -o n.onnx");
+    fails(1, "splice fused.onnx " + edit + " --replace x -o no.onnx", "as it was exported");
   }
+  ok("splice fused.onnx alias.csv --add --replace x -o n.onnx");
+  CHECK(answers(load(folder / "n.onnx"), {"d", "c", "a"}) == "4 6 2");
+  ok("detach m.onnx -o n.onnx --header t.hpp --name t");
+  CHECK(err.empty());
+  ok("detach fused.onnx -o n.onnx --header t.hpp --name t");
+  CHECK(contains(err, "as it was exported"));
+}
+
+TEST_CASE_FIXTURE(shell, "an added value that could be an old key is refused" * needs_runtime()) {
+  graph_builder graph;
+  labelfuse::save_model(graph.ending_in(graph.encoder(graph.input("x", string),
+                                                      texts({"01067", "nan"}), floats({1, 2, 3})),
+                                        float32),
+                        folder / "m.onnx");
+  const std::string edit = "splice m.onnx t.csv --replace x --add -o n.onnx";
+  for (const auto& [value, as_alias, as_value] :
+       {std::tuple("01067", "1", "1067"), {"nan", "2", "nan"}}) {
+    folder.write("t.csv", std::string("key,value\nnew,") + value + '\n');
+    fails(1, edit, "--aliases");
+    ok(edit + " --aliases");
+    CHECK(answers(load(folder / "n.onnx"), {"new"}) == as_alias);
+    ok(edit + " --no-aliases");
+    CHECK(answers(load(folder / "n.onnx"), {"new"}) == as_value);
+  }
+  for (const std::string rows : {"new,5\nnewer,6\n", "new,nan\n"}) {
+    folder.write("t.csv", rows);
+    fails(1, edit, "--no-header");
+  }
+
+  graph_builder sizes;
+  onnx::ModelProto model = sizes.ending_in(
+      sizes.op("ml.OneHotEncoder", {sizes.input("x", int64)}, {{"cats_int64s", ints({1, 2, 3})}}),
+      float32);
+  labelfuse::replace_options change{.entries = any_encoder({4}, {2}, -1), .add = true};
+  expect_error(labelfuse::errc::invalid_argument, "could be a position",
+               [&] { labelfuse::replace_table(model, "x", change); });
+  change.aliases = true;
+  labelfuse::replace_table(model, "x", change);
+  CHECK(session(model).run({{"x", column_of<std::int64_t>({4})}}).begin()->second.text() ==
+        "0 1 0");
+}
+
+TEST_CASE("a default that nobody chose never acts as a known key") {
+  const auto refuses = [](data_type type, std::string_view cause, const auto& make_rest) {
+    graph_builder graph;
+    onnx::ModelProto model = graph.ending_in(make_rest(graph, graph.input("x", type)), type);
+    const any_encoder words({"a", "b"}, {0, 1}, -1);
+    expect_error(labelfuse::errc::invalid_argument, cause,
+                 [&] { labelfuse::splice_before(model, "x", words); });
+    CHECK(labelfuse::splice_before(model, "x", words, {.fallback = 7}).warnings.empty());
+  };
+  refuses(int64, "acts as the known value 1",
+          [](graph_builder& graph, const std::string& x) { return graph.op("Abs", {x}); });
+  refuses(float32, "such as nan", [](graph_builder& graph, const std::string& x) {
+    return graph.stumps(x, {{0, "BRANCH_LEQ", 0.5F}});
+  });
 }
 
 TEST_CASE("the tables of a header share the keys and index of one vocabulary") {

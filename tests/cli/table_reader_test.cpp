@@ -51,13 +51,14 @@ TEST_CASE("a CSV file as people save it gives the clean table") {
 }
 
 TEST_CASE("keys are exactly as written, and values default to row numbers") {
-  CHECK(entries("Title\nk;v\n a ;1,5\n\"x;\"\"\n\";2,5\n;3\n", {.base = 1}) == " a =1 x;\"\n=2 =3");
+  CHECK(entries("Title\nk;v\n a ;1,5\n\"x;\"\"\n\";2,5\n;3\n", {.has_header = true, .base = 1}) ==
+        " a =1 x;\"\n=2 =3");
   CHECK(entries("Rates, 2024\nk;v\na;1,5\nb;2,5\n",
                 {.value_column = "2", .value_type = data_type::float32}) == "a=1.5 b=2.5");
   CHECK(entries("k\tv\na\t1,125\n",
                 {.value_column = "v", .decimal_mark = "comma", .value_type = data_type::float32}) ==
         "a=1.125");
-  CHECK(entries("k\n\"\"\n\nb\n", {}) == "=0 b=1");
+  CHECK(entries("k\n\"\"\n\nb\n", {.has_header = true}) == "=0 b=1");
   CHECK(entries("1,x\n2.0,y\n", {.no_header = true,
                                  .value_column = "2",
                                  .key_type = data_type::int64,
@@ -67,6 +68,15 @@ TEST_CASE("keys are exactly as written, and values default to row numbers") {
   CHECK(entries("a\nb\na\n", {.word_list = true, .repeats = labelfuse::on_repeat::keep_last}) ==
         "a=2 b=1");
   CHECK(entries("\xFF\n", {.word_list = true}, "bytes") == "\xFF=0");
+}
+
+TEST_CASE("the first row is the header only if something shows it") {
+  for (const std::string text : {"red\ngreen\n", "a,1\nb,2\n", "10115\n20095\n", "a,x\nb,y\n"})
+    expect_error(errc::invalid_argument, "--no-header", [&] { entries(text, {}); });
+  for (const std::string text : {"Key\na\nb\n", "word,count\na,7\nb,9\n"})
+    CHECK(entries(text, {}) == "a=0 b=1");
+  CHECK(entries("word,2024\na,7\n", {.has_header = true}) == "a=0");
+  expect_error(errc::invalid_argument, "--value", [] { entries("key,value\na,7\n", {}); });
 }
 
 TEST_CASE("a string with stray spaces gets a notice") {

@@ -162,10 +162,16 @@ TEST_CASE("check and every edit tell of a feature that does not exist") {
     const names warnings = labelfuse::edit_warnings(model);
     CHECK(warnings.size() == expected);
     onnx::ModelProto edited = model;
+    CHECK(labelfuse::optimize(edited).warnings == warnings);
+    if (feature < 0) {
+      expect_error(labelfuse::errc::unsupported, "outside its row",
+                   [&] { labelfuse::rename_outputs(edited, {.map = {{sum, "y"}}}); });
+      CHECK((edited.SerializeAsString() == model.SerializeAsString()));
+      continue;
+    }
     CHECK(labelfuse::select_outputs(edited, {sum}).warnings == warnings);
     CHECK(labelfuse::recode_output(edited, sum, {.add = 1}).warnings.size() == expected);
     CHECK(labelfuse::rename_outputs(edited, {.map = {{sum, "y"}}}).warnings.size() == expected);
-    CHECK(labelfuse::optimize(edited).warnings.size() == expected);
     edited = model;
     CHECK(labelfuse::detach_tables(edited).warnings.size() == expected);
   }

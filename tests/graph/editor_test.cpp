@@ -79,13 +79,15 @@ TEST_CASE("nor can it across the border of a function" * needs_runtime()) {
   optimize_at_both_levels(model, {{"n", {{20, 1}, uneven_floats(20)}}}, without_gathers());
 }
 
-TEST_CASE("a pair of float16 nodes that a user's rule joins is reported") {
+TEST_CASE("a pair of float16 nodes that a user's rule joins stays as it was") {
   graph_builder graph;
   const std::string half =
       graph.op("Cast", {graph.input("n", float32)}, {{"to", onnx::TensorProto::FLOAT16}});
   const std::string picked = graph.op("Gather", {half, graph.list({0})}, {{"axis", 1}});
-  CHECK(optimize_only(graph.ending_in(graph.cast(picked, int8), int8), without_gathers())
-            .declined("keep_apart", "may now merge Cast"));
+  const onnx::ModelProto model = graph.ending_in(graph.cast(picked, int8), int8);
+  const optimized result = optimize_only(model, without_gathers());
+  CHECK(result.declined("keep_apart", "could merge Cast"));
+  CHECK((result.model.SerializeAsString() == model.SerializeAsString()));
 }
 
 TEST_CASE("narrowing a matrix joins no nodes that ONNX Runtime would merge" * needs_runtime()) {

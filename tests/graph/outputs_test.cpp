@@ -245,7 +245,7 @@ TEST_CASE("recode starts from the rounded column" * needs_runtime()) {
   graph_builder graph;
   graph.op("Cast", {graph.input("x", float64)}, {{"to", float32}}, "y");
   onnx::ModelProto model = graph.ending_in("y", float32);
-  recode_output(model, "y", {.type = int16});
+  recode_output(model, "y", {.type = int16, .unchecked = true});
   expect_y(model, support::column_of<double>({0.9999999999}), "1");
 }
 
@@ -310,10 +310,21 @@ TEST_CASE("recode knows the codes of several encoders, and the top of uint64" * 
   onnx::ModelProto model = graph.model();
   expect_error(errc::invalid_argument, "does not fit uint8",
                [&] { recode_output(model, "wide", {.type = uint8}); });
-  recode_output(model, "copy", {.add = -1, .type = float64});
+  recode_output(model, "copy", {.add = -1, .type = float64, .unchecked = true});
   const tensors inputs{{"x", support::column_of<std::string>({"a"})},
                        {"n", support::column_of<std::uint64_t>({1ULL << 63U})}};
   CHECK(session(model).run(inputs).at("copy").text() == "9223372036854775808");
+}
+
+TEST_CASE("recode knows the positions of an ArgMax, and the labels that they pick") {
+  graph_builder graph;
+  graph.op("ArgMax", {graph.input("x", float32, shape{-1, 3})}, {{"axis", 1}}, "best");
+  graph.output("best", int64);
+  onnx::ModelProto model =
+      graph.ending_in(graph.op("Gather", {graph.list({5, 7, 300}), "best"}, {}, "label"), int64);
+  expect_error(errc::invalid_argument, "300 does not fit int8",
+               [&] { recode_output(model, "label", {.type = int8}); });
+  CHECK(recode_output(model, "best", {.add = 1, .type = int8}).checked);
 }
 
 TEST_CASE("an output that is an input gets a name of its own" * needs_runtime()) {
@@ -340,8 +351,11 @@ TEST_CASE_FIXTURE(exported, "recode folds into an encoder, or adds nodes") {
     expect("copy", "2 0");
   }
   SUBCASE("added") {
-    const recode_report report = recode_output(
-        model, "Score", {.add = 10, .map = {{not_a_number, -1}, {2, 6}}, .type = int16});
+    recode_options narrow{.add = 10, .map = {{not_a_number, -1}, {2, 6}}, .type = int16};
+    expect_error(errc::invalid_argument, "may not fit int16",
+                 [&] { recode_output(model, "Score", narrow); });
+    narrow.unchecked = true;
+    const recode_report report = recode_output(model, "Score", narrow);
     CHECK((!report.folded && !report.checked));
     expect("Score.output", "6 16 16 -1");
     expect("Size.output", "-2 -6 -6 nan");

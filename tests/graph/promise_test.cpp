@@ -89,15 +89,33 @@ TEST_CASE("a CastLike counts as a Cast") {
             .declined("fuse_cast", "may skip"));
 }
 
-TEST_CASE("select warns where it cannot keep two nodes apart") {
+TEST_CASE("select refuses where it cannot keep two nodes apart") {
   graph_builder graph;
   const std::string half = graph.op("Cast", {graph.input("x", float32)}, {{"to", float16}});
   graph.op("Cast", {half}, {{"to", int8}}, "y");
   graph.output(graph.op("Shape", {half}), int64);
   onnx::ModelProto model = graph.ending_in("y", int8);
-  const labelfuse::select_report report = labelfuse::select_outputs(model, {"y"});
-  CHECK(contains(report.warnings.at(0), "ONNX Runtime may now merge Cast"));
-  CHECK(ops_of(model) == "Cast Cast");
+  expect_error(labelfuse::errc::unsupported, "ONNX Runtime could merge Cast",
+               [&] { labelfuse::select_outputs(model, {"y"}); });
+  CHECK(ops_of(model) == "Cast Cast Shape");
+}
+
+TEST_CASE("no Gather of blocks of strings is written or removed" * needs_runtime()) {
+  const tensors inputs{{"x", {{2, 2}, texts({"a", "b", "b", "a"})}}};
+  for (const std::string end : {"Tile", "Slice", "Gather"}) {
+    graph_builder graph;
+    const auto swap = [&](const std::string& words) {
+      return graph.encoder(words, texts({"a", "b"}), texts({"b", "a", "?"}));
+    };
+    const std::string turned =
+        swap(graph.op("Transpose", {swap(graph.input("x", string, shape{2, 2}))}));
+    const std::string twice = end == "Tile" ? "" : graph.concat({turned, "x"}, 0);
+    std::string last;
+    if (end == "Tile") last = graph.op(end, {turned, graph.list({1, 1})});
+    if (end == "Slice") last = graph.op(end, {twice, graph.list({1}), graph.list({2})});
+    if (end == "Gather") last = graph.op(end, {twice, graph.list({0, 1})});
+    optimize_checked(graph.ending_in(last, string), {}, inputs);
+  }
 }
 
 TEST_CASE("a Loop of no trips keeps the shape of its result" * needs_runtime()) {

@@ -167,7 +167,12 @@ TEST_CASE("an output that is chosen from a random graph keeps its answers" * nee
     if (outputs.size() < 2) continue;
     onnx::ModelProto chosen = model;
     const names wanted{outputs[seed % outputs.size()]};
-    if (!labelfuse::select_outputs(chosen, wanted).warnings.empty()) continue;
+    try {
+      labelfuse::select_outputs(chosen, wanted);
+    } catch (const labelfuse::error& problem) {
+      CHECK_MESSAGE(contains(problem.what(), "after this edit"), problem.what());
+      continue;
+    }
     if (compare_runs(graph, model, chosen, wanted)) ++compared;
   }
   CHECK(compared > seeds / 4);

@@ -47,7 +47,7 @@ static class Exports
 
         // Codes count from 0, as in NimbusML. Scores only become wider.
         bool isCode = type.ItemType != NumberDataViewType.Single;
-        trial.Labelfuse(["recode", edited, "-o", edited, "--column", last, .. isCode ? new[] { "--add", "-1", "--type", "int32" } : ["--type", "double"]]);
+        trial.Labelfuse(["recode", edited, "-o", edited, "--column", last, .. isCode ? new[] { "--add", "-1", "--type", "int32", "--unchecked" } : ["--type", "double"]]);
         IEnumerable<float> Numbers(IDataView rows) => Trial.Values(rows, last).SelectMany(row => row.Split(' ')).Select(item => float.Parse(item, System.Globalization.CultureInfo.InvariantCulture));
         Trial.Same("recoded", Numbers(after).Select(number => isCode ? number - 1 : number), Numbers(trial.Apply(edited, unlabelled)));
     }

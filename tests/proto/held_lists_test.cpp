@@ -70,6 +70,16 @@ TEST_CASE("damaged bytes are accepted and refused as protobuf does") {
   }
 }
 
+TEST_CASE("lists stay packed or unpacked, as the file has them") {
+  for (const std::size_t count : {4U, 1000U}) {
+    const std::string bytes = model_with_lists(count);
+    model_file file = read(bytes);
+    labelfuse::optimize(file, {.disabled_rules = labelfuse::rule_names()});
+    CHECK(written(file).size() == bytes.size());
+    CHECK(contains(written(file), field(7, std::string(4 * count, '@'))));
+  }
+}
+
 std::size_t parsed_bytes(labelfuse::model_view model) {
   return labelfuse::detail::message_of(model).ByteSizeLong();
 }
@@ -79,11 +89,11 @@ TEST_CASE("a file optimises to the same model as its message does") {
   model_file held = read(bytes);
   model_file whole = read(bytes);
   CHECK(parsed_bytes(held) + 50000 < whole.proto().ByteSizeLong());
-  CHECK((written(held) == whole.proto().SerializeAsString()));
+  CHECK((written(read(written(held)).proto()) == written(whole)));
   CHECK(!labelfuse::optimize(whole.proto()).applied.empty());
   labelfuse::optimize(held);
   CHECK(parsed_bytes(held) + 30000 < whole.proto().ByteSizeLong());
-  CHECK((written(held) == whole.proto().SerializeAsString()));
+  CHECK((written(read(written(held)).proto()) == written(whole)));
   CHECK((held.proto().SerializeAsString() == whole.proto().SerializeAsString()));
 }
 

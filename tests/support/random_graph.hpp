@@ -29,7 +29,7 @@ class random_graph : random_values {
     for (std::size_t at = below(2); at < 2; ++at) {
       const entry input{"x" + std::to_string(at),
                         one_of<data_type>({string, string, int64, float32, int32}),
-                        one_of<shape>({{-1, 1}, {-1, 1}, {-1, 1}, {-1, 2}, {-1}})};
+                        one_of<shape>({{-1, 1}, {-1, 1}, {-1, 1}, {-1, 2}, {-1}, {-1, 1, 2}})};
       graph_.input(input.name, input.type, one_in(8) ? std::optional<shape>() : input.dims);
       inputs_.push_back(input);
       pool_.push_back(input);
@@ -106,7 +106,7 @@ class random_graph : random_values {
          &random_graph::one_hot,   &random_graph::branch,     &random_graph::encode_columns,
          &random_graph::cast_like, &random_graph::in_float16, &random_graph::multiply,
          &random_graph::expand,    &random_graph::bound,      &random_graph::bound,
-         &random_graph::mask});
+         &random_graph::mask,      &random_graph::in_blocks});
     (this->*(pool_.size() == inputs_.size() && one_in(2) ? &random_graph::look_up : make))(from);
   }
 
@@ -370,6 +370,29 @@ class random_graph : random_values {
     } else {
       add(graph_.op("Gather", {from.name, graph_.list(columns)}, {{"axis", 1}}), from.type, picked);
     }
+  }
+
+  // Strings along an axis that is not the last, of which the runtime's Gather copies only the first
+  // of each block; or before an operator that no rule knows.
+  void in_blocks(const entry& from) {
+    if (!has_tables_ || !is_matrix(from) || graph_.ml_opset == 1 ||
+        !labelfuse::has_kernel(from.type, string, graph_.ml_opset))
+      return;
+    const std::string words = encoder(graph_, from.name, from.type, string);
+    const shape dims{-1, 1, width(from)};
+    const std::string block = graph_.op("Reshape", {words, graph_.list(dims)});
+    const std::string other = encoder(graph_, block, string, string);
+    const std::size_t kind = below(3);
+    if (kind == 0) {
+      add(graph_.op("Tile", {other, graph_.list({1, 1, 1})}), string, dims);
+      return;
+    }
+    const std::string stack = graph_.concat({graph_.concat({block, other}), block});
+    const std::int64_t at = between(0, 2);
+    add(kind == 1 ? graph_.op("Gather", {stack, graph_.list({at})}, {{"axis", 1}})
+                  : graph_.op("Slice",
+                              {stack, graph_.list({at}), graph_.list({at + 1}), graph_.list({1})}),
+        string, dims);
   }
 
   void one_hot(const entry& from) {

@@ -82,11 +82,17 @@ inline any_value parse_item(data_type type, std::string_view text, std::string_v
   return *number;
 }
 
-// Whether a spreadsheet would run the cell as a formula. `export` puts an apostrophe before those.
+// Whether a spreadsheet would run the cell as a formula.
 inline bool is_formula(std::string_view text) {
   const std::size_t start = text.find_first_not_of(' ');
   return start != std::string_view::npos &&
          std::string_view("=+-@\t\r\n").find(text[start]) != std::string_view::npos;
+}
+
+// Whether `export` puts an apostrophe before the cell: before a formula, and before text that looks
+// like a guarded formula, so that reading can always take one off again.
+inline bool needs_guard(std::string_view text) {
+  return is_formula(text.substr((std::min)(text.find_first_not_of('\''), text.size())));
 }
 
 }  // namespace labelfuse::cli

@@ -5,6 +5,7 @@
 #include <clocale>
 #include <cwctype>
 #include <map>
+#include <span>
 #include <tuple>
 
 #include "cells.hpp"
@@ -170,6 +171,28 @@ reading likeliest_reading(std::string_view text, const table_format& format) {
   return best;
 }
 
+bool is_number(std::string cell) {
+  std::ranges::replace(cell, ',', '.');
+  return parse_cell(data_type::float64, cell).has_value();
+}
+
+// Whether the rows show that the top one is no data: it has no number, and it heads a column of
+// numbers, or has the word "key" or "value", or a value that the table cannot have.
+bool shows_header(const reading& best, const csv_layout& layout, const table_format& format) {
+  if (!columns_named(layout.header, "key").empty()) return true;
+  if (layout.value && format.is_value && format.is_value(layout.header[*layout.value]))
+    return false;
+  if (std::ranges::any_of(layout.header, is_number)) return false;
+  const auto below = std::span(best.rows).subspan(best.header + 1);
+  for (std::size_t at = 0; at < layout.width; ++at) {
+    const auto numbers = std::ranges::count_if(below, [&](const sampled_row& row) {
+      return at < row.cells.size() && is_number(row.cells[at]);
+    });
+    if (std::cmp_greater(2 * numbers, below.size())) return true;
+  }
+  return (layout.value && format.is_value) || !columns_named(layout.header, "value").empty();
+}
+
 csv_layout layout_of(const reading& best, const table_format& format) {
   csv_layout layout;
   layout.separator = best.separator;
@@ -231,7 +254,7 @@ csv_layout find_layout(std::string_view text, const table_format& format) {
                  "name a column with --key, or put cells that hold the separator in quotes"});
       }
     }
-    layout.header_is_guessed = !best.has_names;
+    layout.header_is_guessed = !best.has_names && !format.has_header;
     const bool set_apart =
         best.rows.size() > best.header + 1 && best.rows[best.header + 1].line > top.line + 1;
     if (!best.has_names && layout.width == 1 && set_apart) {
@@ -244,6 +267,15 @@ csv_layout find_layout(std::string_view text, const table_format& format) {
     layout.value = find_column(layout, format.value_column);
   } else if (format.finds_values && layout.width > 1) {
     find_values(layout, format);
+  }
+  if (layout.header_is_guessed && !shows_header(best, layout, format)) {
+    fail_at(top.line, {quote(top.cells[layout.key]), " could be a key or the name of a column"},
+            {"give --no-header if the row is data, or else --header"});
+  }
+  if (!layout.value && format.key_column.empty() &&
+      !columns_named(layout.header, "value").empty() && layout.width > 1) {
+    fail_at(top.line, {"row numbers would take the place of the column \"value\""},
+            {"give --value and --value-type, or for row numbers name the keys with --key"});
   }
   return layout;
 }

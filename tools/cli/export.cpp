@@ -64,7 +64,7 @@ class exporting : public command {
         {"CSV holds no types and no default; to build this table again, give --key key --value "
          "value --key-type ",
          type_name(table.key_type()), " --value-type ", type_name(fallback.type()),
-         all_utf8_ ? "" : " --encoding bytes", " --default ",
+         all_utf8_ ? "" : " --encoding bytes", looks_guarded_ ? " --exact" : "", " --default ",
          shell_word(fallback.type() == data_type::string ? fallback.to_string() : cell(fallback))});
     return 0;
   }
@@ -84,12 +84,14 @@ class exporting : public command {
     if (item.type() != data_type::string) return number_cell(item);
     const std::string text = item.to_string();
     all_utf8_ = all_utf8_ && is_utf8(text);
-    const bool guard = !exact_ && is_formula(text);
+    const bool guard = !exact_ && needs_guard(text);
+    looks_guarded_ = looks_guarded_ || (exact_ && text.starts_with('\'') && needs_guard(text));
     guarded_ += guard ? 1 : 0;
     return quoted_cell((guard ? "'" : "") + as_data(text));
   }
 
   bool exact_ = false;
+  bool looks_guarded_ = false;  // a cell that was left alone would lose its own apostrophe
   bool all_utf8_ = true;
   std::size_t guarded_ = 0;
 };

@@ -20,6 +20,8 @@ class recoding : public command {
     options->add_option("--map", pairs_, "FROM=TO, as in 65535=nan; may be repeated")
         ->allow_extra_args(false);
     add_type_option(*options, "--type", chosen_.type, "The new type", /*any_number=*/true);
+    options->add_flag("--unchecked", chosen_.unchecked,
+                      "Go on where the model does not show that every code fits");
     offers_json();
   }
 
@@ -40,9 +42,6 @@ class recoding : public command {
     }
     const recode_report report = recode_output(load(), column_, chosen_);
     save();
-    if (!report.checked)
-      notice({"the codes of ", quote(column_),
-              " are not known before a run, so nothing shows that they all fit"});
     if (json) {
       print_json({{"folded", report.folded}, {"checked", report.checked}});
     } else {

@@ -23,7 +23,6 @@ class selecting : public command {
   int run() override {
     const select_report report = select_outputs(load(), keep_);
     save();
-    warn(report.warnings);
     if (json) {
       print_json({{"outputs", json_texts(report.outputs)},
                   {"dropped_inputs", json_texts(report.dropped_inputs)},

@@ -45,7 +45,12 @@ class splicing : public command {
         ->needs(replaced)
         ->excludes(unknown)
         ->excludes("--default");
-    options->add_flag("--exact", exact_, "Keep the apostrophes that export puts before formulas");
+    options
+        ->add_flag("--aliases,!--no-aliases", aliases_,
+                   "Whether the added values name old keys, where they could be either")
+        ->needs("--add");
+    options->add_flag("--every-column", every_column_, "The table is for every column of a matrix")
+        ->needs(before);
     offers_json();
   }
 
@@ -70,7 +75,6 @@ class splicing : public command {
       throw CLI::ValidationError("-o", "the output would replace the table");
     table_format format = table_.format_for(path_);
     format.finds_values = true;
-    format.unguards = !exact_;
     has("--replace") ? replace(load(), format) : attach(load(), format);
     return 0;
   }
@@ -88,7 +92,8 @@ class splicing : public command {
     if (before) {
       const splice_report report = splice_before(
           model, place_, table,
-          {.fallback = format.fallback ? std::optional(table.fallback()) : std::nullopt});
+          {.fallback = format.fallback ? std::optional(table.fallback()) : std::nullopt,
+           .every_column = every_column_});
       warnings_ = report.warnings;
       if (table.value_type() == own && report.fallback != table.fallback())
         table = any_encoder(table.keys(), table.values(), report.fallback);
@@ -107,7 +112,12 @@ class splicing : public command {
         old.key_type() != data_type::string && old.value_type() == data_type::string;
     replace_options change;
     if (format.fallback) change.fallback = parse_fallback(old.value_type(), *format.fallback);
-    if (!path_.empty()) change.entries = add_ ? read_additions(format) : read(format);
+    // A stated type says which side the values are of, unless both sides have that type.
+    if (add_ && has("--value-type") && old.key_type() != old.value_type())
+      change.aliases = format.value_type == old.key_type();
+    if (has("--aliases")) change.aliases = aliases_;
+    if (!path_.empty())
+      change.entries = add_ ? read_additions(format, old, change.aliases) : read(format);
     change.add = add_;
     if (has("--unknown"))
       change.unknown = unknown_ == "error" ? on_unknown::error : on_unknown::zeros;
@@ -135,15 +145,21 @@ class splicing : public command {
     std::cout << to_text(report);
   }
 
-  // Values that are no numbers name the keys that the new ones act as.
-  any_encoder read_additions(table_format format) {
+  // Unless told otherwise, values that are no numbers name the keys that the new ones act as.
+  any_encoder read_additions(const table_format& format, const any_encoder& old,
+                             std::optional<bool> aliases) {
+    table_format of_aliases = format;
+    of_aliases.value_type = old.key_type();
+    of_aliases.fallback.reset();
+    if (old.key_type() == data_type::string)
+      of_aliases.is_value = [&](const std::string& cell) { return old.contains(cell); };
     std::optional<any_encoder> table;
     try {
-      table = read(format);
+      table = read(aliases == true ? of_aliases : format);
     } catch (const error&) {
-      if (format.key_type != data_type::string || has("--value-type")) throw;
-      format.value_type = data_type::string;
-      table = read(format);
+      if (aliases || old.key_type() != data_type::string || old.value_type() == data_type::string)
+        throw;
+      table = read(of_aliases);
     }
     if (is_numbered_ && !has("--base"))
       fail(errc::invalid_argument,
@@ -187,7 +203,8 @@ class splicing : public command {
   std::string unknown_as_;
   bool add_ = false;
   bool is_numbered_ = false;
-  bool exact_ = false;
+  bool aliases_ = false;
+  bool every_column_ = false;
 };
 
 }  // namespace

@@ -44,8 +44,13 @@ class table_options {
         .add_option("--decimal-mark", format_.decimal_mark,
                     "For numbers such as 1,234 that could be either")
         ->check(CLI::IsMember({"point", "comma"}));
-    options.add_flag("--no-header", format_.no_header,
-                     "The first row is data; columns go by number, from 1");
+    CLI::Option* no_header = options.add_flag(
+        "--no-header", format_.no_header, "The first row is data; columns go by number, from 1");
+    options
+        .add_flag("--header", format_.has_header, "The first row is the header, whatever it holds")
+        ->excludes(no_header);
+    options.add_flag("--exact", format_.exact,
+                     "Keep the apostrophes that export puts before formulas");
     options.add_option("--encoding", encoding, encoding_help)->capture_default_str();
   }
 

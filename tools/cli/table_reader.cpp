@@ -31,7 +31,7 @@ class column_reader {
 
   void add(std::string_view cell, std::size_t line) {
     if (type_ == data_type::string) {
-      if (unguards && cell.starts_with('\'') && is_formula(cell.substr(1))) {
+      if (unguards && cell.starts_with('\'') && needs_guard(cell)) {
         cell.remove_prefix(1);
         if (notice.empty())
           notice = concat({"line ", line,
@@ -145,8 +145,8 @@ read_rows read_csv(std::string_view text, const table_format& format) {
   column_reader keys(format.lists_values && !layout.value ? format.value_type : format.key_type,
                      layout.separator, format);
   column_reader values(format.value_type, layout.separator, format);
-  keys.unguards = values.unguards =
-      format.unguards && layout.header == std::vector<std::string>{"key", "value"};
+  keys.unguards = values.unguards = !format.exact && !columns_named(layout.header, "key").empty() &&
+                                    !columns_named(layout.header, "value").empty();
   read_rows rows;
   for_each_row(text, layout.separator, [&](const csv_row& row) {
     const bool blank = layout.width > 1 && row.cells.size() == 1 && trim(row.cells[0]).empty();
@@ -167,7 +167,7 @@ read_rows read_csv(std::string_view text, const table_format& format) {
   if (layout.header_is_guessed) {
     rows.notices.push_back(concat(
         {"line ", layout.header_line, " is taken as the header, and the keys are its column ",
-         quote(layout.header[layout.key]), "; if not, give --key with a name, or --no-header"}));
+         quote(layout.header[layout.key]), "; if not, give --key or --no-header"}));
   }
   return rows;
 }

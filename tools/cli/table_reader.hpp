@@ -3,6 +3,7 @@
 // From the text of a CSV file or a word list to a table.
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -15,6 +16,7 @@ namespace labelfuse::cli {
 struct table_format {
   bool word_list = false;
   bool no_header = false;
+  bool has_header = false;           // without either, the file must show that it has one
   std::string separators = ",;\t|";  // the candidates
   std::string key_column{};          // empty: the first
   std::string value_column{};        // empty: row numbers
@@ -28,8 +30,10 @@ struct table_format {
   bool finds_values = false;
   // A file of one column lists the values, and the keys are its row numbers.
   bool lists_values = false;
-  // Under the header key,value, drop the apostrophes that `export` puts before formulas.
-  bool unguards = false;
+  // Keep the apostrophes that `export` puts before formulas, under the header key,value.
+  bool exact = false;
+  // Set where the values are few, so that a first row with any other value is the header.
+  std::function<bool(const std::string&)> is_value{};
   std::optional<data_type> row_number_type{};  // where it is not the type of their side
   std::vector<std::string> sought_columns{};   // a row that has one of these is the header
 };

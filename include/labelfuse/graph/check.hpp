@@ -15,10 +15,9 @@ namespace labelfuse {
 ///     for (const finding& each : check(model)) std::cerr << each.problem << '\n';
 LABELFUSE_FUNCTION std::vector<finding> check(model_view model);
 
-/// The defects for which a model and its edited copy may answer differently, through no fault of
-/// the edit: nodes that read features that do not exist. Each edit's report has these in
-/// `warnings`; call this after an edit that has no report. Throws `error` if the model is not a
-/// graph.
+/// The nodes that read features that do not exist. `optimize` keeps such a model's answers, and the
+/// other edits refuse it if a tree's feature is negative. Each report has these in `warnings`; call
+/// this after an edit that has no report. Throws `error` if the model is not a graph.
 ///
 ///     for (const std::string& each : labelfuse::edit_warnings(model)) std::cerr << each << '\n';
 LABELFUSE_FUNCTION std::vector<std::string> edit_warnings(model_view model);

@@ -31,6 +31,8 @@ struct recode_options {
   std::vector<std::pair<code, code>> map{};
   /// A number type; by default the column's own.
   data_type type = data_type::unknown;
+  /// Go on where the model does not show that every code fits. One that does not gets ONNX's Cast.
+  bool unchecked = false;
 };
 
 }  // namespace labelfuse

@@ -10,7 +10,7 @@ namespace labelfuse {
 
 /// Changes how an output is coded, for that output alone. `column` is its full or its column name.
 /// Throws `error`, with the model unchanged, on an unknown name, a column that is not of numbers,
-/// or a known code that does not fit the type.
+/// or a code that does not or may not fit the type.
 ///
 ///     recode_output(model, "Label", {.add = -1, .type = data_type::int32});
 LABELFUSE_FUNCTION recode_report recode_output(model_ref model, std::string_view column,

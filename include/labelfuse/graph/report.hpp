@@ -88,9 +88,7 @@ struct select_report {
   std::vector<std::string> outputs;  ///< the full names of those that were kept
   std::vector<std::string> dropped_inputs;
   std::size_t dropped_nodes = 0;
-  /// Where ONNX Runtime may now merge nodes that a dropped reader kept apart, and give other bits;
-  /// and the `edit_warnings`.
-  std::vector<std::string> warnings{};
+  std::vector<std::string> warnings{};  ///< see `edit_warnings`
 };
 
 struct recode_report {
@@ -142,8 +140,7 @@ struct replace_report {
   std::optional<any_value> fallback{};
   /// What they do in its place, if the table is a one-hot or leads to one.
   std::optional<on_unknown> unknown{};
-  /// That the table is a fused one, and the `edit_warnings`.
-  std::vector<std::string> warnings{};
+  std::vector<std::string> warnings{};  ///< see `edit_warnings`
   /// The key that unknown ones now act as, if the edit named one.
   std::optional<any_value> unknown_as{};
 };

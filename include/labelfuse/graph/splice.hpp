@@ -13,7 +13,7 @@ namespace labelfuse {
 
 /// The input keeps its name and shape, and takes the table's keys in place of its values.
 /// The table is fused with an encoder that it meets. It also throws if a later node would fail on a
-/// value. A default that nobody chose never reads an embedding's last row: see `splice_options`.
+/// value. `splice_options` says when a matrix, or a default that nobody chose, is refused.
 ///
 ///     splice_before(model, "size", any_encoder({"S", "M"}, {0, 1}, -1), {.fallback = 0});
 LABELFUSE_FUNCTION splice_report splice_before(model_ref model, std::string_view input,
@@ -29,8 +29,9 @@ LABELFUSE_FUNCTION void splice_after(model_ref model, std::string_view output,
 
 /// Changes the table that `find_encoder` finds by this name. It also throws if a later node would
 /// fail on a new value, or if a one-hot would not have one key for each of its columns; `add` and
-/// `unknown_as` may give a column more. The report warns if the table is a fused one, or if a new
-/// value would set no column of a later one-hot.
+/// `unknown_as` may give a column more. It throws too if a new value would set no column of a
+/// later one-hot. A fused table takes no new values: only aliases, and `unknown_as` if it has
+/// dropped no key.
 ///
 ///     replace_table(model, "colour", {.unknown = on_unknown::zeros});
 LABELFUSE_FUNCTION replace_report replace_table(model_ref model, std::string_view name,

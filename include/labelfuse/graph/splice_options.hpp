@@ -13,15 +13,18 @@ namespace labelfuse {
 struct splice_options {
   /// What unknown keys give, in place of the table's own fallback. Without it, a fallback of -1, -0
   /// or "_Unused" counts as one that nobody chose. If that would index an embedding, the embedding
-  /// gets a last row of zeros for it, or else the splice is refused.
+  /// gets a last row of zeros for it. If it could act as a known key, the splice is refused.
   std::optional<any_value> fallback{};
+  /// The table is meant for every column of a matrix. Without this, a matrix is refused.
+  bool every_column = false;
 };
 
 /// What `splice_before` did.
 struct splice_report {
   /// What unknown keys give, in the type that the input had.
   any_value fallback = 0;
-  /// Where the table may not do what was meant, and the `edit_warnings`.
+  /// That an embedding got a row, or that a value is no category of a one-hot; and the
+  /// `edit_warnings`.
   std::vector<std::string> warnings{};
 };
 
@@ -31,13 +34,16 @@ struct replace_options {
   std::optional<any_encoder> entries{};
   /// The new default. Without it, the default stays.
   std::optional<any_value> fallback{};
-  /// The entries that `entries` does not have stay. In a table from strings to numbers, its values
-  /// may then be strings: each new key acts as the old key that it names.
+  /// The entries that `entries` does not have stay.
   bool add = false;
   /// For a one-hot, or an encoder that leads to one.
   std::optional<on_unknown> unknown{};
   /// Unknown keys act as this key does.
   std::optional<any_value> unknown_as{};
+  /// With `add`: whether each value of `entries` names an old key, which the new key then acts as.
+  /// Without it, strings name keys in a table from strings to numbers, and any other value that
+  /// could be an old key is refused.
+  std::optional<bool> aliases{};
 };
 
 }  // namespace labelfuse

@@ -12,7 +12,7 @@ struct unzip_options {
   bool slot_names = false;
 };
 
-/// Turns each output that a ZipMap makes into the tensor of floats that it zips, under the same
+/// Turns each output that a ZipMap makes into the tensor of scores that it zips, under the same
 /// name, and returns them. Throws `error`, with the model unchanged, if the graph is malformed.
 ///
 ///     for (const unzipped_output& each : unzip_outputs(model)) std::cout << each.name << '\n';

@@ -114,7 +114,7 @@ inline bool eliminate_column_pick(rule_context& run, node& pick) {
   const value& whole = before_identities(pick.in(), pick.home);
   const node* source = local_producer(whole, pick.home);
   if (source == nullptr || source->op == opcode::split) return false;
-  const std::optional<selection> chosen = selection_of(pick);
+  const std::optional<selection> chosen = plain_selection_of(pick);
   const editor& graph = run.graph;
   if (!chosen || pick.in().known.type == data_type::unknown ||
       !graph.opsets.can_add_constant(*pick.home, 2) ||

@@ -48,7 +48,7 @@ inline attempt<one_hot_column> one_hot_column_after(const rule_context& run, con
 
 inline bool fuse_column_encoders(rule_context& run, node& pick) {
   value& source = pick.in();
-  const std::optional<selection> first = selection_of(pick);
+  const std::optional<selection> first = plain_selection_of(pick);
   // From the first column only, and only if every column is looked up once anyway.
   if (!first || first->runs[0].begin != 0 || source.uses.size() < 2 ||
       !run.graph.opsets.can_write(*pick.home, opcode::split) ||

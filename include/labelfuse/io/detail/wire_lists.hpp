@@ -138,6 +138,31 @@ inline held_list pack_list(int number, const raw_column& items) {
           .owner = bytes};
 }
 
+inline bool has_numbers(const held_list& list) {
+  return list.kind == list_kind::ints || list.kind == list_kind::floats;
+}
+
+// Whether a list of numbers starts with a field that holds several.
+inline bool is_packed(held_list numbers) {
+  wire_field first;
+  return take_field(numbers.bytes, first) && first.type == wire_type::delimited;
+}
+
+// A list of numbers as one field.
+inline std::string packed_field(const held_list& numbers) {
+  std::string items(numbers.bytes.size(), '\0');
+  char* to = items.data();
+  for_each_item(numbers, [&]<class Item>(Item item) {
+    if constexpr (std::is_floating_point_v<Item>) {
+      to = std::copy_n(reinterpret_cast<const char*>(&item), sizeof(item), to);
+    } else if constexpr (!text<Item>) {
+      to = put_varint(to, static_cast<std::uint64_t>(item));
+    }
+  });
+  items.resize(static_cast<std::size_t>(to - items.data()));
+  return field_head(numbers.number, items.size()) + items;
+}
+
 // Fills a message's repeated field of strings.
 template <class Field>
 void assign_strings(Field& field, text_span items) {

@@ -7,6 +7,7 @@
 
 #include <cstddef>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "labelfuse/io/detail/wire_lists.hpp"
 #include "labelfuse/proto/detail/onnx.hpp"
@@ -18,6 +19,10 @@ struct held_lists {
   // By the address of an attribute or a tensor. The model's arena never reuses one.
   std::unordered_map<const google::protobuf::MessageLite*, held_list> of_message;
   std::size_t least_bytes = 512;  // smaller lists are not worth holding
+  // ML.NET packs its attributes' lists of numbers, and protobuf would write them with a tag for
+  // each item. So if the file packs any, all are written packed but those that it had unpacked.
+  bool packs = false;
+  std::unordered_set<const google::protobuf::MessageLite*> unpacked{};
 };
 
 }  // namespace labelfuse::detail::shared

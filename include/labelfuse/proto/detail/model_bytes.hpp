@@ -3,6 +3,7 @@
 // From a model's bytes to its message and held lists, and back. Protobuf parses and writes all but
 // those lists, and judges whatever is unusual, so both accept the same files.
 
+#include <deque>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -90,10 +91,16 @@ inline std::optional<held_list> list_in(std::string_view message, bool is_tensor
 // Returns whether the bytes are a model. Precondition: they are at most 2 GB.
 inline bool parse_model(const file_bytes& file, onnx::ModelProto& model, held_lists& lists) {
   std::vector<std::pair<list_place, held_list>> found;
+  std::vector<list_place> unpacked;
   spliced_bytes rest;
   change_lists(file.bytes, rest, [&](std::string_view message, list_place place) {
     std::optional<held_list> list;
-    if (message.size() >= lists.least_bytes) list = list_in(message, place.is_tensor);
+    if (!place.is_tensor || message.size() >= lists.least_bytes)
+      list = list_in(message, place.is_tensor);
+    if (list && has_numbers(*list)) {
+      lists.packs = lists.packs || is_packed(*list);
+      if (!is_packed(*list)) unpacked.push_back(place);
+    }
     if (!list || list->bytes.size() < lists.least_bytes) return false;
     rest.add({message.data(), list->bytes.data()});
     rest.add({list->bytes.data() + list->bytes.size(), message.data() + message.size()});
@@ -108,6 +115,9 @@ inline bool parse_model(const file_bytes& file, onnx::ModelProto& model, held_li
   in.SetRecursionLimit(most_message_depth);
   if (!model.MergeFromCodedStream(&in) || !in.ConsumedEntireMessage()) return false;
 
+  for (const list_place& place : unpacked) {
+    if (lists.packs) lists.unpacked.insert(&place.in(model.graph()));
+  }
   for (const auto& [place, list] : found) {
     const auto* message = &place.in(model.graph());
     lists.of_message[message] = list;
@@ -127,9 +137,20 @@ class model_bytes : public spliced_bytes {
   // Precondition: the message is at most 2 GB.
   explicit model_bytes(model_view model) : message_(message_of(model).SerializeAsString()) {
     change_lists(message_, *this, [&](std::string_view bytes, list_place place) {
-      const held_list* list = held_in(lists_of(model), place.in(message_of(model).graph()));
-      if (list != nullptr) add_with(bytes, list->number, list->bytes);
-      return list != nullptr;
+      const held_lists* lists = lists_of(model);
+      const auto& owner = place.in(message_of(model).graph());
+      const bool packs =
+          lists != nullptr && lists->packs && !place.is_tensor && !lists->unpacked.contains(&owner);
+      if (const held_list* list = held_in(lists, owner)) {
+        add_with(bytes, list->number, packs ? packed(*list) : list->bytes);
+        return true;
+      }
+      const std::optional<held_list> own = packs ? list_in(bytes, false) : std::nullopt;
+      if (!own) return false;
+      add({bytes.data(), own->bytes.data()});
+      add(packed(*own));
+      add({own->bytes.data() + own->bytes.size(), bytes.data() + bytes.size()});
+      return true;
     });
   }
   model_bytes(const model_bytes&) = delete;
@@ -137,7 +158,13 @@ class model_bytes : public spliced_bytes {
   ~model_bytes() = default;
 
  private:
+  std::string_view packed(const held_list& list) {
+    return has_numbers(list) && !is_packed(list) ? packed_.emplace_back(packed_field(list))
+                                                 : list.bytes;
+  }
+
   std::string message_;
+  std::deque<std::string> packed_;
 };
 
 }  // namespace labelfuse::detail::inline LABELFUSE_BUILD

@@ -16,9 +16,7 @@ LABELFUSE_FUNCTION std::vector<std::string> rule_names() {
 
 LABELFUSE_FUNCTION optimize_report optimize(model_ref model, const optimize_options& options) {
   const detail::marker_keeper markers(model);
-  detail::driver fusing(model, detail::builtin_rules(), options);
-  optimize_report report = fusing.run();
-  fusing.graph().commit();
+  optimize_report report = detail::driver(model, detail::builtin_rules(), options).run_and_commit();
   markers.keep(model);
   return detail::warned(std::move(report), model);
 }

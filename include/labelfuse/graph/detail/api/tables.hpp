@@ -52,10 +52,8 @@ LABELFUSE_FUNCTION any_encoder find_fused_encoder(model_ref model, std::string_v
 LABELFUSE_FUNCTION splice_report splice_before(model_ref model, std::string_view input,
                                                const any_encoder& table,
                                                const splice_options& options) {
-  splice_report report = detail::attach_before(
-      model, detail::table_of(table), input,
-      options.fallback ? detail::raw_of(*options.fallback) : detail::raw_column(),
-      detail::builtin_rules());
+  splice_report report = detail::attach_before(model, detail::table_of(table), input, options,
+                                               detail::builtin_rules());
   return detail::warned(std::move(report), model);
 }
 
@@ -97,10 +95,9 @@ LABELFUSE_FUNCTION data_type output_type(model_view model, std::string_view outp
 LABELFUSE_FUNCTION detach_report detach_tables(model_ref model, const optimize_options& options) {
   std::vector<std::string> fusion_warnings = detail::describe_fused_tables(model);
   // Each column keeps a table of its own, with all of its keys.
-  detail::driver fusing(model, detail::builtin_rules(), options,
-                        {&detail::rule_traits::changes_keys});
-  optimize_report fused = fusing.run();
-  fusing.graph().commit();
+  optimize_report fused =
+      detail::driver(model, detail::builtin_rules(), options, {&detail::rule_traits::changes_keys})
+          .run_and_commit();
   detail::detaching done(model);
   return detail::warned(detach_report{.tables = std::move(done.tables),
                                       .front = std::move(done.front),

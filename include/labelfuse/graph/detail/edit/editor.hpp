@@ -4,7 +4,9 @@
 //
 // - An editor that ends without `commit`, as when an edit throws, undoes all that it did to the
 //   model's messages. See messages.hpp.
-// - No commit lets ONNX Runtime merge nodes that it could not merge before. See guard.hpp.
+// - No commit lets ONNX Runtime merge nodes that it could not merge before (see guard.hpp), or
+// moves
+//   the memory that a tree reads outside its row (see ir/stray_trees.hpp). It throws instead.
 //
 // An edit changes the index through the functions here and in rewiring.hpp, and calls `settle`
 // after each rewrite. New messages, declared types and imports go into the model at once. Names,
@@ -180,13 +182,17 @@ class editor : public rewiring {
   bool keep_neighbours_apart() {
     settle();
     const std::size_t nodes = index.node_count();
-    if (!edited_scopes_.empty()) warnings = guard_.restore(*this);
+    if (!edited_scopes_.empty()) unguarded = guard_.restore(*this);
     return index.node_count() > nodes;
   }
 
   // Writes every edit into the model. The editor is spent afterwards.
   void commit() {
     keep_neighbours_apart();
+    if (!unguarded.empty())
+      fail(errc::unsupported, {"after this edit, ", unguarded.front()},
+           {"keep an output that reads that tensor, or export the model with the change"});
+    if (!keeps_stray_matrices) refuse_stray_trees();
 #ifndef NDEBUG
     verify_model(index);
 #endif
@@ -237,7 +243,9 @@ class editor : public rewiring {
     opsets.raise_ml();
   }
 
-  std::vector<std::string> warnings;  // the pairs that the guard could not keep apart
+  std::vector<std::string> unguarded;  // the pairs that the guard could not keep apart
+  // The caller froze the fragile nodes, and changes no value in the matrices that they make.
+  bool keeps_stray_matrices = false;
   threads workers;
   // Has the commit raise ML opset 1 to 2 if it can. Under 1 a table is a CategoryMapper, which
   // takes over twice as long as a LabelEncoder.
@@ -247,6 +255,16 @@ class editor : public rewiring {
   static bool is_version1(const node& each) {
     return is_lookup(*each.proto) && each.proto->op_type() == "LabelEncoder" &&
            each.home->ml_opset == 1;
+  }
+
+  void refuse_stray_trees() {
+    for (const node* each : index.all_nodes()) {
+      if (const std::optional<word> feature = negative_feature(*each))
+        fail(errc::unsupported,
+             {describe(*each->proto), " reads feature ", *feature,
+              ", which lies outside its row, so any edit could change its answers"},
+             {"export the model again; ML.NET's LightGbm may need UseCategoricalSplit = false"});
+    }
   }
 
   // A user's rule may have added an encoder since the tables were read.

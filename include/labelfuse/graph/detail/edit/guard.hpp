@@ -10,7 +10,7 @@
 //
 // Most merges need a tensor that nothing else reads, so the cure is one more reader: a Size. Some
 // do not, such as that of a scalar Div into a MatMul. There the cure is a copy between the two:
-// Gather(Unsqueeze(x, 0), 0), which works for any rank and type.
+// Gather(Unsqueeze(x, 0), 0). Strings need none, since no merge rounds them.
 
 #include <algorithm>
 #include <cstddef>
@@ -45,14 +45,14 @@ class guard {
     }
   }
 
-  // Adds the nodes that keep such pairs apart, and returns a warning for each pair where it cannot.
+  // Adds the nodes that keep such pairs apart, and describes each pair where it cannot.
   // A second call adds nothing.
   std::vector<std::string> restore(rewiring& graph) {
     graph_ = &graph;
     has_narrow_floats_.reset();
-    warnings_.clear();
+    failures_.clear();
     for (const value* sum : sums_.mend(graph))
-      warnings_.push_back(concat({"a batch of no rows may now fail after ", quote(sum->name)}));
+      failures_.push_back(concat({"a batch of no rows could fail after ", quote(sum->name)}));
     separate_new_neighbours();
     for (auto each = watched_.rbegin(); each != watched_.rend(); ++each) replace_lost_reader(*each);
     const id_set<value> hidden = hidden_shapes(graph.index);
@@ -65,7 +65,7 @@ class guard {
         hold(each->out());
     }
     graph.settle();
-    return warnings_;
+    return failures_;
   }
 
  private:
@@ -134,7 +134,8 @@ class guard {
                            [&](const link_between& each) { return key_of(each); });
     std::ranges::sort(known);
     const auto is_new = [&](const value& tensor, const node* reader) {
-      return merging_of(source_of(tensor)) != merging::inert &&
+      return tensor.known.type != data_type::string &&
+             merging_of(source_of(tensor)) != merging::inert &&
              !std::ranges::binary_search(known, key_of({&tensor, tensor.producer, reader}));
     };
     for (node* each : graph_->index.all_nodes()) {
@@ -178,9 +179,9 @@ class guard {
     const bool lost_one = needs_of(tensor) < before.needs;
     if (tensor.removed || tensor.uses.empty() || (!lost_one && before.was_exposed)) return;
     if (is_exposed(tensor)) {
-      before.was_made ? hold(tensor) : warn(tensor);
+      before.was_made ? hold(tensor) : give_up(tensor);
     } else if (lost_one && may_be_narrow_float(tensor)) {
-      warn(tensor);
+      give_up(tensor);
     }
   }
 
@@ -188,28 +189,37 @@ class guard {
   void hold(value& tensor) {
     scope& home = *tensor.home;
     if (!can_read(tensor) || !graph_->opsets.can_write(home, opcode::size)) {
-      warn(tensor);
+      give_up(tensor);
     } else if (held_.insert(tensor)) {
       add_operation(*graph_, home, nullptr, operation(opcode::size), {&tensor},
                     graph_->add_value(home, "keeps_apart"));
     }
   }
 
-  // Warns if not.
+  // Gives up if not.
   bool can_copy(const value& tensor, const scope& home) {
     const bool can = can_read(tensor) && can_add_with_axis(*graph_, home, opcode::unsqueeze) &&
-                     graph_->opsets.can_add_constant(home, 1);
-    if (!can) warn(tensor);
+                     graph_->opsets.can_add_constant(home, 1) &&
+                     (copy_axis(tensor) == 0 || graph_->opsets.version(home) >= 11);
+    if (!can) give_up(tensor);
     return can;
+  }
+
+  // The runtime's Gather copies only the first string of each block. So a tensor that may hold
+  // strings is copied along a new last axis, where each block is one element.
+  static std::int64_t copy_axis(const value& tensor) {
+    return tensor.known.type == data_type::unknown ? -1 : 0;
   }
 
   // Returns the first of the two nodes.
   node& add_copy(node& next, value& from, value& to) {
     scope& home = *next.home;
-    node& first = add_with_axis(*graph_, next, operation(opcode::unsqueeze), from, 0,
+    node& first = add_with_axis(*graph_, next, operation(opcode::unsqueeze), from, copy_axis(from),
                                 graph_->add_value(home, "kept_apart"));
     value& zero = add_constant(*graph_, home, &next, "zero", one_item(word{0}), {});
-    add_operation(*graph_, home, &next, operation(opcode::gather), {&first.out(), &zero}, to);
+    onnx::NodeProto gather = operation(opcode::gather);
+    if (copy_axis(from) != 0) set_int(gather, "axis", copy_axis(from));
+    add_operation(*graph_, home, &next, std::move(gather), {&first.out(), &zero}, to);
     return first;
   }
 
@@ -256,16 +266,14 @@ class guard {
            std::ranges::any_of(index.scopes(), declares);
   }
 
-  void warn(const value& tensor) {
+  void give_up(const value& tensor) {
     const std::string outside = "a node outside its graph";
     std::string text =
-        concat({"ONNX Runtime may now merge ",
+        concat({"ONNX Runtime could merge ",
                 tensor.producer != nullptr ? describe(*tensor.producer->proto) : outside, " with ",
-                tensor.uses.empty() ? outside : describe(*tensor.uses[0].reader->proto),
-                ", which can change the last bits of an answer; compare the two "
-                "models, or keep an output that reads ",
-                quote(tensor.name)});
-    if (warnings_.empty() || warnings_.back() != text) warnings_.push_back(std::move(text));
+                tensor.uses.empty() ? outside : describe(*tensor.uses[0].reader->proto), " across ",
+                quote(tensor.name), ", which can change an answer"});
+    if (failures_.empty() || failures_.back() != text) failures_.push_back(std::move(text));
   }
 
   std::size_t old_nodes_;
@@ -277,7 +285,7 @@ class guard {
 
   rewiring* graph_ = nullptr;  // these three only during `restore`
   std::optional<bool> has_narrow_floats_;
-  std::vector<std::string> warnings_;
+  std::vector<std::string> failures_;
 };
 
 }  // namespace labelfuse::detail::inline LABELFUSE_BUILD

@@ -52,6 +52,7 @@ class driver {
     }
     run_.rules = std::move(rules);
     run_.allows_rounding = options.allow_rounding;
+    graph().keeps_stray_matrices = true;
   }
 
   // The work list finds nearly everything. A rule may look further than its neighbours, so the end
@@ -60,7 +61,6 @@ class driver {
     run_.report.before = measure();
     const std::size_t old_nodes = graph().index.node_count();
     while (sweep() || run_passes()) infer_facts(graph().index);
-    for (const std::string& warning : graph().warnings) run_.declined({}, {warning}, "keep_apart");
     if (run_.report.applied.empty() && run_.report.declined.empty()) explain_tables();
     name_new_tables(old_nodes);
     run_.report.after = measure();
@@ -72,6 +72,22 @@ class driver {
       return !seen.emplace(each.rule, each.nodes, each.reason).second;
     });
     return std::move(run_.report);
+  }
+
+  // Runs, and writes the result into the model. If the guard cannot protect it, nothing is
+  // written, and the model is as it was once the driver is gone.
+  optimize_report run_and_commit() {
+    optimize_report report = run();
+    graph().keep_neighbours_apart();
+    if (graph().unguarded.empty()) {
+      graph().commit();
+      return report;
+    }
+    report = {.before = report.before, .after = report.before, .applied = {}, .declined = {}};
+    for (const std::string& pair : graph().unguarded)
+      report.declined.push_back(
+          {.rule = "keep_apart", .nodes = {}, .reason = "after the rewrites, " + pair});
+    return report;
   }
 
   editor& graph() { return run_.graph; }

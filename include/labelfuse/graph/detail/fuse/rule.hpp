@@ -6,6 +6,8 @@
 #include <bitset>
 #include <cstddef>
 #include <initializer_list>
+#include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <unordered_map>
@@ -18,6 +20,16 @@
 #include "labelfuse/graph/report.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
+
+// ONNX Runtime's Gather copies only the first string of each block. So a pick of strings is what it
+// seems only if nothing follows its axis, and no rule may write or remove any other Gather of them.
+inline std::optional<selection> plain_selection_of(const node& pick) {
+  std::optional<selection> chosen = selection_of(pick);
+  const data_type type = pick.in().known.type;
+  if (!chosen || (type != data_type::string && type != data_type::unknown)) return chosen;
+  const dims shape = pick.in().known.shape.value_or(dims());
+  return product(std::span(shape).subspan(chosen->axis + 1)) == 1 ? chosen : std::nullopt;
+}
 
 // The operators that a rule is tried on.
 class operator_set {

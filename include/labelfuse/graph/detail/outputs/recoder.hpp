@@ -114,6 +114,12 @@ inline recode_report recode_column(model_ref model, std::string_view column,
   const raw_column recoded = codes ? change.apply(*codes) : raw_column();
   if (options.add == 0 && options.map.empty() && from == to)
     return {.folded = false, .checked = true};
+  const bool checked = codes || change.fits_all_of(from);
+  if (!checked && !options.unchecked)
+    fail(errc::invalid_argument,
+         {"the codes of ", quote(column), " are not known before a run, and may not fit ",
+          type_name(to)},
+         {"choose a wider type, or give --unchecked if you know that they fit"});
 
   for (const opcode needed : {opcode::cast, opcode::add, opcode::identity})
     graph.opsets.require(graph.main(), needed);
@@ -130,7 +136,7 @@ inline recode_report recode_column(model_ref model, std::string_view column,
   if (stored && source->head->erased) graph.set_name(*nodes.encoder, source->head->proto->name());
 
   graph.commit();
-  return {.folded = static_cast<bool>(stored), .checked = codes || change.fits_all_of(from)};
+  return {.folded = static_cast<bool>(stored), .checked = checked};
 }
 
 }  // namespace labelfuse::detail::inline LABELFUSE_BUILD

@@ -52,7 +52,15 @@ inline attempt<raw_column> class_labels(const node& classifier) {
   return {};
 }
 
-// Every code that a tensor can hold, if they all come from tables and classifiers' labels.
+inline attempt<raw_column> positions_of(const node& arg_max) {
+  const dims shape = arg_max.in().known.shape.value_or(dims());
+  const auto axis = to_axis(int_attribute(*arg_max.proto, "axis", 0), shape.size());
+  if (!axis || shape[*axis] == open_dim || shape[*axis] > std::int64_t{1} << 24U) return {};
+  return count_from(0, static_cast<std::size_t>(shape[*axis]));
+}
+
+// Every code that a tensor can hold, if they all come from tables, constants, an ArgMax or
+// classifiers' labels.
 inline attempt<raw_column> possible_codes(const value& tensor, std::size_t depth = 0,
                                           bool joined = false) {
   if (tensor.known.type == data_type::boolean) return column_of(std::array{false, true});
@@ -61,6 +69,9 @@ inline attempt<raw_column> possible_codes(const value& tensor, std::size_t depth
     return {};
   if (maker->table) return maker->table->outcomes();
   if (maker->is(family::classifier)) return class_labels(*maker);
+  if (is_any_of(maker->op, {opcode::arg_max, opcode::arg_min})) return positions_of(*maker);
+  if (const raw_column* items = maker->is(family::pick) ? constant_of(&maker->in()) : nullptr)
+    return *items;
   if (!only_moves(*maker) && !is_any_of(maker->op, {opcode::cast, opcode::concat})) return {};
   raw_builder all(tensor.known.type);
   for (const value* input :

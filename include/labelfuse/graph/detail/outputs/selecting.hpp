@@ -77,7 +77,6 @@ inline select_report select_columns(model_ref model, const std::vector<std::stri
     graph.remove(*input);
   }
   graph.commit();
-  report.warnings = graph.warnings;
   return report;
 }
 

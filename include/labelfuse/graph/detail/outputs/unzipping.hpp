@@ -55,8 +55,22 @@ inline bool has_rows(const value& scores) {
   return false;
 }
 
+// A ZipMap of doubles does not load, but skl2onnx writes one for a model of doubles. Operators of
+// the ML domain give floats, and most others the type of their first input.
+inline data_type type_of_scores(const value& scores) {
+  const value* tensor = &scores;
+  while (!is_float(tensor->known.type) && tensor->producer != nullptr &&
+         tensor->producer->input(0) != nullptr) {
+    const node& maker = *tensor->producer;
+    if (maker.proto->domain() == ml_domain && maker.op != opcode::extractor) break;
+    tensor = maker.input(maker.op == opcode::where && maker.input(1) != nullptr ? 1 : 0);
+  }
+  return tensor->known.type == data_type::float64 ? data_type::float64 : data_type::float32;
+}
+
 inline void unzip_output(editor& graph, value& old, std::size_t classes) {
   value* scores = &zip_map_of(old)->in();
+  const data_type score_type = type_of_scores(*scores);
   const bool is_vector = scores->known.shape.value_or(dims()).size() == 1;
   const auto width = static_cast<std::int64_t>(classes);
   scope& main = graph.main();
@@ -73,7 +87,7 @@ inline void unzip_output(editor& graph, value& old, std::size_t classes) {
                   .out();
   }
   onnx::ValueInfoProto tensor;
-  declare_tensor(tensor, "", data_type::float32, is_vector ? dims{width} : dims{open_dim, width});
+  declare_tensor(tensor, "", score_type, is_vector ? dims{width} : dims{open_dim, width});
   graph.redeclare(old, [&](onnx::TypeProto& type) { type = tensor.type(); });
   graph.rename({{scores, old.name}});
   graph.replace_graph_output(old, scores);
@@ -88,7 +102,8 @@ inline std::vector<unzipped_output> unzip(model_ref model, bool stores_labels) {
     if (const node* zip_map = zip_map_of(*output.tensor))
       zipped.push_back({output.tensor, {output.tensor->name, to_any_column(labels_of(*zip_map))}});
   }
-  if (stores_labels && !zipped.empty()) {
+  if (zipped.empty()) return {};
+  if (stores_labels) {
     graph.read_tables();
     graph.opsets.require(graph.main(), opcode::label_encoder);
     if (graph.main().ml_opset == 1) graph.raise_ml_opset();

@@ -126,8 +126,15 @@ inline void fuse_encoders_from(rule_context& run, std::vector<builtin_rule> rule
   while (!head.erased && fuse_from(run, head)) run.graph.settle();
 }
 
+// Trees and linear models take a vector of fixed length for one row.
+inline bool is_one_column(const value& tensor) {
+  const maybe_dims& shape = tensor.known.shape;
+  if (!shape) return false;
+  return shape->size() > 1 ? row_width(tensor) == 1 : shape->empty() || shape->front() <= 1;
+}
+
 inline splice_report attach_before(model_ref model, const lookup_table& table,
-                                   std::string_view name, const raw_column& chosen_fallback,
+                                   std::string_view name, const splice_options& options,
                                    std::vector<builtin_rule> rules) {
   rule_context run(model, semantics::both, {});
   run.rules = rules;
@@ -136,23 +143,23 @@ inline splice_report attach_before(model_ref model, const lookup_table& table,
   if (old.output_count > 0) check_own_output(old, name);
   const std::string place = "the input " + quote(name);
   const data_type type = element_type_of(old);
-  const bool is_implicit = chosen_fallback.size() == 0 && is_usual_fallback(table.fallback());
+  if (!options.every_column && !is_one_column(old))
+    fail(errc::invalid_argument,
+         {place, old.known.shape ? " is" : " may be",
+          " a matrix, and the table would map every column"},
+         {"give each column an input of its own with split, or confirm with --every-column"});
+  const bool is_implicit = !options.fallback && is_usual_fallback(table.fallback());
   const raw_column values = fit_side(table.values(), type, "values", place);
-  raw_column fallback = fit_side(chosen_fallback.size() > 0 ? chosen_fallback : table.fallback(),
+  raw_column fallback = fit_side(options.fallback ? raw_of(*options.fallback) : table.fallback(),
                                  type, "values", place);
   // A default that nobody chose may fail the run: the model then refuses unknown keys.
   const raw_column tried = is_implicit ? values : join(values, fallback);
   value_trial trial(run, tried);
   if (tried.size() > 0) trial.follow(old, tried);
   splice_report report;
-  trial.warn_of_zeros(fallback, report.warnings);
+  if (std::string lost = trial.describe_zeros(fallback); !lost.empty())
+    report.warnings.push_back(std::move(lost));
   if (is_implicit) fallback = implicit_default(run, old, values, report.warnings).settle(fallback);
-  if (const maybe_dims& shape = old.known.shape;
-      shape && shape->size() > 1 && row_width(old) != 1) {
-    report.warnings.push_back(concat(
-        {"the table maps every column of the matrix ", quote(name),
-         "; to map only one, first give each column an input of its own with labelfuse split"}));
-  }
   report.fallback = to_any_column(fallback)[0];
   const attached_table nodes(graph, table.keys(), join(values, fallback));
   value& input = graph.replace_graph_input(old, table.keys().type);

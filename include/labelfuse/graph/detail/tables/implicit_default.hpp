@@ -1,11 +1,13 @@
 #pragma once
 
 // A table before an input has a default even if nobody chose one: ONNX's -1 or -0. As an index, -1
-// is the last row of an embedding, so an unknown word would pass for a known one.
+// is the last row of an embedding, and -0 is the code 0, so an unknown word would pass for a known
+// one.
 
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <iterator>
 #include <string>
 #include <vector>
 
@@ -15,7 +17,9 @@ namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
 inline bool is_usual_fallback(const raw_column& fallback) {
   const std::string text = fallback.text_at(0);
-  return fallback.is_text() ? text == "_Unused" : text == "-1" || text == "-0";
+  if (fallback.is_text()) return text == "_Unused";
+  const bool has_sign = fit_word(data_type::int64, -1, fallback.type).has_value();
+  return has_sign ? text == "-1" || text == "-0" : text == "0";
 }
 
 class implicit_default {
@@ -25,7 +29,7 @@ class implicit_default {
                    std::vector<std::string>& warnings)
       : run_(&run), input_(&input), values_(values), warnings_(&warnings) {}
 
-  // The default to use. Throws if unknown keys would read a last row, and no row can be added.
+  // The default to use. Throws if unknown keys could act as known ones.
   raw_column settle(const raw_column& fallback) {
     const std::vector<value_trial::indexed_pick> picks = picks_of(fallback);
     const attempt<raw_column> last = cast_column(one_item(word{-1}), fallback.type);
@@ -36,27 +40,45 @@ class implicit_default {
       return *last;
     }
     for (const auto& [reader, index] : picks) {
+      if (index < 0 && reader->op == opcode::extractor) continue;  // it fails the run
       const std::int64_t extent = value_trial::extent_of(*reader);
-      if (index >= 0 || reader->op == opcode::extractor) continue;
       fail(errc::invalid_argument,
-           {"unknown keys would give ", fallback.show(0), ", which ", describe(*reader->proto),
-            " counts from its last row"},
+           {"unknown keys would give ", fallback.show(0), ", and so read row ", index, " of ",
+            describe(*reader->proto)},
            {"choose their row with --default",
             extent > 0 ? concat({", from 0 to ", extent - 1}) : ""});
     }
-    if (!picks.empty() && picks[0].index >= 0) {
-      warnings_->push_back(
-          concat({"unknown keys read row ", picks[0].index, " of ",
-                  describe(*picks[0].reader->proto), "; --default chooses another"}));
-    } else if (key_finder(values_).locate(fallback)[0] != no_entry) {
-      warnings_->push_back(
-          concat({"unknown keys give ", fallback.show(0),
-                  ", which equals a known key's value; --default chooses another"}));
-    }
-    return fallback;
+    const raw_column all = join(fallback, values_);
+    value_trial trial(*run_, all);
+    trial.throws = false;
+    trial.follow(*input_, all);
+    const node* trees = trees_after(*input_);
+    if (trial.twin == 0 && trees == nullptr) return fallback;
+    fail(errc::invalid_argument,
+         {"unknown keys would give ", fallback.show(0), ", which ",
+          trial.twin != 0 ? "acts as the known value " + all.show(trial.twin)
+                          : describe(*trees->proto) + " may not tell from the lowest value"},
+         {"choose their value with --default", is_float(all.type) ? ", such as nan" : ""});
   }
 
  private:
+  // Trees that the input reaches with no table on the way.
+  static const node* trees_after(const value& input) {
+    std::vector<const value*> pending{&input};
+    id_set<node> seen;
+    while (!pending.empty()) {
+      const value& tensor = *pending.back();
+      pending.pop_back();
+      for (const auto [reader, slot] : tensor.uses) {
+        if (reader->proto->op_type().starts_with("TreeEnsemble")) return reader;
+        if (is_table(*reader) || !seen.insert(*reader)) continue;
+        std::ranges::copy_if(reader->outputs, std::back_inserter(pending),
+                             [](const value* each) { return each != nullptr; });
+      }
+    }
+    return nullptr;
+  }
+
   [[nodiscard]] std::vector<value_trial::indexed_pick> picks_of(const raw_column& fallback) const {
     value_trial trial(*run_, fallback);
     trial.throws = false;

@@ -55,7 +55,8 @@ class table_replacement {
         holder_(&table_list(run_.graph.index).find(name)),
         old_(table_of(read_any_table(*holder_))),
         place_(describe(*holder_->proto)),
-        fused_(describe_note(place_, read_note(holder_->proto->doc_string()))) {
+        note_(read_note(holder_->proto->doc_string())),
+        fused_(describe_note(place_, note_)) {
     run_.rules = std::move(rules);
     if (holder_->op != opcode::one_hot && !holder_->table)
       fail(errc::unsupported, {place_, " cannot be changed: ", holder_->table.why().reason});
@@ -69,8 +70,12 @@ class table_replacement {
     if (options.unknown == on_unknown::fallback)
       fail(errc::invalid_argument, {"unknown keys need a value"}, {"give the fallback itself"});
     if (options.add && !options.entries) fail(errc::invalid_argument, {"there is no table to add"});
-    lookup_table table =
-        options.entries ? new_entries(table_of(*options.entries), options.add) : old_;
+    if (options.aliases && !options.add)
+      fail(errc::invalid_argument, {"aliases can only be added"}, {"give add too"});
+    if (!fused_.empty() && !suits_fused_table(options))
+      fail(errc::unsupported, {fused_, ", so this edit would not do what it does in the original"},
+           {way_out});
+    lookup_table table = new_entries(options);
     table = table.with_outcomes(join(table.values(), new_fallback(table, options)));
     if (holder_->op == opcode::one_hot) {
       change_one_hot(table, options);
@@ -80,12 +85,6 @@ class table_replacement {
     replace_report report = compare_tables(old_, table);
     report.fallback = to_any_column(table.fallback())[0];
     report.unknown = unknown_;
-    if (!fused_.empty())
-      warnings_.push_back(concat(
-          {fused_, ", so this edit may not do what it would in the original",
-           options.entries || options.fallback ? ": new values skip the fused steps; " : "; ",
-           way_out}));
-    report.warnings = std::move(warnings_);
     run_.graph.commit();
     return report;
   }
@@ -114,31 +113,64 @@ class table_replacement {
                 "choose from " + choices);
   }
 
-  lookup_table new_entries(const lookup_table& given, bool adds) {
-    const bool names_keys =
-        adds && given.outcomes().is_text() && old_.keys().is_text() && !old_.outcomes().is_text();
+  [[nodiscard]] bool names_keys(const replace_options& options) const {
+    return options.add && options.entries &&
+           options.aliases.value_or(options.entries->value_type() == data_type::string &&
+                                    old_.keys().is_text() && !old_.outcomes().is_text());
+  }
+
+  // New values would skip the fused steps, and a new default would reach the dropped keys. One key
+  // can still act as another, if this table is all that reads its column.
+  [[nodiscard]] bool suits_fused_table(const replace_options& options) const {
+    if (options.fallback || options.unknown || (options.unknown_as && note_.lacks_keys()))
+      return false;
+    if (options.entries && !options.add && !options.unknown_as) {
+      const replace_report change = compare_tables(old_, new_entries(options));
+      return change.added.size() + change.removed.size() + change.changed.size() == 0;
+    }
+    const value* keys = &holder_->in();
+    while (keys->sole_reader() != nullptr && keys->producer != nullptr &&
+           !keys->producer->is(family::pick) && keys->producer->input(0) != nullptr)
+      keys = &keys->producer->in();
+    return (!options.entries || names_keys(options)) && !note_.is_newer && keys->uses.size() == 1 &&
+           is_one_column(holder_->in());
+  }
+
+  [[nodiscard]] lookup_table new_entries(const replace_options& options) const {
+    if (!options.entries) return old_;
+    const lookup_table given = table_of(*options.entries);
     const raw_column values =
-        names_keys ? values_of_keys(old_, given.values())
-                   : fit_side(given.values(), old_.outcomes().type, "values", place_);
+        names_keys(options)
+            ? values_of_keys(old_, fit_side(given.values(), old_.keys().type, "aliases", place_))
+            : fit_side(given.values(), old_.outcomes().type, "values", place_);
+    if (options.add && !options.aliases && !names_keys(options)) refuse_old_keys_among(values);
     const lookup_table table =
         distinct_table(fit_side(given.keys(), old_.keys().type, "keys", place_),
                        join(values, old_.fallback()), holder_->home->ml_opset);
-    if (adds && !names_keys && holder_->op == opcode::one_hot) warn_if_a_category(values);
-    return adds ? with_entries_of(old_, table) : table;
+    return options.add ? with_entries_of(old_, table) : table;
   }
 
-  // Where the categories are numbers too, a position may have been meant as a category.
-  void warn_if_a_category(const raw_column& positions) {
-    const attempt<raw_column> keys = cast_column(positions, old_.keys().type);
-    const buffer<entry_t> entries = keys ? old_.finder().locate(*keys) : buffer<entry_t>();
-    for (std::size_t at = 0; at < entries.size(); ++at) {
-      if (entries[at] == no_entry || same_item(old_.outcomes(), entries[at], positions, at))
+  // Throws if a value spells an old key that has another value, so that either could be meant.
+  void refuse_old_keys_among(const raw_column& values) const {
+    const key_finder finder(values);
+    for (entry_t entry = 0; entry < old_.size(); ++entry) {
+      const attempt<raw_column> spelt = read_as(values.type, old_.keys().text_at(entry));
+      if (!spelt || finder.locate(*spelt)[0] == no_entry ||
+          same_item(*spelt, 0, old_.outcomes(), entry))
         continue;
-      warnings_.push_back(concat({"the value ", positions.show(at), " was taken as a position in ",
-                                  place_, "; for the category ", keys->show(at), ", give ",
-                                  old_.outcomes().show(entries[at])}));
-      return;
+      fail(errc::invalid_argument,
+           {spelt->show(0), " could be a ", holder_->op == opcode::one_hot ? "position" : "value",
+            ", or the key ", old_.keys().show(entry), " of ", place_},
+           {"give --aliases if the new keys act as old ones, or else --no-aliases"});
     }
+  }
+
+  // Also "+5" and "5.0" as the integer 5.
+  static attempt<raw_column> read_as(data_type type, std::string_view text) {
+    if (type != data_type::string && text.starts_with('+')) text.remove_prefix(1);
+    if (const std::optional<any_value> item = any_value::parse(type, text)) return raw_of(*item);
+    const std::optional<any_value> real = any_value::parse(data_type::float64, text);
+    return real ? convert_column(raw_of(*real), type) : refusal{};
   }
 
   [[nodiscard]] raw_column new_fallback(const lookup_table& table,
@@ -233,7 +265,9 @@ class table_replacement {
     if (action) table = table.with_outcomes(join(table.values(), change_readers(*action)));
     value_trial trial(run_, tried);
     if (!fresh.empty()) trial.follow(holder_->out(), tried);
-    trial.warn_of_zeros(table.fallback(), warnings_);
+    if (const std::string lost = trial.describe_zeros(table.fallback()); !lost.empty())
+      refuse_edit(errc::invalid_argument, lost + ", whose width cannot change",
+                  "give a value that leads to one of its categories, or the table's default");
     run_.graph.set_table(*holder_, table);
     unknown_ = action_on(table.fallback());
   }
@@ -295,9 +329,9 @@ class table_replacement {
   node* holder_;
   lookup_table old_;
   std::string place_;
-  std::string fused_;  // what the table's note says, if that matters
+  table_note note_;
+  std::string fused_;  // what the note says, if that matters
   std::optional<on_unknown> unknown_;
-  std::vector<std::string> warnings_;
 };
 
 }  // namespace labelfuse::detail::inline LABELFUSE_BUILD

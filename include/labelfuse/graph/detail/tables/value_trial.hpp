@@ -31,6 +31,11 @@ class value_trial {
     if (!seen_.insert(&tensor).second ||
         seen_.size() > most_readers_examined * most_nodes_looked_past)
       return;
+    if (!throws && !is_past_table && twin == 0) {
+      const buffer<entry_t> same = key_finder(items.at(0)).locate(items);
+      twin = static_cast<std::size_t>(std::find(same.begin() + 1, same.end(), 0U) - same.begin()) %
+             items.size();
+    }
     for (const auto [reader, slot] : tensor.uses) {
       if (reader->op == opcode::opaque) continue;
       if (throws) check(*reader, slot, items);
@@ -42,17 +47,15 @@ class value_trial {
     }
   }
 
-  // After `follow`, warns if a value reaches one-hots that give zeros for it, and no other. The
-  // table's `fallback` is meant to.
-  void warn_of_zeros(const raw_column& fallback, std::vector<std::string>& warnings) const {
+  // After `follow`, describes the first value that reaches one-hots and is a category of none;
+  // empty if there is no such value. The table's `fallback` is meant to be none.
+  [[nodiscard]] std::string describe_zeros(const raw_column& fallback) const {
     for (std::size_t entry = 0; one_hot_ != nullptr && entry < values_.size(); ++entry) {
-      if (is_category_[entry] || same_item(values_, entry, fallback, 0)) continue;
-      warnings.push_back(concat({"the value ", values_.show(entry), " sets no column of ",
-                                 describe(*one_hot_->proto),
-                                 "; a one-hot's width cannot change, so give a value that leads to "
-                                 "one of its categories"}));
-      return;
+      if (!is_category_[entry] && !same_item(values_, entry, fallback, 0))
+        return concat(
+            {"the value ", values_.show(entry), " sets no column of ", describe(*one_hot_->proto)});
     }
+    return {};
   }
 
   // How many positions a Gather or its like chooses from; `open_dim` if that is not known.
@@ -65,6 +68,7 @@ class value_trial {
 
   bool throws = true;
   std::vector<indexed_pick> picks;
+  std::size_t twin = 0;  // a later value that becomes the same as the first before any table
 
  private:
   static bool takes_indices(const node& reader, std::size_t slot, const raw_column& items) {

@@ -57,7 +57,7 @@ struct model_file::parts {
     if (!detail::parse_model(file, *lean, lists))
       detail::refuse_file(data.model,
                           "is truncated, is not an ONNX model, or nests subgraphs far too deeply");
-    if (lists.of_message.empty()) whole = lean;
+    if (lists.of_message.empty() && !lists.packs) whole = lean;
     // A file that was cut between two fields still parses. The opsets follow the graph.
     if (!lean->has_graph() || (lean->ir_version() >= 3 && lean->opset_import().empty()))
       detail::refuse_file(data.model,
