@@ -44,7 +44,7 @@ class comparison {
     for (const onnx::NodeProto& each : model.graph().node()) operators.insert(each.op_type());
     // Older runtimes lack some kernels.
     const auto runtime = unless_it_fails([&] { return session(model); });
-    if (!runtime) return true;
+    if (!runtime || misleads_runtime(model)) return true;
     ++compared;
     // Trees take rows in blocks of 128.
     for (const std::int64_t rows : {1, 1, 1, 9, models % 16 == 0 ? 150 : 2}) {

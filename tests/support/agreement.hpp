@@ -7,10 +7,18 @@
 #include <string>
 #include <vector>
 
+#include "labelfuse/graph/check.hpp"
 #include "labelfuse/graph/compile.hpp"
 #include "support/expect.hpp"
 
 namespace support {
+
+// Whether `check` warns that the runtime departs from the trained model, so that it is no oracle.
+inline bool misleads_runtime(const onnx::ModelProto& model) {
+  return std::ranges::any_of(labelfuse::check(model), [](const labelfuse::finding& each) {
+    return each.problem.find("answers wrongly") != std::string::npos;
+  });
+}
 
 inline std::vector<labelfuse::any_column> answers(const labelfuse::predictor& compiled,
                                                   const tensors& inputs) {

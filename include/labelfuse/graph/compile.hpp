@@ -129,6 +129,17 @@ class output_items {
   std::size_t size_ = 0;
 };
 
+class predictor;
+
+/// Turns a model of row-wise tabular steps into a predictor. Lookups, comparisons, casts, single
+/// arithmetic steps and trees give ONNX Runtime's bits; sums, `exp` and `tanh` round differently.
+/// Throws `error` with a list of the nodes that cannot be compiled, or if `check` finds an error
+/// other than a fault of one version of the runtime, or in a file built with `-ffast-math`, or as
+/// `record_missing` does.
+///
+///     predictor churn = labelfuse::compile(labelfuse::model_file("churn.onnx"));
+LABELFUSE_FUNCTION predictor compile(model_view model, const compile_options& options = {});
+
 /// A whole model that runs without a runtime; `compile` makes one. It is immutable, cheap to copy
 /// and safe to share between threads.
 class predictor {
@@ -184,20 +195,13 @@ class predictor {
   LABELFUSE_FUNCTION static predictor from_bytes(std::string_view bytes);
 
  private:
+  friend predictor compile(model_view model, const compile_options& options);
+
   struct parts;
   predictor() = default;
 
   std::shared_ptr<const parts> parts_;
 };
-
-/// Turns a model of row-wise tabular steps into a predictor. Lookups, comparisons, casts, single
-/// arithmetic steps and trees give ONNX Runtime's bits; sums, `exp` and `tanh` round differently.
-/// Throws `error` with a list of the nodes that cannot be compiled, or if `check` finds an error
-/// other than a fault of one version of the runtime, or in a file built with `-ffast-math`, or as
-/// `record_missing` does.
-///
-///     predictor churn = labelfuse::compile(labelfuse::model_file("churn.onnx"));
-LABELFUSE_FUNCTION predictor compile(model_view model, const compile_options& options = {});
 
 }  // namespace labelfuse
 

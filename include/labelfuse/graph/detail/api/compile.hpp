@@ -24,7 +24,7 @@ namespace labelfuse {
 namespace detail::inline LABELFUSE_BUILD::flat {
 
 // A stored predictor is this line and then its model, which is compiled again. So it does not
-// depend on how this release lays out its steps, and damaged bytes meet the usual checks.
+// depend on how this release lays out its steps.
 inline constexpr std::string_view stored_mark = "labelfuse predictor ";
 inline constexpr std::string_view stored_format = "1\n";
 
@@ -166,28 +166,28 @@ LABELFUSE_FUNCTION predictor predictor::from_bytes(std::string_view bytes) {
   }
   predictor made;
   bytes.remove_prefix(stored_format.size());
-  made.parts_ = std::make_shared<const parts>(bytes, detail::flat::lower(bytes));
+  made.parts_ = std::make_shared<const parts>(bytes, detail::flat::lower(bytes, /*is_stored=*/true));
   return made;
 }
 
 LABELFUSE_FUNCTION predictor compile(model_view model, const compile_options& options) {
   std::ostringstream stored;
-  stored << detail::flat::stored_mark << detail::flat::stored_format;
   const model_file* file = detail::shared::model_access::file(model);
   if (file != nullptr && !(file->data_files().empty() && file->missing_data().empty())) {
     save_model(detail::flat::with_weights(*file), stored);
   } else {
     save_model(model, stored);
   }
+  const std::string bytes = std::move(stored).str();
   if (!options.missing.empty()) {
     // The stored model records them, so a stored predictor keeps them.
-    const std::string bytes = std::move(stored).str();
-    const std::size_t start = detail::flat::stored_mark.size() + detail::flat::stored_format.size();
-    model_file copy = model_file::from_memory(std::as_bytes(std::span(bytes).subspan(start)));
+    model_file copy = model_file::from_memory(std::as_bytes(std::span(bytes)));
     record_missing(copy, options.missing);
     return compile(copy);
   }
-  return predictor::from_bytes(std::move(stored).str());
+  predictor made;
+  made.parts_ = std::make_shared<const predictor::parts>(bytes, detail::flat::lower(bytes));
+  return made;
 }
 
 }  // namespace labelfuse

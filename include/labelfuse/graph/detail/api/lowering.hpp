@@ -9,6 +9,7 @@
 #include <unordered_set>
 #include <vector>
 
+#include "labelfuse/graph/detach.hpp"
 #include "labelfuse/graph/detail/check/checker.hpp"
 #include "labelfuse/graph/detail/compile/lowering.hpp"
 #include "labelfuse/graph/detail/compile/stand_ins.hpp"
@@ -48,17 +49,33 @@ inline std::unordered_map<std::string, std::string> column_names(model_view mode
   return names;
 }
 
-LABELFUSE_FUNCTION program lower(std::string_view bytes) {
-  if (!floats_are_exact)
-    fail(errc::unsupported, {"-ffast-math would change a compiled model's answers"},
-         {"build the file that compiles it without that flag"});
-  model_file file = model_file::from_memory(std::as_bytes(std::span(bytes)));
+inline void refuse_defects(const model_file& file) {
   std::string defects;
-  for (const finding& each : checker(file, version_faults::ignored).findings) {
+  for (const finding& each : checker(file, checked_for::compile).findings) {
     if (each.severity != severity::error) continue;
     defects += concat({defects.empty() ? "" : "; ", each.problem, " (", each.mend, ")"});
   }
   if (!defects.empty()) fail(errc::invalid_model, {"the model is defective: ", defects});
+}
+
+inline bool has_tables_to_detach(std::string_view bytes) {
+  model_file file = model_file::from_memory(std::as_bytes(std::span(bytes)));
+  bool has_tables = false;
+  recover_from([&] { has_tables = !detach_tables(file).tables.empty(); }, [](const error&) {});
+  return has_tables;
+}
+
+LABELFUSE_FUNCTION program lower(std::string_view bytes, bool is_stored) {
+  if (!floats_are_exact)
+    fail(errc::unsupported, {"-ffast-math would change a compiled model's answers"},
+         {"build the file that compiles it without that flag"});
+  model_file file = model_file::from_memory(std::as_bytes(std::span(bytes)));
+  // A stored predictor must load, whatever later releases find in its model.
+  if (!is_stored) refuse_defects(file);
+  // ONNX Runtime takes its newest version of a domain that is not imported.
+  constexpr std::int64_t newest_opset = 23;
+  if (opset_of(file.proto().opset_import(), "") == 0)
+    file.proto().add_opset_import()->set_version(newest_opset);
   const auto nulls = missing_rules(file);
   auto columns = column_names(file);
   // The rewrites of matrices are for a runtime. Here every matrix folds into its readers.
@@ -67,7 +84,14 @@ LABELFUSE_FUNCTION program lower(std::string_view bytes) {
              .disabled_rules = {"fuse_into_trees", "fuse_into_weights", "narrow_matrix"}});
   rule_context fused(file.proto(), semantics::runtime, {});
   fused.rules = builtin_rules();
-  program made = lowering(fused, file.proto().graph()).finish();
+  lowering lowered(fused, file.proto());
+  if (!lowered.problems.empty()) {
+    fail(errc::unsupported, {"the model cannot be compiled: ", lowered.problems},
+         {has_tables_to_detach(bytes)
+              ? "labelfuse detach takes its tables out, and leaves the rest to a runtime"
+              : "it needs a runtime"});
+  }
+  program made = lowered.finish();
   add_stand_ins(made, nulls);
   list_needed_inputs(made, fused.graph.main());
   for (port& each : made.outputs)

@@ -11,7 +11,7 @@
 namespace labelfuse {
 
 LABELFUSE_FUNCTION std::vector<finding> check(model_view model) {
-  std::vector<finding> all = detail::checker(model, detail::version_faults::reported).findings;
+  std::vector<finding> all = detail::checker(model, detail::checked_for::runtime).findings;
   const detail::data_checker data(model);
   all.insert(all.end(), data.findings.begin(), data.findings.end());
   return all;

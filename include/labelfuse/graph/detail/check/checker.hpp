@@ -15,12 +15,12 @@
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
-// What one version of ONNX Runtime cannot load, though the model's meaning is clear.
-enum class version_faults : std::uint8_t { reported, ignored };
+// `compile` needs to know only where the model itself is wrong, and not what a runtime makes of it.
+enum class checked_for : std::uint8_t { runtime, compile };
 
 class checker {
  public:
-  checker(model_view model, version_faults versions) : versions_(versions) {
+  checker(model_view model, checked_for purpose) : purpose_(purpose) {
     unless_defective({}, [&] {
       model_index index(model);
       infer_facts(index);
@@ -31,9 +31,8 @@ class checker {
         if (is_lookup(*each->proto))
           unless_defective(each->label, [&] { each->table = read_node_table(*each); });
       }
-      for (node* each : nodes)
-        each->op == opcode::one_hot ? check_one_hot(*each) : check_encoder(*each);
-      for (const node* each : nodes) check_features(*each);
+      for (node* each : nodes) check_table(*each);
+      for (const node* each : nodes) check_reader(*each, index.model());
       for (const value& each : index.values()) check_tensor(each);
       for (const scope& each : index.scopes()) check_containers(each);
       check_shapes(index.main(), in_batch);
@@ -72,16 +71,22 @@ class checker {
                         concat({"the tensor ", quote(at.name), " ", fault.reason}), fault.mend});
   }
 
-  void check_features(const node& reader) {
+  void check_reader(const node& reader, const onnx::ModelProto& model) {
     // A branch or a function may never run.
     const bool always_runs = reader.home->parent == nullptr && reader.home->function == nullptr;
-    add(always_runs ? severity::error : severity::warning, reader, missing_feature(reader));
-    add(severity::warning, reader, blind_splits(reader, one_hots_));
-    add(severity::warning, reader, spilled_weights(reader));
+    for (const auto check : {missing_feature, missing_classes, wrong_length})
+      add(always_runs ? severity::error : severity::warning, reader, check(reader));
+    bool is_sparse = false;
+    const refusal blind = blind_splits(reader, one_hots_, is_sparse);
+    const bool compiles = purpose_ == checked_for::compile;
+    add(is_sparse && compiles ? severity::error : severity::warning, reader, blind);
+    if (compiles) return;
+    add(severity::warning, reader, runtime_fault_of(reader));
+    add(severity::warning, reader, other_hash(reader, model));
   }
 
   void check_containers(const scope& home) {
-    if (home.graph == nullptr) return;
+    if (home.graph == nullptr || purpose_ == checked_for::compile) return;
     for (std::size_t at = 0; at < home.outputs.size(); ++at) {
       value& output = *home.outputs[at];
       if (output.producer == nullptr) continue;
@@ -97,6 +102,14 @@ class checker {
       add(severity::warning, output,
           wrong_shape(main.graph->output(static_cast<int>(at)), output, in_batch[at]));
     }
+  }
+
+  void check_table(node& table) {
+    const bool is_table = table.op == opcode::one_hot || table.is(family::lookup);
+    const refusal untaken = is_table ? untaken_input(table) : refusal();
+    add(severity::error, table, untaken);
+    if (untaken.reason.empty())
+      table.op == opcode::one_hot ? check_one_hot(table) : check_encoder(table);
   }
 
   void check_one_hot(node& one_hot) {
@@ -124,7 +137,7 @@ class checker {
     if (!encoder.table) return;
     for (const auto check : {missing_kernel, wrong_input_type, empty_lists})
       add(severity::error, encoder, check(encoder));
-    if (versions_ == version_faults::reported)
+    if (purpose_ == checked_for::runtime)
       add(severity::error, encoder, lone_string_tensor(encoder));
     if (is_carrier_name(encoder.proto->name())) return;
     for (const auto check : {disputed_key, dead_nan_key, ignored_default, uncastable_default,
@@ -149,7 +162,7 @@ class checker {
     }
   }
 
-  version_faults versions_;
+  checked_for purpose_;
   one_hot_tracer one_hots_;
 };
 

@@ -18,6 +18,9 @@ inline refusal wrong_container(const onnx::ValueInfoProto& declared, value& tens
   std::string actual;
   if (const node* zip_map = zip_map_of(tensor)) {
     const bool has_names = item_count(attribute_of(*zip_map->proto, "classlabels_strings")) > 0;
+    if (zip_map->in().known.type == data_type::float64 || type_text(type).ends_with("double>>"))
+      return {"is a ZipMap of doubles, which ONNX Runtime does not load",
+              "take it out with labelfuse unzip"};
     actual = concat({"sequence<map<", has_names ? "string" : "int64", ",float>>"});
   } else if (is_container && tensor.known.type != data_type::unknown) {
     actual = type_name(tensor.known.type);

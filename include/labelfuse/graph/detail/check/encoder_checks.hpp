@@ -35,6 +35,31 @@ inline refusal missing_kernel(const node& encoder) {
                 {"use string, int64 or float, with a Cast around it"});
 }
 
+// Of a lookup or a one-hot whose input has a type that no such table takes, such as float16.
+inline refusal untaken_input(const node& table) {
+  const value& input = table.in();
+  auto type = static_cast<std::int64_t>(input.known.type);
+  if (input.producer != nullptr && input.producer->op == opcode::cast)
+    type = int_attribute(*input.producer->proto, "to", 0);
+  for (int at = 0;
+       input.is_input && input.home->graph != nullptr && at < input.home->graph->input_size();
+       ++at) {
+    if (input.known.type != data_type::unknown) break;
+    const onnx::ValueInfoProto& declared = input.home->graph->input(at);
+    if (declared.name() == input.name) type = declared.type().tensor_type().elem_type();
+  }
+  const data_type known = to_data_type(type);
+  const bool takes_more =
+      table.op == opcode::one_hot || !is_two_way(*table.proto, table.home->ml_opset);
+  if (type == 0 || known == data_type::string || known == data_type::int64 ||
+      (takes_more && known != data_type::unknown))
+    return {};
+  const std::string name =
+      known != data_type::unknown ? std::string(type_name(known)) : concat({"ONNX's type ", type});
+  return refuse({"has an input of ", name, ", for which ONNX Runtime has no kernel"},
+                {"put a Cast to the type of its keys before it"});
+}
+
 inline refusal wrong_input_type(const node& encoder) {
   const data_type key = encoder.table->keys().type;
   const data_type input = encoder.in().known.type;

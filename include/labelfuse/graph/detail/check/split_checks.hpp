@@ -12,8 +12,9 @@
 #include <vector>
 
 #include "labelfuse/graph/detail/check/feature_checks.hpp"
+#include "labelfuse/graph/detail/check/list_checks.hpp"
+#include "labelfuse/graph/detail/compile/forest_reader.hpp"
 #include "labelfuse/graph/detail/ir/layout.hpp"
-#include "labelfuse/graph/detail/rows/readers/tree_leaves.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
@@ -85,8 +86,8 @@ class one_hot_tracer {
 
 // Splits that send both values of a one-hot column the same way. XGBoost takes the zeros of a
 // sparse matrix for missing values, and so learns "x < 2, unless x is missing". In ONNX a zero is a
-// zero.
-inline refusal blind_splits(const node& trees, one_hot_tracer& tracer) {
+// zero. `is_sparse` is set if a split has just that form, so that the export is surely wrong.
+inline refusal blind_splits(const node& trees, one_hot_tracer& tracer, bool& is_sparse) {
   if (!is_tree_ensemble(trees.op)) return {};
   const attempt<tree_splits> splits = read_splits(trees, std::numeric_limits<column_t>::max());
   if (!splits) return {};
@@ -99,8 +100,12 @@ inline refusal blind_splits(const node& trees, one_hot_tracer& tracer) {
     if (is_new) values = tracer.values_of(trees.in(), place->first);
     if (!values || splits->modes[split] == split_mode::member) continue;
     ++on_one_hots;
-    if (splits->holds(split, (*values)[0]) == splits->holds(split, (*values)[1]))
-      blind.push_back(split);
+    const bool if_cold = splits->holds(split, (*values)[0]);
+    if (if_cold != splits->holds(split, (*values)[1])) continue;
+    blind.push_back(split);
+    is_sparse = is_sparse ||
+                (splits->modes[split] == split_mode::lt && splits->missing_is_true.size() > 0 &&
+                 splits->takes_missing(split) != if_cold);
   }
   if (blind.empty()) return {};
   return refuse({"cannot tell 0 from 1 in ", blind.size(), " of its ",
@@ -110,14 +115,31 @@ inline refusal blind_splits(const node& trees, one_hot_tracer& tracer) {
                  "values, train it on a dense one (sparse_threshold=0 in a ColumnTransformer)"});
 }
 
-inline refusal spilled_weights(const node& trees) {
-  if (!is_any_of(trees.op, {opcode::tree_classifier, opcode::tree_regressor})) return {};
-  const attempt<tree_splits> splits = read_splits(trees, std::numeric_limits<column_t>::max());
-  if (!splits || !starts_with_leaf(*splits)) return {};
-  const attempt<tree_leaves> leaves = read_leaves(trees, *splits);
-  refusal why = leaves ? spills_weights(trees, *splits, *leaves) : refusal();
-  if (!why.reason.empty()) why.reason.insert(0, "answers wrongly: ");
-  return why;
+// How ONNX Runtime departs from the model that was trained, if the node shows that it does.
+inline refusal runtime_fault_of(const node& estimator) {
+  refusal why;
+  if (is_tree_ensemble(estimator.op)) {
+    const attempt<ensemble> read = read_ensemble(estimator, std::numeric_limits<column_t>::max(),
+                                                 estimator.in().known.type == data_type::float64);
+    if (read) why = read->runtime_fault;
+  } else if (is_any_of(estimator.op, {opcode::linear_regressor, opcode::linear_classifier})) {
+    if (score_count(estimator) == 1 && transform_of(*estimator.proto) == score_transform::logistic)
+      why = skipped_logistic();
+  }
+  if (why.reason.empty()) return {};
+  return refuse({"answers wrongly: ", why.reason},
+                {why.mend, why.mend.empty() ? "" : ", or ", "run it with labelfuse compile"});
+}
+
+// ML.NET trims text and orders the bytes of a character otherwise than MurmurHash3 gets them.
+inline refusal other_hash(const node& hash, const onnx::ModelProto& model) {
+  if (!is_mlnet_hash(hash, model) || is_integer(hash.in().known.type)) return {};
+  return refuse({"answers wrongly: ONNX Runtime hashes ",
+                 hash.in().known.type == data_type::string
+                     ? "text that is empty, padded with spaces or beyond ASCII"
+                     : "NaN and -0",
+                 " otherwise than ML.NET"},
+                {"run it with labelfuse compile"});
 }
 
 }  // namespace labelfuse::detail::inline LABELFUSE_BUILD

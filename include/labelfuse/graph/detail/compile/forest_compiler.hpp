@@ -28,7 +28,7 @@ inline std::vector<std::uint32_t> store_leaves(const ensemble& read, forest_data
   std::map<std::vector<word>, std::uint32_t> known;
   data.doubles = read.bases;
   data.leaf_starts = {0};
-  data.shape.is_one_sum = read.shape.aggregate < forest_aggregate::min;
+  data.shape.is_one_sum = read.aggregate < tree_aggregate::min;
   for (std::size_t at = 0; at < numbers.size(); ++at) {
     const std::vector<word>& weights = read.nodes[at].weights;
     if (weights.empty()) continue;
@@ -64,7 +64,14 @@ inline attempt<compiled_forest> compile_forest(const node& trees, data_type inpu
   if (!read) return read.why();
   compiled_forest made{.data = {}, .labels = read->labels};
   forest_data& data = made.data;
-  data.shape = read->shape;
+  data.shape.trees = static_cast<std::uint32_t>(read->roots.size());
+  data.shape.scores = read->scores;
+  data.shape.bases = static_cast<std::uint32_t>(read->bases.size());
+  data.shape.aggregate = static_cast<forest_aggregate>(read->aggregate);
+  data.shape.transform = static_cast<forest_transform>(
+      std::array{0, 2, 1, 3, 4}[static_cast<std::size_t>(read->transform)]);
+  if (trees.op == opcode::tree_classifier)
+    data.shape.labels = static_cast<forest_labels>(1 + static_cast<int>(read->lone));
   keyed_trees keyed = key_chooser(*read, find, data).choose(store_leaves(*read, data));
   if (forest_node::words_before(data.shape.keys) > forest_node::test_mask)
     return refuse({"it tests more than ", forest_node::test_mask / 4, " columns"});

@@ -1,12 +1,14 @@
 #pragma once
 
-// Any of ONNX's three tree ensembles in one form, with the meaning that ONNX Runtime 1.24 gives it.
+// Any of ONNX's three tree ensembles in one form, with the meaning of the model that was trained.
+// Where ONNX leaves that open, it is ONNX Runtime's.
 
 #include <algorithm>
 #include <array>
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -14,11 +16,16 @@
 #include <vector>
 
 #include "labelfuse/graph/detail/rows/readers/tree_leaves.hpp"
-#include "labelfuse/predict/forest.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
 struct ensemble_node {
+  // Whether its weights, if any, are w for the first score and -w for the second, as CatBoost's.
+  [[nodiscard]] bool is_mirrored() const {
+    return weights.empty() || (weights.size() == 4 && weights[1] == 0 && weights[3] == 1 &&
+                               from_word<double>(weights[0]) == -from_word<double>(weights[2]));
+  }
+
   split_mode mode = split_mode::leaf;
   word feature = 0;
   double threshold = 0;
@@ -26,6 +33,13 @@ struct ensemble_node {
   std::vector<double> members{};  // integers, which match the feature after it is truncated
   std::vector<word> weights{};    // as `tree_leaves` has them; every leaf has some
 };
+
+// In the order of TreeEnsemble's numbers for them.
+enum class tree_aggregate : std::uint8_t { average, sum, min, max };
+enum class score_transform : std::uint8_t { none, softmax, logistic, softmax_zero, probit };
+
+// Two classes may share one score s. That of the other class is then -s, or 1 - s if s is a share.
+enum class lone_score : std::uint8_t { no, margin, share };
 
 struct ensemble {
   [[nodiscard]] double rounded(double x) const { return is_double ? x : static_cast<float>(x); }
@@ -36,8 +50,13 @@ struct ensemble {
   std::vector<std::size_t> roots;
   std::vector<std::size_t> order;  // of all nodes, with parents before their children
   std::vector<double> bases;
-  forest_shape shape;
-  raw_column labels;
+  std::uint32_t scores = 0;  // of each row
+  tree_aggregate aggregate = tree_aggregate::sum;
+  score_transform transform = score_transform::none;
+  raw_column labels;  // of a classifier
+  lone_score lone = lone_score::no;
+  std::uint32_t lone_class = 0;  // the class that has the weights of a lone score
+  refusal runtime_fault;         // how ONNX Runtime answers otherwise, if it does
 };
 
 // The floats of an attribute, which has a twin for doubles.
@@ -63,7 +82,7 @@ inline bool is_below(std::int64_t number, std::size_t count) {
 inline refusal read_listed_leaves(const node& trees, const tree_splits& splits, ensemble& read) {
   attempt<tree_leaves> leaves = read_leaves(trees, splits);
   if (!leaves) return leaves.why();
-  if (refusal why = spills_weights(trees, splits, *leaves); !why.reason.empty()) return why;
+  read.runtime_fault = spills_weights(trees, splits, *leaves);
   const dims tree_ids = tree_integers(trees, "nodes_treeids");
   for (std::size_t at = 0; at < tree_ids.size(); ++at) {
     if (at == 0 || tree_ids[at] != tree_ids[at - 1]) read.roots.push_back(at);
@@ -126,7 +145,7 @@ inline refusal read_separate_leaves(const node& trees, ensemble& read) {
     const std::size_t at = read.roots.emplace_back(static_cast<std::size_t>(root));
     // The runtime then takes the leaf that has the number of the root.
     if (is_lone_leaf(read, at) && read.links[at][0] != splits + at)
-      return refuse({"ONNX Runtime would take another leaf for a tree that is a single leaf"});
+      read.runtime_fault = {"ONNX Runtime takes another leaf for a tree that is a single leaf"};
   }
   const std::vector<double> members = tree_numbers(trees, "membership_values");
   auto first = members.begin();
@@ -147,7 +166,7 @@ inline refusal check_nodes(const ensemble& read) {
     if (each.weights.empty() && std::ranges::count(read.links[at], no_child) > 0)
       return refuse({"a split leads to a node that does not exist"});
     for (std::size_t item = 1; item < each.weights.size(); item += 2) {
-      if (!is_below(each.weights[item], read.shape.scores))
+      if (!is_below(each.weights[item], read.scores))
         return refuse({"a weight belongs to a target that does not exist"});
     }
   }
@@ -160,110 +179,118 @@ inline refusal check_nodes(const ensemble& read) {
 // The runtime merges `x == j` with a false child `x == k`, for j and k from 1 to the bits of a
 // threshold, if their true subtrees look alike and the parent has no track for missing values; see
 // readers/tree_masks.hpp. The child then leads to its parent's subtree, and loses its own track.
-inline refusal merge_chains_as_runtime(ensemble& read) {
+inline refusal wrongly_merged_chain(const ensemble& read) {
   const auto is_mask = [&](const ensemble_node& test) {
     return test.mode == split_mode::eq && test.threshold >= 1 &&
            test.threshold <= (read.is_double ? 64 : 32) &&
            test.threshold == std::floor(test.threshold);
   };
   if (std::ranges::none_of(read.nodes, is_mask)) return {};
-  // A NaN looks like nothing else. It is not known whether two sets look alike.
-  const auto number_looks = [&](bool sets_differ) {
-    return number_subtrees(read.links, [&](std::size_t at) -> std::vector<word> {
+  const auto number_by = [&](bool is_whole) {
+    return number_subtrees(read.links, [&](std::size_t at) {
       const ensemble_node& each = read.nodes[at];
-      const bool is_set = each.mode == split_mode::member;
-      const double limit = is_set ? 0 : each.threshold;
+      const double limit = each.mode == split_mode::member ? 0 : each.threshold;
       const double weight = each.weights.empty() ? 0 : from_word<double>(each.weights[0]);
-      if (is_nan(limit) || is_nan(weight) || (is_set && sets_differ))
-        return {static_cast<word>(at)};
-      return {static_cast<word>(each.mode), each.feature, to_word(limit + 0), to_word(weight + 0)};
+      std::vector<word> label{static_cast<word>(each.mode), each.feature, to_word(limit + 0),
+                              to_word(weight + 0)};
+      if (!is_whole) return label;
+      label.push_back(each.missing_is_true ? 1 : 0);
+      label.insert(label.end(), each.weights.begin(), each.weights.end());
+      for (const double member : each.members) label.push_back(to_word(member));
+      return label;
     });
   };
-  const std::vector<std::size_t> looks = number_looks(false);
-  const std::vector<std::size_t> sure_looks = number_looks(true);
-  const std::vector<std::size_t> parents = count_parents(read.links);
+  const std::vector<std::size_t> looks = number_by(false);
+  const std::vector<std::size_t> meanings = number_by(true);
   // The runtime copies a TreeEnsemble's subtrees for each parent, so any merge drops leaves; see
   // `spills_weights`.
-  const bool spills = is_lone_leaf(read, read.roots[0]) && read.shape.scores > 1;
-  for (const std::size_t at : parents_first(read.links).places) {
+  const bool spills = is_lone_leaf(read, read.roots[0]) && read.scores > 1;
+  for (std::size_t at = 0; at < read.nodes.size(); ++at) {
     if (!is_mask(read.nodes[at]) || read.nodes[at].missing_is_true) continue;
     const auto [yes, no] = read.links[at];
-    ensemble_node& next = read.nodes[no];
+    const ensemble_node& next = read.nodes[no];
     const std::size_t other = read.links[no][0];
     if (!is_mask(next) || next.feature != read.nodes[at].feature || looks[yes] != looks[other])
       continue;
     if (spills) return first_tree_gains_weights();
-    if (sure_looks[yes] != sure_looks[other] ||
-        (parents[no] > 1 && (other != yes || next.missing_is_true)))
-      return refuse({"ONNX Runtime may merge a chain of its BRANCH_EQ whose subtrees differ"});
-    read.links[no][0] = yes;
-    next.missing_is_true = false;
+    if (meanings[yes] != meanings[other] || next.missing_is_true)
+      return {"ONNX Runtime merges a chain of its BRANCH_EQ whose subtrees only look alike"};
   }
   return {};
 }
 
-inline refusal read_functions(const node& trees, forest_shape& shape) {
-  // In the order of the runtime's numbers for them. ONNX says that TreeEnsemble's transform 1 is
-  // SOFTMAX and 2 is LOGISTIC, but the runtime takes them the other way round.
-  constexpr std::array<std::string_view, 4> aggregates{"AVERAGE", "SUM", "MIN", "MAX"};
-  constexpr std::array<std::string_view, 5> transforms{"NONE", "LOGISTIC", "SOFTMAX",
-                                                       "SOFTMAX_ZERO", "PROBIT"};
-  const auto choice = [&](const char* name, std::span<const std::string_view> names, word absent) {
-    const attribute* given = find_attribute(*trees.proto, name);
-    if (given == nullptr || trees.op == opcode::tree_ensemble)
-      return int_attribute(*trees.proto, name, absent);
-    return static_cast<word>(std::ranges::find(names, given->s()) - names.begin());
-  };
-  const word aggregate =
-      trees.op == opcode::tree_classifier ? 1 : choice("aggregate_function", aggregates, 1);
-  const word transform = choice("post_transform", transforms, 0);
-  if (!is_below(aggregate, aggregates.size()) || !is_below(transform, transforms.size()))
+// The transform of a tree ensemble or a linear model; nothing if it is unknown.
+inline std::optional<score_transform> transform_of(const onnx::NodeProto& estimator) {
+  constexpr std::array<std::string_view, 5> names{"NONE", "SOFTMAX", "LOGISTIC", "SOFTMAX_ZERO",
+                                                  "PROBIT"};
+  const attribute& given = attribute_of(estimator, "post_transform");
+  const word number =
+      given.has_s() ? std::ranges::find(names, given.s()) - names.begin() : given.i();
+  if (!is_below(number, names.size())) return {};
+  return static_cast<score_transform>(number);
+}
+
+inline refusal read_functions(const node& trees, ensemble& read) {
+  constexpr std::array<std::string_view, 4> names{"AVERAGE", "SUM", "MIN", "MAX"};
+  const attribute* given = find_attribute(*trees.proto, "aggregate_function");
+  word aggregate = 1;
+  if (given != nullptr && trees.op != opcode::tree_classifier)
+    aggregate = given->has_s() ? std::ranges::find(names, given->s()) - names.begin() : given->i();
+  const std::optional<score_transform> transform = transform_of(*trees.proto);
+  if (!is_below(aggregate, names.size()) || !transform)
     return refuse({"its aggregate_function or post_transform is unknown"});
-  shape.aggregate = static_cast<forest_aggregate>(aggregate);
-  shape.transform = static_cast<forest_transform>(transform);
+  read.aggregate = static_cast<tree_aggregate>(aggregate);
+  read.transform = *transform;
   return {};
 }
 
-inline void settle_regressor(ensemble& read) {
-  forest_shape& shape = read.shape;
-  // The runtime ignores base values that are too few or too many.
-  if (read.bases.size() != shape.scores) read.bases.assign(shape.scores, 0);
-  if (shape.scores > 1) return;
-  // For one target it knows only PROBIT, and only the first weight of a leaf.
-  if (shape.transform != forest_transform::probit) shape.transform = forest_transform::none;
+inline refusal skipped_logistic() { return {"ONNX Runtime skips the LOGISTIC of its one score"}; }
+
+inline void settle_regressor(const node& trees, ensemble& read) {
+  using enum score_transform;
+  if (read.bases.size() != read.scores) read.bases.assign(read.scores, 0);
+  if (read.scores > 1) {
+    if (trees.op == opcode::tree_ensemble &&
+        (read.transform == softmax || read.transform == logistic))
+      read.runtime_fault = {"ONNX Runtime swaps the post_transforms SOFTMAX and LOGISTIC"};
+    return;
+  }
+  if (read.transform == logistic) read.runtime_fault = skipped_logistic();
+  if (read.transform == softmax || read.transform == softmax_zero) read.transform = none;
   for (ensemble_node& each : read.nodes) each.weights.resize(each.weights.empty() ? 0 : 2);
 }
 
 inline refusal settle_classifier(ensemble& read) {
-  forest_shape& shape = read.shape;
-  if (shape.scores < 2) return refuse({"it has only one class"});
-  if (read.bases.size() > shape.scores) return refuse({"it has more base values than classes"});
-  shape.labels = forest_labels::largest;
-  if (shape.scores > 2) return {};
+  if (read.scores < 2) return refuse({"it has only one class"});
+  if (read.bases.size() > read.scores) return refuse({"it has more base values than classes"});
+  if (read.scores > 2) return {};
   std::array<bool, 2> has_weights{};
   bool has_negative = false;
-  std::vector<bool> meets_second(read.nodes.size());  // whether every row that gets here does
-  for (std::size_t next = read.order.size(); next-- > 0;) {
-    const std::size_t at = read.order[next];
-    const std::vector<word>& weights = read.nodes[at].weights;
-    const auto [yes, no] = read.links[at];
-    meets_second[at] = weights.empty() && meets_second[yes] && meets_second[no];
-    for (std::size_t item = 0; item < weights.size(); item += 2) {
-      has_negative = has_negative || from_word<double>(weights[item]) < 0;
-      has_weights[static_cast<std::size_t>(weights[item + 1])] = true;
-      if (weights[item + 1] == 1) meets_second[at] = true;
+  for (const ensemble_node& each : read.nodes) {
+    for (std::size_t item = 0; item < each.weights.size(); item += 2) {
+      has_negative = has_negative || from_word<double>(each.weights[item]) < 0;
+      has_weights[static_cast<std::size_t>(each.weights[item + 1])] = true;
     }
   }
-  const bool is_binary = has_weights[0] != has_weights[1];
-  shape.labels = is_binary && !has_negative ? forest_labels::above_half : forest_labels::above_zero;
-  // With weights for both classes, the runtime gives 0 and 1 in place of integer labels.
-  if (!is_binary && !read.labels.is_text()) read.labels = count_from(0, 2);
-  const bool may_be_lone =
-      read.bases.size() < 2 &&
-      std::ranges::none_of(read.roots, [&](std::size_t root) { return meets_second[root]; });
-  if (may_be_lone &&
-      (shape.transform == forest_transform::probit || (!is_binary && read.bases.size() == 1)))
-    return refuse({"ONNX Runtime would leave the score of its second class unwritten"});
+  if (has_weights[0] && has_weights[1]) {
+    const bool are_0_and_1 =
+        read.labels.is_text() || (read.labels.words[0] == 0 && read.labels.words[1] == 1);
+    if (!are_0_and_1) {
+      read.runtime_fault = {"ONNX Runtime gives the labels 0 and 1 in place of its two classes"};
+    } else if (read.bases.size() == 2) {
+      read.runtime_fault = {"ONNX Runtime gives the sum of its first class to the second"};
+    } else if (!read.bases.empty() ||
+               !std::ranges::all_of(read.nodes, &ensemble_node::is_mirrored)) {
+      read.runtime_fault = {"ONNX Runtime picks its second class whenever that score is positive"};
+    }
+    return {};
+  }
+  const bool is_logistic = read.transform == score_transform::logistic;
+  read.lone = has_negative || is_logistic ? lone_score::margin : lone_score::share;
+  read.lone_class = has_weights[1] ? 1 : 0;
+  if (is_logistic && !has_negative) read.runtime_fault = skipped_logistic();
+  if (read.bases.size() < 2 && has_weights[0] && read.transform == score_transform::probit)
+    return refuse({"PROBIT of one score for two classes has no agreed meaning"});
   return {};
 }
 
@@ -291,22 +318,21 @@ inline attempt<ensemble> read_ensemble(const node& trees, std::size_t width, boo
   constexpr word most_scores = 1 << 20;
   if (scores < 1 || scores > most_scores)
     return refuse({"it has ", scores, " scores for each row, and not 1 to ", most_scores});
-  read.shape.scores = static_cast<std::uint32_t>(scores);
+  read.scores = static_cast<std::uint32_t>(scores);
   read.bases = tree_numbers(trees, "base_values");
-  refusal why = read_functions(trees, read.shape);
+  refusal why = read_functions(trees, read);
   const auto is_fine = [&] { return why.reason.empty(); };
   if (is_fine()) {
     why = trees.op == opcode::tree_ensemble ? read_separate_leaves(trees, read)
                                             : read_listed_leaves(trees, *splits, read);
   }
   if (is_fine()) why = check_nodes(read);
-  if (is_fine()) why = merge_chains_as_runtime(read);
+  if (is_fine() && read.runtime_fault.reason.empty())
+    read.runtime_fault = wrongly_merged_chain(read);
   read.order = parents_first(read.links).places;
   if (is_fine() && classifies) why = settle_classifier(read);
-  if (is_fine() && !classifies) settle_regressor(read);
+  if (is_fine() && !classifies) settle_regressor(trees, read);
   if (!is_fine()) return why;
-  read.shape.trees = static_cast<std::uint32_t>(read.roots.size());
-  read.shape.bases = static_cast<std::uint32_t>(read.bases.size());
   return read;
 }
 

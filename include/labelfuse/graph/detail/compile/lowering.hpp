@@ -28,7 +28,8 @@ inline constexpr std::array compiled_sources{&one_hot_source::find, &read_only_o
 
 class lowering {
  public:
-  lowering(rule_context& fused, const onnx::GraphProto& graph) : rows_(fused, compiled_sources) {
+  lowering(rule_context& fused, const onnx::ModelProto& model) : rows_(fused, compiled_sources) {
+    const onnx::GraphProto& graph = model.graph();
     const scope& main = fused.graph.main();
     // An input with a default value counts as a constant.
     for (int at = 0; value * each : main.initializers)
@@ -46,20 +47,16 @@ class lowering {
       attempt_to("the output " + quote(output->name), [&] { add_output(*output); });
   }
 
-  // Throws with all that could not be lowered.
-  program finish() {
-    if (problem_count_ > 0) {
-      fail(errc::unsupported, {"the model cannot be compiled: ", problems_},
-           {"labelfuse detach takes its tables out, and leaves the rest to a runtime"});
-    }
-    return std::move(build_.made);
-  }
+  // Precondition: there are no problems.
+  program finish() { return std::move(build_.made); }
+
+  std::string problems;  // all that could not be lowered
 
  private:
   template <class Action>
   void attempt_to(const std::string& subject, const Action& action) {
     recover_from(action, [&](const error& problem) {
-      problems_ += concat({problem_count_++ == 0 ? "" : ", ", subject, " (", problem.cause(), ")"});
+      problems += concat({problems.empty() ? "" : ", ", subject, " (", problem.cause(), ")"});
     });
   }
 
@@ -202,8 +199,6 @@ class lowering {
   source_columns columns_{build_, rows_};
   std::unordered_map<const value*, lowered> known_;
   std::unordered_map<const value*, std::size_t> reads_;
-  std::string problems_;
-  std::size_t problem_count_ = 0;
 };
 
 }  // namespace labelfuse::detail::inline LABELFUSE_BUILD::flat

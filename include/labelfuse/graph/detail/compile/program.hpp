@@ -123,6 +123,6 @@ struct program {
 };
 
 // Checks, fuses and lowers the model in these bytes.
-LABELFUSE_FUNCTION program lower(std::string_view bytes);
+LABELFUSE_FUNCTION program lower(std::string_view bytes, bool is_stored = false);
 
 }  // namespace labelfuse::detail::inline LABELFUSE_BUILD::flat

@@ -223,6 +223,12 @@ inline bool only_casts(const onnx::NodeProto& scaler) {
   return are_all("offset", 0) && are_all("scale", 1);
 }
 
+// Whether it is the start of ML.NET's Hash, which goes on to cut the result down to its bits.
+inline bool is_mlnet_hash(const node& hash, const onnx::ModelProto& model) {
+  const node* reader = hash.op == opcode::murmur_hash ? hash.out().sole_reader() : nullptr;
+  return reader != nullptr && reader->op == opcode::bit_shift && model.producer_name() == "ML.NET";
+}
+
 // The value that an Imputer takes for a missing one.
 inline raw_column replaced_value(const node& imputer) {
   return imputer.in().known.type == data_type::int64
