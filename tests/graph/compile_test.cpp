@@ -396,7 +396,7 @@ TEST_CASE("compile lists each node that it cannot take, and refuses a defective 
   g.output(g.op("ReduceSum", {"x", g.list({0})}, {}, "total"), real);
   const std::string said = complaint([&] { labelfuse::compile(g.model()); });
   for (const char* part : {R"(Sin "sine")", R"(Cos "cosine")",
-                           R"(ReduceSum "total" (it works across rows))", "detach"})
+                           R"(ReduceSum "total" (it works across rows))", "a runtime"})
     CHECK_MESSAGE(contains(said, part), said);
   CHECK(!contains(said, "Relu"));
 

@@ -14,6 +14,7 @@
 #include <string_view>
 #include <type_traits>
 
+#include "labelfuse/detail/c_names.hpp"
 #include "labelfuse/detail/fields.hpp"
 #include "labelfuse/detail/fit.hpp"
 #include "labelfuse/detail/message.hpp"
@@ -30,11 +31,8 @@ inline constexpr std::string_view unusable_names =
     " not_eq nullptr operator or or_eq private protected public register reinterpret_cast requires"
     " return short signed sizeof static static_assert static_cast struct switch template this"
     " thread_local throw true try typedef typeid typename union unsigned using virtual void"
-    " volatile wchar_t while xor xor_eq typeof std labelfuse main linux unix errno NULL ";
-// The likelier of the global names that the C library has taken.
-inline constexpr std::string_view library_names =
-    " size_t index rindex time clock select link read write open close exit rand random remove"
-    " rename signal log exp round gamma div free abs y0 y1 j0 j1 ";
+    " volatile wchar_t while xor xor_eq typeof std labelfuse labelfuse_data main linux unix errno "
+    "NULL ";
 
 inline bool is_identifier(std::string_view name, bool is_global = true) {
   const auto is_digit = [](char c) { return c >= '0' && c <= '9'; };
@@ -45,10 +43,8 @@ inline bool is_identifier(std::string_view name, bool is_global = true) {
   if (name.empty() || is_digit(name[0]) || !std::ranges::all_of(name, is_allowed)) return false;
   const bool reserved = name.find("__") != std::string_view::npos ||
                         (name.size() > 1 && name[0] == '_' && is_upper(name[1]));
-  const auto is_among = [&](std::string_view names) {
-    return names.find(concat({" ", name, " "})) != std::string_view::npos;
-  };
-  return !reserved && !is_among(unusable_names) && !(is_global && is_among(library_names));
+  return !reserved && unusable_names.find(concat({" ", name, " "})) == std::string_view::npos &&
+         !(is_global && is_c_name(name));
 }
 
 template <class T>

@@ -166,7 +166,8 @@ LABELFUSE_FUNCTION predictor predictor::from_bytes(std::string_view bytes) {
   }
   predictor made;
   bytes.remove_prefix(stored_format.size());
-  made.parts_ = std::make_shared<const parts>(bytes, detail::flat::lower(bytes, /*is_stored=*/true));
+  made.parts_ =
+      std::make_shared<const parts>(bytes, detail::flat::lower(bytes, /*is_stored=*/true));
   return made;
 }
 
