@@ -9,6 +9,7 @@ from ._columns import columns, coverage, diff
 from ._core import Error
 from ._encoder import Encoder, compose, invert, merge
 from ._include import get_include
+from ._missing import Missing
 from ._models import (
     annotate,
     annotations,
@@ -67,6 +68,7 @@ __all__ = [
     "Encoder",
     "Error",
     "Finding",
+    "Missing",
     "ModelSize",
     "ModelSummary",
     "OptimizeReport",

@@ -5,7 +5,7 @@ null into a real category. None of the three libraries is needed, and none is im
 """
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from decimal import Decimal
 from typing import Any
 
@@ -16,6 +16,8 @@ from ._core import ColumnReader
 from ._errors import Error
 
 _Array = NDArray[Any]
+# Makes a string, a number or None of any other object, such as a date.
+_Plain = Callable[[Any], Any] | None
 # How many items numpy converts in one call, between which Ctrl-C is heard.
 _STEP = 1 << 20
 
@@ -28,29 +30,56 @@ def read_column(items: object, what: str = "items") -> ColumnReader:
     return column
 
 
-def read_array(items: Any) -> tuple[ColumnReader, tuple[int, ...]]:  # noqa: ANN401
+def read_array(items: Any, plain: _Plain = None) -> tuple[ColumnReader, tuple[int, ...]]:  # noqa: ANN401
     """A reader of one item, a column or an array, in row-major order, and the shape."""
     if isinstance(items, np.ndarray | np.generic):
-        return _read_numpy(items)
+        return _read_numpy(items, plain)
     if (columns := frame_columns(items)) is not None:
         shape = (len(items), len(columns))
         raise Error(f"a frame of shape {shape} is not a flat sequence; give one of its columns")
     if _is_pandas(items):
-        return _read_pandas(items)
+        return _read_pandas(items, plain)
     if hasattr(items, "__arrow_c_array__") or hasattr(items, "__arrow_c_stream__"):
         # Polars exports its Object type as the objects' addresses.
         has_objects = str(getattr(items, "dtype", "")) == "Object"
         column = None if has_objects else ColumnReader.from_arrow(items)
+        if isinstance(column, str):
+            return read_array(_meaning_of(items, column), plain)
         if column is not None:
             return column, (len(column),)
     # The last is for a pyarrow scalar, whose text numpy would read as numbers.
     for exact_items in "to_pylist", "to_list", "as_py":
         if hasattr(items, exact_items):
-            return _read_objects(getattr(items, exact_items)())
+            return _read_objects(getattr(items, exact_items)(), plain)
     if hasattr(items, "__array__"):
-        return _read_numpy(np.asanyarray(items))
+        return _read_numpy(np.asanyarray(items), plain)
     is_list = isinstance(items, Iterable) and not isinstance(items, str | bytes)
-    return _read_objects(list(items) if is_list else items)
+    return _read_objects(list(items) if is_list else items, plain)
+
+
+def _meaning_of(items: Any, extension: str) -> Any:  # noqa: ANN401
+    """The values of an Arrow extension type, which only its own classes know."""
+    column = items.to_arrow() if hasattr(items, "to_arrow") else items
+    kind = getattr(column, "type", None)
+    if hasattr(kind, "index_type"):
+        whole = column.combine_chunks() if hasattr(column, "chunks") else column
+        return _meaning_of(whole.dictionary.take(whole.indices), extension)
+    if hasattr(kind, "extension_name"):
+        if extension.startswith("pandas."):
+            return column.to_pandas()
+        scalar = column.type.__arrow_ext_scalar_class__()
+        is_known = extension.removeprefix("arrow.") in (
+            "bool8",
+            "json",
+            "uuid",
+            "fixed_shape_tensor",
+        )
+        if is_known or not scalar.__module__.startswith("pyarrow"):
+            return column.to_pylist()
+    raise Error(
+        f"the meaning of the Arrow extension type {extension!r} is not known; give its storage "
+        "if that is what the model takes"
+    )
 
 
 def frame_columns(frame: Any) -> list[Any] | None:  # noqa: ANN401
@@ -67,34 +96,36 @@ def _is_pandas(items: object) -> bool:
     return any(each.__module__.partition(".")[0] == "pandas" for each in type(items).__mro__)
 
 
-def _read_pandas(items: Any) -> tuple[ColumnReader, tuple[int, ...]]:  # noqa: ANN401
+def _read_pandas(items: Any, plain: _Plain) -> tuple[ColumnReader, tuple[int, ...]]:  # noqa: ANN401
     if not hasattr(items, "dtype"):
-        return _read_objects(items)  # one item, such as NA
+        return _read_objects(items, plain)  # one item, such as NA
     if isinstance(items.dtype, np.dtype):
-        return _read_numpy(np.asarray(items))
+        return _read_numpy(np.asarray(items), plain)
     array = getattr(items, "array", items)
     if array.dtype.name == "category":
         codes = np.ascontiguousarray(array.codes)
-        return ColumnReader.from_codes(codes, read_column(array.categories)), codes.shape
+        return ColumnReader.from_codes(codes, read_array(array.categories, plain)[0]), codes.shape
     if getattr(array.dtype, "storage", "").startswith("pyarrow"):
-        return read_array(array.__arrow_array__())
+        return read_array(array.__arrow_array__(), plain)
     numbers = getattr(array.dtype, "numpy_dtype", None)
     if numbers is not None and numbers.kind in "biuf":
         filled = array.to_numpy(dtype=numbers, na_value=numbers.type(0))
-        return _read_numpy(np.ma.array(filled, mask=array.isna()))
-    return _read_numpy(np.asarray(array.astype(object, copy=False)))
+        return _read_numpy(np.ma.array(filled, mask=array.isna()), plain)
+    return _read_numpy(np.asarray(array.astype(object, copy=False)), plain)
 
 
-def _read_objects(items: object) -> tuple[ColumnReader, tuple[int, ...]]:
+def _read_objects(items: object, plain: _Plain) -> tuple[ColumnReader, tuple[int, ...]]:
     # As objects, because numpy would turn numbers among strings into text, and drop final NULs.
     try:
-        return _read_numpy(np.array(items, dtype=object))
+        return _read_numpy(np.array(items, dtype=object), plain)
     except ValueError:
         raise Error("the rows differ in shape; give rows of one length") from None
 
 
-def _read_numpy(items: Any) -> tuple[ColumnReader, tuple[int, ...]]:  # noqa: ANN401
+def _read_numpy(items: Any, plain: _Plain) -> tuple[ColumnReader, tuple[int, ...]]:  # noqa: ANN401
     array = np.asarray(items).ravel()
+    if plain is not None and array.dtype.kind in "OMm":
+        array = _made_plain(array, plain)
     kind, width = array.dtype.kind, array.dtype.itemsize
     if kind not in "biufOUST" or (kind == "f" and width > 8):
         raise Error(
@@ -115,6 +146,12 @@ def _read_numpy(items: Any) -> tuple[ColumnReader, tuple[int, ...]]:  # noqa: AN
         is_half = kind == "f" and width == 2
         array = array.astype(np.float32 if is_half else array.dtype.newbyteorder("="), copy=False)
     return ColumnReader.from_numpy(array, is_missing), np.shape(items)
+
+
+def _made_plain(array: _Array, plain: Callable[[Any], Any]) -> _Array:
+    if set(map(type, array)) <= {str, type(None)}:
+        return array
+    return np.fromiter((each if type(each) is str else plain(each) for each in array), object)
 
 
 def _as_numbers(objects: _Array) -> tuple[_Array, _Array | None]:

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Generic, Literal, TypeVar
 
 from . import _core
@@ -10,16 +11,8 @@ from ._arguments import as_column
 from ._display import Report, first_items, html_table
 from ._encoder import Encoder
 from ._errors import Error, NotFoundError
-
-
-def warn_of_fusion(notes: Iterable[str], effect: str) -> None:
-    """Once for all tables that have a note, at the caller's caller."""
-    if found := [each for each in notes if each]:
-        others = f"; the same holds for {len(found) - 1} more" if len(found) > 1 else ""
-        warnings.warn(
-            f"{found[0]}, so {effect}; use the model as it was exported, before optimize{others}",
-            stacklevel=3,
-        )
+from ._missing import Missing
+from ._values import as_key, as_number
 
 
 def no_such_column(name: object, names: Iterable[str]) -> NotFoundError:
@@ -33,7 +26,8 @@ class ColumnInfo(Report):
 
     `table` goes from each known value to what the last table makes of it, which in a one-hot is a
     position, and `first_table` to its value in the table that `splice` edits. `unknown` is what any
-    other value does. `note` says what `optimize` did to it, and `problem` why it cannot be read.
+    other value does, and `missing` what a null counts as. `note` says what `optimize` did to it, and
+    `problem` why it cannot be read.
     """
 
     name: str
@@ -47,14 +41,15 @@ class ColumnInfo(Report):
     position: int | None = field(repr=False)
     note: str = field(repr=False)
     problem: str = field(repr=False)
-    _keys_dropped: bool = field(repr=False)
+    missing: Missing
     _cast_to: int = field(repr=False)
 
     @classmethod
     def _of(cls, column: _core.Column) -> "ColumnInfo":
-        name, table, first_table, imputed, *others, text = column.fields()
+        name, table, first_table, imputed, *others, missing, cast_to, text = column.fields()
         last = Encoder._of(table)
         first = last if table.equals(first_table) else Encoder._of(first_table)
+        others += [Missing(*missing), cast_to]
         return cls(name, last, first, imputed.tolist(), *others)._worded(text)
 
     def __call__(self, value: object) -> Any:  # noqa: ANN401
@@ -63,11 +58,34 @@ class ColumnInfo(Report):
             raise Error(f"the column {self.name!r} cannot be read: {self.problem}")
         if isinstance(value, Iterable) and not isinstance(value, str | bytes):
             raise Error("a column takes one value; for many, use its table or coverage")
-        warn_of_fusion([self.note], "its keys and values are not those that were exported")
-        key = _core.known_key(self.table._table, self._cast_to, as_column([value], "values"))
+        if self.note:
+            warnings.warn(
+                f"{self.note}, so its keys and values are not those that were exported; use the "
+                "model as it was exported, before optimize",
+                stacklevel=2,
+            )
+        raw = self._plain(value, spells_numbers=False)
+        if raw is None and self.missing.kind == "error":
+            raise Error(f"the model refuses a null in {self.name!r}: {self.missing.reason}")
+        if raw is None:
+            raw = self.missing.value
+        key = (
+            None
+            if raw is None
+            else _core.known_key(self.table._table, self._cast_to, as_column([raw], "values"))
+        )
         if key is None and self.unknown == "error":
             raise NotFoundError(f"the model fails on {value!r:.60}, unknown in {self.name!r}")
         return self.table.default if key is None else self.table[key]
+
+    def _plain(self, item: object, *, spells_numbers: bool = True) -> object:
+        if self._takes_strings:
+            return as_key(item, self.table, spells_numbers=spells_numbers)
+        return as_number(item)
+
+    @cached_property
+    def _takes_strings(self) -> bool:
+        return self.table._table.first_keys(0).dtype.hasobject
 
     def _unknown_text(self) -> str:
         return f"default {self.table.default!r:.30}" if self.unknown == "default" else self.unknown
@@ -98,16 +116,24 @@ class Columns(dict[str, ColumnInfo]):
                 "one-hot" if each.is_one_hot else "value",
                 each._unknown_text(),
                 first_items(each.imputed),
+                f"{each.missing.value!r:.30}"
+                if each.missing.kind == "value"
+                else each.missing.kind,
                 each.problem or each.note,
             )
             for each in self.values()
         ]
-        return html_table(["column", "keys", "first keys", "gives", "unknown", "imputes", ""], rows)
+        header = ["column", "keys", "first keys", "gives", "unknown", "imputes", "missing", ""]
+        return html_table(header, rows)
 
 
 @dataclass(frozen=True, repr=False)
 class ColumnDiff(Report):
-    """True if the column differs. A side is None in a model that does not look it up."""
+    """True if the column differs. A side is None in a model that does not look it up.
+
+    If an input of this name differs, `input_before` and `input_after` describe it. With
+    `is_classes`, the keys are an output's class labels. `unread` says what was not compared.
+    """
 
     column: str
     added: list[Any]
@@ -117,17 +143,23 @@ class ColumnDiff(Report):
     type_changed: bool
     before: ColumnInfo | None = field(repr=False)
     after: ColumnInfo | None = field(repr=False)
+    missing_changed: bool = field(default=False, repr=False)
+    input_before: str = field(default="", repr=False)
+    input_after: str = field(default="", repr=False)
+    is_classes: bool = field(default=False, repr=False)
+    unread: str = field(default="", repr=False)
 
     def __bool__(self) -> bool:
         keys = self.added or self.removed or self.changed
-        return bool(keys) or self.unknown_changed or self.type_changed
+        others = self.unknown_changed, self.type_changed, self.missing_changed
+        return bool(keys) or any(others) or self.input_before != self.input_after
 
 
 @dataclass(frozen=True, repr=False)
 class ColumnCoverage(Report):
     """How many rows are `unknown`, how many different values they have, and the commonest.
 
-    If the column `refuses_unknown`, the model fails on those rows.
+    A null is None among the commonest. If the column `refuses_unknown`, the model fails on those rows.
     """
 
     column: str
@@ -181,15 +213,19 @@ class DiffReport(_ByColumn[ColumnDiff]):
                     side._unknown_text() if side else "no column"
                     for side in (each.before, each.after)
                 ),
+                each.unread or " -> ".join(filter(None, (each.input_before, each.input_after))),
             )
             for each in sorted(self, key=bool, reverse=True)
         ]
-        header = ["column", "added", "removed", "changed", "unknown before", "unknown after"]
+        header = ["column", "added", "removed", "changed", "unknown before", "unknown after", ""]
         return html_table(header, rows)
 
 
+@dataclass(frozen=True, repr=False)
 class CoverageReport(_ByColumn[ColumnCoverage]):
-    """Each column's unknown values, also by `[name]`."""
+    """Each column's unknown values, also by `[name]`. `unread` has why some were not counted."""
+
+    unread: dict[str, str] = field(default_factory=dict)
 
     @property
     def largest_share(self) -> float:
@@ -212,4 +248,5 @@ class CoverageReport(_ByColumn[ColumnCoverage]):
             )
             for each in self
         ]
+        rows += [(name, 0, 0, "", "", f"not counted: {why}") for name, why in self.unread.items()]
         return html_table(["column", "rows", "unknown", "share", "commonest", ""], rows)

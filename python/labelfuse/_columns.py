@@ -1,6 +1,5 @@
-"""The weekly questions: what a model knows, what changed, and whether it knows today's data."""
+"""What a model knows, what changed between two, and how much of some data one knows."""
 
-import warnings
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -8,7 +7,7 @@ import numpy as np
 
 from . import _core
 from ._arguments import as_integer, as_names, as_pairs
-from ._column_reader import read_array
+from ._column_reader import frame_columns, read_array
 from ._column_reports import (
     ColumnCoverage,
     ColumnDiff,
@@ -17,11 +16,11 @@ from ._column_reports import (
     CoverageReport,
     DiffReport,
     no_such_column,
-    warn_of_fusion,
 )
 from ._display import first_items
 from ._errors import Error
-from ._frames import Frame, loose_name, null_text, values_of
+from ._frames import Frame, match_columns
+from ._missing import record_missing
 from ._models import Model, _read
 
 
@@ -31,22 +30,25 @@ def columns(model: Model) -> Columns:
 
 
 def diff(before: Model, after: Model) -> DiffReport:
-    """The keys that each column gained, lost and changed. Weights and trees are not compared."""
+    """The keys that each column gained, lost and changed, and the inputs and classes that differ.
+
+    Weights and trees are not compared. Raises `Error` if `optimize` has changed a column's table.
+    """
     found, text = _core.diff(_read(before), _read(after))
     all_columns = [
         ColumnDiff(
             name,
-            *(keys.tolist() for keys in (added, removed, changed)),
-            *flags,
-            *(side and ColumnInfo._of(side) for side in (old, new)),
+            added.tolist(),
+            removed.tolist(),
+            changed.tolist(),
+            unknown,
+            type,
+            old and ColumnInfo._of(old),
+            new and ColumnInfo._of(new),
+            *others,
         )._worded(own_text)
-        for name, added, removed, changed, *flags, old, new, own_text in found
+        for name, added, removed, changed, unknown, type, old, new, *others, own_text in found
     ]
-    effect = "a difference may be the work of fusion, or hidden by it"
-    for which, side in ("first", "before"), ("second", "after"):
-        sides = [getattr(each, side) for each in all_columns]
-        notes = [f"in the {which} model, {each.note}" for each in sides if each and each.note]
-        warn_of_fusion(notes, effect)
     return DiffReport(all_columns)._worded(text)
 
 
@@ -57,13 +59,16 @@ def coverage(
     columns: str | Iterable[str] | None = None,
     map: Mapping[str, str] | None = None,
     top: int = 5,
+    missing: Mapping[str, object] | None = None,
 ) -> CoverageReport:
     """Counts the values in `data` that each column does not know, and lists the `top` commonest.
 
     `data` is a pandas, polars or pyarrow frame, a dict of columns, or the array for a matrix input.
     `columns` chooses some of the model's columns, and `map` gives their names in the data.
+    `missing` is as for `compile`.
     """
     opened = _read(model)
+    record_missing(opened, missing)
     most = as_integer(top, "top", 0)
     names = {column: str(name) for column, name in as_pairs(map, "map")}
     wanted = _wanted(opened, None if columns is None else as_names(columns), names)
@@ -71,28 +76,16 @@ def coverage(
     found = []
     for info, column in wanted:
         try:
-            parts = source.parts_of(info)
-            readers = [read_array(_as_fed(each, info))[0] for each in parts]
-            *fields, text = column.cover(readers, [null_text(each) for each in parts], most)
+            readers = [read_array(each, info._plain)[0] for each in source.parts_of(info)]
+            *fields, text = column.cover(readers, most)
         except Error as problem:
             raise Error(f"for {info.name!r}, {problem}", code=problem.code) from None
         found.append(ColumnCoverage(*fields)._worded(text))
     if not any(each.rows for each in found):
         raise Error("the data has no rows")
-    notes = [info.note for info, _ in wanted if info._keys_dropped]
-    warn_of_fusion(notes, "values that it was trained on may count as unknown")
-    return CoverageReport(found)._worded("\n".join(str(each) for each in found))
-
-
-def _as_fed(part: Any, column: ColumnInfo) -> Any:  # noqa: ANN401
-    """A string input gets each object as its text, so None and NaN are different keys."""
-    dtype = getattr(part, "dtype", None)
-    has_objects = isinstance(part, list | tuple) or (
-        isinstance(dtype, np.dtype) and dtype.hasobject
-    )
-    if not has_objects or not column.table._table.first_keys(0).dtype.hasobject:
-        return part
-    return [each if isinstance(each, str | bytes) else str(each) for each in values_of(part).flat]
+    unread = [ColumnInfo._of(each) for each in _core.unread_columns(opened) if columns is None]
+    report = CoverageReport(found, {each.name: each.problem for each in unread})
+    return report._worded("\n".join(str(each) for each in (*found, *unread)))
 
 
 def _wanted(
@@ -103,7 +96,7 @@ def _wanted(
         raise Error("the model looks up none of its input columns", code="not_found")
     if chosen == []:
         raise Error("no column is chosen; give some, or None for all")
-    names = [info.name for info, _ in found]
+    names = dict.fromkeys(info.name for info, _ in found)
     for name in *(chosen or ()), *mapped:
         if name not in names:
             raise no_such_column(name, names)
@@ -117,11 +110,6 @@ def _wanted(
     return found
 
 
-def _folded(name: str) -> str:
-    """As the command matches a log's header."""
-    return loose_name(name).replace("_", "")
-
-
 class _Source:
     """Finds a model's columns in the data."""
 
@@ -133,52 +121,50 @@ class _Source:
             data = {wanted[0].input: data}
         self._frame = Frame(data, "the data")
         self._names = names
-        self._alike: dict[str, list[str]] = {}
-        for name in self._frame.names:
-            self._alike.setdefault(_folded(name), []).append(name)
+        sought = list(
+            dict.fromkeys([*(names.get(each.name, each.name) for each in wanted), *inputs])
+        )
+        self._places = dict(zip(sought, match_columns(sought, self._frame.names), strict=True))
         shapes = {name: shape or [] for name, _, shape, _ in model.inspect()[0]}
         self._widths = {name: shape[1] for name, shape in shapes.items() if len(shape) == 2}
-        # A matrix's columns have no names, so a frame of exactly its width is taken in order.
-        self._goes_by_order = (
-            not names
-            and len(inputs) == 1
-            and 1 < self._widths.get(wanted[0].input, 0) == len(self._frame.names)
-            and not any(self._matches(each.name) or self._matches(each.input) for each in wanted)
-        )
-        if self._goes_by_order:
-            warnings.warn(
-                f"the columns of {wanted[0].input!r} are taken to be "
-                f"{first_items(self._frame.names, limit=40)} in this order; if not, give map",
-                stacklevel=3,
-            )
+        self._matrices: dict[str, list[Any]] = {}
 
-    def _matches(self, name: str) -> list[str]:
-        return [name] if name in self._frame else self._alike.get(_folded(name), [])
+    def _named(self, name: str) -> Any:  # noqa: ANN401
+        matches = [self._frame.names[at] for at in self._places[name]]
+        if len(matches) > 1:
+            raise Error(f"the data has both {matches[0]!r} and {matches[1]!r}; choose with map")
+        return self._frame[matches[0]]
 
     def parts_of(self, column: ColumnInfo) -> list[Any]:
         """One column of the data, or all of them for a table that reads a whole matrix."""
-        frame, position = self._frame, column.position
-        if self._goes_by_order:
-            return [
-                frame[name]
-                for name in (frame.names if position is None else [frame.names[position]])
-            ]
         name = self._names.get(column.name, column.name)
-        matches = self._matches(name)
-        if len(matches) > 1:
-            raise Error(f"the data has both {matches[0]!r} and {matches[1]!r}; choose with map")
-        if matches:
-            return [frame[matches[0]]]
-        if position is None or column.name in self._names or column.input not in frame:
+        if self._places[name]:
+            given = self._named(name)
+            return frame_columns(given) or [given]
+        if column.position is None or column.name in self._names or not self._places[column.input]:
+            is_matrix = self._widths.get(column.input, 1) != 1
             raise Error(
                 f"there is no column {name!r} in the data, only "
-                f"{first_items(frame.names, limit=100) or 'none'}; "
-                "give its name there with map, or choose other columns",
+                f"{first_items(self._frame.names, limit=100) or 'none'}; give its name there with map, "
+                + (f"pass {{{column.input!r}: frame}} to go by order, " if is_matrix else "")
+                + "or choose other columns",
                 code="not_found",
             )
-        matrix = frame[column.input]
-        matrix = matrix if isinstance(matrix, np.ndarray) else np.array(matrix, dtype=object)
-        width = self._widths.get(column.input, -1)
-        if matrix.ndim != 2 or matrix.shape[1] <= position or width not in (-1, matrix.shape[1]):
-            raise Error(f"the data's shape {matrix.shape} is not that of {column.input!r}")
-        return [matrix[:, position]]
+        if column.input not in self._matrices:
+            self._matrices[column.input] = _columns_of(self._named(column.input))
+        parts = self._matrices[column.input]
+        if len(parts) <= column.position or self._widths.get(column.input, -1) not in (
+            -1,
+            len(parts),
+        ):
+            raise Error(
+                f"the data's shape, with {len(parts)} columns, is not that of {column.input!r}"
+            )
+        return [parts[column.position]]
+
+
+def _columns_of(matrix: object) -> list[Any]:
+    if (columns := frame_columns(matrix)) is not None:
+        return columns
+    array = matrix if isinstance(matrix, np.ndarray) else np.array(matrix, dtype=object)
+    return list(array.T) if array.ndim == 2 else [array]

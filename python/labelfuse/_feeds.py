@@ -1,210 +1,249 @@
-"""Any feed or frame, in the forms that a compiled model reads."""
+"""Finds each input's part of a feed, and brings it into a form that src/feed.cpp reads."""
 
 import math
-import warnings
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain
+from typing import Any, TypeVar
 
 import numpy as np
 
+from . import _core
 from ._arguments import Array
 from ._column_reader import frame_columns, read_array
-from ._core import ColumnReader
 from ._display import first_items
+from ._encoder import Encoder
 from ._errors import Error
-from ._frames import Frame, is_frame, loose_name, null_text, values_of
+from ._frames import columns_at, labels_of, match_columns
+from ._values import TIMES, as_key, as_number
 
-# An array of the input's own dtype. Or readers of strings, one for all or one for each column,
-# with the text that a null stands for.
-Items = Array | tuple[list[ColumnReader], str]
+# A contiguous array of the input's own dtype or of objects. Or readers: one for all items, or one
+# for each column.
+Items = Array | list[_core.ColumnReader]
+_Key = TypeVar("_Key")
+_Kept = TypeVar("_Kept")
+
+
+def remember(cache: dict[_Key, _Kept], key: _Key, kept: _Kept) -> _Kept:
+    """Callers choose the keys, so there is a limit on how many stay."""
+    if len(cache) >= 256:
+        cache.clear()
+    cache[key] = kept
+    return kept
 
 
 def _long_axes(shape: tuple[int, ...]) -> list[int]:
     return [extent for extent in shape if extent != 1]
 
 
-class Input:
-    def __init__(self, name: str, type: str, shape: list[int], is_used: bool) -> None:
+class _Input:
+    def __init__(self, name: str, type: str, shape: list[int]) -> None:
         self.name = name
         self.dtype = np.dtype({"string": "O", "float": "float32"}.get(type, type))
         self.width = abs(math.prod(shape))
-        self.is_used = is_used
         self._row_shapes = [(self.width,), tuple(extent for extent in shape if extent >= 0)]
 
-    def read(self, given: object, *, is_column: bool) -> tuple[Items, int]:
-        """The items, and the number of rows. A flat column is never taken for one wide row."""
-        columns = frame_columns(given)
-        if columns is None:
-            items, shape = self._read(given, self.name)
-            return items, self._rows_in(shape, is_column)
-        if len(columns) != self.width:
-            raise Error(
-                f"the input {self.name!r} takes {self.width} columns, and the frame has "
-                f"{len(columns)}; select the model's columns, in its order"
-            )
-        parts, shapes = zip(
-            *(self._read(each, f"{self.name}[{at}]") for at, each in enumerate(columns)),
-            strict=True,
-        )
-        if any(len(shape) != 1 for shape in shapes):
-            raise Error(f"a column of the frame for {self.name!r} holds lists; give flat columns")
-        if all(isinstance(part, tuple) for part in parts):
-            return ([readers[0] for readers, _ in parts], parts[0][1]), shapes[0][0]
-        arrays = [
-            values_of(column) if isinstance(part, tuple) else part
-            for part, column in zip(parts, columns, strict=True)
-        ]
-        return np.stack(arrays, axis=1), shapes[0][0]
-
-    def _rows_in(self, shape: tuple[int, ...], is_column: bool) -> int:
+    def rows_in(self, shape: tuple[int, ...], is_column: bool) -> int:
         if shape and _long_axes(shape[1:]) in map(_long_axes, self._row_shapes):
             return shape[0]
         if (shape in self._row_shapes and not is_column) or (not shape and self.width == 1):
             return 1
+        if shape == (0,):
+            return 0
         row = " by ".join(map(str, _long_axes(self._row_shapes[1]))) or "1"
         what = "a column" if is_column else "an array"
-        raise Error(f"the input {self.name!r} takes rows of {row}, not {what} of shape {shape}")
-
-    def _read(self, given: Any, name: str) -> tuple[Items, tuple[int, ...]]:  # noqa: ANN401
-        if isinstance(given, set | frozenset):
-            raise Error(f"{name!r} is a set, which has no order; give a list or an array")
-        dtype = getattr(given, "dtype", None)
-        is_plain = isinstance(dtype, np.dtype) and not isinstance(given, np.ma.MaskedArray)
-        if is_plain and self.dtype.hasobject and given.dtype.kind in "OU":
-            return np.require(given, object, ["C", "A", "E"]), np.shape(given)
-        if is_plain and not self.dtype.hasobject and given.dtype.kind in "biuf":
-            return self._numbers(np.asarray(given), None, name), given.shape
-        try:
-            reader, shape = read_array(given)
-        except Error as problem:
-            raise Error(f"in {name!r}, {problem}") from None
-        if self.dtype.hasobject:
-            if len(reader) and not reader.holds_strings():
-                # pandas makes floats of a column that has only blanks.
-                items = values_of(given).astype(object)
-                if not all(item is None or item != item for item in items.flat):
-                    raise Error(f"the input {name!r} takes strings, not numbers; convert them")
-                return items.reshape(shape), shape
-            if isinstance(given, list | tuple):  # The reader does not tell NaN from None.
-                return values_of(given), shape
-            return ([reader], null_text(given)), shape
-        numbers, is_missing = reader.to_numpy()
-        if numbers.dtype.hasobject:
-            if not is_missing.all():
-                raise Error(f"the input {name!r} takes {self.dtype}, not strings; convert them")
-            numbers = np.zeros(len(numbers))
-        return self._numbers(numbers.reshape(shape), is_missing.reshape(shape), name), shape
-
-    def _numbers(self, given: Array, is_missing: Array | None, name: str) -> Array:
-        """Floats are rounded, and a null is NaN. An integer must stay what it is."""
-        if given.dtype == self.dtype and is_missing is None:
-            return np.require(given, requirements=["C", "A"])
-        with np.errstate(all="ignore"):
-            numbers = given.astype(self.dtype, order="C")
-            if self.dtype.kind == "f":
-                if is_missing is not None:
-                    numbers[is_missing] = np.nan
-                return numbers
-            is_wrong = (numbers != given) | (numbers.astype(given.dtype) != given)
-        if is_missing is not None:
-            is_wrong |= is_missing
-        if is_wrong.any():
-            at = np.unravel_index(is_wrong.argmax(), given.shape)
-            item = "a null" if is_missing is not None and is_missing[at] else given[at]
-            raise Error(
-                f"in row {at[0] if at else 0}, {name!r} is {item}, which {self.dtype} cannot hold"
-            )
-        return numbers
-
-
-def _refuse_constants(others: list[str], constants: list[str], *, is_dict: bool) -> None:
-    """A feed's `others` are no inputs. To ignore one is wrong if it is meant for a constant."""
-    by_loose_name = {loose_name(name): name for name in constants}
-    for name in others:
-        if loose_name(name) in by_loose_name:
-            constant = name if name in constants else by_loose_name[loose_name(name)]
-            raise Error(
-                f"the input {constant!r} cannot be given, since its default value is compiled in; "
-                f"leave {name!r} out, or remove that initializer and compile the model again"
-            )
-    if is_dict and others:
         raise Error(
-            f"the model has no input {others[0]!r}; leave it out, and note that the default values "
-            f"of {first_items(constants)} are compiled in",
-            code="not_found",
+            f"the input {self.name!r} takes rows of {row}, not {what} of shape {shape}"
+            + (f"; {self.whole_frame_advice()}" if is_column and self.width > 1 else "")
         )
 
+    def whole_frame_advice(self) -> str:
+        return f"if the frame holds its columns, in their order, pass {{{self.name!r}: frame}}"
 
-def _warn_of_order(input: Input, frame: Frame) -> None:
-    """The model has no names to check the frame's against."""
-    is_numbered = frame.names == [str(at) for at in range(input.width)]
-    if len(frame.names) == input.width and not is_numbered:
-        warnings.warn(
-            f"the columns of {input.name!r} are taken to be {first_items(frame.names, limit=40)} "
-            f"in this order; to say that they are, pass {{{input.name!r}: frame}}",
-            stacklevel=6,
+
+@dataclass(frozen=True)
+class _Plan:
+    """Where some inputs are among the names of a feed. Without `places`, it is the one input."""
+
+    inputs: tuple[int, ...]
+    places: list[int] | None
+    has_loose_matrix: bool = False
+
+
+class Feeds:
+    """What the compiled module asks of Python, for one predictor."""
+
+    def __init__(self, compiled: _core.Predictor) -> None:
+        self._compiled = compiled
+        self._inputs = [_Input(*each[:3]) for each in compiled.inputs()]
+        self._constants = compiled.constant_inputs()
+        self._plans: dict[tuple[object, ...], _Plan] = {}
+
+    def arrange(self, request: _core.Request, feed: Any) -> tuple[Any, Any, bool]:  # noqa: ANN401
+        """The positions of the inputs that are given, their parts, and whether those are columns."""
+        if isinstance(feed, list | tuple) and (
+            isinstance(feed[0], Mapping) if feed else len(self._inputs) > 1
+        ):
+            return self._arrange_records(request, feed)
+        labels = labels_of(feed)
+        if labels is None:
+            if len(self._inputs) == 1:
+                return (0,), (feed,), False
+            if not hasattr(feed, "iloc"):
+                raise Error(
+                    "the feed must be a pandas, polars or pyarrow frame, a dict or a list of "
+                    f"dicts, not {type(feed).__name__}"
+                )
+            return self._arrange_records(request, [feed.to_dict()])  # a row of a pandas frame
+        is_dict = isinstance(feed, Mapping)
+        plan = self._plan(request, labels, is_dict)
+        if plan.places is None:
+            return plan.inputs, (feed,), False
+        if not is_dict:
+            return plan.inputs, columns_at(feed, labels, plan.places), True
+        return plan.inputs, [feed[labels[at]] for at in plan.places], plan.has_loose_matrix
+
+    def _arrange_records(
+        self, request: _core.Request, records: Sequence[Any]
+    ) -> tuple[Any, Any, bool]:
+        if not records:
+            return request.inputs or [0], [()] * max(len(request.inputs), 1), True
+        if not all(type(each) is dict or isinstance(each, Mapping) for each in records):
+            raise Error("the list holds records beside other things; give only dicts")
+        labels = list(dict.fromkeys(chain.from_iterable(records)))
+        plan = self._plan(request, labels, True)
+        chosen = [labels[at] for at in plan.places or ()]
+        # A key that some records lack is a null there, unless they spell it in another way.
+        if min(map(len, records)) < len(labels):
+            names = [each.name for each in self._inputs]
+            others = sorted(set(map(str, labels)) - set(map(str, chosen)) - set(names))
+            for label, alike in zip(
+                chosen, match_columns(list(map(str, chosen)), others), strict=True
+            ):
+                if alike:
+                    raise Error(
+                        f"the records have both {label!r} and {others[alike[0]]!r}; keep one"
+                    )
+        return plan.inputs, [[each.get(label) for each in records] for label in chosen], True
+
+    def _plan(self, request: _core.Request, labels: list[Any], is_dict: bool) -> _Plan:
+        key = (request, is_dict, *labels)
+        return self._plans.get(key) or remember(
+            self._plans, key, self._match(request.inputs, [str(each) for each in labels], is_dict)
         )
 
-
-def _given_for(feed: object, inputs: list[Input], constants: list[str]) -> list[tuple[Any, bool]]:
-    """Each input's part of the feed, or None if it is not needed, and whether it is a column."""
-    if len(inputs) == 1 and not is_frame(feed):
-        return [(feed, False)]
-    frame = Frame(feed, "the feed")
-
-    def own_name(input: Input) -> str | None:
-        if input.name in frame:
-            return input.name
-        others = {each.name for each in inputs}
-        wanted = loose_name(input.name)
-        alike = [name for name in frame.names if loose_name(name) == wanted and name not in others]
-        rivals = [name for name in others if loose_name(name) == wanted and name not in frame]
-        if len(alike) > 1 and input.is_used and len(inputs) > 1:
+    def _match(self, needed: list[int], names: list[str], is_dict: bool) -> _Plan:
+        inputs = self._inputs
+        found = match_columns([each.name for each in inputs] + self._constants, names)
+        if len(inputs) == 1 and not is_dict and not found[0]:
+            if names == [str(at) for at in range(inputs[0].width)]:  # as in an array
+                return _Plan((0,), None)
             raise Error(
-                f"the input {input.name!r} could be any of the columns {first_items(alike)}; "
-                "give one of them the input's own name"
+                f"there is no column {inputs[0].name!r} in the feed, only "
+                f"{first_items(names, limit=40)}; {inputs[0].whole_frame_advice()}",
+                code="not_found",
             )
-        return alike[0] if len(alike) == len(rivals) == 1 else None
+        self._refuse_constants(found, names, is_dict)
+        for at in needed:
+            if not found[at]:
+                raise Error(
+                    f"there is no column {inputs[at].name!r} in the feed, only "
+                    f"{first_items(names, limit=100) or 'none'}",
+                    code="not_found",
+                )
+            if len(found[at]) > 1:
+                raise Error(
+                    f"the input {inputs[at].name!r} could be any of the columns "
+                    f"{first_items([names[place] for place in found[at]])}; "
+                    "give one of them, and no other, the input's own name"
+                )
+        # With no input needed, any that is given still tells the number of rows.
+        used = needed or [at for at in range(len(inputs)) if len(found[at]) == 1][:1]
+        is_loose = (inputs[at].width > 1 and names[found[at][0]] != inputs[at].name for at in used)
+        return _Plan(tuple(used), [found[at][0] for at in used], any(is_loose))
 
-    names = [own_name(each) for each in inputs]
-    is_dict = isinstance(feed, Mapping)
-    if len(inputs) == 1 and not is_dict:
-        # One of a matrix's columns may have the name of the whole, as in x, y and z for X.
-        could_be_whole = len(frame.names) == inputs[0].width > 1
-        if names[0] is None or (could_be_whole and len(read_array(frame[names[0]])[1]) == 1):
-            _warn_of_order(inputs[0], frame)
-            return [(feed, False)]
-    if constants:
-        others = [name for name in frame.names if name not in names]
-        _refuse_constants(others, constants, is_dict=is_dict)
-    # With no input in use, any that is given still tells the number of rows.
-    needs_none = not any(each.is_used for each in inputs)
-    return [
-        (
-            frame[name or each.name] if each.is_used or (needs_none and name) else None,
-            not is_dict or name != each.name,
-        )
-        for each, name in zip(inputs, names, strict=True)
-    ]
+    def _refuse_constants(self, found: list[list[int]], names: list[str], is_dict: bool) -> None:
+        """To ignore a name is wrong if it is meant for an input that has a default value."""
+        for constant, places in zip(self._constants, found[len(self._inputs) :], strict=True):
+            if places:
+                raise Error(
+                    f"the input {constant!r} cannot be given, since its default value is compiled "
+                    f"in; leave {names[places[0]]!r} out, or remove that initializer and compile "
+                    "the model again"
+                )
+        others = set(range(len(names))).difference(*found)
+        if self._constants and is_dict and others:
+            raise Error(
+                f"the model has no input {names[min(others)]!r}; leave it out, and note that the "
+                f"default values of {first_items(self._constants)} are compiled in",
+                code="not_found",
+            )
 
+    def read(self, at: int, given: Any, is_column: bool) -> tuple[Items, int]:  # noqa: ANN401
+        """One input's items, and the number of rows."""
+        input = self._inputs[at]
+        if isinstance(given, set | frozenset):
+            raise Error(f"{input.name!r} is a set, which has no order; give a list or an array")
+        if isinstance(given, Mapping):
+            raise Error(
+                f"the column {input.name!r} of the feed is a dict; give a list or an array, "
+                'as to_dict("list") does'
+            )
+        if (columns := frame_columns(given)) is not None:
+            return self._read_frame(at, columns)
+        if isinstance(given, list | tuple):
+            try:
+                given = np.array(given, object)
+            except ValueError:
+                raise Error(f"the rows of {input.name!r} differ in shape") from None
+        dtype = getattr(given, "dtype", None)
+        if isinstance(dtype, np.dtype) and not isinstance(given, np.ma.MaskedArray):
+            array = np.asarray(given)
+            if dtype == input.dtype or dtype.kind in "OU":
+                kind = input.dtype if dtype == input.dtype else object
+                return np.require(array, kind, ["C", "A"]), input.rows_in(array.shape, is_column)
+        reader, shape = self._reader(at, given)
+        return [reader], input.rows_in(shape, is_column)
 
-def read_inputs(
-    feed: object, inputs: list[Input], constants: list[str]
-) -> tuple[list[Items | None], int]:
-    """The items of each input that is needed, and the number of rows.
+    def _read_frame(self, at: int, columns: list[Any]) -> tuple[Items, int]:
+        input = self._inputs[at]
+        if len(columns) != input.width:
+            raise Error(
+                f"the input {input.name!r} takes {input.width} columns, and the frame has "
+                f"{len(columns)}; select the model's columns, in its order"
+            )
+        parts = [self._reader(at, each, place) for place, each in enumerate(columns)]
+        if any(len(shape) != 1 for _, shape in parts):
+            raise Error(f"a column of the frame for {input.name!r} holds lists; give flat columns")
+        return [reader for reader, _ in parts], parts[0][1][0]
 
-    `constants` names the inputs that cannot be given.
-    """
-    all_items: list[Items | None] = []
-    names_by_rows: dict[int, str] = {}
-    for input, (given, is_column) in zip(inputs, _given_for(feed, inputs, constants), strict=True):
-        if given is None and not input.is_used:
-            all_items.append(None)
-            continue
-        items, rows = input.read(given, is_column=is_column)
-        all_items.append(items)
-        names_by_rows.setdefault(rows, input.name)
-    if len(names_by_rows) > 1:
-        counts = ", ".join(f"{name!r} has {rows}" for rows, name in names_by_rows.items())
-        raise Error(f"the inputs differ in their numbers of rows: {counts}")
-    return all_items, next(iter(names_by_rows), 1)
+    def _reader(
+        self, at: int, given: object, place: int | None = None
+    ) -> tuple[_core.ColumnReader, tuple[int, ...]]:
+        try:
+            return read_array(given, lambda item: self._plain(at, item, True, place))
+        except Error as problem:
+            raise Error(f"in {self._inputs[at].name!r}, {problem}") from None
+
+    def plain(self, at: int, item: object, spells_numbers: bool) -> object:
+        """A string, a number or None, for an object of any other type."""
+        try:
+            return self._plain(at, item, spells_numbers, None)
+        except Error as problem:
+            raise Error(f"in {self._inputs[at].name!r}, {problem}") from None
+
+    def _plain(self, at: int, item: object, spells_numbers: bool, place: int | None) -> object:
+        input = self._inputs[at]
+        if not input.dtype.hasobject:
+            return as_number(item)
+        tables = self._tables if isinstance(item, TIMES) else {}
+        table = tables.get(input.name) or tables.get(f"{input.name}[{place}]")
+        return as_key(item, table, spells_numbers=spells_numbers)
+
+    @cached_property
+    def _tables(self) -> dict[str, Encoder]:
+        """Only dates need them, whose text depends on how the model spells its keys."""
+        model = _core.Model.parse(self._compiled.to_bytes().partition(b"\n")[2])
+        fields = [each.fields() for each in _core.columns(model)]
+        return {name: Encoder._of(table) for name, table, *_ in fields}

@@ -1,7 +1,7 @@
 """Reads pandas, polars and pyarrow frames, and dicts, as named columns. It imports none of them."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -9,17 +9,19 @@ import numpy as np
 from ._arguments import Array
 from ._column_reader import read_array
 from ._core import Error
+from ._core import match_columns as match_columns
 
 
-def _labels(frame: Any) -> list[Any] | None:  # noqa: ANN401
+def labels_of(frame: Any) -> list[Any] | None:  # noqa: ANN401
     if isinstance(frame, Mapping):
         return list(frame)
-    if hasattr(frame, "collect"):  # a lazy frame has names, but no values yet
+    if hasattr(type(frame), "collect"):  # a lazy frame has names, but no values yet
         return None
     # A pyarrow table has `columns` too, but there they are the data.
     for attribute in "column_names", "columns":
-        if hasattr(frame, attribute):
-            return list(getattr(frame, attribute))
+        if hasattr(type(frame), attribute) or attribute in getattr(frame, "__dict__", ()):
+            labels = getattr(frame, attribute)
+            return labels.tolist() if hasattr(labels, "tolist") else list(labels)
     return None
 
 
@@ -28,20 +30,31 @@ def loose_name(name: str) -> str:
     return re.sub(r"^_(?=\d)", "", re.sub(r"\W", "_", name.strip())).casefold()
 
 
-def null_text(column: object) -> str:
-    """What ONNX Runtime would make of a null in `column.to_numpy()`, for a string input."""
-    return "nan" if hasattr(column, "isna") else "None"
-
-
 def is_frame(frame: object) -> bool:
-    return _labels(frame) is not None
+    return labels_of(frame) is not None
+
+
+def columns_at(frame: Any, labels: list[Any], places: list[int]) -> Iterable[Any]:  # noqa: ANN401
+    """These columns of a frame. Of one row, their values are much quicker to get and to read."""
+    has_one_row = getattr(frame, "shape", (0,))[0] == 1
+    # pandas takes several times as long to wrap a column in a Series as a model takes for a row.
+    if (array_at := getattr(type(frame), "_get_column_array", None)) is not None:
+        if has_one_row:
+            return [(array_at(frame, at)[0],) for at in places]
+        return [array_at(frame, at) for at in places]
+    # polars gives the storage of an extension type, and not its meaning.
+    if has_one_row and hasattr(frame, "get_columns") and hasattr(frame, "row"):
+        if "Extension" not in [type(each).__name__ for each in frame.dtypes]:
+            row = frame.row(0)
+            return [(row[at],) for at in places]
+    return [frame[labels[at]] for at in places]
 
 
 class Frame:
     """A frame's columns by name, each as its own library holds it. `what` names it in errors."""
 
     def __init__(self, frame: Any, what: str = "the rows") -> None:  # noqa: ANN401
-        labels = _labels(frame)
+        labels = labels_of(frame)
         if labels is None:
             raise Error(
                 f"{what} must be a pandas, polars or pyarrow frame, or a dict of columns, "
@@ -83,6 +96,5 @@ def values_of(column: Any) -> Array:  # noqa: ANN401
     values, is_missing = reader.to_numpy()
     if is_missing.any():
         values = values.astype(object)
-        # ONNX Runtime feeds a null to a string input as its text, which for pandas is "nan".
         values[is_missing] = np.nan if hasattr(column, "isna") else None
     return values.reshape(shape)

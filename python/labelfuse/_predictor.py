@@ -1,13 +1,14 @@
 """A whole model that runs without a runtime."""
 
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 from . import _core
 from ._arguments import Array, as_names, as_text
 from ._errors import Error
-from ._feeds import Input, read_inputs
+from ._feeds import Feeds, remember
 from ._missing import record_missing
 from ._models import Model, _read
 
@@ -39,35 +40,48 @@ class Predictor:
         if not isinstance(compiled, _core.Predictor):
             raise Error("a Predictor is not made directly; call labelfuse.compile(model)")
         self._compiled = compiled
-        self._constant_inputs = compiled.constant_inputs()
-        self._inputs = [Input(*each[:4]) for each in compiled.inputs()]
-        self._output_names = [each[0] for each in compiled.outputs()]
+        self._feeds = Feeds(compiled)
+        outputs = compiled.outputs()
+        self._output_names = [each[0] for each in outputs]
+        self._output_places: dict[str, list[int]] = {}
+        for at, each in enumerate(outputs):
+            self._output_places.setdefault(each[3], []).append(at)
+        self._output_places |= {name: [at] for at, name in enumerate(self._output_names)}
+        self._all = compiled.request(range(len(outputs)))
+        self._requests: dict[tuple[str, ...], _core.Request] = {}
 
-    def run(self, output_names: Iterable[str] | None, input_feed: object) -> list[Array]:
+    def run(
+        self, output_names: Iterable[str] | None, input_feed: object, run_options: object = None
+    ) -> list[Array]:
         """These outputs, or all for None, as `InferenceSession.run` gives them.
 
-        A ZipMap gives its tensor. The feed is a dict of arrays or columns, or a pandas, polars or
-        pyarrow frame. If the model refuses a row, `Error` names the row, its column and its value.
-        It is also raised for an input that has a default value, which cannot be given.
+        A ZipMap gives its tensor. The feed is a dict of arrays, columns or single values, a list of
+        records, or a pandas, polars or pyarrow frame. If the model refuses a row, `Error` names the
+        row, its column and its value. `run_options` is accepted, and has no effect.
 
             labels, probabilities = predictor.run(None, frame)
         """
-        if output_names is None:
-            return self._compiled.run_feed(input_feed, ()) or self._run_any(input_feed, [])
-        names = as_names(output_names, "an output's name") or self._output_names
-        for name in names:
-            if name not in self._output_names:
-                known = ", ".join(self._output_names)
-                raise Error(f"there is no output {name!r}; choose from {known}", code="not_found")
-        is_wanted = [name in names for name in self._output_names]
-        found = self._compiled.run_feed(input_feed, is_wanted) or self._run_any(
-            input_feed, is_wanted
-        )
-        return [found[self._output_names.index(name)] for name in names]
+        request = self._all if output_names is None else self._request(output_names)
+        return self._compiled.run(request, input_feed, self._feeds)
 
-    def _run_any(self, feed: object, is_wanted: list[bool]) -> list[Array]:
-        items, rows = read_inputs(feed, self._inputs, self._constant_inputs)
-        return self._compiled.run_columns(items, rows, is_wanted)
+    def _request(self, output_names: Iterable[str]) -> _core.Request:
+        if type(output_names) is list:
+            with suppress(KeyError, TypeError):
+                return self._requests[tuple(output_names)]
+        names = tuple(as_names(output_names, "an output's name"))
+        places = [self._place_of(name) for name in names]
+        return remember(
+            self._requests, names, self._compiled.request(places) if places else self._all
+        )
+
+    def _place_of(self, name: str) -> int:
+        places = self._output_places.get(name, [])
+        if len(places) == 1:
+            return places[0]
+        cause = "several outputs are the column" if places else "there is no output"
+        choices = [self._output_names[at] for at in places] or self._output_names
+        known = ", ".join(repr(each)[1:-1] for each in choices)
+        raise Error(f"{cause} {name!r}; choose from {known}", code="not_found")
 
     def get_inputs(self) -> list[Port]:
         """In the model's order, without those that have a default value."""
@@ -85,7 +99,8 @@ class Predictor:
         return _unpickle, (self._compiled.to_bytes(),)
 
     def __repr__(self) -> str:
-        return f"<labelfuse.Predictor: {len(self._inputs)} in, {', '.join(self._output_names)} out>"
+        outputs = ", ".join(repr(each)[1:-1] for each in self._output_names)
+        return f"<labelfuse.Predictor: {len(self._compiled.inputs())} in, {outputs} out>"
 
 
 def _unpickle(stored: bytes) -> Predictor:
@@ -96,6 +111,7 @@ def _unpickle(stored: bytes) -> Predictor:
 def compile(model: Model, *, missing: Mapping[str, object] | None = None) -> Predictor:
     """The model as a predictor, which needs neither onnxruntime nor a C++ compiler.
 
+    `missing` gives the value that a null counts as in some columns, or None for an unknown key.
     Raises `Error` if `check` finds the model defective, or with each node that cannot be compiled.
 
         predictor = labelfuse.compile("churn.onnx")

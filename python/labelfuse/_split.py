@@ -11,17 +11,16 @@ from ._arguments import Array, as_default, as_names, as_text
 from ._core import Error
 from ._encoder import Encoder
 from ._frames import Frame, is_frame, values_of
+from ._missing import record_missing
 from ._models import Model, _read, _result
-
-# ONNX Runtime feeds an object that is no string as its text.
-_MISSING_AS_TEXT = ("None", "nan", "<NA>")
+from ._values import spellings
 
 
 def split(model: Model, input: str, columns: object, *, default: object = None) -> onnx.ModelProto:
     """The model with one input of shape [N,1] for each column of the matrix `input`.
 
     `columns` is their names, or the frame that the model was trained on. Each categorical column
-    of a frame then takes its categories in place of their codes. Any other value is missing, and
+    of a frame then takes its categories in place of their codes. A null, or any other value,
     gets the code `default`: NaN unless given, or -1 in a matrix of integers.
     """
     frame = Frame(columns, "the training frame") if is_frame(columns) else None
@@ -36,18 +35,16 @@ def split(model: Model, input: str, columns: object, *, default: object = None) 
     if default is None:
         default = math.nan if matrix_type in ("float", "double") else -1
     notes = []
+    coded = []
     for name in names:
         categories = _categories_of(name, frame[name])
         if categories is None:
             continue
-        table = Encoder(_as_keys(categories), np.arange(len(categories)))
+        table = _codes_of(categories)
+        coded.append(name)
         notes += edited.splice_before(name, table._table, as_default(default))
-        notes += [
-            f"{text!r} is a category of {name!r}, and ONNX Runtime may turn a missing value into "
-            "that text; feed missing values as a string that is no category"
-            for text in _MISSING_AS_TEXT
-            if text in table
-        ]
+    # To a booster a null is no category, even where one is named "None" or "nan".
+    record_missing(edited, dict.fromkeys(coded))
     return _result(edited, model, notes)
 
 
@@ -70,15 +67,26 @@ def _categories_of(name: str, column: Any) -> list[Any] | None:  # noqa: ANN401
     return None
 
 
-def _as_keys(categories: list[Any]) -> Array:
-    """Strings, booleans, int64 or float32. Anything else, such as an interval, goes by its text."""
+def _codes_of(categories: list[Any]) -> Encoder:
+    """What is no string or number, such as a date, goes by each of its spellings."""
     items = [each.item() if isinstance(each, np.number | np.bool_) else each for each in categories]
     kinds = {type(each) for each in items}
+    if items and (kinds == {bool} or kinds <= {int, float}):
+        return Encoder(_as_keys(items, kinds), np.arange(len(items)))
+    texts = [[each] if isinstance(each, str | bytes) else spellings(each) for each in items]
+    keys, codes = [each[0] for each in texts], list(range(len(items)))
+    others = {text: code for code, each in enumerate(texts) for text in each[1:]}
+    for text in keys:
+        others.pop(text, None)
+    return Encoder(
+        np.array([*keys, *others], object), np.array([*codes, *others.values()], np.int64)
+    )
+
+
+def _as_keys(items: list[Any], kinds: set[type]) -> Array:
+    """Booleans, int64 or float32."""
     if kinds == {bool}:
         return np.array(items)
-    if not items or not kinds <= {int, float}:
-        texts = [each if isinstance(each, bytes) else str(each) for each in items]
-        return np.array(texts, dtype=object)
     # pandas makes floats of integers beside a NaN, and float32 would merge the large ones.
     is_whole = all(isinstance(each, int) or each.is_integer() for each in items)
     largest = max(map(abs, items))

@@ -4,6 +4,7 @@
 #include <array>
 #include <cstdint>
 #include <string_view>
+#include <utility>
 
 #include "column_reader.hpp"
 
@@ -77,6 +78,24 @@ const arrow_format* find_arrow_format(const arrow_schema& schema) {
   return nullptr;
 }
 
+// Metadata is a count, and then for each key and value a length and as many bytes.
+std::optional<std::string_view> extension_of(const arrow_schema& schema) {
+  const char* next = schema.metadata;
+  const auto take_size = [&] {
+    return item_array::load<std::uint32_t>(std::exchange(next, next + 4), 0);
+  };
+  const auto take_text = [&] {
+    const std::size_t size = take_size();
+    return std::string_view(std::exchange(next, next + size), size);
+  };
+  for (std::uint32_t left = next != nullptr ? take_size() : 0; left > 0; --left) {
+    const std::string_view key = take_text();
+    const std::string_view value = take_text();
+    if (key == "ARROW:extension:name") return value;
+  }
+  return {};
+}
+
 item_array view_of_arrow(const arrow_array& array, const arrow_format& format) {
   item_array view{.layout = format.layout,
                   .type = format.type,
@@ -114,7 +133,7 @@ const Struct& take_from(arrow_stream& stream, int (*get)(arrow_stream*, Struct*)
 
 }  // namespace
 
-std::optional<column_reader> column_reader::from_arrow(nb::handle source) {
+nb::object column_reader::from_arrow(nb::handle source) {
   const bool is_stream = !nb::hasattr(source, "__arrow_c_array__");
   const nb::object exported = source.attr(is_stream ? "__arrow_c_stream__" : "__arrow_c_array__")();
   arrow_stream* stream =
@@ -124,9 +143,10 @@ std::optional<column_reader> column_reader::from_arrow(nb::handle source) {
                                          : in_capsule<arrow_schema>(exported[0], "arrow_schema");
   const bool is_coded = schema.dictionary != nullptr;
   const arrow_schema& item_schema = is_coded ? *schema.dictionary : schema;
+  if (const std::optional<std::string_view> name = extension_of(item_schema)) return to_str(*name);
   const arrow_format* outer = find_arrow_format(schema);
   const arrow_format* inner = find_arrow_format(item_schema);
-  if (outer == nullptr || inner == nullptr || item_schema.dictionary != nullptr) return {};
+  if (outer == nullptr || inner == nullptr || item_schema.dictionary != nullptr) return nb::none();
 
   column_reader column;
   column.type_ = inner->type;
@@ -138,11 +158,11 @@ std::optional<column_reader> column_reader::from_arrow(nb::handle source) {
   };
   if (!is_stream) {
     add_array(in_capsule<arrow_array>(exported[1], "arrow_array"));
-    return column;
+    return nb::cast(std::move(column));
   }
   while (true) {
     const arrow_array& next = take_from(*stream, stream->get_next, column.owners_.emplace_back());
-    if (next.release == nullptr) return column;
+    if (next.release == nullptr) return nb::cast(std::move(column));
     add_array(next);
   }
 }

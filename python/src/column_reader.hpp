@@ -21,9 +21,10 @@ class column_reader {
   static column_reader from_numpy(nb::handle array, nb::handle is_missing = nb::none());
   // A numpy array of integers that index the categories; -1 is a null.
   static column_reader from_codes(nb::handle codes, const column_reader& categories);
-  // An object with `__arrow_c_array__` or `__arrow_c_stream__`. Nothing if its type is not a
-  // string, a binary, a bool, an integer, float32, float64, or a dictionary of those.
-  static std::optional<column_reader> from_arrow(nb::handle source);
+  // A reader of an object with `__arrow_c_array__` or `__arrow_c_stream__`. For an extension type,
+  // whose storage is not its meaning, that type's name. None if its type is not a string, a binary,
+  // a bool, an integer, float32, float64, or a dictionary of those.
+  static nb::object from_arrow(nb::handle source);
 
   [[nodiscard]] std::size_t size() const { return size_; }
   // The items' type; for a categorical, the categories'. A column with no type has only nulls, and

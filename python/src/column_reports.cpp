@@ -12,6 +12,7 @@
 
 #include "column_reader.hpp"
 #include "columns.hpp"
+#include "labelfuse/column_names.hpp"
 #include "labelfuse/graph/text.hpp"
 
 namespace labelfuse::python {
@@ -26,7 +27,7 @@ nb::tuple column_fields(const column_info& column) {
   return nb::make_tuple(
       to_str(column.name), column.table, column.first_table, to_array(column.imputed),
       unknown_name(column.unknown), column.is_one_hot, to_str(column.node), to_str(column.input),
-      column.position, column.note.text, column.problem, column.note.keys_dropped,
+      column.position, column.note.text, column.problem, missing_fields(column.missing),
       static_cast<std::uint8_t>(column.cast_to.value_or(data_type::unknown)), to_text(column));
 }
 
@@ -38,13 +39,22 @@ nb::object known_item(const any_encoder& table, std::uint8_t cast_to, nb::handle
   return key ? to_item(*key) : nb::none();
 }
 
+std::vector<std::string> names_in(const nb::list& names) {
+  std::vector<std::string> all;
+  nb::object encoded;
+  for (const nb::handle each : names)
+    all.emplace_back(bytes_of(each.ptr(), encoded).value_or("\xFF"));
+  return all;
+}
+
 nb::tuple diff_models(const model_file& before, const model_file& after) {
   const std::vector<column_diff> all = without_gil([&] { return diff(before, after); });
   nb::list rows;
   for (const column_diff& each : all) {
-    rows.append(nb::make_tuple(to_str(each.column), to_array(each.added), to_array(each.removed),
-                               to_array(each.changed), each.unknown_changed, each.type_changed,
-                               each.before, each.after, to_text(each)));
+    rows.append(nb::make_tuple(
+        to_str(each.column), to_array(each.added), to_array(each.removed), to_array(each.changed),
+        each.unknown_changed, each.type_changed, each.before, each.after, each.missing_changed,
+        each.input_before, each.input_after, each.is_classes, to_str(each.unread), to_text(each)));
   }
   return nb::make_tuple(rows, to_text(all));
 }
@@ -52,7 +62,7 @@ nb::tuple diff_models(const model_file& before, const model_file& after) {
 template <class Item>
 void count_items(coverage_counter& counter, const std::vector<Item>& items,
                  std::span<const std::size_t> missing, std::span<const std::uint64_t> counts,
-                 data_type type, const std::string& null_text) {
+                 data_type type) {
   any_column::builder present(any_value(Item()).type());
   std::vector<std::uint64_t> present_counts;
   std::uint64_t nulls = 0;
@@ -68,25 +78,20 @@ void count_items(coverage_counter& counter, const std::vector<Item>& items,
     present.push_back(items[at]);
     if (!counts.empty()) present_counts.push_back(count);
   }
-  if (counter.column().table.key_type() == data_type::string) {
-    counter.add(std::vector{null_text}, std::span(&nulls, 1));
-  } else {
-    counter.add_nulls(nulls);
-  }
+  counter.add_nulls(nulls);
   // A block holds bools as integers.
   const any_column values = present.finish();
   counter.add(type == data_type::boolean ? values.to(type) : values, present_counts);
 }
 
 nb::tuple cover_column(const column_info& column, const std::vector<column_reader>& parts,
-                       const std::vector<std::string>& null_texts, std::size_t top) {
+                       std::size_t top) {
   coverage_counter counter(column);
-  for (std::size_t at = 0; at < parts.size(); ++at) {
-    const column_reader& part = parts[at];
+  for (const column_reader& part : parts) {
     part.tally([&](const item_block& block, std::span<const std::uint64_t> counts) {
       std::visit(
           [&](const auto& items) {
-            count_items(counter, items, block.missing, counts, part.type(), null_texts.at(at));
+            count_items(counter, items, block.missing, counts, part.type());
           },
           block.items);
     });
@@ -94,7 +99,8 @@ nb::tuple cover_column(const column_info& column, const std::vector<column_reade
   const column_coverage found = counter.result(top);
   nb::list commonest;
   for (const value_count& each : found.commonest)
-    commonest.append(nb::make_tuple(to_item(each.value), each.count));
+    commonest.append(
+        nb::make_tuple(each.is_missing ? nb::none() : to_item(each.value), each.count));
   return nb::make_tuple(to_str(found.column), found.rows, found.unknown, found.distinct_unknown,
                         commonest, found.refuses_unknown, to_text(found));
 }
@@ -107,6 +113,10 @@ void bind_column_reports(nb::module_& core) {
   core.def("columns", [](const model_file& file) { return columns(file); }, no_gil);
   core.def(
       "coverage_columns", [](const model_file& file) { return coverage_columns(file); }, no_gil);
+  core.def("unread_columns", [](const model_file& file) { return unread_columns(file); }, no_gil);
+  core.def("match_columns", [](const nb::list& wanted, const nb::list& given) {
+    return match_columns(names_in(wanted), names_in(given));
+  });
   core.def("known_key", &known_item);
   core.def("diff", &diff_models);
 }

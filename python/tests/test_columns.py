@@ -3,7 +3,6 @@
 import dataclasses
 import pickle
 import shutil
-import warnings
 
 import numpy as np
 import onnx
@@ -16,7 +15,11 @@ from conftest import model_of, real_models
 from onnx import helper
 from skl2onnx import to_onnx
 from skl2onnx.common.data_types import DictionaryType, FloatTensorType, StringTensorType
+from sklearn.compose import make_column_transformer
 from sklearn.feature_extraction import DictVectorizer
+from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.linear_model import LogisticRegression
+from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 from test_columns_command import WORDS, answer, command, imputer, ordinal, report
@@ -130,13 +133,12 @@ LOG = {"Home Town": TOWNS, "rooms": ROOMS, "other": [0.5] * 10}
 def test_coverage_reads_every_frame_alike(homes, frame):
     town, rooms = found = labelfuse.coverage(homes, frame)
     assert (town.rows, town.unknown, town.refuses_unknown) == (10, 8, True)
-    null = "nan" if isinstance(frame, pd.DataFrame) else "None"
-    assert town.commonest == [("z", 4), (null, 2), ("y", 2)]
-    assert rooms.commonest == [(9, 4), ("", 2)]
+    assert town.commonest == [("z", 4), (None, 2), ("y", 2)]
+    assert rooms.commonest == [(9, 4), (None, 2)]
     assert found.largest_share == 0.8
 
 
-@pytest.mark.parametrize("learnt", ["nan", "None", ""])
+@pytest.mark.parametrize("learnt", ["nan", ""])
 @pytest.mark.parametrize(
     "column",
     [[None], [np.nan], pd.Series([None], dtype="str"), pd.Series([None], dtype=object)]
@@ -145,7 +147,8 @@ def test_coverage_reads_every_frame_alike(homes, frame):
 def test_coverage_knows_a_null_if_the_model_answers_it(learnt, column):
     model = exported(pd.DataFrame({"plan": ["a", learnt]}, dtype=object), OneHotEncoder())
     predictor = labelfuse.compile(model)
-    if labelfuse.coverage(model, {"plan": column}).largest_share == 0:
+    assert labelfuse.coverage(model, {"plan": column}).largest_share == (learnt != "nan")
+    if learnt == "nan":
         assert predictor.run(None, {"plan": column})[0].sum() == 1
     else:
         with pytest.raises(Error, match="refuses row 0"):
@@ -153,7 +156,7 @@ def test_coverage_knows_a_null_if_the_model_answers_it(learnt, column):
 
 
 @needs_command
-@pytest.mark.parametrize("name", ["2nd zip", "income ($)", "a.b"])
+@pytest.mark.parametrize("name", ["2nd zip", "income ($)", "a.b", "prix (€)"])
 def test_every_call_finds_a_column_that_the_exporter_renamed(name, tmp_path):
     frame = pd.DataFrame({name: ["a", "b"], "x": ["c", "d"]}, dtype=object)
     onnx.save(exported(frame, OneHotEncoder()), path := tmp_path / "m.onnx")
@@ -169,8 +172,9 @@ def test_coverage_of_a_matrix():
     model = exported(WORDS, imputer(), OneHotEncoder())
     rows = np.array([["?", "a"], ["x", "x"]], "O")
     frame = pd.DataFrame(rows, columns=["p", "q"])
-    with pytest.warns(UserWarning, match="'p', 'q' in this order"):
-        by_order = labelfuse.coverage(model, frame)
+    with pytest.raises(Error, match=r"pass {'X': frame}"):
+        labelfuse.coverage(model, frame)
+    by_order = labelfuse.coverage(model, {"X": frame})
     assert [each.commonest for each in by_order] == [[("x", 1)], [("a", 1)]]
     assert by_order == labelfuse.coverage(model, rows) == labelfuse.coverage(model, {"X": rows})
     assert by_order == labelfuse.coverage(model, frame, map={"X[0]": "p", "X[1]": "q"})
@@ -212,17 +216,48 @@ def test_verify_points_to_split_for_categories():
         labelfuse.verify(len, model, rows=pd.DataFrame({"input": pd.Categorical(["a"])}))
 
 
-def test_only_a_fused_table_gets_a_warning():
+def test_a_fused_table_is_refused_where_it_could_mislead():
     table = {"keys_strings": ["a"], "values_int64s": [1], "domain": "ai.onnx.ml"}
-    for note in "", "labelfuse note 1: holds Scaler; dropped 2":
-        node = helper.make_node("LabelEncoder", ["x"], ["y"], doc_string=note, **table)
-        model = model_of([node], {"x": "STRING"}, {"y": "INT64"})
-        with warnings.catch_warnings(record=True) as given:
-            warnings.simplefilter("always")
-            labelfuse.columns(model)["x"]("b")
-            labelfuse.diff(model, model)
-            labelfuse.coverage(model, {"x": ["b"]})
-        assert [each.filename for each in given] == [__file__] * (4 if note else 0)
+    note = "labelfuse note 1: holds Scaler; dropped 2"
+    node = helper.make_node("LabelEncoder", ["x"], ["y"], doc_string=note, **table)
+    model = model_of([node], {"x": "STRING"}, {"y": "INT64"})
+    with pytest.warns(UserWarning, match="before optimize"):
+        assert labelfuse.columns(model)["x"]("a") == 1
+    assert labelfuse.coverage(model, {"x": ["a"]}).largest_share == 0
+    with pytest.raises(Error, match="before optimize"):
+        labelfuse.coverage(model, {"x": ["b"]})
+    with pytest.raises(Error, match="before optimize"):
+        labelfuse.diff(model, model)
+
+
+def classifier(labels, width=2, **options):
+    rows = np.eye(2, width, dtype=np.float32)
+    return to_onnx(
+        options.pop("kind", LogisticRegression)().fit(rows, labels), rows, options=options
+    )
+
+
+@pytest.mark.parametrize("options", [{}, {"zipmap": False}, {"zipmap": False, "kind": GaussianNB}])
+def test_diff_sees_inputs_and_classes(options):
+    old = classifier(["no", "yes"], **options)
+    assert not labelfuse.diff(old, classifier(["no", "yes"]))
+    wider, classes = found = labelfuse.diff(old, classifier(["maybe", "no"], 3, **options))
+    assert (wider.input_before, wider.input_after) == ("float[?,2]", "float[?,3]")
+    assert (classes.added, classes.removed, classes.changed) == (["maybe"], ["yes"], ["no"])
+    assert "the classes of" in str(found)
+
+
+def test_reports_name_the_columns_that_they_cannot_read():
+    frame = pd.DataFrame({"city": ["a", "b"], "note": ["good one", "bad"], "age": [1.0, 2.0]})
+    parts = (OneHotEncoder(), ["city"]), (CountVectorizer(), "note")
+    model = exported(
+        frame.astype({"age": "f"}), make_column_transformer(*parts, remainder="passthrough")
+    )
+    counted, compared = labelfuse.coverage(model, frame), labelfuse.diff(model, model)
+    assert list(counted.unread) == [each.column for each in compared if each.unread] == ["note"]
+    assert "note: " in str(counted)
+    assert "note: not compared" in str(compared)
+    assert not compared
 
 
 @needs_command

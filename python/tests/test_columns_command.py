@@ -178,7 +178,7 @@ def test_diff_compares_models_of_other_widths(tmp_path):
     "text",
     [
         "colour,size\nwhite,S\nteal,S\nteal,S\n,S\n",
-        '\ufeffMay\r\n\r\nid;Size;COLOUR\r\n1;S;white\r\n2;S;"teal"\r\n;;\r\n3;S;teal\r\n4;S;',
+        '\ufeffMay\r\n\r\nid;Size;COLOUR\r\n1;S;white\r\n2;S;"teal"\r\n\r\n3;S;teal\r\n4;S;',
         "colour\tsize\nwhite\tS\nteal\tS\ncolour\tsize\nteal\tS\n\tS\n",
     ],
 )
@@ -194,15 +194,17 @@ def test_coverage_streams_and_keeps_a_threshold(tmp_path):
     long = "é" * 500 + "\r\n" + "é" * 500
     rows = ["first,second", *["?,x", f'"{long}",y'] * 600]
     (log := tmp_path / "log.csv").write_bytes("\r\n".join(rows).encode())
-    first, second = report("coverage", model, log, "--max-unknown", "50%")["columns"]
+    assert "--in-order" in command("coverage", model, log, status=1).stderr
+    in_order = "coverage", model, log, "--in-order"
+    first, second = report(*in_order, "--max-unknown", "50%")["columns"]
     assert first["commonest"] == [{"value": long, "count": 600}]
     assert (second["rows"], second["unknown"]) == (1200, 0)
-    assert '"X[0]"' in command("coverage", model, log, "--max-unknown", "0.49", status=1).stderr
+    assert '"X[0]"' in command(*in_order, "--max-unknown", "0.49", status=1).stderr
     lacking = command("coverage", model, log, "--map", "X[0]=third", status=1)
     assert 'no column "third", only "first", "second"' in lacking.stderr
     command("coverage", model, log, "--max-unknown", "5", status=2)
     log.write_text("first, second\na, x\n")
-    assert 'knows " x" only without the spaces' in command("coverage", model, log).stderr
+    assert 'knows " x" only without the spaces' in command(*in_order).stderr
 
 
 def test_coverage_names_a_log_that_is_no_text(tmp_path, demo):
@@ -214,14 +216,45 @@ def test_coverage_of_numbers(tmp_path):
     model = export(tmp_path / "m.onnx", np.array([[1], [2]]), OneHotEncoder())
     (log := tmp_path / "log.csv").write_text("X,id\n1,a\n2.0,b\n07,c\n7,d\nNA,e\nten,f\n")
     (found,) = report("coverage", model, log)["columns"]
-    assert [tuple(each.values()) for each in found["commonest"]] == [(7, 2), ("", 1), ("ten", 1)]
+    assert [tuple(each.values()) for each in found["commonest"]] == [
+        (7, 2),
+        ("", 1, True),
+        ("ten", 1),
+    ]
 
 
-def test_only_a_fused_table_gets_a_warning(tmp_path):
+@pytest.mark.parametrize("kind", [np.int64, np.float32])
+@pytest.mark.parametrize(
+    "row", ['"1,234",a', "1 234,a", "1.234;a", "1,234;a", "1,234\ta", "1'234'000;a"]
+)
+def test_coverage_names_a_number_with_thousands_separators(tmp_path, kind, row):
+    model = export(tmp_path / "m.onnx", np.array([[1234], [2]], kind), OneHotEncoder())
+    (log := tmp_path / "log.csv").write_text(f"X{row[-2]}id\n{row}\n")
+    said = command("coverage", model, log, status=1).stderr
+    assert "line 2" in said
+    assert "thousands separator" in said
+
+
+def test_empty_cells_are_missing_values(tmp_path):
+    frame = pd.DataFrame({"p": ["a", np.nan, np.nan], "q": ["None", "x", "x"]}, dtype=object)
+    model = export(tmp_path / "m.onnx", frame, OneHotEncoder())
+    (log := tmp_path / "log.csv").write_text("p,q\na,x\n,\n\n,x\n")
+    assert "--missing" in command("coverage", model, log, status=1).stderr
+    for choice, unknown in ("q", 1), ("q=None", 0):
+        p, q = report("coverage", model, log, "--missing", choice)["columns"]
+        assert (p["rows"], p["unknown"], q["unknown"]) == (3, 0, unknown)
+    assert command("lookup", model, "--node", "p", "--null").stdout == "(missing)\t1\n"
+    assert "--missing" in command("lookup", model, "--node", "q", "--null", status=1).stderr
+    kinds = [each["missing"] for each in report("inspect", model)["columns"]]
+    assert kinds == [{"kind": "value", "value": "nan"}, {"kind": "error"}]
+
+
+def test_only_a_fused_table_is_doubted(tmp_path):
     table = {"keys_strings": ["a"], "values_int64s": [1]}
     (log := tmp_path / "log.csv").write_text("x\nb\n")
     for note in "", "labelfuse note 1: holds Scaler; dropped 2":
         node = helper.make_node("LabelEncoder", ["x"], ["y"], domain=ML, doc_string=note, **table)
         onnx.save(model_of([node], {"x": "STRING"}, {"y": "INT64"}), path := tmp_path / "m.onnx")
         for name, other in ("lookup", "b"), ("diff", path), ("coverage", log):
-            assert ("before optimize" in command(name, path, other).stderr) == bool(note)
+            said = command(name, path, other, status=int(bool(note) and name != "lookup")).stderr
+            assert ("before optimize" in said) == bool(note)

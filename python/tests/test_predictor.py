@@ -71,7 +71,7 @@ def test_it_runs_as_a_session_does(demo):
             for each in (predictor, session)
         )
         assert ours == theirs
-    colours = np.array([["white"], ["?"], ["é"], [None]], object)
+    colours = np.array([["white"], ["?"], ["é"], ["None"]], object)
     for rows in 1, 4:
         feed = {"colour": colours[:rows], "size": np.full((rows, 1), "M", object)}
         for names in None, [], ["probabilities"], ["probabilities", "label"]:
@@ -95,6 +95,7 @@ def test_a_zip_map_gives_its_tensor(pump):
     "form",
     [
         dict,
+        lambda rows: pd.DataFrame(rows).to_dict("records"),
         pd.DataFrame,
         pl.DataFrame,
         pa.table,
@@ -113,7 +114,15 @@ def test_every_form_of_rows_gives_the_same_answers(pump, form):
 
 def test_one_record_and_no_rows(pump):
     assert lists(pump.run(None, {"mode": "fill", "current": 1})) == [["fine"], [[0, 1]]]
-    for rows in feed_of([], []), pd.DataFrame(READINGS)[:0], pl.DataFrame(READINGS)[:0]:
+    frame = pd.DataFrame(READINGS)[1:2]
+    for row in (
+        frame,
+        frame.iloc[0],
+        pl.from_pandas(frame),
+        {"mode": b"fill", "current": np.int8(1)},
+    ):
+        assert lists(pump.run(None, row)) == [["fine"], [[0, 1]]]
+    for rows in [], feed_of([], []), pd.DataFrame(READINGS)[:0], pl.DataFrame(READINGS)[:0]:
         assert [each.shape for each in pump.run(None, rows)] == [(0,), (0, 2)]
 
 
@@ -126,19 +135,21 @@ def test_a_frame_can_be_the_one_matrix(form):
     assert lists(predictor.run(None, {"x": form(texts)})) == [expected]
     assert lists(predictor.run(None, np.array(expected, object))) == [expected]
     numbers = form({"a": [1, 2], "b": [0.5, 1.5]})
-    with pytest.warns(UserWarning, match="'a', 'b' in this order") as caught:
-        assert lists(echo("FLOAT", [None, 2]).run(None, numbers)) == [[[1, 0.5], [2, 1.5]]]
-    assert caught[0].filename == __file__
+    assert lists(echo("FLOAT", [None, 2]).run(None, {"x": numbers})) == [[[1, 0.5], [2, 1.5]]]
+    with pytest.raises(labelfuse.Error, match=r"only 'a', 'b'; .* pass {'x': frame}"):
+        echo("FLOAT", [None, 2]).run(None, numbers)
+    with pytest.raises(labelfuse.Error, match="no column 'x'"):
+        echo("FLOAT", [None, 1]).run(None, form({"a": [1]}))
     with pytest.raises(labelfuse.Error, match="takes 3 columns, and the frame has 2"):
-        echo("FLOAT", [None, 3]).run(None, numbers)
+        echo("FLOAT", [None, 3]).run(None, {"x": numbers})
 
 
 @pytest.mark.parametrize("form", [pd.DataFrame, pl.DataFrame, pa.table])
 @pytest.mark.parametrize("name", ["x", "X"])
 def test_a_column_with_the_name_of_the_matrix_is_not_a_row(form, name):
     predictor = echo("FLOAT", [None, 2], name)
-    with pytest.warns(UserWarning, match="in this order"):
-        assert lists(predictor.run(None, form({"x": [1, 2], "y": [3, 4]}))) == [[[1, 3], [2, 4]]]
+    with pytest.raises(labelfuse.Error, match="in their order, pass"):
+        predictor.run(None, form({"x": [1, 2], "y": [3, 4]}))
     with pytest.raises(labelfuse.Error, match=r"rows of 2, not a column of shape \(2,\)"):
         predictor.run(None, form({"x": [1, 2]}))
 
@@ -147,6 +158,9 @@ def test_a_matrix_by_name():
     predictor, rows = echo("FLOAT", [None, 2], "X"), [[1, 2], [3, 4]]
     assert lists(predictor.run(None, pl.DataFrame({"X": rows, "id": [7, 8]}))) == [rows]
     assert lists(predictor.run(None, {"X": [1, 2]})) == [[[1, 2]]]
+    assert lists(predictor.run(None, pd.DataFrame(rows))) == [rows]
+    assert lists(predictor.run(None, [{"X": row} for row in rows])) == [rows]
+    assert lists(predictor.run(None, [[2**62 + 1, 0.5]])) == [[[2.0**62, 0.5]]]
     with pytest.raises(labelfuse.Error, match="rows of 2, not a column"):
         predictor.run(None, {"x": [1, 2], "y": [3, 4]})
 
@@ -163,14 +177,9 @@ def test_one_column_does_not_feed_two_inputs():
         labelfuse.compile(model).run(None, {"age": [1]})
 
 
-def test_nulls_are_what_the_runtime_would_be_fed():
+def test_objects_are_what_the_runtime_would_be_fed():
     texts, floats = echo("STRING", [None]), echo("FLOAT", [None])
-    assert lists(texts.run(None, np.array([None, np.nan, 3], object))) == [["None", "nan", "3"]]
-    assert lists(texts.run(None, pd.Series(["a", None], dtype="category"))) == [["a", "nan"]]
-    assert lists(texts.run(None, pl.Series(["a", None]))) == [["a", "None"]]
-    assert lists(texts.run(None, ["a", np.nan, None])) == [["a", "nan", "None"]]
-    for blank in pd.Series([np.nan]), [np.nan], {"x": np.nan}:
-        assert lists(texts.run(None, blank)) == [["nan"]]
+    assert lists(texts.run(None, np.array([True, 3], object))) == [["True", "3"]]
     for column in pl.Series([1, None]), [1, None], np.ma.array(np.float32([1, 2]), mask=[0, 1]):
         np.testing.assert_array_equal(floats.run(None, {"x": column})[0], [1, np.nan])
 
@@ -181,12 +190,17 @@ def test_integers_stay_exact():
     assert lists(integers.run(None, np.array([2.0]))) == [[2]]
     for column, item in [
         (np.array([1, 1.5]), "1.5"),
-        (np.array([1, np.nan]), "nan"),
         (np.uint64([1, 2**63]), str(2**63)),
-        (pa.array([1, None]), "a null"),
+        ([1, 2**63], str(2**63)),
     ]:
         with pytest.raises(labelfuse.Error, match=f"in row 1, 'x' is {item}, which int64 cannot"):
             integers.run(None, column)
+
+
+@pytest.mark.parametrize("column", [np.array([1, np.nan]), pa.array([1, None]), [1, pd.NA]])
+def test_an_integer_that_is_no_key_cannot_be_missing(column):
+    with pytest.raises(labelfuse.Error, match=r"row 1, whose .x. is missing: .* as a number"):
+        echo("INT64", [None]).run(None, column)
 
 
 def test_a_model_for_one_row_takes_many():
@@ -202,6 +216,39 @@ def test_a_constant_output_is_given_once_and_an_unused_input_is_not_needed():
     predictor = labelfuse.compile(model_of(nodes, inputs, outputs, [constant]))
     for x in np.float32([[1], [2], [3]]), [1, 2, 3]:
         assert lists(predictor.run(None, {"x": x})) == [[[-1], [-2], [-3]], [[4], [5]]]
+    assert lists(predictor.run(["c"], {"x": []})) == [[[4], [5]]]
+
+
+def test_an_input_without_rows_serves_a_whole_batch():
+    model = model_of([helper.make_node("Sub", ["x", "k"], ["y"])], {"x": "FLOAT"}, {"y": "FLOAT"})
+    model.graph.input.append(helper.make_tensor_value_info("k", TensorProto.FLOAT, [1]))
+    x = np.arange(20_000, dtype=np.float32)[:, None]
+    for k in np.float32([2]), 2:
+        assert (labelfuse.compile(model).run(None, {"x": x, "k": k})[0] == x - 2).all()
+
+
+def test_outputs_go_by_column_names_and_need_only_their_own_inputs():
+    nodes = [
+        helper.make_node("Neg", ["x"], ["Score.output"]),
+        helper.make_node("Identity", ["Label"], ["Label.output"]),
+    ]
+    outputs = {"Score.output": "FLOAT", "Label.output": "BOOL"}
+    predictor = labelfuse.compile(model_of(nodes, {"x": "FLOAT", "Label": "BOOL"}, outputs))
+    for feed in {"x": 2}, pd.DataFrame({"x": [2], "Label": [None]}):
+        assert lists(predictor.run(["Score", "Score.output"], feed, None)) == [[[-2]], [[-2]]]
+    with pytest.raises(labelfuse.Error, match="no column 'Label'"):
+        predictor.run(None, {"x": 2}, run_options=onnxruntime.RunOptions())
+
+
+def test_a_padded_name_finds_its_input():
+    assert lists(echo("FLOAT", [None], "_Income_").run(None, {" Income ": [1]})) == [[1]]
+
+
+def test_names_are_matched_once(pump, monkeypatch):
+    feed = {"MODE": "fill", "Current ": 1}
+    expected = lists(pump.run(None, feed))
+    monkeypatch.delattr("labelfuse._feeds.match_columns")
+    assert lists(pump.run(None, feed)) == expected == [["fine"], [[0, 1]]]
 
 
 @pytest.mark.parametrize("row", [0, 39_999])
@@ -216,6 +263,7 @@ def test_a_refused_row_is_named(pump, row):
     [
         (None, "the feed must be"),
         ({"mode": ["fill"]}, "no column 'current'"),
+        ([{"mode": "fill", "current": 1}, {"Mode": "fill", "current": 1}], "'mode' and 'Mode'"),
         ({"mode": [1], "current": [1]}, "'mode' takes strings"),
         ({"mode": ["fill"], "current": ["1"]}, "'current' takes float32, not strings"),
         ({"mode": ["fill"], "current": {0: 1.5}}, "'current' of the feed is a dict"),

@@ -107,8 +107,12 @@ def test_every_kind_of_category():
     assert codes_from(column([True, False]), [False, True]) == [1, 0]
     assert codes_from(column([2.0**30, 2.0**30 + 1]), [2**30 + 1]) == [1]
     assert codes_from(column(pd.interval_range(0, 2)), ["(1, 2]"]) == [1]
-    with pytest.warns(UserWarning, match="'None' is a category"):
-        assert codes_from(column(["a", "None"]), ["None"]) == [1]
+    days = column(pd.to_datetime(["2024-02-01", "2024-01-01"]))
+    assert codes_from(days, ["2024-01-01", "2024-01-01 00:00:00", "2024-02-01T00:00:00"]) == [
+        1,
+        1,
+        0,
+    ]
 
 
 def test_names_and_bad_input():

@@ -37,30 +37,4 @@ inline json_value column_json(const column_info& column) {
   return item;
 }
 
-// Warns of the first few fused tables, and counts the others.
-class fusion_warnings {
- public:
-  // `effect` is what fusion means for the command's result.
-  explicit fusion_warnings(std::string effect, const std::string& file = {})
-      : effect_(std::move(effect)), place_(file.empty() ? "" : file + ": ") {}
-
-  void add(const column_info& column) {
-    if (column.note.text.empty() || ++count_ > most_shown) return;
-    notice({place_, column.note.text, ", so ", effect_,
-            "; use the model as it was exported, before optimize"});
-  }
-
-  void finish() const {
-    if (count_ > most_shown)
-      notice({place_, "the same holds for ", counted(count_ - most_shown, "more column")});
-  }
-
- private:
-  static constexpr std::size_t most_shown = 3;
-
-  std::string effect_;
-  std::string place_;
-  std::size_t count_ = 0;
-};
-
 }  // namespace labelfuse::cli

@@ -1,13 +1,14 @@
 #include "labelfuse/graph/coverage.hpp"
 
-#include <array>
 #include <map>
 
 #include "column_text.hpp"
 #include "command.hpp"
 #include "labelfuse/graph/inspect.hpp"
 #include "labelfuse/graph/text.hpp"
+#include "log_cells.hpp"
 #include "log_reader.hpp"
+#include "missing_option.hpp"
 #include "table_options.hpp"
 
 namespace labelfuse::cli {
@@ -17,53 +18,58 @@ namespace {
 class cell_batch {
  public:
   cell_batch(const column_info& column, char separator)
-      : counter(column),
-        type_(column.table.key_type()),
-        values_(type_),
-        has_decimal_comma_(separator != ',' && is_real(type_)) {}
+      : counter(column), type_(column.table.key_type()), values_(type_), separator_(separator) {}
 
-  void add(const std::string& cell) {
-    if (type_ == data_type::string) {
+  void add(const std::string& cell, std::size_t line) {
+    if (cell.empty()) {
+      add_null(line);
+    } else if (type_ == data_type::string) {
       values_.push_back(cell);
-    } else if (const std::optional<any_value> number = number_in(cell)) {
+    } else if (const std::optional<any_value> number = number_in(cell, type_, separator_)) {
+      if (may_be_thousands(cell) && is_known_as_thousands(cell, *number)) refuse(cell, line);
       values_.push_back(*number);
-    } else if (is_missing(cell)) {
-      counter.add_nulls(1);
+    } else if (is_missing_number(cell)) {
+      add_null(line);
     } else {
-      others_.push_back(cell);
+      in_line(line, [&] { counter.add(std::vector{cell}); });
     }
   }
 
-  void flush() {
-    counter.add(values_.finish());
-    counter.add(others_.finish());
-  }
+  void flush() { counter.add(values_.finish()); }
 
   coverage_counter counter;
 
  private:
-  [[nodiscard]] std::optional<any_value> number_in(const std::string& cell) const {
-    if (type_ == data_type::boolean) {
-      const std::string word = CLI::detail::to_lower(std::string(trim(cell)));
-      if (word == "true" || word == "false") return word == "true";
+  template <class Action>
+  static void in_line(std::size_t line, const Action& action) {
+    try {
+      action();
+    } catch (const error& problem) {
+      fail_at(line, {problem.cause()}, {problem.mend()});
     }
-    if (!has_decimal_comma_) return parse_cell(type_, cell);
-    std::string digits = cell;
-    std::ranges::replace(digits, ',', '.');
-    return parse_cell(type_, digits);
   }
 
-  // As pandas, R, databases and spreadsheets write a missing number.
-  static bool is_missing(std::string_view cell) {
-    constexpr std::array<std::string_view, 9> marks{"",     "na",   "n/a",  "#n/a", "nan",
-                                                    "null", "none", "<na>", "\\n"};
-    return std::ranges::count(marks, CLI::detail::to_lower(std::string(trim(cell)))) > 0;
+  void add_null(std::size_t line) {
+    in_line(line, [&] { counter.add_nulls(1); });
+  }
+
+  [[nodiscard]] bool is_known_as_thousands(std::string cell, const any_value& number) const {
+    if (counter.column().table.contains(number)) return false;
+    std::erase_if(cell, [](char each) { return each == ',' || each == '.'; });
+    const std::optional<any_value> whole = parse_cell(type_, cell);
+    return whole && counter.column().table.contains(*whole);
+  }
+
+  [[noreturn]] void refuse(const std::string& cell, std::size_t line) const {
+    fail_at(line,
+            {quote(counter.column().name), " knows ", quote(cell),
+             " only as a number with a thousands separator"},
+            {"write the numbers without them"});
   }
 
   data_type type_;
   any_column::builder values_;
-  any_column::builder others_{data_type::string};  // what is no number, among numbers
-  bool has_decimal_comma_;
+  char separator_;
 };
 
 class covering : public command {
@@ -83,6 +89,11 @@ class covering : public command {
         ->allow_extra_args(false);
     options->add_option("--map", pairs_, "COLUMN=NAME, if the log has another name for a column")
         ->allow_extra_args(false);
+    options
+        ->add_flag("--in-order", in_order_,
+                   "The log's columns are those of the model's matrix input, in order")
+        ->excludes("--map");
+    add_missing_option(*options, missing_);
     options->add_option("--top", top_, "How many of the commonest unknown values to list")
         ->check(CLI::NonNegativeNumber)
         ->capture_default_str();
@@ -97,27 +108,34 @@ class covering : public command {
     const std::string separators = separators_for(separator_);
     if (input == "-" && log_ == "-")
       throw CLI::ValidationError("LOG", "only one file can come from standard input");
-    const std::vector<column_info> wanted = wanted_columns(coverage_columns(load()));
-    std::vector<column_coverage> results;
+    record_missing(load(), missing_);
+    const std::vector<column_info> wanted = wanted_columns(coverage_columns(file()));
+    std::vector<cell_batch> batches;
     try {
-      results = count(wanted, separators);
+      batches = count(wanted, separators);
     } catch (const error& problem) {
       fail(errc::io_error, {shown_path(log_), ": ", problem.cause()}, {problem.mend()});
     }
     status.finish();
-    if (!order_notice_.empty()) notice({order_notice_});
-    fusion_warnings warnings("values that it was trained on may count as unknown");
+    std::vector<column_coverage> results;
+    results.reserve(batches.size());
+    for (const cell_batch& each : batches) results.push_back(each.counter.result(top_));
+    if (!empty_rows_notice_.empty()) notice({empty_rows_notice_});
     json_value list = json_value::array();
     std::vector<std::string> failed;
     for (std::size_t at = 0; at < results.size(); ++at) {
-      if (wanted[at].note.keys_dropped) warnings.add(wanted[at]);
       warn_of_spaces(results[at], wanted[at]);
       if (results[at].share() > most) failed.push_back(results[at].column);
       list.push_back(to_json(results[at]));
       if (!json) std::cout << to_text(results[at], {.truncation_hint = "--top lists more"});
     }
-    warnings.finish();
-    if (json) print_json({{"columns", list}});
+    json_value unread = json_value::array();
+    for (const column_info& each :
+         chosen_.empty() ? unread_columns(file()) : std::vector<column_info>()) {
+      unread.push_back(column_json(each));
+      if (!json) std::cout << to_text(each);
+    }
+    if (json) print_json({{"columns", list}, {"unread", unread}});
     if (failed.empty()) return 0;
     notice({"more than ", percent(most), " of the values are unknown in ", quote_all(failed)});
     return 1;
@@ -157,52 +175,58 @@ class covering : public command {
     return all;
   }
 
-  // A matrix's columns have no names, so a log of exactly its width is taken in order.
-  bool goes_by_order(const std::vector<column_info>& wanted, const log_reader& log) {
-    if (!wanted[0].position) return false;
-    const std::vector<tensor_info> graph = inspect(file()).inputs;
-    const auto matrix = std::ranges::find(graph, wanted[0].input, &tensor_info::name);
-    const auto is_unnamed = [&](const column_info& each) {
-      return each.position && each.input == wanted[0].input && !log.has(each.name);
-    };
-    if (!log_names_.empty() || matrix == graph.end() || !std::ranges::all_of(wanted, is_unnamed))
-      return false;
-    const auto shape = matrix->shape.value_or(std::vector<std::int64_t>());
-    if (shape.size() != 2 || std::cmp_not_equal(shape[1], log.header().size())) return false;
-    order_notice_ = concat({"the columns of ", quote(matrix->name), " are taken to be ",
-                            quote_all(log.header()), " in this order; if not, give --map"});
-    return true;
+  // For each column of the model, those of the log. One table may read a whole matrix.
+  std::vector<std::pair<std::size_t, std::size_t>> in_order(const std::vector<column_info>& wanted,
+                                                            const log_reader& log) {
+    const std::vector<tensor_info> inputs = inspect(file()).inputs;
+    if (inputs.size() != 1 || inputs[0].shape.value_or(std::vector<std::int64_t>()).size() != 2)
+      throw CLI::ValidationError("--in-order", "the model does not take one matrix");
+    const std::size_t width = log.header().size();
+    const std::int64_t declared = inputs[0].shape.value_or(std::vector<std::int64_t>{-1}).back();
+    if (declared >= 0) log.expect_width(inputs[0].name, static_cast<std::size_t>(declared));
+    std::vector<std::pair<std::size_t, std::size_t>> pairs;
+    for (std::size_t at = 0; at < wanted.size(); ++at) {
+      const std::size_t first = wanted[at].position.value_or(0);
+      if (first >= width) log.expect_width(inputs[0].name, first + 1);
+      for (std::size_t place = first; place < (wanted[at].position ? first + 1 : width); ++place)
+        pairs.emplace_back(at, place);
+    }
+    return pairs;
   }
 
-  std::vector<column_coverage> count(const std::vector<column_info>& wanted,
-                                     const std::string& separators) {
+  std::vector<cell_batch> count(const std::vector<column_info>& wanted,
+                                const std::string& separators) {
     std::vector<std::string> names;
     names.reserve(wanted.size());
     for (const column_info& each : wanted)
       names.push_back(log_names_.contains(each.name) ? log_names_.at(each.name) : each.name);
     status.stage("reading the log");
     log_reader log(log_, encoding_, separators, names);
-    const bool by_order = goes_by_order(wanted, log);
-    std::vector<std::size_t> places;
-    std::vector<cell_batch> batches;
-    for (std::size_t at = 0; at < wanted.size(); ++at) {
-      places.push_back(by_order ? wanted[at].position.value_or(0) : log.place_of(names[at]));
-      batches.emplace_back(wanted[at], log.separator());
+    std::vector<std::pair<std::size_t, std::size_t>> pairs;
+    if (in_order_) {
+      pairs = in_order(wanted, log);
+    } else {
+      const std::string mend =
+          concat({"give its name there with --map, ",
+                  wanted[0].position ? "or --in-order if the log's columns are the matrix's, " : "",
+                  "or choose other columns with --column"});
+      for (const std::size_t place : log.places_of(names, mend))
+        pairs.emplace_back(pairs.size(), place);
     }
+    std::vector<cell_batch> batches;
+    batches.reserve(wanted.size());
+    for (const column_info& each : wanted) batches.emplace_back(each, log.separator());
     std::uint64_t rows = 0;
     log.read([&](const csv_row& row) {
-      for (std::size_t at = 0; at < places.size(); ++at) batches[at].add(row.cells[places[at]]);
+      for (const auto& [column, place] : pairs) batches[column].add(row.cells[place], row.line);
       if (++rows % rows_in_batch != 0) return;
       for (cell_batch& each : batches) each.flush();
       status.count_rows(rows);
     });
     if (rows == 0) fail(errc::invalid_argument, {"the log has a header, but no rows"});
-    std::vector<column_coverage> results;
-    for (cell_batch& each : batches) {
-      each.flush();
-      results.push_back(each.counter.result(top_));
-    }
-    return results;
+    for (cell_batch& each : batches) each.flush();
+    empty_rows_notice_ = log.empty_rows_notice();
+    return batches;
   }
 
   // The spaces may be the log's, as after each comma, and not what the model was given.
@@ -210,7 +234,7 @@ class covering : public command {
     if (column.table.key_type() != data_type::string) return;
     for (const value_count& each : result.commonest) {
       const std::string text = each.value.to_string();
-      if (!known_key(column, trim(text))) continue;
+      if (each.is_missing || !known_key(column, trim(text))) continue;
       notice({quote(column.name), " knows ", quote(text),
               " only without the spaces at its ends; cells are taken as written"});
       return;
@@ -219,8 +243,10 @@ class covering : public command {
 
   static json_value to_json(const column_coverage& result) {
     json_value commonest = json_value::array();
-    for (const value_count& each : result.commonest)
+    for (const value_count& each : result.commonest) {
       commonest.push_back({{"value", json_item(each.value)}, {"count", each.count}});
+      if (each.is_missing) commonest.back()["missing"] = true;
+    }
     return {{"column", json_text(result.column)},
             {"rows", result.rows},
             {"unknown", result.unknown},
@@ -240,7 +266,9 @@ class covering : public command {
   std::size_t top_ = 5;
   std::string separator_;
   std::string encoding_ = "UTF-8";
-  std::string order_notice_;
+  bool in_order_ = false;
+  missing_choices missing_;
+  std::string empty_rows_notice_;
 };
 
 }  // namespace

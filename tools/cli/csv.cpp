@@ -82,7 +82,8 @@ std::size_t row_reader::parse_line(std::string_view text) {
 }
 
 bool row_reader::end_row() {
-  const bool goes_on = !filled_ || take_({.line = start_, .cells = {cells_.data(), count_}});
+  const bool goes_on =
+      take_({.line = start_, .cells = {cells_.data(), count_}, .is_empty = !filled_});
   count_ = row_bytes_ = 0;
   filled_ = complete_ = false;
   start_ = line_;
@@ -107,7 +108,7 @@ void row_reader::finish() {
 
 void for_each_row(std::string_view text, char separator,
                   const std::function<bool(const csv_row&)>& take) {
-  row_reader rows(separator, take);
+  row_reader rows(separator, [&](const csv_row& row) { return row.is_empty || take(row); });
   if (rows.read(text)) rows.finish();
 }
 

@@ -17,6 +17,7 @@ namespace labelfuse::cli {
 struct csv_row {
   std::size_t line;  // where it starts, from 1
   std::span<const std::string> cells;
+  bool is_empty = false;  // it has nothing but separators, if those
 };
 
 // Calls `take` for each row that has anything in it, until it returns false. Throws on a stray or
@@ -24,7 +25,8 @@ struct csv_row {
 void for_each_row(std::string_view text, char separator,
                   const std::function<bool(const csv_row&)>& take);
 
-// The same for a text that comes in parts. Each part but the last must end with a whole line.
+// The same for a text that comes in parts, but with the empty rows too. Each part but the last must
+// end with a whole line.
 class row_reader {
  public:
   row_reader(char separator, std::function<bool(const csv_row&)> take);

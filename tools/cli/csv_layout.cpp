@@ -1,15 +1,13 @@
 #include "csv_layout.hpp"
 
 #include <algorithm>
-#include <cctype>
-#include <clocale>
-#include <cwctype>
 #include <map>
 #include <span>
 #include <tuple>
 
 #include "cells.hpp"
 #include "csv.hpp"
+#include "labelfuse/column_names.hpp"
 #include "text_file.hpp"
 
 namespace labelfuse::cli {
@@ -23,28 +21,6 @@ struct sampled_row {
 bool has_several_cells(const sampled_row& row) {
   return std::any_of(row.cells.begin() + 1, row.cells.end(),
                      [](const std::string& cell) { return !cell.empty(); });
-}
-
-// Without letter case, spaces and underscores, nor the marks that skl2onnx turns into underscores.
-std::u32string fold_name(std::string_view name) {
-  static const locale_t unicode = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
-  std::u32string folded;
-  while (!name.empty()) {
-    const character next = first_character(name);
-    const char32_t code = next.length != 0 ? next.code : static_cast<unsigned char>(name[0]);
-    name.remove_prefix(std::max<std::size_t>(next.length, 1));
-    if (std::u32string_view(U" _-./\t\r\n\u00A0").find(code) != std::u32string_view::npos) continue;
-    folded +=
-        static_cast<char32_t>(unicode != nullptr ? towlower_l(code, unicode) : std::towlower(code));
-  }
-  return folded;
-}
-
-// skl2onnx names the input of a column "income ($)" as "income____".
-bool is_exported_as(std::string_view column, std::string_view input) {
-  return std::ranges::equal(column, input, [](unsigned char own, unsigned char exported) {
-    return own == exported || (exported == '_' && (own == ' ' || std::ispunct(own) != 0));
-  });
 }
 
 std::optional<int> column_number(const std::string& name) {
@@ -102,9 +78,9 @@ class reading {
 
   void find_header(const table_format& format) {
     const auto names_all = [&](const sampled_row& row) {
-      bool any = std::ranges::any_of(format.sought_columns, [&](const std::string& name) {
-        return !columns_named(row.cells, name).empty();
-      });
+      bool any = !format.sought_columns.empty() &&
+                 std::ranges::any_of(match_columns(format.sought_columns, row.cells),
+                                     [](const auto& places) { return !places.empty(); });
       for (const std::string* name : {&format.key_column, &format.value_column}) {
         if (name->empty() || column_number(*name)) continue;
         if (columns_named(row.cells, *name).empty()) return false;
@@ -212,14 +188,7 @@ csv_layout layout_of(const reading& best, const table_format& format) {
 
 std::vector<std::size_t> columns_named(const std::vector<std::string>& header,
                                        const std::string& name) {
-  std::vector<std::size_t> exact;
-  std::vector<std::size_t> alike;
-  const std::u32string wanted = fold_name(name);
-  for (std::size_t at = 0; at < header.size(); ++at) {
-    if (header[at] == name) exact.push_back(at);
-    if (fold_name(header[at]) == wanted || is_exported_as(header[at], name)) alike.push_back(at);
-  }
-  return exact.empty() ? alike : exact;
+  return match_columns({&name, 1}, header)[0];
 }
 
 void check_row_width(const csv_row& row, const csv_layout& layout) {

@@ -27,7 +27,7 @@ csv_layout find_layout(std::string_view text, const table_format& format);
 // Only the separator and the header.
 csv_layout find_header(std::string_view text, const table_format& format);
 
-// The exact matches, or else those that differ only in letter case, spaces and "_-./".
+// `match_columns` for one name.
 std::vector<std::size_t> columns_named(const std::vector<std::string>& header,
                                        const std::string& name);
 

@@ -24,7 +24,6 @@ class diffing : public command {
     const model_file after = load_other();
     const std::vector<column_diff> all = diff(before, after);
     status.finish();
-    for (const bool is_first : {true, false}) warn_of_fusion(all, is_first);
     if (json) {
       json_value list = json_value::array();
       for (const column_diff& each : all) list.push_back(to_json(each));
@@ -44,18 +43,12 @@ class diffing : public command {
     }
   }
 
-  void warn_of_fusion(const std::vector<column_diff>& all, bool is_first) const {
-    fusion_warnings warnings("a difference may be the work of fusion, or hidden by it",
-                             shown_path(is_first ? input : other_));
-    for (const column_diff& each : all) {
-      if (const auto& side = is_first ? each.before : each.after) warnings.add(*side);
-    }
-    warnings.finish();
-  }
-
   static json_value to_json(const column_diff& each) {
     const auto side = [](const std::optional<column_info>& column) {
       return column ? column_json(*column) : json_value();
+    };
+    const auto text = [](const std::string& own) {
+      return own.empty() ? json_value() : json_text(own);
     };
     return {{"column", json_text(each.column)},
             {"added", json_items(each.added)},
@@ -63,6 +56,11 @@ class diffing : public command {
             {"changed", json_items(each.changed)},
             {"unknown_changed", each.unknown_changed},
             {"type_changed", each.type_changed},
+            {"missing_changed", each.missing_changed},
+            {"input_before", text(each.input_before)},
+            {"input_after", text(each.input_after)},
+            {"is_classes", each.is_classes},
+            {"unread", text(each.unread)},
             {"before", side(each.before)},
             {"after", side(each.after)}};
   }

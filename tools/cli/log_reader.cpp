@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "cells.hpp"
+#include "labelfuse/column_names.hpp"
 
 namespace labelfuse::cli {
 
@@ -15,28 +16,44 @@ log_reader::log_reader(const std::string& path, const std::string& encoding,
   layout_.header.resize(layout_.width);
 }
 
-bool log_reader::has(const std::string& name) const {
-  return !columns_named(layout_.header, name).empty();
+std::vector<std::size_t> log_reader::places_of(const std::vector<std::string>& names,
+                                               const std::string& mend) const {
+  std::vector<std::size_t> places;
+  for (const std::vector<std::size_t>& named : match_columns(names, layout_.header)) {
+    const std::string& name = names[places.size()];
+    if (named.empty()) {
+      fail_at(layout_.header_line,
+              {"there is no column ", quote(name), ", only ", quote_all(layout_.header, 100)},
+              {mend});
+    }
+    if (named.size() > 1) {
+      fail_at(layout_.header_line,
+              {"columns ", named[0] + 1, " and ", named[1] + 1, " are both named ", quote(name)},
+              {"rename one"});
+    }
+    places.push_back(named[0]);
+  }
+  return places;
 }
 
-std::size_t log_reader::place_of(const std::string& name) const {
-  const std::vector<std::size_t> named = columns_named(layout_.header, name);
-  if (named.empty()) {
-    fail_at(layout_.header_line,
-            {"there is no column ", quote(name), ", only ", quote_all(layout_.header, 100)},
-            {"give its name there with --map, or choose other columns with --column"});
-  }
-  if (named.size() > 1) {
-    fail_at(layout_.header_line,
-            {"columns ", named[0] + 1, " and ", named[1] + 1, " are both named ", quote(name)},
-            {"rename one"});
-  }
-  return named[0];
+void log_reader::expect_width(const std::string& input, std::size_t width) const {
+  if (width == layout_.width) return;
+  fail_at(layout_.header_line,
+          {"the input ", quote(input), " takes ", counted(width, "column"), ", and the file has ",
+           layout_.width},
+          {"name each with --map, in place of --in-order"});
+}
+
+std::string log_reader::empty_rows_notice() const {
+  if (empty_rows_ == 0) return {};
+  return concat({"every value is missing in ", counted(empty_rows_, "empty row"),
+                 ", the first in line ", first_empty_line_});
 }
 
 bool log_reader::is_data(const csv_row& row) const {
-  const bool blank = layout_.width > 1 && row.cells.size() == 1 && trim(row.cells[0]).empty();
-  if (row.line <= layout_.header_line || blank) return false;
+  const bool is_blank = row.is_empty || (row.cells.size() == 1 && trim(row.cells[0]).empty());
+  if (row.line <= layout_.header_line || (is_blank && row.cells.size() < layout_.width))
+    return false;
   check_row_width(row, layout_);
   // Logs that were joined end to end repeat their header. With one column it could be a value.
   std::string_view first = row.cells[0];
@@ -47,7 +64,9 @@ bool log_reader::is_data(const csv_row& row) const {
 
 void log_reader::read(const std::function<void(const csv_row&)>& take) {
   row_reader rows(layout_.separator, [&](const csv_row& row) {
-    if (is_data(row)) take(row);
+    if (!is_data(row)) return true;
+    if (row.is_empty && empty_rows_++ == 0) first_empty_line_ = row.line;
+    take(row);
     return true;
   });
   for (; !block_.empty(); block_ = text_.next_lines()) rows.read(block_);

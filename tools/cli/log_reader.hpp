@@ -23,11 +23,17 @@ class log_reader {
 
   [[nodiscard]] char separator() const { return layout_.separator; }
   [[nodiscard]] const std::vector<std::string>& header() const { return layout_.header; }
-  [[nodiscard]] bool has(const std::string& name) const;
-  [[nodiscard]] std::size_t place_of(const std::string& name) const;
+  // The position of each name in the header. `mend` is the advice for one that is absent.
+  [[nodiscard]] std::vector<std::size_t> places_of(const std::vector<std::string>& names,
+                                                   const std::string& mend) const;
+  // Throws unless the header has as many columns as this matrix input.
+  void expect_width(const std::string& input, std::size_t width) const;
 
-  // Each row that `take` gets has a cell for every column of the header.
+  // Each row that `take` gets has a cell for every column of the header. A row of empty cells is a
+  // row of missing values, but a blank line is one only in a file of one column.
   void read(const std::function<void(const csv_row&)>& take);
+  // Empty unless there were such rows, which may be a spreadsheet's padding.
+  [[nodiscard]] std::string empty_rows_notice() const;
 
  private:
   [[nodiscard]] bool is_data(const csv_row& row) const;
@@ -35,6 +41,8 @@ class log_reader {
   text_stream text_;
   std::string_view block_;
   csv_layout layout_;
+  std::size_t empty_rows_ = 0;
+  std::size_t first_empty_line_ = 0;
 };
 
 }  // namespace labelfuse::cli

@@ -2,6 +2,7 @@
 #include "column_text.hpp"
 #include "command.hpp"
 #include "json.hpp"
+#include "missing_option.hpp"
 #include "terminal.hpp"
 
 namespace labelfuse::cli {
@@ -11,18 +12,26 @@ class looking_up : public command {
  public:
   explicit looking_up(CLI::App& program) : command(program, "lookup", "Show what keys map to") {
     takes_input();
-    options->add_option("KEY", keys_, "The keys; after --, they may start with -")->required();
+    options->add_option("KEY", keys_, "The keys; after --, they may start with -");
+    options->add_flag("--null", with_null_, "Look up a missing value too");
+    add_missing_option(*options, missing_);
     takes_node();
     offers_json();
   }
 
  private:
   int run() override {
-    const column_info column = find_column(load(), node);
+    if (keys_.empty() && !with_null_) throw CLI::RequiredError("KEY");
+    record_missing(load(), missing_);
+    const column_info column = find_column(file(), node);
     std::vector<any_value> keys;
     keys.reserve(keys_.size());
     for (const std::string& key : keys_)
       keys.push_back(parse_item(column.table.key_type(), key, "the key"));
+    if (with_null_) {
+      keys.push_back(null_in(column));
+      keys_.emplace_back("(missing)");
+    }
     status.finish();
     json_value results = json_value::array();
     bool all_known = true;
@@ -30,13 +39,25 @@ class looking_up : public command {
       results.push_back(look_up(column, keys[at], keys_[at]));
       all_known = all_known && known_key(column, keys[at]);
     }
-    if (column.note.keys_dropped && !all_known) {
-      fusion_warnings("a key that looks unknown may have been trained on").add(column);
-    } else if (column.note.values_changed) {
-      fusion_warnings("its values are not those that were exported").add(column);
+    if (with_null_) results.back()["key"] = nullptr;
+    if (const bool lacks = column.note.keys_dropped && !all_known;
+        lacks || column.note.values_changed) {
+      notice({column.note.text, ", so ",
+              lacks ? "a key that looks unknown may have been trained on"
+                    : "its values are not those that were exported",
+              "; use the model as it was exported, before optimize"});
     }
     if (json) print_json({{"results", results}, {"unknown", unknown_name(column.unknown)}});
     return 0;
+  }
+
+  static any_value null_in(const column_info& column) {
+    if (column.missing.value) return *column.missing.value;
+    if (column.missing.kind == on_missing::error)
+      fail(errc::invalid_argument,
+           {"the model refuses a null in ", quote(column.name), ": ", column.missing.reason});
+    fail(errc::invalid_argument,
+         {"a null has a meaning only in an input's column, and ", quote(column.name), " is none"});
   }
 
   // The value is the first table's, which `export` and `splice` deal in.
@@ -65,6 +86,8 @@ class looking_up : public command {
   }
 
   std::vector<std::string> keys_;
+  bool with_null_ = false;
+  missing_choices missing_;
 };
 
 }  // namespace

@@ -76,6 +76,13 @@ struct column_info {
 ///     for (const column_info& each : columns(model)) std::cout << each.name << each.table.size();
 LABELFUSE_FUNCTION std::vector<column_info> columns(model_view model);
 
+/// The input columns that reach a vocabulary which `columns` does not show, as text does that is
+/// hashed, split into words or looked up in a subgraph. Each has only a `name` and a `problem`.
+/// Throws as `columns`.
+///
+///     for (const column_info& each : unread_columns(model)) std::cout << to_text(each);
+LABELFUSE_FUNCTION std::vector<column_info> unread_columns(model_view model);
+
 /// The column of this name; with only one, `name` may be empty. Any other name that `find_encoder`
 /// takes gives that one table, without the steps before it.
 /// Throws `error`, with the valid choices, if there is none or it cannot be read.

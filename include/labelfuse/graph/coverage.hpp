@@ -19,6 +19,7 @@ struct value_count {
   /// Of the column's type, or a string if it is missing or is no such number.
   any_value value;
   std::uint64_t count = 0;
+  bool is_missing = false;  ///< these rows are nulls
 };
 
 /// How much of some data one column does not know.
@@ -56,18 +57,20 @@ class coverage_counter {
 
   /// Each value is one row, or with `counts` that many, as a categorical's categories are. Numbers
   /// for a column of strings count as their text, and strings for one of numbers are parsed.
-  /// Throws `error` if there are counts, but not one for each value.
+  /// NaN is a null. Throws `error` if there are counts, but not one for each value, on a number
+  /// with thousands separators, and as `add_nulls` does.
   ///
   ///     counter.add({"red", "teal"}, std::vector<std::uint64_t>{900, 12});
   LABELFUSE_FUNCTION void add(const any_column& values, std::span<const std::uint64_t> counts = {});
 
-  /// Rows without a value. They count as NaN in a column of floats, and otherwise as "". It throws
-  /// no `error`.
+  /// Rows without a value, which count as the column's `missing` says. Throws `error` if that is an
+  /// error.
   ///
   ///     counter.add_nulls(3);
   LABELFUSE_FUNCTION void add_nulls(std::uint64_t count);
 
-  /// The counts so far, with the `top` commonest unknown values. It throws no `error`.
+  /// The counts so far, with the `top` commonest unknown values. Throws `error` if some are unknown
+  /// and `optimize` has dropped keys, since the model may have been trained on them.
   ///
   ///     std::vector<value_count> top_five = counter.result(5).commonest;
   [[nodiscard]] LABELFUSE_FUNCTION column_coverage result(std::size_t top = 10) const;
@@ -80,11 +83,13 @@ class coverage_counter {
 
   column_info column_;
   std::uint64_t rows_ = 0;
+  std::uint64_t unknown_nulls_ = 0;
   std::unordered_map<std::string, std::uint64_t> unknown_;  // by their text
 };
 
 /// Counts the unknown values in data that is in memory, for each of the `coverage_columns`.
-/// Throws `error` if the data lacks one of those, and then lists the names that it has.
+/// Names go by `match_columns`. Throws `error` if the data lacks one of those, and then lists the
+/// names that it has.
 ///
 ///     double share = coverage(model, {{"colour", {"red", "teal"}}})[0].share();
 LABELFUSE_FUNCTION std::vector<column_coverage> coverage(

@@ -8,11 +8,12 @@
 
 namespace labelfuse {
 
-/// How one column differs between two models.
+/// How one column or input, or the classes of an output, differ between two models.
 struct column_diff {
   /// False if the column is the same in both.
   [[nodiscard]] bool differs() const {
-    return added.size() + removed.size() + changed.size() > 0 || unknown_changed || type_changed;
+    return added.size() + removed.size() + changed.size() > 0 || unknown_changed || type_changed ||
+           missing_changed || input_before != input_after;
   }
 
   std::string column;
@@ -28,10 +29,22 @@ struct column_diff {
   bool unknown_changed = false;
   /// The input has another type. Keys are then matched by their text, so "7" is 7.
   bool type_changed = false;
+  /// A null means something else.
+  bool missing_changed = false;
+  /// If an input of this name came, went, or has another type or shape: each like "float[?,3]", or
+  /// empty in a model without it.
+  std::string input_before{};
+  std::string input_after{};
+  /// `column` names an output, and the keys are its class labels, with their positions.
+  bool is_classes = false;
+  /// Why some vocabulary of the column was not compared, if it is among the `unread_columns`.
+  std::string unread{};
 };
 
 /// Compares two models' vocabularies, whatever their widths. It lists every column of either, those
-/// of `before` first. Throws `error` if a graph is malformed, or a column cannot be read.
+/// of `before` first, and then the inputs and class labels that differ. Throws `error` if a graph
+/// is malformed, or a column cannot be read, or its `note` says that `optimize` has changed its
+/// table.
 ///
 ///     bool same = std::ranges::none_of(diff(last_week, today), &column_diff::differs);
 LABELFUSE_FUNCTION std::vector<column_diff> diff(model_view before, model_view after);

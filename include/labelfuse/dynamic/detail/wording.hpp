@@ -6,7 +6,9 @@
 #include <array>
 #include <charconv>
 #include <cstddef>
+#include <cstdint>
 #include <string>
+#include <vector>
 
 #include "labelfuse/detail/message.hpp"
 #include "labelfuse/dynamic/any_encoder.hpp"
@@ -31,6 +33,14 @@ inline std::string show_all(const any_column& items, std::size_t limit) {
 inline std::string table_text(const any_encoder& table) {
   return concat({type_name(table.key_type()), " -> ", type_name(table.value_type()), ", ",
                  counted(table.size(), "entry", "entries"), ", default ", brief(table.fallback())});
+}
+
+// Like "[?,3]".
+inline std::string shape_text(const std::vector<std::int64_t>& shape) {
+  std::string extents;
+  for (const std::int64_t dim : shape)
+    extents += concat({extents.empty() ? "" : ",", dim >= 0 ? std::to_string(dim) : "?"});
+  return '[' + extents + ']';
 }
 
 inline std::string percent(double share) {

@@ -12,6 +12,10 @@ LABELFUSE_FUNCTION std::vector<column_info> columns(model_view model) {
   return detail::column_view(model, detail::builtin_rules()).all;
 }
 
+LABELFUSE_FUNCTION std::vector<column_info> unread_columns(model_view model) {
+  return detail::column_view(model, detail::builtin_rules()).unread();
+}
+
 LABELFUSE_FUNCTION column_info find_column(model_view model, std::string_view name) {
   return detail::column_view(model, detail::builtin_rules()).find(name);
 }

@@ -6,7 +6,13 @@
 #include <cstddef>
 #include <map>
 
+#include "labelfuse/dynamic/detail/wording.hpp"
+#include "labelfuse/graph/columns.hpp"
+#include "labelfuse/graph/detail/columns/key_changes.hpp"
+#include "labelfuse/graph/detail/columns/view.hpp"
+#include "labelfuse/graph/detail/inspect/summary.hpp"
 #include "labelfuse/graph/diff.hpp"
+#include "labelfuse/graph/rules/registry.hpp"
 
 namespace labelfuse {
 
@@ -29,45 +35,24 @@ inline bool same_outcomes(const column_info& a, std::size_t in_a, const column_i
          std::ranges::equal(a.internal.other_tables, b.internal.other_tables, same);
 }
 
-// Where each key of `sought` is in `among`, or no_entry.
-inline buffer<entry_t> match_keys(const lookup_table& sought, const lookup_table& among) {
-  if (sought.keys().type == among.keys().type) return among.finder().locate(sought.keys());
-  const auto as_text = [](const raw_column& keys) {
-    raw_builder texts(data_type::string);
-    for (std::size_t at = 0; at < keys.size(); ++at) texts.push_text(keys.text_at(at));
-    return texts.finish();
-  };
-  return key_finder(as_text(among.keys())).locate(as_text(sought.keys()));
-}
-
-inline any_column keys_not_in(const lookup_table& own, const lookup_table& other) {
-  const buffer<entry_t> places = match_keys(own, other);
-  std::vector<entry_t> entries;
-  for (entry_t at = 0; at < places.size(); ++at) {
-    if (places[at] == no_entry) entries.push_back(at);
-  }
-  return to_any_column(own.keys().pick(entries));
-}
-
 inline column_diff compare_columns(const column_info& before, const column_info& after) {
-  const lookup_table& old_table = table_of(before.table);
-  const lookup_table& new_table = table_of(after.table);
-  const buffer<entry_t> places = match_keys(new_table, old_table);
-  std::vector<entry_t> changed;
-  for (entry_t at = 0; at < places.size(); ++at) {
-    if (places[at] != no_entry && !same_outcomes(before, places[at], after, at))
-      changed.push_back(at);
-  }
+  const auto is_same = [&](std::size_t old_entry, std::size_t new_entry) {
+    return same_outcomes(before, old_entry, after, new_entry);
+  };
+  const replace_report keys = key_changes(table_of(before.table), table_of(after.table), is_same);
+  const missing_rule& null = before.missing;
   return {.column = before.name,
           .before = before,
           .after = after,
-          .added = keys_not_in(new_table, old_table),
-          .removed = keys_not_in(old_table, new_table),
-          .changed = to_any_column(new_table.keys().pick(changed)),
+          .added = keys.added,
+          .removed = keys.removed,
+          .changed = keys.changed,
           .unknown_changed = before.unknown != after.unknown ||
                              (before.unknown != on_unknown::error &&
-                              !same_outcomes(before, old_table.size(), after, new_table.size())),
-          .type_changed = before.table.key_type() != after.table.key_type()};
+                              !is_same(before.table.size(), after.table.size())),
+          .type_changed = before.table.key_type() != after.table.key_type(),
+          .missing_changed = null.kind != after.missing.kind ||
+                             (null.kind == on_missing::value && null.value != after.missing.value)};
 }
 
 inline column_diff lone_column(const column_info& column, bool is_new) {
@@ -81,12 +66,58 @@ inline column_diff lone_column(const column_info& column, bool is_new) {
           .unknown_changed = true};
 }
 
-inline std::vector<column_info> readable_columns(model_view model, std::string_view which) {
-  std::vector<column_info> all = labelfuse::columns(model);
-  for (const column_info& each : all) {
-    if (each.problem.empty()) continue;
-    fail(errc::unsupported, {"the column ", quote(each.name), " of the ", which,
-                             " model cannot be read: ", each.problem});
+// All that is compared of one model.
+struct diff_side {
+  diff_side(model_view model, std::string_view which) {
+    column_view view(model, builtin_rules());
+    for (const column_info& each : view.all) {
+      if (!each.problem.empty()) {
+        fail(errc::unsupported, {"the column ", quote(each.name), " of the ", which,
+                                 " model cannot be read: ", each.problem});
+      }
+      if (each.note.text.empty()) continue;
+      fail(errc::unsupported,
+           {"in the ", which, " model, ", each.note.text,
+            ", so a difference may be the work of fusion, or hidden by it"},
+           {"compare the models as they were exported, before optimize"});
+    }
+    unread = view.unread();
+    for (const auto& declared : view.main().graph->input()) {
+      const tensor_info input = describe_tensor(declared);
+      std::string& text = inputs[input.name] = input.type;
+      if (input.shape) text += shape_text(*input.shape);
+    }
+    for (const value* output : view.main().outputs) add_classes(*output);
+    columns = std::move(view.all);
+  }
+
+  void add_classes(const value& output) {
+    const raw_column labels = classes_in(output);
+    if (labels.size() == 0) return;
+    const raw_column positions = join(count_from(0, labels.size()), one_item(word{-1}));
+    const any_encoder table = to_any_encoder({labels, positions, key_rules::version4});
+    // A ZipMap repeats its classifier's labels.
+    if (!classes.empty() && classes.back().table == table) return;
+    classes.push_back(column_with(output.name, table));
+  }
+
+  std::vector<column_info> columns;
+  std::vector<column_info> unread;
+  std::vector<column_info> classes;
+  std::map<std::string, std::string> inputs;
+};
+
+inline std::vector<column_diff> compare_by_name(const std::vector<column_info>& before,
+                                                const std::vector<column_info>& after) {
+  std::map<std::string_view, const column_info*> unmatched;
+  for (const column_info& each : after) unmatched[each.name] = &each;
+  std::vector<column_diff> all;
+  for (const column_info& each : before) {
+    const auto match = unmatched.extract(each.name);
+    all.push_back(match ? compare_columns(each, *match.mapped()) : lone_column(each, false));
+  }
+  for (const column_info& each : after) {
+    if (unmatched.contains(each.name)) all.push_back(lone_column(each, true));
   }
   return all;
 }
@@ -94,18 +125,39 @@ inline std::vector<column_info> readable_columns(model_view model, std::string_v
 }  // namespace detail::inline LABELFUSE_BUILD
 
 LABELFUSE_FUNCTION std::vector<column_diff> diff(model_view before, model_view after) {
-  const std::vector<column_info> old_columns = detail::readable_columns(before, "first");
-  const std::vector<column_info> new_columns = detail::readable_columns(after, "second");
-  std::map<std::string_view, const column_info*> unmatched;
-  for (const column_info& each : new_columns) unmatched[each.name] = &each;
-  std::vector<column_diff> all;
-  for (const column_info& each : old_columns) {
-    const auto match = unmatched.extract(each.name);
-    all.push_back(match ? detail::compare_columns(each, *match.mapped())
-                        : detail::lone_column(each, /*is_new=*/false));
+  detail::diff_side first(before, "first");
+  detail::diff_side second(after, "second");
+  std::vector<column_diff> all = detail::compare_by_name(first.columns, second.columns);
+  std::map<std::string, std::size_t> places;
+  for (const column_diff& each : all) places.emplace(each.column, places.size());
+  const auto entry_of = [&](const std::string& name) -> column_diff& {
+    const auto [place, is_new] = places.emplace(name, all.size());
+    const any_column none = std::vector<std::string>();
+    if (is_new) {
+      all.push_back({.column = name,
+                     .before = {},
+                     .after = {},
+                     .added = none,
+                     .removed = none,
+                     .changed = none});
+    }
+    return all[place->second];
+  };
+  for (const auto& each : second.inputs) first.inputs.try_emplace(each.first);
+  for (const auto& [name, declared] : first.inputs) {
+    if (declared == second.inputs[name]) continue;
+    entry_of(name).input_before = declared;
+    entry_of(name).input_after = second.inputs[name];
   }
-  for (const column_info& each : new_columns) {
-    if (unmatched.contains(each.name)) all.push_back(detail::lone_column(each, /*is_new=*/true));
+  for (const auto* side : {&first, &second}) {
+    for (const column_info& each : side->unread) entry_of(each.name).unread = each.problem;
+  }
+  // An export's options change the names of its outputs, so classes go by their order.
+  for (std::size_t at = 0; at < (std::min)(first.classes.size(), second.classes.size()); ++at)
+    second.classes[at].name = first.classes[at].name;
+  for (column_diff& each : detail::compare_by_name(first.classes, second.classes)) {
+    each.is_classes = true;
+    if (each.differs()) all.push_back(std::move(each));
   }
   return all;
 }

@@ -129,11 +129,8 @@ inline std::string listed_table_text(const table_info& info) {
 inline std::vector<std::string> tensor_lines(const std::vector<tensor_info>& tensors) {
   std::vector<std::string> lines;
   for (const tensor_info& info : tensors) {
-    std::string extents;
-    for (const std::int64_t dim : info.shape.value_or(std::vector<std::int64_t>()))
-      extents += concat({extents.empty() ? "" : ",", dim >= 0 ? std::to_string(dim) : "?"});
     lines.push_back(concat({printable(info.name, 30), ": ", info.type,
-                            info.shape ? "[" + printable(extents, 16) + "]" : ""}));
+                            info.shape ? printable(shape_text(*info.shape), 18) : ""}));
     for (std::size_t at = 0; at < std::min<std::size_t>(info.annotations.size(), 2); ++at) {
       const annotation_info& each = info.annotations[at];
       lines.back() += concat({", ", each.size, " ", printable(each.kind, 10)});
@@ -215,17 +212,26 @@ LABELFUSE_FUNCTION std::string to_text(const model_summary& summary,
 }
 
 LABELFUSE_FUNCTION std::string to_text(const column_diff& column) {
-  std::string text = detail::printable(column.column) + ':';
-  if (!column.differs()) return text + " the same\n";
-  if (!column.before) text += " only the second model looks it up";
-  if (!column.after) text += " only the first model looks it up";
+  std::string text =
+      (column.is_classes ? "the classes of " : "") + detail::printable(column.column) + ':';
+  const std::string unread = column.unread.empty() ? "" : " not compared: " + column.unread;
+  if (!column.differs()) return text + (unread.empty() ? " the same" : unread) + '\n';
+  if (column.before.has_value() != column.after.has_value()) {
+    text += detail::concat({" only the ", column.before ? "first" : "second", " model ",
+                            column.is_classes ? "has them" : "looks it up"});
+  }
+  if (!unread.empty()) text += "\n " + unread;
+  if (column.input_before != column.input_after) {
+    const auto shown = [](const std::string& input) { return input.empty() ? "none" : input; };
+    text += "\n  input: " + shown(column.input_before) + " -> " + shown(column.input_after);
+  }
   text += '\n' + detail::changed_keys_line("added", column.added) +
           detail::changed_keys_line("removed", column.removed);
   if (!column.before || !column.after) return text;
   const column_info& before = *column.before;
   const column_info& after = *column.after;
-  text += detail::changed_keys_line(
-      before.is_one_hot && after.is_one_hot ? "moved in the one-hot" : "changed", column.changed);
+  const char* changed = before.is_one_hot && after.is_one_hot ? "moved in the one-hot" : "changed";
+  text += detail::changed_keys_line(column.is_classes ? "moved" : changed, column.changed);
   if (column.type_changed) {
     text += detail::concat({"  type: ", type_name(before.table.key_type()), " -> ",
                             type_name(after.table.key_type()), "\n"});
@@ -233,6 +239,9 @@ LABELFUSE_FUNCTION std::string to_text(const column_diff& column) {
   if (column.unknown_changed)
     text +=
         "  unknown: " + detail::unknown_text(before) + " -> " + detail::unknown_text(after) + '\n';
+  if (column.missing_changed)
+    text += "  missing: " + detail::missing_text(before.missing) + " -> " +
+            detail::missing_text(after.missing) + '\n';
   return text;
 }
 
@@ -240,9 +249,8 @@ LABELFUSE_FUNCTION std::string to_text(std::span<const column_diff> columns) {
   std::string text;
   std::size_t differing = 0;
   for (const column_diff& each : columns) {
-    if (!each.differs()) continue;
-    text += to_text(each);
-    ++differing;
+    if (each.differs() || !each.unread.empty()) text += to_text(each);
+    if (each.differs()) ++differing;
   }
   return detail::concat({text, differing, " of ", detail::counted(columns.size(), "column"),
                          differing == 1 ? " differs\n" : " differ\n"});
@@ -254,7 +262,8 @@ LABELFUSE_FUNCTION std::string to_text(const column_coverage& column, const text
        detail::counted(column.rows, "row"), " unknown (", detail::percent(column.share()), ")",
        column.unknown > 0 && column.refuses_unknown ? "; the model fails on them\n" : "\n"});
   for (const value_count& each : column.commonest)
-    text += detail::concat({"  ", each.count, " x ", detail::show(each.value), "\n"});
+    text += detail::concat(
+        {"  ", each.count, " x ", each.is_missing ? "missing" : detail::show(each.value), "\n"});
   if (!column.commonest.empty() && column.distinct_unknown > column.commonest.size())
     text += detail::left_out_line(column.distinct_unknown - column.commonest.size(), options);
   return text;

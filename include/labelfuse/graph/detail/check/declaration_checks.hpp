@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <string>
 
+#include "labelfuse/dynamic/detail/wording.hpp"
 #include "labelfuse/graph/detail/inspect/summary.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
@@ -28,13 +29,6 @@ inline refusal wrong_container(const onnx::ValueInfoProto& declared, value& tens
   const std::string said = type_text(type);
   if (actual.empty() || said == actual || said.find("other") != std::string::npos) return {};
   return refuse({"is declared ", said, " but is ", actual}, {"declare it so"});
-}
-
-inline std::string shape_text(const dims& shape) {
-  std::string text;
-  for (const std::int64_t extent : shape)
-    text += concat({text.empty() ? "" : ",", extent == open_dim ? "?" : std::to_string(extent)});
-  return concat({"[", text, "]"});
 }
 
 // `in_batch` is the output's shape for some large batch. An extent that is left open is never

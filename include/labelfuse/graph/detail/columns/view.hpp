@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "labelfuse/graph/detail/columns/missing.hpp"
+#include "labelfuse/graph/detail/columns/unread.hpp"
 #include "labelfuse/graph/detail/inspect/table_list.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
@@ -21,6 +22,14 @@ inline column_info column_with(std::string name, const any_encoder& table) {
           .table = table,
           .first_table = table,
           .imputed = to_any_column(table_of(table).keys().first(0))};
+}
+
+inline column_info column_with_problem(std::string name, std::string problem) {
+  const raw_column none = one_item(std::string_view());
+  column_info info =
+      column_with(std::move(name), to_any_encoder({none.first(0), none, key_rules::version4}));
+  info.problem = std::move(problem);
+  return info;
 }
 
 inline void set_note(column_info& info, const table_note& note) {
@@ -128,6 +137,25 @@ class column_view {
     return table_alone(tables_.list.find(name));
   }
 
+  [[nodiscard]] std::vector<column_info> unread() {
+    std::set<std::string> shown;
+    std::set<std::string> refused;
+    for (const column_info& each : all) {
+      shown.insert(each.internal.nodes.begin(), each.internal.nodes.end());
+      if (!each.problem.empty()) refused.insert(each.name);
+    }
+    std::vector<column_info> found;
+    for (const auto& [name, reader] :
+         unread_by_name(tables_, [&](const node& each) { return shown.contains(name_of(each)); })) {
+      if (refused.contains(name)) continue;
+      found.push_back(column_with_problem(
+          name, describe(*reader->proto) + " reads it, but not as a table of its whole values"));
+    }
+    return found;
+  }
+
+  [[nodiscard]] const scope& main() { return tables_.index.main(); }
+
   std::vector<column_info> all;
 
  private:
@@ -141,10 +169,7 @@ class column_view {
     for (const node* each : found.passed) holders.insert(name_of(*each));
     for (const column_reads::table& each : found.tables) holders.insert(name_of(*each.holder));
     if (!found.problem.empty()) {
-      const raw_column none = one_item(std::string_view());
-      all.push_back(
-          column_with(column.name(), to_any_encoder({none.first(0), none, key_rules::version4})));
-      all.back().problem = found.problem;
+      all.push_back(column_with_problem(column.name(), found.problem));
     } else {
       const auto key_count = [](const column_reads::table& each) { return each.way.keys.size(); };
       std::iter_swap(found.tables.begin(), std::ranges::max_element(found.tables, {}, key_count));

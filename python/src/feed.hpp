@@ -1,0 +1,129 @@
+#pragma once
+
+// A predictor's inputs as Python holds them, and their items for some rows at a time. The common
+// forms are read as they are, since for one row any work in Python would cost more than the model
+// does. All others go through `Feeds.read`, in labelfuse/_feeds.py.
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <string_view>
+#include <vector>
+
+#include "column_reader.hpp"
+#include "labelfuse/graph/compile.hpp"
+
+namespace labelfuse::python {
+
+// Holds a numpy array's memory in place. It is never moved, because Python may point into it.
+struct held_array {
+  held_array() = default;
+  held_array(const held_array&) = delete;
+  held_array& operator=(const held_array&) = delete;
+  ~held_array() { PyBuffer_Release(&view); }
+
+  void hold(nb::handle array) {
+    PyBuffer_Release(&view);
+    if (PyObject_GetBuffer(array.ptr(), &view, PyBUF_STRIDES) != 0) throw nb::python_error();
+  }
+  [[nodiscard]] void* item(std::size_t position) const {
+    return static_cast<char*>(view.buf) + (position * static_cast<std::size_t>(view.itemsize));
+  }
+
+  Py_buffer view{};
+};
+
+inline bool has_row_axis(const port& own) {
+  return std::ranges::any_of(own.shape, [](std::int64_t extent) { return extent < 0; });
+}
+
+// The objects of numpy's that every call needs.
+struct numpy_objects {
+  [[nodiscard]] nb::object dtype_of(data_type type) const {
+    if (type == data_type::string) return module.attr("dtype")("O");
+    return module.attr("dtype")(type == data_type::float32 ? "float32" : type_name(type));
+  }
+
+  nb::module_ module = nb::module_::import_("numpy");
+  nb::object array = module.attr("ndarray");
+  nb::object scalar = module.attr("generic");
+  nb::object empty = module.attr("empty");
+  nb::object dtype_name = nb::steal(PyUnicode_InternFromString("dtype"));
+};
+
+// What the items of one step lie in, unless they are the caller's own.
+struct step_memory {
+  struct cell {
+    // NOLINTNEXTLINE(*-use-equals-default): so that a vector leaves its cells unwritten
+    cell() {}
+    alignas(std::string_view) std::array<std::byte, sizeof(std::string_view)> bytes;
+  };
+
+  // Makes room for this many items in all.
+  void reset(std::size_t count) {
+    cells.resize(count);
+    is_missing.assign(count, 0);
+    strings.clear();
+    strings.reserve(count);
+    used = blocks_used = 0;
+  }
+
+  item_block& next_block() {
+    if (blocks_used == blocks.size()) blocks.push_back(std::make_unique<item_block>());
+    return *blocks[blocks_used++];
+  }
+
+  std::vector<cell> cells;
+  std::vector<std::uint8_t> is_missing;
+  std::size_t used = 0;
+  // Another thread may drop Python's strings once the GIL is released.
+  std::vector<nb::object> strings;
+  std::vector<std::unique_ptr<item_block>> blocks;
+  std::size_t blocks_used = 0;
+};
+
+// One input's part of a feed: Python's objects, an array of the input's own type, or readers.
+class input_source {
+ public:
+  struct context {
+    const port* own;
+    std::size_t position;  // among the inputs
+    nb::handle dtype;
+    nb::handle feeds;
+    const numpy_objects* numpy;
+  };
+
+  // With `is_column`, a flat sequence is never taken for one wide row.
+  void take(const context& input, nb::handle given, bool is_column);
+
+  [[nodiscard]] bool is_given() const { return input_.own != nullptr; }
+  [[nodiscard]] std::size_t rows() const { return rows_; }
+  // How many items of a row `read` puts in a step's memory.
+  [[nodiscard]] std::size_t copied_width() const;
+
+  // Throws `error` on an item that the input's type cannot hold.
+  [[nodiscard]] input_items read(std::size_t first, std::size_t count, step_memory& memory) const;
+
+  bool is_shared = false;  // its one row stands for every row
+
+ private:
+  template <class T>
+  class filler;
+
+  bool take_values(nb::handle given);
+  bool take_array(nb::handle given);
+  void use_array(bool has_objects);
+
+  context input_{};
+  std::size_t rows_ = 0;
+  nb::object owner_;
+  held_array array_;
+  PyObject* single_ = nullptr;
+  PyObject* const* objects_ = nullptr;
+  // One for all items, row after row, or one for each column.
+  std::vector<const column_reader*> readers_;
+};
+
+}  // namespace labelfuse::python
