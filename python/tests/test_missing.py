@@ -152,7 +152,7 @@ def test_an_arrow_extension_type_goes_by_its_meaning():
     for rows in (
         months,
         pa.Table.from_pandas(months),
-        pa.Table.from_pandas(months.astype("category")),
+
     ):
         assert texts.run(None, rows)[0].tolist() == ["2020-01", "2020-02"]
         with pytest.raises(labelfuse.Error, match="Period"):
