@@ -26,8 +26,8 @@ class ColumnInfo(Report):
 
     `table` goes from each known value to what the last table makes of it, which in a one-hot is a
     position, and `first_table` to its value in the table that `splice` edits. `unknown` is what any
-    other value does, and `missing` what a null counts as. `note` says what `optimize` did to it, and
-    `problem` why it cannot be read.
+    other value does, and `missing` what a null counts as. `note` says what `optimize` did to it,
+    and `problem` why it cannot be read.
     """
 
     name: str
@@ -159,7 +159,7 @@ class ColumnDiff(Report):
 class ColumnCoverage(Report):
     """How many rows are `unknown`, how many different values they have, and the commonest.
 
-    A null is None among the commonest. If the column `refuses_unknown`, the model fails on those rows.
+    If the column `refuses_unknown`, the model fails on those rows. A null is listed as None.
     """
 
     column: str

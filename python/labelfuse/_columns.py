@@ -145,7 +145,8 @@ class _Source:
             is_matrix = self._widths.get(column.input, 1) != 1
             raise Error(
                 f"there is no column {name!r} in the data, only "
-                f"{first_items(self._frame.names, limit=100) or 'none'}; give its name there with map, "
+                f"{first_items(self._frame.names, limit=100) or 'none'}; "
+                "give its name there with map, "
                 + (f"pass {{{column.input!r}: frame}} to go by order, " if is_matrix else "")
                 + "or choose other columns",
                 code="not_found",

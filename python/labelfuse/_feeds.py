@@ -81,7 +81,7 @@ class Feeds:
         self._plans: dict[tuple[object, ...], _Plan] = {}
 
     def arrange(self, request: _core.Request, feed: Any) -> tuple[Any, Any, bool]:  # noqa: ANN401
-        """The positions of the inputs that are given, their parts, and whether those are columns."""
+        """The places of the inputs that are given, their parts, and whether those are columns."""
         if isinstance(feed, list | tuple) and (
             isinstance(feed[0], Mapping) if feed else len(self._inputs) > 1
         ):

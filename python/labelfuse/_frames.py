@@ -43,10 +43,10 @@ def columns_at(frame: Any, labels: list[Any], places: list[int]) -> Iterable[Any
             return [(array_at(frame, at)[0],) for at in places]
         return [array_at(frame, at) for at in places]
     # polars gives the storage of an extension type, and not its meaning.
-    if has_one_row and hasattr(frame, "get_columns") and hasattr(frame, "row"):
-        if "Extension" not in [type(each).__name__ for each in frame.dtypes]:
-            row = frame.row(0)
-            return [(row[at],) for at in places]
+    is_polars_row = has_one_row and hasattr(frame, "get_columns")
+    if is_polars_row and "Extension" not in [type(each).__name__ for each in frame.dtypes]:
+        row = frame.row(0)
+        return [(row[at],) for at in places]
     return [frame[labels[at]] for at in places]
 
 

@@ -149,11 +149,7 @@ def test_an_arrow_extension_type_goes_by_its_meaning():
         assert floats.run(None, rows)[0].tolist() == [0, 1]
         assert floats.run(None, rows[1:])[0].tolist() == [1]
     months = pd.DataFrame({"x": pd.period_range("2020-01", periods=2, freq="M")})
-    for rows in (
-        months,
-        pa.Table.from_pandas(months),
-
-    ):
+    for rows in months, pa.Table.from_pandas(months):
         assert texts.run(None, rows)[0].tolist() == ["2020-01", "2020-02"]
         with pytest.raises(labelfuse.Error, match="Period"):
             floats.run(None, rows)
