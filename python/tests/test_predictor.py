@@ -320,7 +320,7 @@ def test_other_operators_are_refused_by_name():
     model = model_of(
         [helper.make_node("Sin", ["x"], ["y"], "wave")], {"x": "FLOAT"}, {"y": "FLOAT"}
     )
-    with pytest.raises(labelfuse.Error, match=r"wave.*detach") as raised:
+    with pytest.raises(labelfuse.Error, match=r"wave.*needs a runtime") as raised:
         labelfuse.compile(model)
     assert raised.value.code == "unsupported"
 
