@@ -116,12 +116,40 @@ def run_model(path: Path) -> list[Race]:
     return races
 
 
-def run_predictor(path: Path) -> list[Race]:
-    """Against the export without its ZipMap, so that the runtime makes no dicts either."""
+def unzipped(path: Path) -> tuple[onnx.ModelProto, onnxruntime.InferenceSession]:
+    """The export without its ZipMap, so that the runtime makes no dicts either."""
     model = labelfuse.unzip(path) if labelfuse.class_labels(path) else onnx.load(path)
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
-    session = onnxruntime.InferenceSession(model.SerializeToString(), options)
+    return model, onnxruntime.InferenceSession(model.SerializeToString(), options)
+
+
+def run_feeds(path: Path) -> list[Race]:
+    """The predictor on rows as people hold them, and the runtime on ready arrays."""
+    model, session = unzipped(path)
+    predictor = labelfuse.compile(path)
+    races = []
+    for count, rounds in (1, 2000), (10_000, 15):
+        arrays = known_rows(model, count)
+        frame = pd.DataFrame({name: array.ravel().tolist() for name, array in arrays.items()})
+        records = frame.to_dict("records")
+        feeds = {"pandas": frame, "polars": pl.DataFrame(records), "records": records}
+        if count == 1:
+            feeds["dict"] = records[0]
+        expected = session.run(None, arrays)[-1]
+        for form, feed in feeds.items():
+            if not np.allclose(predictor.run(None, feed)[-1], expected, atol=1e-5):
+                raise SystemExit(f"the predictor and the runtime disagree on {form}")
+            runs: dict[str, Callable[[], object]] = {
+                "predictor": partial(predictor.run, None, feed),
+                "InferenceSession": partial(session.run, None, arrays),
+            }
+            races.append(race(f"python_feeds/{form}/{count}", rounds, runs))
+    return races
+
+
+def run_predictor(path: Path) -> list[Race]:
+    model, session = unzipped(path)
     predictor = labelfuse.compile(path)
     races = []
     for count, rounds in (1, 2000), (10_000, 5):
@@ -182,6 +210,7 @@ def main() -> None:
         for each in run_model(path)
     ]
     races += predictor_races(given.pipelines)
+    races += run_feeds(given.pipelines / "one_hot/small_logistic.onnx")
     (given.results / "python.json").write_text(json.dumps({"benchmarks": races}))
 
 

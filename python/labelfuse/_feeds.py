@@ -2,9 +2,11 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
+from operator import itemgetter
 from typing import Any, TypeVar
 
 import numpy as np
@@ -109,6 +111,15 @@ class Feeds:
     ) -> tuple[Any, Any, bool]:
         if not records:
             return request.inputs or [0], [()] * max(len(request.inputs), 1), True
+        if set(map(type, records)) == {dict} and not self._constants:
+            # Most often every record has the keys of the first.
+            with suppress(Error, KeyError):
+                labels = list(records[0])
+                plan = self._plan(request, labels, True)
+                keys = [labels[at] for at in plan.places or ()]
+                if len(records) == 1:
+                    return plan.inputs, [(records[0][key],) for key in keys], True
+                return plan.inputs, [tuple(map(itemgetter(key), records)) for key in keys], True
         if not all(type(each) is dict or isinstance(each, Mapping) for each in records):
             raise Error("the list holds records beside other things; give only dicts")
         labels = list(dict.fromkeys(chain.from_iterable(records)))
