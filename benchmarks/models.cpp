@@ -9,7 +9,7 @@
 
 #include "data.hpp"
 #include "labelfuse/graph.hpp"
-#include "labelfuse/graph/detail/ir/message_facts.hpp"
+#include "labelfuse/ir/message_facts.hpp"
 #include "race.hpp"
 #include "support/graph_builder.hpp"
 #include "support/sample_inputs.hpp"

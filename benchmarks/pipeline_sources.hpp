@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "labelfuse/graph.hpp"
-#include "labelfuse/graph/detail/ir/message_facts.hpp"
+#include "labelfuse/ir/message_facts.hpp"
 #include "race.hpp"
 #include "support/graph_builder.hpp"
 

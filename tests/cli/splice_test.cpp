@@ -1,6 +1,6 @@
 // Edits of a vocabulary: aliases, unknown keys, split, and the notes of fused tables.
 
-#include "labelfuse/graph/detail/ir/table_note.hpp"
+#include "labelfuse/ir/table_note.hpp"
 #include "support/shell.hpp"
 
 namespace splice_test {

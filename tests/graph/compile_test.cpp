@@ -7,7 +7,7 @@
 #include <functional>
 #include <set>
 
-#include "labelfuse/graph/detail/compile/program.hpp"
+#include "labelfuse/compile/program.hpp"
 #include "support/agreement.hpp"
 
 namespace compile_test {

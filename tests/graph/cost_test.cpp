@@ -1,8 +1,8 @@
 // The cost model, which decides whether a rewrite of a matrix pays.
 
-#include "labelfuse/graph/detail/rows/cost.hpp"
+#include "labelfuse/optimize/rows/cost.hpp"
 
-#include "labelfuse/graph/detail/rows/draft.hpp"
+#include "labelfuse/optimize/rows/draft.hpp"
 #include "support/expect.hpp"
 
 namespace cost_test {

@@ -11,7 +11,7 @@
 #include <string>
 #include <vector>
 
-#include "labelfuse/graph/detail/compile/forest_compiler.hpp"
+#include "labelfuse/compile/forest_compiler.hpp"
 #include "labelfuse/predict/forest_walk.hpp"
 #include "support/agreement.hpp"
 #include "support/forest.hpp"

@@ -1,6 +1,6 @@
 // The promise, kind by kind: what is left alone, what may be written, and how large it may get.
 
-#include "labelfuse/graph/detail/ir/message_facts.hpp"
+#include "labelfuse/ir/message_facts.hpp"
 #include "support/expect.hpp"
 
 namespace promise_test {

@@ -6,7 +6,7 @@
 #include <set>
 #include <string>
 
-#include "labelfuse/graph/detail/compile/operators.hpp"
+#include "labelfuse/compile/operators.hpp"
 #include "support/agreement.hpp"
 #include "support/random_pipeline.hpp"
 #include "support/random_program.hpp"

@@ -2,7 +2,7 @@
 
 #include <numeric>
 
-#include "labelfuse/graph/rules/fuse_rows.hpp"
+#include "labelfuse/optimize/rules/fuse_rows.hpp"
 #include "support/expect.hpp"
 #include "support/random_pipeline.hpp"
 

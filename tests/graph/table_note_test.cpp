@@ -1,6 +1,6 @@
 // The note in a fused table's doc_string is stored in users' models, so these lines never change.
 
-#include "labelfuse/graph/detail/ir/table_note.hpp"
+#include "labelfuse/ir/table_note.hpp"
 
 #include <doctest/doctest.h>
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "labelfuse/graph/detail/ir/message_facts.hpp"
+#include "labelfuse/ir/message_facts.hpp"
 #include "labelfuse/proto/detail/model_bytes.hpp"
 
 namespace support {

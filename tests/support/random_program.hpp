@@ -13,7 +13,7 @@
 #include <utility>
 #include <vector>
 
-#include "labelfuse/graph/detail/ir/shapes.hpp"
+#include "labelfuse/ir/shapes.hpp"
 #include "support/random_estimators.hpp"
 #include "support/random_sources.hpp"
 

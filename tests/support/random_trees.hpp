@@ -12,7 +12,7 @@
 #include <string>
 #include <vector>
 
-#include "labelfuse/graph/detail/compile/forest_compiler.hpp"
+#include "labelfuse/compile/forest_compiler.hpp"
 #include "support/graph_builder.hpp"
 
 namespace support {

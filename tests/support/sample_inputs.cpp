@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "labelfuse/dynamic/detail/cast.hpp"
-#include "labelfuse/graph/detail/fuse/one_hot.hpp"
+#include "labelfuse/optimize/one_hot.hpp"
 
 namespace support {
 namespace {

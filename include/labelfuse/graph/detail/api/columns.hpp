@@ -3,8 +3,8 @@
 // The public view of a model's input columns.
 
 #include "labelfuse/graph/columns.hpp"
-#include "labelfuse/graph/detail/columns/view.hpp"
-#include "labelfuse/graph/rules/registry.hpp"
+#include "labelfuse/inspect/columns/view.hpp"
+#include "labelfuse/optimize/rules/registry.hpp"
 
 namespace labelfuse {
 

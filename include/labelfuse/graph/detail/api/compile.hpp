@@ -10,9 +10,9 @@
 #include <utility>
 #include <vector>
 
+#include "labelfuse/compile/header.hpp"
+#include "labelfuse/compile/runner.hpp"
 #include "labelfuse/graph/compile.hpp"
-#include "labelfuse/graph/detail/compile/header.hpp"
-#include "labelfuse/graph/detail/compile/runner.hpp"
 #include "labelfuse/proto/detail/external_tables.hpp"
 #include "labelfuse/proto/model_file.hpp"
 

@@ -8,11 +8,11 @@
 
 #include "labelfuse/dynamic/detail/wording.hpp"
 #include "labelfuse/graph/columns.hpp"
-#include "labelfuse/graph/detail/columns/key_changes.hpp"
-#include "labelfuse/graph/detail/columns/view.hpp"
-#include "labelfuse/graph/detail/inspect/summary.hpp"
 #include "labelfuse/graph/diff.hpp"
-#include "labelfuse/graph/rules/registry.hpp"
+#include "labelfuse/inspect/columns/key_changes.hpp"
+#include "labelfuse/inspect/columns/view.hpp"
+#include "labelfuse/inspect/summary.hpp"
+#include "labelfuse/optimize/rules/registry.hpp"
 
 namespace labelfuse {
 

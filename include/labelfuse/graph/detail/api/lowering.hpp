@@ -9,14 +9,14 @@
 #include <unordered_set>
 #include <vector>
 
+#include "labelfuse/compile/lowering.hpp"
+#include "labelfuse/compile/stand_ins.hpp"
+#include "labelfuse/edit/outputs/columns.hpp"
 #include "labelfuse/graph/detach.hpp"
-#include "labelfuse/graph/detail/check/checker.hpp"
-#include "labelfuse/graph/detail/compile/lowering.hpp"
-#include "labelfuse/graph/detail/compile/stand_ins.hpp"
-#include "labelfuse/graph/detail/outputs/columns.hpp"
 #include "labelfuse/graph/missing.hpp"
 #include "labelfuse/graph/optimize.hpp"
-#include "labelfuse/graph/rules/registry.hpp"
+#include "labelfuse/inspect/check/checker.hpp"
+#include "labelfuse/optimize/rules/registry.hpp"
 #include "labelfuse/proto/model_file.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD::flat {

@@ -8,10 +8,10 @@
 #include <vector>
 
 #include "labelfuse/dynamic/detail/wording.hpp"
-#include "labelfuse/graph/detail/columns/missing.hpp"
-#include "labelfuse/graph/detail/ir/inference.hpp"
 #include "labelfuse/graph/missing.hpp"
-#include "labelfuse/graph/rules/registry.hpp"
+#include "labelfuse/inspect/columns/missing.hpp"
+#include "labelfuse/ir/inference.hpp"
+#include "labelfuse/optimize/rules/registry.hpp"
 
 namespace labelfuse {
 

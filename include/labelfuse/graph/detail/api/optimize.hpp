@@ -4,9 +4,9 @@
 
 #include "labelfuse/graph/detail/api/missing.hpp"
 #include "labelfuse/graph/detail/api/warned.hpp"
-#include "labelfuse/graph/detail/fuse/driver.hpp"
 #include "labelfuse/graph/optimize.hpp"
-#include "labelfuse/graph/rules/registry.hpp"
+#include "labelfuse/optimize/driver.hpp"
+#include "labelfuse/optimize/rules/registry.hpp"
 
 namespace labelfuse {
 

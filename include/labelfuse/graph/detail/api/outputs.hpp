@@ -2,14 +2,14 @@
 
 // The public edits of a model's outputs.
 
+#include "labelfuse/edit/outputs/carriers.hpp"
+#include "labelfuse/edit/outputs/class_labels.hpp"
+#include "labelfuse/edit/outputs/recoder.hpp"
+#include "labelfuse/edit/outputs/renaming.hpp"
+#include "labelfuse/edit/outputs/selecting.hpp"
+#include "labelfuse/edit/outputs/unzipping.hpp"
 #include "labelfuse/graph/annotations.hpp"
 #include "labelfuse/graph/detail/api/warned.hpp"
-#include "labelfuse/graph/detail/outputs/carriers.hpp"
-#include "labelfuse/graph/detail/outputs/class_labels.hpp"
-#include "labelfuse/graph/detail/outputs/recoder.hpp"
-#include "labelfuse/graph/detail/outputs/renaming.hpp"
-#include "labelfuse/graph/detail/outputs/selecting.hpp"
-#include "labelfuse/graph/detail/outputs/unzipping.hpp"
 #include "labelfuse/graph/recode.hpp"
 #include "labelfuse/graph/rename.hpp"
 #include "labelfuse/graph/select.hpp"

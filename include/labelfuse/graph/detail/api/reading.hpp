@@ -3,10 +3,10 @@
 // The public functions that only read a model.
 
 #include "labelfuse/graph/check.hpp"
-#include "labelfuse/graph/detail/check/checker.hpp"
-#include "labelfuse/graph/detail/check/data_checks.hpp"
-#include "labelfuse/graph/detail/inspect/summary.hpp"
 #include "labelfuse/graph/inspect.hpp"
+#include "labelfuse/inspect/check/checker.hpp"
+#include "labelfuse/inspect/check/data_checks.hpp"
+#include "labelfuse/inspect/summary.hpp"
 
 namespace labelfuse {
 

@@ -2,8 +2,8 @@
 
 // What a rule of your own can ask for.
 
-#include "labelfuse/graph/detail/fuse/own_rewrite.hpp"
 #include "labelfuse/graph/rewriter.hpp"
+#include "labelfuse/optimize/own_rewrite.hpp"
 
 namespace labelfuse {
 

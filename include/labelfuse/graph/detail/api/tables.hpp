@@ -2,20 +2,20 @@
 
 // The public functions that find, swap, attach, detach and draw tables.
 
+#include "labelfuse/edit/tables/detaching.hpp"
+#include "labelfuse/edit/tables/fused_tables.hpp"
+#include "labelfuse/edit/tables/replacing.hpp"
+#include "labelfuse/edit/tables/splitting.hpp"
 #include "labelfuse/graph/columns.hpp"
 #include "labelfuse/graph/detach.hpp"
 #include "labelfuse/graph/detail/api/warned.hpp"
-#include "labelfuse/graph/detail/columns/view.hpp"
-#include "labelfuse/graph/detail/fuse/driver.hpp"
-#include "labelfuse/graph/detail/inspect/drawing.hpp"
-#include "labelfuse/graph/detail/tables/detaching.hpp"
-#include "labelfuse/graph/detail/tables/fused_tables.hpp"
-#include "labelfuse/graph/detail/tables/replacing.hpp"
-#include "labelfuse/graph/detail/tables/splitting.hpp"
 #include "labelfuse/graph/dot.hpp"
 #include "labelfuse/graph/encoders.hpp"
 #include "labelfuse/graph/splice.hpp"
 #include "labelfuse/graph/split.hpp"
+#include "labelfuse/inspect/columns/view.hpp"
+#include "labelfuse/inspect/drawing.hpp"
+#include "labelfuse/optimize/driver.hpp"
 
 namespace labelfuse {
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <utility>
 
-#include "labelfuse/graph/detail/check/feature_checks.hpp"
+#include "labelfuse/inspect/check/feature_checks.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
 

@@ -1,0 +1,204 @@
+#pragma once
+
+// Turns a graph into a flat program, node by node. Each node first goes to the analysis in rows/,
+// which says what becomes of the looked-up columns. Its operator then adds the steps for the
+// others.
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <utility>
+#include <vector>
+
+#include "labelfuse/compile/operators.hpp"
+#include "labelfuse/optimize/rows/sources/embedding.hpp"
+#include "labelfuse/optimize/rows/sources/encoder.hpp"
+#include "labelfuse/optimize/rows/sources/one_hot.hpp"
+#include "labelfuse/optimize/rows/sources/read_only.hpp"
+
+namespace labelfuse::detail::inline LABELFUSE_BUILD::flat {
+
+inline constexpr std::array compiled_sources{&one_hot_source::find, &read_only_one_hot::find,
+                                             &encoder_source::find_any, &embedding_source::find};
+
+class lowering {
+ public:
+  lowering(rule_context& fused, const onnx::ModelProto& model) : rows_(fused, compiled_sources) {
+    const onnx::GraphProto& graph = model.graph();
+    const scope& main = fused.graph.main();
+    // An input with a default value counts as a constant.
+    for (int at = 0; value * each : main.initializers)
+      assume_constant(*each, graph.initializer(at++));
+    for (int at = 0; const value* input : main.inputs) {
+      const onnx::ValueInfoProto& info = graph.input(at++);
+      if (input->tensor == nullptr) {
+        attempt_to("the input " + quote(input->name), [&] { add_input(*input, info); });
+      } else {
+        build_.made.constant_inputs.push_back(input->name);
+      }
+    }
+    for (node* each : main.nodes) attempt_to(describe(*each->proto), [&] { add_node(*each); });
+    for (const value* output : main.outputs)
+      attempt_to("the output " + quote(output->name), [&] { add_output(*output); });
+  }
+
+  // Precondition: there are no problems.
+  program finish() { return std::move(build_.made); }
+
+  std::string problems;  // all that could not be lowered
+
+ private:
+  template <class Action>
+  void attempt_to(const std::string& subject, const Action& action) {
+    recover_from(action, [&](const error& problem) {
+      problems += concat({problems.empty() ? "" : ", ", subject, " (", problem.cause(), ")"});
+    });
+  }
+
+  static port port_of(const value& named, const tensor& x) {
+    port made{.name = named.name, .type = x.type, .width = x.items.size(), .labels = x.labels};
+    for (const std::size_t extent : x.shape)
+      made.shape.push_back(static_cast<std::int64_t>(extent));
+    if (x.row_axis) made.shape[*x.row_axis] *= -1;
+    return made;
+  }
+
+  void add_input(const value& input, const onnx::ValueInfoProto& info) {
+    const auto& declared = info.type().tensor_type();
+    tensor x{.type = to_data_type(declared.elem_type())};
+    if (x.type == data_type::unknown)
+      decline({"it is not a tensor of strings, integers or floats"});
+    if (!declared.has_shape()) decline({"it has no declared shape"});
+    for (const auto& dim : declared.shape().dim()) {
+      if (dim.dim_value() <= 0 && x.rank() > 0) decline({"an axis after its first is open"});
+      if (dim.dim_value() <= 0) x.row_axis = 0;
+      x.shape.push_back(static_cast<std::size_t>(std::max<std::int64_t>(dim.dim_value(), 1)));
+    }
+    program& made = build_.made;
+    x.items = build_.new_slots(x.type, product(x.shape));
+    for (std::uint32_t at = 0; at < x.items.size(); ++at)
+      x.items[at].origin = {.input = narrow(made.inputs.size()), .position = at};
+    made.inputs.emplace_back(port_of(input, x)).is_used = !input.unused();
+    made.input_slots.push_back(x.items[0].slot);
+    known_[&input] = {.given = {.plain = std::move(x)}};
+  }
+
+  // Null if what makes it was declined.
+  lowered* find(const value& wanted) {
+    if (const auto found = known_.find(&wanted); found != known_.end()) return &found->second;
+    if (wanted.producer != nullptr || (wanted.is_input && wanted.tensor == nullptr)) return nullptr;
+    if (wanted.tensor == nullptr) decline({quote(wanted.name), " is a sparse constant"});
+    tensor items = constant(build_, *wanted.tensor);
+    return &(known_[&wanted] = {.given = {.plain = std::move(items)}});
+  }
+
+  [[nodiscard]] lowering_function function_for(const onnx::NodeProto& proto) const {
+    const auto list = operators_.find(same_domain(proto.domain(), "") ? "" : proto.domain());
+    if (list == operators_.end() || !list->second.contains(proto.op_type()))
+      decline({"this operator is not compiled"});
+    // Before opset 7, broadcasting was by attributes.
+    if (find_attribute(proto, "broadcast") != nullptr) decline({"its opset is too old"});
+    return list->second.at(proto.op_type());
+  }
+
+  // Bagging stacks its estimators' answers on an axis before the rows, and at once reduces it.
+  static bool is_reduced_stack(const node& next) {
+    const node* reader = next.out().sole_reader();
+    return next.proto->op_type() == "Concat" && reader != nullptr &&
+           reader->proto->op_type().starts_with("Reduce");
+  }
+
+  // The analysis takes each position of the first axis for a row.
+  static bool has_one_line(const site& at) {
+    bool varies = false;
+    for (std::size_t slot = 0; slot < at.inputs.size(); ++slot) {
+      if (!at.has(slot) || at.origin->inputs[slot]->tensor != nullptr) continue;
+      const tensor& x = at.inputs[slot]->given.plain;
+      if (x.rank() == 0 || x.shape[0] != 1 || x.row_axis.value_or(0) != 0) return false;
+      varies = true;
+    }
+    return varies;
+  }
+
+  // The shapes here are exact, so they let the analysis go on past operators that it does not know.
+  static void tell_shape(value& made, const tensor& x) {
+    dims shape(x.shape.begin(), x.shape.end());
+    if (x.row_axis) shape[*x.row_axis] = open_dim;
+    assume(made, {.type = x.type, .shape = shape});
+  }
+
+  tensors lower_source(const node& maker) {
+    const row_matrix& matrix = *rows_.matrix_of(&maker.out());
+    const source_t first = matrix[0].source;
+    const tensor& keys = find(*rows_.source(first).keys)->whole(columns_);
+    for (source_t at = 0; at < keys.items.size(); ++at)
+      columns_.add(first + at, keys.type, keys.items[at], reason_to_refuse(maker));
+    const dims shape = maker.out().known.shape.value_or(dims{1});
+    tensor x =
+        keys.with(matrix.values.type, {shape.begin(), shape.end()}, elements(matrix.width()));
+    x.shape[0] = 1;
+    return {x};
+  }
+
+  void add_node(node& next) {
+    // `optimize` adds such a node, only so that a runtime does not merge two others.
+    if (next.op == opcode::size && next.out().unused()) return;
+    const lowering_function lower = function_for(*next.proto);
+    site at{.build = &build_, .columns = &columns_, .origin = &next};
+    for (const value* input : next.inputs) {
+      at.inputs.push_back(input != nullptr ? find(*input) : nullptr);
+      if (input != nullptr && at.inputs.back() == nullptr) return;
+    }
+    if (next.outputs.empty() || next.outputs[0] == nullptr) decline({"it has no first output"});
+    infer_node(next);
+    const bool is_source = has_one_line(at) && rows_.add(next);
+    at.is_followed = std::ranges::all_of(
+        next.outputs, [&](const value* output) { return rows_.matrix_of(output) != nullptr; });
+    tensors results = is_source ? lower_source(next) : lower(at);
+    if (!at.is("ZipMap") && !at.is("Identity")) results[0].labels.reset();
+    if (results.size() < next.outputs.size()) decline({"it has too many outputs"});
+    for (std::size_t slot = 0; slot < next.outputs.size(); ++slot) {
+      tensor& x = results[slot];
+      if (product(x.shape) != x.items.size()) decline({"its shape does not fit its input"});
+      if (x.row_axis && product(x.shape, 0, *x.row_axis) != 1 && !is_reduced_stack(next))
+        decline({"it works across rows"});
+      value* output = next.outputs[slot];
+      if (output == nullptr) continue;
+      tell_shape(*output, x);
+      features made = with_stand_ins(std::move(x), rows_.matrix_of(output));
+      known_[output] = {.given = std::move(made)};
+    }
+    // So that a long chain of steps on a wide matrix holds few copies of it. A single item may be
+    // the key of a later source.
+    for (const value* input : next.inputs) {
+      if (input != nullptr && ++reads_[input] == input->uses.size() && !input->pinned() &&
+          known_[input].given.plain.items.size() > 1)
+        known_.erase(input);
+    }
+  }
+
+  void add_output(const value& output) {
+    lowered* found = find(output);
+    if (found == nullptr) return;
+    const tensor& x = found->whole(columns_);
+    build_.made.output_slots.push_back(build_.place(x.type, x.items));
+    build_.made.outputs.push_back(port_of(output, x));
+  }
+
+  std::map<std::string_view, operator_list> operators_{
+      {"", standard_operators()},
+      {ml_domain, ml_operators()},
+      {contrib_domain, {{"Tokenizer", lower_tokenizer}, {"MurmurHash3", lower_hash}}}};
+  builder build_;
+  row_analysis rows_;
+  source_columns columns_{build_, rows_};
+  std::unordered_map<const value*, lowered> known_;
+  std::unordered_map<const value*, std::size_t> reads_;
+};
+
+}  // namespace labelfuse::detail::inline LABELFUSE_BUILD::flat

@@ -1,0 +1,81 @@
+#pragma once
+
+// The node that is being lowered.
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "labelfuse/compile/source_columns.hpp"
+
+namespace labelfuse::detail::inline LABELFUSE_BUILD::flat {
+
+struct lowered {
+  const tensor& whole(source_columns& columns) {
+    if (!given.matrix) return given.plain;
+    if (!built) built = columns.build(given);
+    return *built;
+  }
+
+  features given;
+  std::optional<tensor> built{};  // once some operator has needed all its columns in slots
+};
+
+// A node with its inputs.
+struct site {
+  [[nodiscard]] const onnx::NodeProto& proto() const { return *origin->proto; }
+  [[nodiscard]] bool is(std::string_view op_type) const { return proto().op_type() == op_type; }
+  [[nodiscard]] bool has(std::size_t slot) const {
+    return slot < inputs.size() && inputs[slot] != nullptr;
+  }
+  [[nodiscard]] const tensor& in(std::size_t slot = 0) const {
+    if (!has(slot)) decline({"it lacks an input"});
+    return is_followed ? inputs[slot]->given.plain : inputs[slot]->whole(*columns);
+  }
+  // The first input for a reader of whole rows, with no column built.
+  [[nodiscard]] features rows() const {
+    if (has(0) && !is_followed && inputs[0]->given.plain.rank() == 2) return inputs[0]->given;
+    return {.plain = in()};
+  }
+  [[nodiscard]] const tensor& fixed(std::size_t slot) const {
+    if (in(slot).row_axis || !std::ranges::all_of(in(slot).items, &element::is_constant))
+      decline({"its input ", quote(origin->inputs[slot]->name), " is not a constant"});
+    return in(slot);
+  }
+
+  [[nodiscard]] std::int64_t integer(std::string_view name, std::int64_t otherwise) const {
+    return int_attribute(proto(), name, otherwise);
+  }
+  [[nodiscard]] float real(std::string_view name, float otherwise) const {
+    const attribute* given = find_attribute(proto(), name);
+    return given != nullptr ? given->f() : otherwise;
+  }
+  [[nodiscard]] std::string text(std::string_view name, const char* otherwise) const {
+    const attribute* given = find_attribute(proto(), name);
+    return given != nullptr ? given->s() : otherwise;
+  }
+  [[nodiscard]] tensor list(std::string_view name) const {
+    const raw_column items = items_of(proto(), name);
+    return constant(*build, items, {items.size()});
+  }
+  // Of a constant input, or of the attribute that older opsets have in its place.
+  [[nodiscard]] dims integers(std::size_t slot, std::string_view name) const {
+    dims numbers;
+    for (const element& each : (has(slot) ? fixed(slot) : list(name)).items)
+      numbers.push_back(each.bits);
+    return numbers;
+  }
+
+  builder* build;
+  source_columns* columns;
+  const node* origin;
+  std::vector<lowered*> inputs{};
+  // The analysis has the result's looked-up columns, so the operator only computes the others.
+  bool is_followed = false;
+};
+
+}  // namespace labelfuse::detail::inline LABELFUSE_BUILD::flat

@@ -1,0 +1,137 @@
+#pragma once
+
+// Tensors of elements. A tensor has the shape that it would have for one row, and knows which axis
+// grows with the rows. An operator that would mix rows declines.
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "labelfuse/compile/builder.hpp"
+#include "labelfuse/ir/graph.hpp"
+
+namespace labelfuse::detail::inline LABELFUSE_BUILD::flat {
+
+using extents = std::vector<std::size_t>;
+
+inline std::size_t product(const extents& shape, std::size_t begin = 0, std::size_t end = none) {
+  std::size_t count = 1;
+  for (; begin < (std::min)(end, shape.size()); ++begin) count = limited(count, shape[begin]);
+  return count;
+}
+
+struct tensor {
+  [[nodiscard]] std::size_t rank() const { return shape.size(); }
+
+  // An axis along which an operator works. With `is_new`, the place for one more.
+  [[nodiscard]] std::size_t axis(std::int64_t given, bool is_new = false) const {
+    const auto count = static_cast<std::int64_t>(rank() + (is_new ? 1 : 0));
+    if (given < -count || given >= count) decline({"it has no axis ", given});
+    const auto found = static_cast<std::size_t>(given < 0 ? given + count : given);
+    if (!is_new && found == row_axis) decline({"it works across rows"});
+    return found;
+  }
+
+  // The same rows in another shape.
+  [[nodiscard]] tensor with(data_type new_type, extents new_shape, elements new_items) const {
+    return {.type = new_type,
+            .shape = std::move(new_shape),
+            .row_axis = row_axis,
+            .items = std::move(new_items)};
+  }
+
+  data_type type = data_type::unknown;
+  extents shape{};
+  std::optional<std::size_t> row_axis{};  // the axes before it have one position
+  elements items{};
+  std::optional<any_column> labels{};  // of a ZipMap
+};
+
+inline tensor scalar(data_type type, word bits) {
+  return {.type = type, .items = {{.bits = bits}}};
+}
+
+inline tensor number(data_type type, double real) {
+  return scalar(type, cast_word(data_type::float64, to_word(real), type).value_or(0));
+}
+
+inline tensor constant(builder& build, const raw_column& items, extents shape) {
+  tensor made{.type = items.type, .shape = std::move(shape), .items = elements(items.size())};
+  for (std::size_t at = 0; at < items.size(); ++at) made.items[at] = build.constant(items, at);
+  return made;
+}
+
+inline tensor constant(builder& build, const onnx::TensorProto& stored) {
+  const attempt<raw_column> items = read_tensor(stored);
+  if (!items)
+    decline({quote(stored.name()), " is in an external file, or of a type that is not compiled"});
+  return constant(build, *items, extents(stored.dims().begin(), stored.dims().end()));
+}
+
+// The elements of `from` as broadcasting repeats them to fill `shape`.
+inline elements spread(const tensor& from, const extents& shape) {
+  if (from.rank() > shape.size()) decline({"the shapes of its inputs do not fit"});
+  if (from.shape == shape) return from.items;
+  std::vector<std::size_t> positions{0};
+  for (std::size_t axis = 0, missing = shape.size() - from.rank(); axis < shape.size(); ++axis) {
+    const std::size_t own = axis < missing ? 1 : from.shape[axis - missing];
+    if (own != 1 && own != shape[axis]) decline({"the shapes of its inputs do not fit"});
+    std::vector<std::size_t> longer;
+    longer.reserve(limited(positions.size(), shape[axis]));
+    for (const std::size_t outer : positions) {
+      for (std::size_t at = 0; at < shape[axis]; ++at) longer.push_back((outer * own) + (at % own));
+    }
+    positions = std::move(longer);
+  }
+  elements items;
+  for (const std::size_t at : positions) items.push_back(from.items[at]);
+  return items;
+}
+
+// The shape of an element-wise result, without its elements.
+inline tensor broadcast(const std::vector<const tensor*>& parts) {
+  tensor whole;
+  for (const tensor* part : parts) whole.shape.resize((std::max)(whole.rank(), part->rank()), 1);
+  for (const tensor* part : parts) {
+    const std::size_t missing = whole.rank() - part->rank();
+    for (std::size_t axis = 0; axis < part->rank(); ++axis) {
+      if (part->shape[axis] != 1) whole.shape[missing + axis] = part->shape[axis];
+    }
+    if (part->row_axis) whole.row_axis = missing + *part->row_axis;
+  }
+  for (const tensor* part : parts) {
+    if (!part->row_axis || !whole.row_axis) continue;
+    if (whole.rank() - part->rank() + *part->row_axis != *whole.row_axis ||
+        product(whole.shape, 0, *whole.row_axis + 1) != part->shape[*part->row_axis])
+      decline({"it works across rows"});
+  }
+  return whole;
+}
+
+// The positions of a tensor's elements, as `outer` groups of `length` lines of `inner`.
+struct lanes {
+  lanes(const extents& shape, std::size_t axis)
+      : outer(product(shape, 0, axis)), length(shape[axis]), inner(product(shape, axis + 1)) {}
+
+  [[nodiscard]] std::size_t count() const { return outer * inner; }
+  [[nodiscard]] std::size_t position(std::size_t lane, std::size_t at) const {
+    return ((((lane / inner) * length) + at) * inner) + (lane % inner);
+  }
+  // The elements that differ only in their position on the axis.
+  [[nodiscard]] elements of(const tensor& whole, std::size_t lane) const {
+    elements items;
+    for (std::size_t at = 0; at < length; ++at) items.push_back(whole.items[position(lane, at)]);
+    return items;
+  }
+
+  std::size_t outer;
+  std::size_t length;
+  std::size_t inner;
+};
+
+using tensors = std::vector<tensor>;
+
+}  // namespace labelfuse::detail::inline LABELFUSE_BUILD::flat

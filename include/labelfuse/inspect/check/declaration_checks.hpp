@@ -1,0 +1,56 @@
+#pragma once
+
+// Whether what a model declares about a tensor is true. Each check gives a problem and its mend, or
+// nothing.
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+
+#include "labelfuse/dynamic/detail/wording.hpp"
+#include "labelfuse/inspect/summary.hpp"
+
+namespace labelfuse::detail::inline LABELFUSE_BUILD {
+
+// A tensor that is declared as a sequence or a map, or a ZipMap's maps as anything else.
+inline refusal wrong_container(const onnx::ValueInfoProto& declared, value& tensor) {
+  const onnx::TypeProto& type = declared.type();
+  const bool is_container = type.has_sequence_type() || type.has_map_type();
+  std::string actual;
+  if (const node* zip_map = zip_map_of(tensor)) {
+    const bool has_names = item_count(attribute_of(*zip_map->proto, "classlabels_strings")) > 0;
+    if (zip_map->in().known.type == data_type::float64 || type_text(type).ends_with("double>>"))
+      return {"is a ZipMap of doubles, which ONNX Runtime does not load",
+              "take it out with labelfuse unzip"};
+    actual = concat({"sequence<map<", has_names ? "string" : "int64", ",float>>"});
+  } else if (is_container && tensor.known.type != data_type::unknown) {
+    actual = type_name(tensor.known.type);
+  }
+  const std::string said = type_text(type);
+  if (actual.empty() || said == actual || said.find("other") != std::string::npos) return {};
+  return refuse({"is declared ", said, " but is ", actual}, {"declare it so"});
+}
+
+// `in_batch` is the output's shape for some large batch. An extent that is left open is never
+// wrong.
+inline refusal wrong_shape(const onnx::ValueInfoProto& declared, const value& output,
+                           const maybe_dims& in_batch) {
+  const maybe_dims said = declared_shape(declared);
+  const maybe_dims& actual = output.known.shape;
+  if (!said || !actual) return {};
+  bool differs = said->size() != actual->size();
+  bool grows = false;
+  for (std::size_t axis = 0; !differs && axis < said->size(); ++axis) {
+    const auto contradicts = [&](const dims& shape) {
+      return (*said)[axis] != open_dim && shape[axis] != open_dim && shape[axis] != (*said)[axis];
+    };
+    differs = contradicts(*actual);
+    grows = grows || (in_batch && in_batch->size() == said->size() && contradicts(*in_batch));
+  }
+  if (!differs && !grows) return {};
+  return refuse({"is declared ", shape_text(*said), " but is ", shape_text(*actual),
+                 differs ? "" : ", which grows with the batch"},
+                {"declare it so, because a server may hold it to its declaration"});
+}
+
+}  // namespace labelfuse::detail::inline LABELFUSE_BUILD

@@ -1,0 +1,216 @@
+#pragma once
+
+// Finds what a null means in each input column, by the order in graph/missing.hpp.
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+#include <unordered_set>
+#include <utility>
+#include <vector>
+
+#include "labelfuse/graph/missing_rule.hpp"
+#include "labelfuse/inspect/columns/survey.hpp"
+#include "labelfuse/ir/missing_record.hpp"
+
+namespace labelfuse::detail::inline LABELFUSE_BUILD {
+
+inline std::string recorded_text(const std::optional<any_value>& choice) {
+  return choice ? concat({type_name(choice->type()), " ", choice->to_string()})
+                : std::string(missing_record::unknown);
+}
+
+class missing_finder {
+ public:
+  missing_finder(model_index& index, column_survey& survey)
+      : survey_(&survey), record_(index.model()) {
+    follow_raw_values(index.main());
+    for (const auto& each : survey.reads) places_.insert(each.first);
+  }
+
+  // Precondition: the survey still has its reads.
+  [[nodiscard]] missing_rule rule_of(const input_column& column) const {
+    const data_type type = column.input->known.type;
+    if (type == data_type::unknown) return {};
+    if (record_.is_newer) return refusing("a later release of labelfuse recorded what that means");
+    const std::string* recorded = entry_for(column);
+    const bool is_unknown = recorded != nullptr && *recorded == missing_record::unknown;
+    if (const std::string opening = concat({type_name(type), " "});
+        recorded != nullptr && recorded->starts_with(opening)) {
+      if (const auto stated = any_value::parse(type, recorded->substr(opening.size())))
+        return counting_as(*stated);
+    }
+    if (is_float(type)) return counting_as(*any_value::parse(type, "nan"));
+    const column_reads* reads = at_place(survey_->reads, column);
+    if (const any_value* marker = at_place(markers_, column); marker != nullptr && !is_unknown)
+      return counting_as(*marker);
+    if (type != data_type::string) return for_integer(column, reads);
+    if (is_unknown) return unlisted_text(reads);
+    if (has_key(reads, "nan")) return counting_as("nan");
+    for (const char* key : {"None", "<NA>"}) {
+      if (has_key(reads, key)) return ambiguous(column.name(), key);
+    }
+    if (reads == nullptr || reads->problem.empty()) return unlisted_text(reads);
+    return refusing("its keys cannot be read; say what a null counts as with the option missing");
+  }
+
+  // For each of its columns, or once if they are all alike.
+  [[nodiscard]] std::vector<missing_rule> rules_of(const value& input) const {
+    const std::int64_t width = row_width(input);
+    const auto part = places_.upper_bound({input.id, std::nullopt});
+    const auto entry = record_.entries.lower_bound(input.name + '[');
+    const bool may_differ =
+        (part != places_.end() && part->first == input.id) ||
+        (entry != record_.entries.end() && entry->first.starts_with(input.name + '['));
+    if (!may_differ || width <= 1 || width > column_survey::most_columns_traced)
+      return {rule_of({.input = &input, .position = {}})};
+    std::vector<missing_rule> all;
+    all.reserve(static_cast<std::size_t>(width));
+    for (std::int64_t at = 0; at < width; ++at)
+      all.push_back(rule_of({.input = &input, .position = at}));
+    if (std::ranges::count(all, all[0]) == width) all.resize(1);
+    return all;
+  }
+
+  // The columns whose rule comes from an imputer, which a fused table no longer shows.
+  missing_choices imputed;
+
+ private:
+  using place = std::pair<std::size_t, row_position>;
+
+  static missing_rule counting_as(const any_value& item) {
+    return {.kind = on_missing::value, .value = item};
+  }
+
+  static missing_rule refusing(std::string reason) {
+    return {.kind = on_missing::error, .reason = std::move(reason)};
+  }
+
+  static missing_rule ambiguous(const std::string& name, std::string_view key) {
+    return refusing(
+        concat({"its key ", quote(key),
+                " may stand for that, or be a real category; say which with missing={", quote(name),
+                ": ", quote(key), "} or missing={", quote(name),
+                ": None}, which in a command is --missing COLUMN=", key, " or --missing COLUMN"}));
+  }
+
+  // What holds for a whole matrix holds for each of its columns.
+  template <class T>
+  static const T* at_place(const std::map<place, T>& all, const input_column& column) {
+    auto found = all.find({column.input->id, column.position});
+    if (found == all.end()) found = all.find({column.input->id, std::nullopt});
+    return found != all.end() ? &found->second : nullptr;
+  }
+
+  [[nodiscard]] const std::string* entry_for(const input_column& column) const {
+    auto found = record_.entries.find(column.name());
+    if (found == record_.entries.end()) found = record_.entries.find(column.input->name);
+    return found != record_.entries.end() ? &found->second : nullptr;
+  }
+
+  static bool has_key(const column_reads* reads, std::string_view key) {
+    return reads != nullptr && std::ranges::any_of(reads->tables, [&](const auto& each) {
+             return std::ranges::count(each.way.keys.strings.span(), key) > 0;
+           });
+  }
+
+  static missing_rule unlisted_text(const column_reads* reads) {
+    std::string text;
+    while (has_key(reads, text)) text += '\x1f';
+    return {.value = text};
+  }
+
+  [[nodiscard]] missing_rule for_integer(const input_column& column,
+                                         const column_reads* reads) const {
+    const auto number = numbers_.lower_bound({column.input->id, std::nullopt});
+    const bool is_number = number != numbers_.end() && number->first == column.input->id &&
+                           (!column.position || !number->second ||
+                            numbers_.contains({column.input->id, column.position}));
+    const data_type type = column.input->known.type;
+    if (reads == nullptr || reads->tables.empty() || is_number) {
+      return refusing(concat({"the model takes it as a number, and ", type_name(type),
+                              " has no NaN; fill it in, or give the option missing a number"}));
+    }
+    std::unordered_set<word> keys;
+    for (const auto& each : reads->tables)
+      keys.insert(each.way.keys.words.begin(), each.way.keys.words.end());
+    // -1 first, and without a sign the largest number. Narrow types are run as int64, so the search
+    // may go past their range.
+    const word start = with_number_type(type, []<class T>(T /*type*/) {
+      return std::is_signed_v<T> ? -1 : to_word((std::numeric_limits<T>::max)());
+    });
+    word unlisted = start;
+    while (keys.contains(unlisted)) --unlisted;
+    const bool fits = type == data_type::uint64 || fit_word(data_type::int64, unlisted, type);
+    return {.value = fits ? to_any_column(make_words(
+                                type, 1, [&](std::size_t /*at*/) { return unlisted; }))[0]
+                          : any_value(unlisted)};
+  }
+
+  // Whether the node hands this input's values on, but for those that it imputes.
+  static bool hands_on(const node& reader, std::size_t slot) {
+    if (reader.op == opcode::where) return slot != 0;
+    if (is_any_of(reader.op, {opcode::concat, opcode::vectorizer})) return true;
+    return slot == 0 && (only_moves(reader) || reader.is(family::pick) ||
+                         is_any_of(reader.op, {opcode::cast, opcode::imputer, opcode::split}) ||
+                         (reader.op == opcode::scaler && only_casts(*reader.proto)));
+  }
+
+  // Follows the inputs that have no NaN, to their imputers and to whatever takes them as numbers.
+  void follow_raw_values(scope& main) {
+    std::unordered_set<const value*> raw;
+    for (const value* each : main.inputs) {
+      if (!is_float(each->known.type)) raw.insert(each);
+    }
+    for (const node* each : main.nodes) {
+      if (each->is(family::lookup) || each->op == opcode::one_hot) continue;
+      for (std::size_t slot = 0; slot < each->inputs.size(); ++slot) {
+        if (!raw.contains(each->inputs[slot])) continue;
+        if (!hands_on(*each, slot)) {
+          note_numbers(*each->inputs[slot]);
+          continue;
+        }
+        for (const value* output : each->outputs) {
+          if (output != nullptr) raw.insert(output);
+        }
+        if (is_any_of(each->op, {opcode::where, opcode::imputer})) note_markers(each->out());
+      }
+    }
+    // ML.NET echoes every input, which is no use of it.
+    for (value* each : main.outputs) {
+      if (raw.contains(each) && !before_identities(*each, &main).is_input) note_numbers(*each);
+    }
+  }
+
+  void note_numbers(const value& tensor) {
+    if (tensor.known.type == data_type::string) return;
+    for (const course* way : survey_->raw_columns_in(tensor))
+      numbers_.insert(*places_.insert({way->column.input->id, way->column.position}).first);
+  }
+
+  void note_markers(const value& tensor) {
+    for (const course* way : survey_->raw_columns_in(tensor)) {
+      const auto mark = std::ranges::find(way->marks, true, &key_marks::imputed);
+      if (mark == way->marks.end() || is_float(way->keys.type)) continue;
+      const any_value marker =
+          to_any_column(way->keys)[static_cast<std::size_t>(mark - way->marks.begin())];
+      markers_.emplace(*places_.insert({way->column.input->id, way->column.position}).first,
+                       marker);
+      if (entry_for(way->column) == nullptr) imputed.emplace(way->column.name(), marker);
+    }
+  }
+
+  column_survey* survey_;
+  missing_record record_;
+  std::map<place, any_value> markers_;
+  std::set<place> numbers_;
+  std::set<place> places_;  // all of which anything is known
+};
+
+}  // namespace labelfuse::detail::inline LABELFUSE_BUILD

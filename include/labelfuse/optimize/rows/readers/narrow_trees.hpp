@@ -1,0 +1,109 @@
+#pragma once
+
+// Before: Trees(Concat(OneHotEncoder(x), numbers))
+// After:  the same, with only the categories that some split tests
+//
+// All the ensembles that read one matrix get one new matrix, so that it is planned and built once.
+
+#include <algorithm>
+#include <cstddef>
+#include <set>
+#include <unordered_map>
+#include <utility>
+#include <vector>
+
+#include "labelfuse/optimize/rows/reader.hpp"
+#include "labelfuse/optimize/rows/readers/tree_masks.hpp"
+
+namespace labelfuse::detail::inline LABELFUSE_BUILD {
+
+class narrow_trees : public row_reader {
+ public:
+  explicit narrow_trees(trait rule = &rule_traits::narrows_matrices, double preference = 1)
+      : row_reader({.rule = rule,
+                    .ops = {opcode::tree_classifier, opcode::tree_regressor, opcode::tree_ensemble},
+                    .preference = preference}) {}
+
+  [[nodiscard]] bool owes_reason(const row_analysis& rows, const node& trees) const override {
+    return std::ranges::any_of(*rows.read_by(trees).columns,
+                               [&](const matrix_column& each) { return rows.is_one_hot(each); });
+  }
+
+  refusal take(const row_analysis& rows, const node& trees) override {
+    attempt<tree_splits> splits = read_splits(trees, rows.read_by(trees).width());
+    if (!splits) return splits.why();
+    return keep(trees, *splits, *splits);
+  }
+
+  void plan(matrix_builder& build, node& trees) const override {
+    const std::pair<const row_reader*, const value*> key{this, &trees.in()};
+    if (!build.shared_inputs.contains(key))
+      build.shared_inputs[key] = plan_input(build, trees.in());
+    const matrix_builder::shared_input& input = build.shared_inputs[key];
+    const row_matrix& matrix = build.rows->read_by(trees);
+    const tree_splits& splits = splits_of(trees);
+    std::vector<word> features(splits.modes.size());
+    for (const std::size_t at : splits.branches) {
+      const column_t old = splits.features[at];
+      const bool is_coded = !input.codes.empty() && build.rows->is_one_hot(matrix[old]);
+      features[at] = is_coded
+                         ? word{input.codes.at(matrix[old].source) + place_in_block(matrix[old])}
+                         : std::ranges::lower_bound(input.kept, old) - input.kept.begin();
+    }
+    draft& planned = *build.plan;
+    planned.set_input(trees, 0, input.matrix);
+    planned.set_list(trees, "nodes_featureids", column_of(features));
+    planned.estimate.saved += cost_of_tree_input(matrix.width());
+    planned.estimate.spent += cost_of_tree_input(static_cast<std::size_t>(input.matrix.width()));
+  }
+
+ protected:
+  // Takes the trees, unless the runtime could merge other splits in them once they are `rewritten`.
+  // Its features need only be equal where the final ones will be.
+  refusal keep(const node& trees, const tree_splits& splits, tree_splits rewritten) {
+    for (std::size_t at = 0; at < splits.modes.size(); ++at) {
+      if (splits.modes[at] == split_mode::leaf) rewritten.features[at] = 0;
+    }
+    if (refusal why = changes_merges(splits, rewritten); !why.reason.empty()) return why;
+    std::set<column_t>& tested = tested_[&trees.in()];
+    for (const std::size_t at : splits.branches) tested.insert(splits.features[at]);
+    splits_[&trees] = splits;
+    return {};
+  }
+
+  virtual matrix_builder::shared_input plan_input(matrix_builder& build, value& old) const {
+    const std::vector<column_t> kept = kept_columns(*build.rows, old);
+    return {.matrix = build.plan->join(build.build(old, kept)), .kept = kept};
+  }
+
+  // How far a one-hot column's new feature lies after the first that stands for its source.
+  [[nodiscard]] virtual column_t place_in_block(const matrix_column& /*column*/) const { return 0; }
+
+  [[nodiscard]] const tree_splits& splits_of(const node& trees) const { return splits_.at(&trees); }
+
+  // The tested columns, and all opaque ones, because to leave one of those out would cost a copy.
+  [[nodiscard]] std::vector<column_t> kept_columns(const row_analysis& rows,
+                                                   const value& tensor) const {
+    const row_matrix& matrix = *rows.matrix_of(&tensor);
+    const std::set<column_t>& tested = tested_.at(&tensor);
+    std::vector<column_t> columns = numbers_below(matrix.width());
+    std::erase_if(columns,
+                  [&](column_t at) { return !matrix[at].is_opaque() && !tested.contains(at); });
+    return columns.empty() ? std::vector<column_t>{0} : columns;
+  }
+
+  // The same without the one-hot columns.
+  [[nodiscard]] std::vector<column_t> plain_kept_columns(const row_analysis& rows,
+                                                         const value& tensor) const {
+    const row_matrix& matrix = *rows.matrix_of(&tensor);
+    std::vector<column_t> columns = kept_columns(rows, tensor);
+    std::erase_if(columns, [&](column_t at) { return rows.is_one_hot(matrix[at]); });
+    return columns;
+  }
+
+ private:
+  std::unordered_map<const node*, tree_splits> splits_;
+  std::unordered_map<const value*, std::set<column_t>> tested_;  // of each matrix
+};
+
+}  // namespace labelfuse::detail::inline LABELFUSE_BUILD

@@ -1,0 +1,214 @@
+#pragma once
+
+// Before: Trees(Concat(E(x), numbers)), with chains such as `code == 0`, `code == 3`, `code == 40`
+// After:  Trees(Concat(numbers, Gather(memberships, E(x)))), with the one split `column 7 < 0.5`
+//
+// Each set of categories that the trees ask for gets a column, which says whether a row's category
+// is in it. The new splits take the mode of the splits on numbers, so that all are of one kind.
+
+#include <algorithm>
+#include <cstddef>
+#include <map>
+#include <unordered_map>
+#include <unordered_set>
+#include <utility>
+#include <vector>
+
+#include "labelfuse/optimize/rows/reader.hpp"
+#include "labelfuse/optimize/rows/readers/category_sets.hpp"
+#include "labelfuse/optimize/rows/readers/tree_leaves.hpp"
+
+namespace labelfuse::detail::inline LABELFUSE_BUILD {
+
+class set_trees final : public row_reader {
+ public:
+  set_trees()
+      : row_reader(
+            {.rule = &rule_traits::recodes_trees,
+             .ops = {opcode::tree_classifier, opcode::tree_regressor, opcode::tree_ensemble}}) {}
+
+  [[nodiscard]] bool owes_reason(const row_analysis& /*rows*/, const node& trees) const override {
+    return chained_.contains(&trees);
+  }
+
+  refusal take(const row_analysis& rows, const node& trees) override {
+    const row_matrix& matrix = rows.read_by(trees);
+    const attempt<tree_splits> splits = read_splits(trees, matrix.width());
+    if (!splits) return splits.why();
+    column_sets sets = find_sets(rows, trees, *splits);
+    if (!has_chains(sets) && !tests_members(trees, matrix, *splits))
+      return {"it has no chain of BRANCH_EQ on a table's values"};
+    chained_.insert(&trees);
+    if (trees.op == opcode::tree_ensemble)
+      return {
+          "its sets of categories stay, because it is the TreeEnsemble of ML opset 5; export it "
+          "with ML opset 3"};
+    if (matrix.values.type != data_type::float32) return {"it computes in doubles"};
+    drop_large(sets);
+    if (!has_chains(sets)) return {"a table of its sets of categories would be too large"};
+    if (has_some_masks_among_all_eq(*splits))
+      return {"all its splits are BRANCH_EQ, which ONNX Runtime 1.21 and 1.22 can run wrongly"};
+    const attempt<tree_leaves> leaves = read_leaves(trees, *splits);
+    if (!leaves) return leaves.why();
+    if (refusal why = spills_weights(trees, *splits, *leaves); !why.reason.empty()) return why;
+
+    change made{.kept = kept_columns(matrix, *splits, sets)};
+    const split_mode mode = usual_mode(*splits);
+    const tree_splits after = test_sets(*splits, sets, made.kept, mode);
+    if (may_merge_wrongly(*splits, *leaves) || may_merge_wrongly(after, *leaves))
+      return {"ONNX Runtime could then merge its chains of BRANCH_EQ differently"};
+    std::vector<entry_t> places = numbers_below(after.modes.size());
+    std::erase_if(places, [&](entry_t at) {
+      return after.modes[at] == split_mode::leaf && splits->modes[at] != split_mode::leaf;
+    });
+    attempt<named_lists> lists = write_trees(trees, after, *leaves, places);
+    if (!lists) return lists.why();
+    made.lists = std::move(*lists);
+    const double inside = mode == split_mode::leq || mode == split_mode::lt ? 0 : 1;
+    for (const auto& [column, each] : sets)
+      made.tables.emplace_back(each.table(rows, matrix, matrix[column], inside), each.width());
+    estimate_walks(*splits, after, sets, made);
+    changes_[&trees] = std::move(made);
+    return {};
+  }
+
+  void plan(matrix_builder& build, node& trees) const override {
+    draft& planned = *build.plan;
+    const change& made = changes_.at(&trees);
+    std::vector<draft::part> parts = build.build(trees.in(), made.kept);
+    for (const auto& [table, width] : made.tables) {
+      parts.push_back(width > 1 ? build.gather_classes({&table, 1}, width)
+                                : build.single_columns({&table, 1}).front());
+      planned.estimate.spent += cost_of_set_columns(width);
+    }
+    const draft::part input = planned.join(parts);
+    planned.set_input(trees, 0, input);
+    for (const auto& [name, items] : made.lists) {
+      planned.set_list(trees, name, items);
+      const std::size_t bytes = items_of(*trees.proto, name).bytes();
+      planned.estimate.freed_bytes += bytes - std::min(bytes, items.bytes());
+    }
+    planned.estimate.saved += made.saved;
+    planned.estimate.saved += cost_of_tree_input(build.rows->read_by(trees).width());
+    planned.estimate.spent += made.spent;
+    planned.estimate.spent += cost_of_tree_input(static_cast<std::size_t>(input.width()));
+  }
+
+ private:
+  using column_sets = std::map<column_t, category_sets>;
+
+  struct change {
+    std::vector<column_t> kept;  // the old columns that the new matrix starts with
+    std::vector<std::pair<class_table, std::size_t>> tables{};  // the rest, with their widths
+    named_lists lists{};
+    run_cost saved{};
+    run_cost spent{};
+  };
+
+  static bool has_chains(const column_sets& sets) {
+    return std::ranges::any_of(sets, [](const auto& each) { return each.second.spare_tests > 0; });
+  }
+
+  // The runtime runs a BRANCH_MEMBER as a chain too.
+  static bool tests_members(const node& trees, const row_matrix& matrix,
+                            const tree_splits& splits) {
+    return trees.op == opcode::tree_ensemble &&
+           std::ranges::any_of(splits.branches, [&](std::size_t at) {
+             return splits.modes[at] == split_mode::member &&
+                    !matrix[splits.features[at]].is_opaque();
+           });
+  }
+
+  // A column keeps its chains if its table would take twice the bytes of the tests that go, or if
+  // the matrix of a large batch would no longer fit in memory.
+  static void drop_large(column_sets& sets) {
+    constexpr std::size_t most_columns = 4096;
+    std::size_t width = 0;
+    std::erase_if(sets, [&](const auto& entry) {
+      const category_sets& each = entry.second;
+      const bool is_large =
+          each.table_size() > (16 * each.spare_tests) + 512 || width + each.width() > most_columns;
+      if (!is_large) width += each.width();
+      return is_large;
+    });
+  }
+
+  // Those that a split still tests, and all opaque ones, because to leave one out would cost a
+  // copy.
+  static std::vector<column_t> kept_columns(const row_matrix& matrix, const tree_splits& splits,
+                                            const column_sets& sets) {
+    std::vector<bool> is_tested(matrix.width());
+    for (const std::size_t at : splits.branches) {
+      if (splits.modes[at] != split_mode::eq || !sets.contains(splits.features[at]))
+        is_tested[splits.features[at]] = true;
+    }
+    std::vector<column_t> columns = numbers_below(matrix.width());
+    std::erase_if(columns, [&](column_t at) { return !matrix[at].is_opaque() && !is_tested[at]; });
+    return columns;
+  }
+
+  static split_mode usual_mode(const tree_splits& splits) {
+    const auto found =
+        std::ranges::find_if(splits.modes, [](split_mode mode) { return mode < split_mode::eq; });
+    return found != splits.modes.end() ? *found : split_mode::leq;
+  }
+
+  // The splits as they will be. A test that goes is left as a leaf that nothing leads to.
+  static tree_splits test_sets(const tree_splits& before, const column_sets& sets,
+                               const std::vector<column_t>& kept, split_mode mode) {
+    tree_splits after = before;
+    std::vector<word> thresholds(before.thresholds.words.begin(), before.thresholds.words.end());
+    std::vector<word> missing(before.missing_is_true.words.begin(),
+                              before.missing_is_true.words.end());
+    std::ranges::fill(after.features, 0);
+    for (const std::size_t at : before.branches)
+      after.features[at] =
+          static_cast<column_t>(std::ranges::lower_bound(kept, before.features[at]) - kept.begin());
+    auto first_column = static_cast<column_t>(kept.size());
+    for (const auto& [column, each] : sets) {
+      for (const auto& [places, set] : each.chains) {
+        for (const std::size_t at : places) {
+          after.modes[at] = split_mode::leaf;
+          after.links[at] = {no_child, no_child};
+        }
+        const std::size_t head = places.front();
+        after.modes[head] = mode;
+        after.links[head] = before.links[places.back()];
+        after.features[head] = first_column + set;
+        thresholds[head] =
+            before.thresholds.type == data_type::float32 ? to_word(0.5F) : to_word(0.5);
+        if (head < missing.size()) missing[head] = 0;
+      }
+      first_column += each.width();
+    }
+    std::erase_if(after.branches,
+                  [&](std::size_t at) { return after.modes[at] == split_mode::leaf; });
+    after.thresholds = {before.thresholds.type, column_of(thresholds).words};
+    after.missing_is_true = column_of(missing);
+    return after;
+  }
+
+  // Rows are taken to divide as the leaves do, and those in a set to leave its chain half way.
+  static void estimate_walks(const tree_splits& before, const tree_splits& after,
+                             const column_sets& sets, change& made) {
+    std::vector<double> spare_tests(before.modes.size());
+    for (const auto& [column, each] : sets) {
+      for (const auto& [places, set] : each.chains) {
+        for (std::size_t at = 0; at + 1 < places.size(); ++at)
+          spare_tests[places.front()] += is_merged_in_floats(before, places[at]) ? 0 : 0.75;
+      }
+    }
+    const auto is_leaf = [&](std::size_t at) { return after.modes[at] == split_mode::leaf; };
+    const auto chance = [](std::size_t /*at*/, double share_of_leaves) { return share_of_leaves; };
+    const double visited = splits_met(after.links, is_leaf, chance);
+    const double spared =
+        splits_met(after.links, is_leaf, chance, [&](std::size_t at) { return spare_tests[at]; });
+    made.saved = cost_of_chains(spared, are_of_one_kind(before.modes) ? 0 : visited);
+    made.spent = cost_of_chains(0, are_of_one_kind(after.modes) ? 0 : visited);
+  }
+
+  std::unordered_set<const node*> chained_;
+  std::unordered_map<const node*, change> changes_;
+};
+
+}  // namespace labelfuse::detail::inline LABELFUSE_BUILD

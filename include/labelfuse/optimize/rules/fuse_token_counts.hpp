@@ -1,0 +1,93 @@
+#pragma once
+
+// Before: TfIdfVectorizer(Flatten(Tokenizer(Cast<string>(integers))))
+// After:  Flatten(OneHotEncoder(integers))
+//
+// Azure AutoML one-hot encodes an integer column by writing each number as text, splitting that at
+// a separator which no number contains, and counting the one word that results.
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "labelfuse/ir/token_counts.hpp"
+#include "labelfuse/optimize/one_hot.hpp"
+#include "labelfuse/optimize/rule.hpp"
+
+namespace labelfuse::detail::inline LABELFUSE_BUILD {
+
+// From each integer to the column that counts it, and from any other to -1.
+inline attempt<lookup_table> counted_columns(const node& tf_idf, data_type type) {
+  const attempt<lookup_table> counts = counted_words(tf_idf);
+  if (!counts) return {};
+  const raw_column& words = counts->keys();
+  raw_builder keys(data_type::int64);
+  raw_builder positions(data_type::int64);
+  for (std::size_t entry = 0; entry < words.size(); ++entry) {
+    const std::optional<word> number = parse_canonical(type, words.strings[entry]);
+    if (!number) continue;
+    keys.push_word(*number);
+    positions.push_word(counts->outcomes().words[entry]);
+  }
+  positions.push_word(-1);
+  return lookup_table(keys.finish(), positions.finish(), rules_under(tf_idf.home->ml_opset));
+}
+
+inline bool decline_string_counts(rule_context& run, const node& tf_idf) {
+  const node* tokenizer = whole_value_tokenizer(tf_idf);
+  if (tokenizer == nullptr || !has_unlikely_separators(*tokenizer) || !counted_words(tf_idf))
+    return false;
+  const node* cast = local_producer(tokenizer->in(), tf_idf.home);
+  if (cast != nullptr && cast->op == opcode::cast && cast->in().known.type != data_type::string)
+    return false;
+  return run.declined({tokenizer, &tf_idf},
+                      refuse({"it one-hot encodes strings, but a OneHotEncoder would answer "
+                              "differently for a string that contains the Tokenizer's separator"}));
+}
+
+inline bool fuse_token_counts(rule_context& run, node& tf_idf) {
+  editor& graph = run.graph;
+  scope& home = *tf_idf.home;
+  std::vector<const node*> nodes{&tf_idf};
+  for (const opcode expected : {opcode::flatten, opcode::tokenizer, opcode::cast}) {
+    const node* maker = local_producer(nodes[0]->in(), &home);
+    if (maker == nullptr || maker->op != expected || maker->out().sole_reader() == nullptr)
+      return decline_string_counts(run, tf_idf);
+    nodes.insert(nodes.begin(), maker);
+  }
+  value* numbers = &nodes[0]->in();
+  if (numbers->known.type == data_type::string) return decline_string_counts(run, tf_idf);
+  const bool widens = numbers->known.type != data_type::int64;
+  if (!is_integer(numbers->known.type) || row_width(*numbers) != 1 ||
+      cast_target(*nodes[0]) != data_type::string || !keeps_numbers_whole(*nodes[1]) ||
+      int_attribute(*nodes[2]->proto, "axis", 1) != 1 ||
+      !graph.opsets.can_store(home, data_type::int64, data_type::int64) ||
+      !graph.opsets.can_write(home, opcode::flatten))
+    return false;
+  const attempt<lookup_table> positions = counted_columns(tf_idf, numbers->known.type);
+  const std::int64_t width = row_width(tf_idf.out());
+  if (!positions || width == open_dim) return false;
+  if (widens)
+    numbers =
+        &add_cast(graph, home, &tf_idf, *numbers, data_type::int64, graph.add_value(home, "keys"))
+             .out();
+  const attempt<raw_column> categories = as_categories(*positions, static_cast<std::size_t>(width));
+  if (!categories)
+    numbers =
+        &add_lookup(graph, home, &tf_idf, *numbers, *positions, graph.add_value(home, "category"))
+             .out();
+  onnx::NodeProto one_hot = operation(opcode::one_hot);
+  one_hot.set_name(tf_idf.proto->name());
+  write_list(one_hot, "cats",
+             categories ? *categories : count_from(0, static_cast<std::size_t>(width)));
+  value& columns = add_operation(graph, home, &tf_idf, std::move(one_hot), {numbers},
+                                 graph.add_value(home, "columns"))
+                       .out();
+  add_operation(graph, home, &tf_idf, operation(opcode::flatten), {&columns}, tf_idf.out());
+  graph.erase(tf_idf);
+  return run.applied(nodes);
+}
+
+}  // namespace labelfuse::detail::inline LABELFUSE_BUILD
