@@ -15,7 +15,12 @@ endif()
 
 file(GLOB sources CONFIGURE_DEPENDS src/*.cpp)
 nanobind_add_module(labelfuse_python NOMINSIZE NB_SUPPRESS_WARNINGS ${sources})
-target_link_libraries(labelfuse_python PRIVATE ${library})
+# `verify` reads CSV files as the command does.
+if(NOT TARGET labelfuse_tables)
+  add_subdirectory(../tools/cli cli EXCLUDE_FROM_ALL)
+endif()
+set_target_properties(labelfuse_tables PROPERTIES POSITION_INDEPENDENT_CODE ON)
+target_link_libraries(labelfuse_python PRIVATE ${library} labelfuse_tables)
 target_compile_definitions(labelfuse_python PRIVATE LABELFUSE_VERSION_TEXT="${PROJECT_VERSION}")
 labelfuse_own_target(labelfuse_python)
 # Not the module itself, which holds the loops over columns.

@@ -30,7 +30,7 @@ from ._models import (
     tables,
     unzip,
 )
-from ._predictor import Port, Predictor
+from ._predictor import Port, Predictor, convert
 from ._predictor import compile as compile
 from ._reports import (
     AnnotationInfo,
@@ -84,6 +84,7 @@ __all__ = [
     "check",
     "class_labels",
     "compose",
+    "convert",
     "detach",
     "get_include",
     "inspect",

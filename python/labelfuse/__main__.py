@@ -38,12 +38,27 @@ def main() -> int:
     command.add_argument(
         "--rows", type=Path, metavar="FILE", help="your own rows to try too, as CSV or Parquet"
     )
+    command.add_argument("--encoding", default="UTF-8", help="of a CSV file, as iconv names it")
+    command.add_argument(
+        "--missing",
+        action="append",
+        default=[],
+        metavar="COLUMN[=KEY]",
+        help="the key that a null counts as; without one it is an unknown key",
+    )
     command.add_argument("--json", action="store_true", help="print the report as JSON")
     given = parser.parse_args()
     try:
-        rows = given.rows and read_file(given.rows, Graph(given.a).inputs())
+        rows = given.rows and read_file(given.rows, Graph(given.a).inputs(), given.encoding)
+        pairs = (each.partition("=") for each in given.missing)
+        missing = {column: key if mark else None for column, mark, key in pairs}
         report = verify(
-            given.a, given.b, rows=rows, tolerance=given.tolerance, outputs=given.outputs
+            given.a,
+            given.b,
+            rows=rows,
+            tolerance=given.tolerance,
+            outputs=given.outputs,
+            missing=missing,
         )
     except Error as problem:
         print("labelfuse:", printable(str(problem)), file=sys.stderr)

@@ -1,6 +1,5 @@
 """Reads pandas, polars and pyarrow frames, and dicts, as named columns. It imports none of them."""
 
-import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -23,11 +22,6 @@ def labels_of(frame: Any) -> list[Any] | None:  # noqa: ANN401
             labels = getattr(frame, attribute)
             return labels.tolist() if hasattr(labels, "tolist") else list(labels)
     return None
-
-
-def loose_name(name: str) -> str:
-    """Exporters replace punctuation and put _ before a first digit. Spreadsheets change case."""
-    return re.sub(r"^_(?=\d)", "", re.sub(r"\W", "_", name.strip())).casefold()
 
 
 def is_frame(frame: object) -> bool:

@@ -5,9 +5,12 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
+import onnx
+
 from . import _core
 from ._arguments import Array, as_names, as_text
 from ._errors import Error
+from ._estimator import EstimatorMethods
 from ._feeds import Feeds, remember
 from ._missing import record_missing
 from ._models import Model, _read
@@ -30,7 +33,7 @@ def _ports(rows: list[tuple[Any, ...]]) -> list[Port]:
     ]
 
 
-class Predictor:
+class Predictor(EstimatorMethods):
     """What `compile` gives. It is immutable and safe to share between threads, and it pickles."""
 
     __module__ = "labelfuse"
@@ -95,6 +98,10 @@ class Predictor:
         """The text of a C++ header that defines `name::row`, `name::result` and `name::predict`."""
         return self._compiled.to_header(as_text(name, "the name"))
 
+    def _model_bytes(self) -> bytes:
+        """A stored predictor is a line that names its format, and then its model."""
+        return self._compiled.to_bytes().partition(b"\n")[2]
+
     def __reduce__(self) -> tuple[Any, ...]:
         return _unpickle, (self._compiled.to_bytes(),)
 
@@ -108,14 +115,58 @@ def _unpickle(stored: bytes) -> Predictor:
     return Predictor(_core.Predictor.from_bytes(stored))
 
 
-def compile(model: Model, *, missing: Mapping[str, object] | None = None) -> Predictor:
-    """The model as a predictor, which needs neither onnxruntime nor a C++ compiler.
+def compile(
+    model: Model | Any,  # noqa: ANN401
+    rows: object = None,
+    *,
+    missing: Mapping[str, object] | None = None,
+) -> Predictor:
+    """A model as a predictor, which needs neither onnxruntime nor a C++ compiler.
 
     `missing` gives the value that a null counts as in some columns, or None for an unknown key.
     Raises `Error` if `check` finds the model defective, or with each node that cannot be compiled.
+    A fitted estimator is first converted and checked on `rows`, as by `convert`.
 
         predictor = labelfuse.compile("churn.onnx")
+        predictor = labelfuse.compile(pipeline, frame)
     """
+    if rows is not None or hasattr(model, "predict") or hasattr(model, "transform"):
+        model, predictor = _checked_model(model, rows, must_compile=True)
+        if predictor is not None and not missing:
+            return predictor
     opened = _read(model)
     record_missing(opened, missing)
     return Predictor(_core.Predictor.compile(opened))
+
+
+def convert(fitted: Any, rows: object) -> onnx.ModelProto:  # noqa: ANN401
+    """A fitted estimator or pipeline as a plain ONNX model, with an input for each column it reads.
+
+    `rows` are some that it takes, such as those it was trained on. The model is compared with the
+    estimator on them, and on variants with nulls and unknown categories. Raises `Error`, with the
+    step's name, if one cannot be converted or differs by more than rounding.
+
+        onnx.save(labelfuse.convert(pipeline, frame), "churn.onnx")
+    """
+    return _checked_model(fitted, rows, must_compile=False)[0]
+
+
+def _checked_model(
+    fitted: object, rows: object, *, must_compile: bool
+) -> tuple[onnx.ModelProto, Predictor | None]:
+    if not (hasattr(fitted, "predict") or hasattr(fitted, "transform")):
+        raise Error(
+            f"rows go with a fitted estimator, and {type(fitted).__name__} has neither predict nor "
+            "transform; give a model without rows"
+        )
+    if rows is None:
+        raise Error("an estimator is converted with some of its rows; call compile(fitted, rows)")
+    try:
+        import onnxruntime  # noqa: F401
+
+        from ._convert import checked_model
+    except ImportError as problem:
+        raise Error(
+            f"converting an estimator needs {problem.name}; pip install 'labelfuse[convert]'"
+        ) from None
+    return checked_model(fitted, rows, must_compile=must_compile)

@@ -74,22 +74,21 @@ class Finding(Report):
     mend: str
 
     def __str__(self) -> str:
-        return f"{self.severity}: {self.problem}; {self.mend}"
+        return str(Findings([self])).rpartition("\n")[0]
 
 
 class Findings(list[Finding]):
     """A list that prints as `labelfuse check` does."""
 
     def _totals(self) -> str:
-        counts: Counter[str] = Counter(each.severity for each in self)
-        kinds = "error", "warning"
-        return ", ".join(f"{counts[each]} {each}{'s' * (counts[each] != 1)}" for each in kinds)
+        return str(self).rpartition("\n")[2]
 
     def __repr__(self) -> str:
         return f"<Findings: {self._totals()}>" if self else "[]"
 
     def __str__(self) -> str:
-        return "\n".join([*map(str, self), self._totals()])
+        fields = [(each.severity == "error", each.problem, each.mend) for each in self]
+        return _core.findings_text(fields).rstrip("\n")
 
     def _repr_html_(self) -> str:
         return html_table([self._totals(), "node", "problem", "mend"], list(map(astuple, self)))

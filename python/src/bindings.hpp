@@ -17,6 +17,7 @@ namespace nb = nanobind;
 
 void bind_column_reader(nb::module_& core);
 void bind_encoder(nb::module_& core);
+void bind_log_file(nb::module_& core);
 void bind_models(nb::module_& core);
 void bind_column_reports(nb::module_& core);
 void bind_missing(nb::module_& core);

@@ -126,6 +126,18 @@ std::string detached_header(
   return generate_header(report, name);
 }
 
+// Each finding is whether it is an error, its problem and its mend.
+std::string findings_text(const std::vector<std::tuple<bool, std::string, std::string>>& given) {
+  std::vector<finding> findings;
+  findings.reserve(given.size());
+  for (const auto& [is_error, problem, mend] : given)
+    findings.push_back({.severity = is_error ? severity::error : severity::warning,
+                        .node = {},
+                        .problem = problem,
+                        .mend = mend});
+  return to_text(findings);
+}
+
 void save_files(const std::vector<std::pair<std::filesystem::path, nb::bytes>>& contents,
                 const std::vector<std::filesystem::path>& inputs) {
   file_set files;
@@ -290,6 +302,7 @@ void bind_models(nb::module_& core) {
       .value("error", on_unknown::error)
       .value("zeros", on_unknown::zeros);
   core.def("detached_header", &detached_header);
+  core.def("findings_text", &findings_text);
   core.def("save_files", &save_files);
   core.def("rule_names", &rule_names);
   core.def("make_model", [](table_ref table, const std::string& input, const std::string& output,

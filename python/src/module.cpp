@@ -49,6 +49,7 @@ NB_MODULE(_core, core) {
   core.attr("version") = LABELFUSE_VERSION_TEXT;
   labelfuse::python::bind_column_reader(core);
   labelfuse::python::bind_encoder(core);
+  labelfuse::python::bind_log_file(core);
   labelfuse::python::bind_models(core);
   labelfuse::python::bind_column_reports(core);
   labelfuse::python::bind_missing(core);

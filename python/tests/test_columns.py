@@ -156,7 +156,7 @@ def test_coverage_knows_a_null_if_the_model_answers_it(learnt, column):
 
 
 @needs_command
-@pytest.mark.parametrize("name", ["2nd zip", "income ($)", "a.b", "prix (€)"])
+@pytest.mark.parametrize("name", ["2nd zip", "income ($)", "a.b", "prix (€)", " padded "])
 def test_every_call_finds_a_column_that_the_exporter_renamed(name, tmp_path):
     frame = pd.DataFrame({name: ["a", "b"], "x": ["c", "d"]}, dtype=object)
     onnx.save(exported(frame, OneHotEncoder()), path := tmp_path / "m.onnx")

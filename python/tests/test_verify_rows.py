@@ -61,7 +61,7 @@ def test_a_null_changes_no_other_value():
     "rows, message",
     [
         ({"input": [1.5]}, "cannot hold 1.5"),
-        ({"input": [None]}, "takes 1 int64"),
+        ({"input": ["one"]}, "takes 1 int64"),
         ({"input": []}, "empty"),
         (7, "must be a pandas"),
     ],
@@ -78,6 +78,21 @@ def test_refusing_the_users_rows_is_no_pass():
     assert not report and "refused all 2 of the given rows" in report.problem
     report = verify(model, model, rows={"x": ["new", "only"], "y": ["p", "p"]})
     assert report and report.untried == ["1 of the 2 given rows, which both refuse"]
+
+
+def test_a_null_means_what_it_means_to_the_model(frame_of):
+    rows = frame_of({"input": ["a", None]})
+    model = Encoder({"a": 1, "nan": 2, "None": 3}).to_model()
+    assert verify(lambda _: np.array([1, 2]), model, rows=rows)
+    model = Encoder({"a": 1, "None": 3}).to_model()
+    with pytest.raises(labelfuse.Error, match="missing="):
+        verify(model, model, rows=rows)
+    assert verify(lambda _: np.array([1, 3]), model, rows=rows, missing={"input": "None"})
+    assert verify(
+        lambda _: np.array([1, -1]), labelfuse.compile(model, missing={"input": None}), rows=rows
+    )
+    codes = Encoder({7: 1}, default=5).to_model()
+    assert verify(lambda _: np.array([1, 5]), codes, rows=frame_of({"input": [7, None]}))
 
 
 @pytest.fixture(scope="module")
@@ -201,12 +216,12 @@ def test_either_side_may_be_anything_that_runs(fitted):
 
 @pytest.fixture
 def command(tmp_path, monkeypatch, capsys):
-    def run(a, b, rows):
+    def run(a, b, rows, *options):
         paths = [tmp_path / name for name in ("a.onnx", "b.onnx", "rows.csv")]
         onnx.save(a, paths[0])
         onnx.save(b, paths[1])
         paths[2].write_bytes(rows)
-        arguments = ["verify", *paths[:2], "--json", "--rows", paths[2]]
+        arguments = ["verify", *paths[:2], "--json", "--rows", paths[2], *options]
         monkeypatch.setattr(sys, "argv", ["labelfuse", *map(str, arguments)])
         return main(), capsys.readouterr()
 
@@ -222,7 +237,8 @@ def command(tmp_path, monkeypatch, capsys):
     ],
 )
 def test_the_command_reads_rows_and_writes_json(command, rows):
-    status, printed = command(strict_model(), strict_model(value=2), rows)
+    options = ["--encoding", "UTF-16"] if b"\0" in rows else []
+    status, printed = command(strict_model(), strict_model(value=2), rows, *options)
     report = json.loads(printed.out)
     assert (status, report["agree"], report["largest_difference"]) == (1, False, 0)
     assert report["labels_differing"] == 1
@@ -235,7 +251,7 @@ def test_the_command_reads_rows_and_writes_json(command, rows):
     [
         (b"", "empty"),
         (b"x,z\n1,2\n", "no column 'y'"),
-        (b"x,y\n1\n", "2 cells"),
+        (b"x,y\n1\n", "line 2"),
         (b"x,y\n\xe9,1\n", "UTF-8"),
     ],
 )
@@ -247,7 +263,7 @@ def test_the_command_explains_a_bad_file(command, rows, message):
 def assert_orders(rows_for):
     types = {"code": object, "id": np.int64, "price": np.float32}
     inputs = [Input(name, np.dtype(each), [1], True) for name, each in types.items()]
-    first, second = map(read_rows(rows_for(inputs), inputs, []).describe, range(2))
+    first, second = map(read_rows(rows_for(inputs), inputs, [], lambda _: []).describe, range(2))
     assert first == {"code": "1,5", "id": 2**53 + 1, "price": 1.5}
     assert second["code"] == "NA" and np.isnan(second["price"])
 

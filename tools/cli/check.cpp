@@ -1,10 +1,12 @@
 #include "labelfuse/graph/check.hpp"
 
 #include <algorithm>
+#include <iostream>
 #include <string_view>
 
 #include "command.hpp"
 #include "json.hpp"
+#include "labelfuse/graph/text.hpp"
 #include "terminal.hpp"
 
 namespace labelfuse::cli {
@@ -36,7 +38,6 @@ class checking : public command {
                       {"node", json_text(each.node)},
                       {"problem", each.problem},
                       {"mend", each.mend}});
-      if (!json) print({shown_path(input), ": ", level, ": ", each.problem, "; ", each.mend});
     }
     if (json) {
       print_json({{"errors", errors},
@@ -44,7 +45,7 @@ class checking : public command {
                   {"findings", list},
                   {"looked_at", what_check_reads}});
     } else {
-      print({counted(errors, "error"), ", ", counted(findings.size() - errors, "warning")});
+      std::cout << to_text(findings, shown_path(input) + ": ");
       if (errors == 0) print({"looked at ", what_check_reads, "; no runtime was tried"});
     }
     return (strict_ ? findings.size() : errors) > 0 ? 1 : 0;

@@ -30,6 +30,9 @@ LABELFUSE_FUNCTION std::string to_text(const optimize_report& report,
 LABELFUSE_FUNCTION std::string to_text(const detach_report& report,
                                        const text_options& options = {});
 LABELFUSE_FUNCTION std::string to_text(const replace_report& report);
+/// A line for each finding, which starts with `prefix`, and then one with their numbers.
+LABELFUSE_FUNCTION std::string to_text(std::span<const finding> findings,
+                                       const std::string& prefix = {});
 LABELFUSE_FUNCTION std::string to_text(const column_info& column);
 LABELFUSE_FUNCTION std::string to_text(const model_summary& summary,
                                        std::span<const column_info> columns,

@@ -1,6 +1,6 @@
 """Shows by running them that two models give the same answers."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -17,9 +17,9 @@ from .causes import ROUNDING, likely_cause
 from .comparison import Comparison, DifferenceFound
 from .graph import Graph, attributes
 from .reference import call_reference, compare_with_reference, is_reference
-from .rows import OwnRows, inputs_like, read_rows
+from .rows import NullRules, OwnRows, inputs_like, read_rows
 from .search import Search
-from .sides import Side, merge_inputs
+from .sides import Side, merge_inputs, null_rules
 from .space import Space
 
 # A batch that fits in the processor's cache runs several times as fast as a larger one.
@@ -36,6 +36,7 @@ def verify(
     rows: object = None,
     tolerance: float = 0.0,
     outputs: str | Iterable[str] | None = None,
+    missing: Mapping[str, object] | None = None,
 ) -> VerifyReport:
     """Runs both models in onnxruntime, with its optimiser off and on. True if they agree.
 
@@ -48,6 +49,7 @@ def verify(
 
     Floats are compared by their bits, or within `tolerance` times the larger of 1 and their size.
     `outputs` limits the comparison, as after `select`. An input that both refuse is a match.
+    A null in `rows` means what it means to the model, or what `missing` says, as for `compile`.
     """
     if not tolerance >= 0:
         raise Error(f"the tolerance must be 0 or more, not {tolerance}")
@@ -70,7 +72,8 @@ def verify(
             result, runner, own, batch_rows=size, outputs=wanted or [], tolerance=tolerance
         )
 
-    own = _read_inputs(sides, rows, order)
+    rules = null_rules(sides, missing)
+    own = _read_inputs(sides, rows, order, rules)
     result = call_reference(a, rows) if has_reference else None
     report = compare(own, tolerance)
     found = report.first_difference
@@ -78,12 +81,12 @@ def verify(
     if not (found and found.output and is_small):
         return replace(report, cause=likely_cause(report, sides, own, tolerance))
     # A search ends at the first difference, and larger ones may lie beyond it.
-    is_all = compare(_read_inputs(sides, rows, order), ROUNDING)
+    is_all = compare(_read_inputs(sides, rows, order, rules), ROUNDING)
     rest = "a tolerance of 1e-5 allows that" if is_all else "other rows differ in more than that"
     return replace(report, cause=f"rounding, since this difference is below 1e-5; {rest}")
 
 
-def _read_inputs(sides: list[Side], rows: object, order: list[str]) -> OwnRows:
+def _read_inputs(sides: list[Side], rows: object, order: list[str], rules: NullRules) -> OwnRows:
     inputs = merge_inputs(sides)
     if not inputs and rows is not None:
         inputs = inputs_like(rows, names_from(sides[-1].plain, "get_inputs"))
@@ -92,7 +95,7 @@ def _read_inputs(sides: list[Side], rows: object, order: list[str]) -> OwnRows:
             raise Error("the models have no inputs to vary")
         raise Error("neither side declares the types of its inputs; pass rows=, a dict of arrays")
     if rows is not None:
-        return read_rows(rows, inputs, order)
+        return read_rows(rows, inputs, order, rules)
     space = Space(inputs)
     return OwnRows(space, np.zeros((0, space.width), np.int64))
 

@@ -9,25 +9,27 @@ import onnx
 from onnx import helper
 
 from .._core import Error
+from .._models import check
+from .._predictor import compile
 from .._reports import Difference
 from .answers import Runner, is_near, load, tensor_of
 from .graph import Graph, attributes
 from .space import Feed
 
 
-def _run_stump(link: str, classes: list[int], class_ids: list[int]) -> list[Any]:
-    """The label and scores of a tree whose leaves give 0.25 to each of `class_ids`."""
+@cache
+def runtime_misreads_two_classes() -> bool:
+    """Asks the runtime, since builds of one version differ. A lone 0.25 means [0.75, 0.25]."""
     node = helper.make_node(
         "TreeEnsembleClassifier",
         ["x"],
         ["label", "scores"],
         domain="ai.onnx.ml",
-        post_transform=link,
-        classlabels_int64s=classes,
-        class_ids=class_ids * 2,
-        class_nodeids=sorted([1, 2] * len(class_ids)),
-        class_treeids=[0, 0] * len(class_ids),
-        class_weights=[0.25, 0.25] * len(class_ids),
+        classlabels_int64s=[0, 1],
+        class_ids=[0, 0],
+        class_nodeids=[1, 2],
+        class_treeids=[0, 0],
+        class_weights=[0.25, 0.25],
         nodes_falsenodeids=[2, 0, 0],
         nodes_featureids=[0, 0, 0],
         nodes_modes=["BRANCH_LEQ", "LEAF", "LEAF"],
@@ -42,45 +44,31 @@ def _run_stump(link: str, classes: list[int], class_ids: list[int]) -> list[Any]
     graph = helper.make_graph([node], "two classes", [x], outputs)
     model = helper.make_model(graph, ir_version=8, opset_imports=opsets)
     session = load(model, "a tree", optimizer=False)
-    return [each[0] for each in session.run(None, {"x": np.zeros((1, 1), np.float32)})]
+    return bool(session.run(["scores"], {"x": np.zeros((1, 1), np.float32)})[0][0, 0] != 0.75)
 
 
-# Each of these asks the runtime, since builds of one version differ.
-@cache
-def runtime_misreads_two_classes() -> bool:
-    return bool(_run_stump("NONE", [0, 1], [0])[1][0] != 0.75)
-
-
-@cache
-def runtime_skips_logistic() -> bool:
-    return bool(_run_stump("LOGISTIC", [0, 1], [0])[1][1] == 0.25)
-
-
-@cache
-def runtime_renumbers_two_classes() -> bool:
-    return _run_stump("NONE", [2, 5], [0, 1])[0] not in (2, 5)
-
-
-def _fault_of_trees(node: onnx.NodeProto, is_label: bool) -> str:
+def _has_one_positive_weight_for_two_classes(node: onnx.NodeProto) -> bool:
+    if node.op_type != "TreeEnsembleClassifier":
+        return False
     found = attributes(node)
-    numbers = found.get("classlabels_int64s", [])
-    if len(numbers or found.get("classlabels_strings", [])) != 2:
-        return ""
+    classes = found.get("classlabels_int64s") or found.get("classlabels_strings", [])
     has_one_weight = len(set(found.get("class_ids", []))) == 1
-    if has_one_weight and min(found["class_weights"]) >= 0:
-        if found.get("post_transform") == b"LOGISTIC":
-            return runtime_skips_logistic() * (
-                "this build of onnxruntime skips the LOGISTIC (the sigmoid) of two-class trees "
-                "whose leaves are all positive. 1.24.2 has that fault, and 1.26 does not"
-            )
-        return runtime_misreads_two_classes() * (
-            "this build of onnxruntime is wrong on two-class trees with one positive weight "
-            "for each leaf, as scikit-learn's forests are: it gives [-p, p] for [1 - p, p]. "
-            "conda-forge's 1.26.0 has that fault, and 1.24.2 does not"
-        )
-    if is_label and numbers and numbers != [0, 1] and runtime_renumbers_two_classes():
-        return f"onnxruntime gives the labels 0 and 1 for these trees, whose classes are {numbers}"
-    return ""
+    return len(classes) == 2 and has_one_weight and min(found["class_weights"]) >= 0
+
+
+def _fault_that_check_knows(
+    graph: Graph, output: str, feed: Feed, is_right: Callable[[Any], bool]
+) -> str:
+    """`compile` does not share such a fault, so it must give the other side's answer."""
+    names = {each for node in graph.upstream([output]) for each in (node.name, *node.output)}
+    try:
+        found = [
+            e for e in check(graph.model) if e.node in names and "answers wrongly" in e.problem
+        ]
+        answers = Runner(compile(graph.model), []).run(feed) if found else None
+    except Error:
+        return ""
+    return found[0].problem if answers and is_right(answers[output]) else ""
 
 
 def _with_exact_sigmoids(model: onnx.ModelProto) -> onnx.ModelProto | None:
@@ -117,13 +105,6 @@ def _is_mended_by_exact_sigmoids(
     return answers is not None and output in answers and is_right(tensor_of(answers[output]))
 
 
-def _hashes_text_beyond_ascii(graph: Graph, node: onnx.NodeProto, feed: Feed) -> bool:
-    if node.op_type != "MurmurHash3" or graph.model.producer_name != "ML.NET":
-        return False
-    items = [each for name in graph.sources(node.input[0]) for each in np.ravel(feed[name])]
-    return any(isinstance(each, str) and not each.isascii() for each in items)
-
-
 def _sums_support_vectors(node: onnx.NodeProto, found: Difference) -> bool:
     if not node.op_type.startswith("SVM"):
         return False
@@ -137,15 +118,15 @@ def runtime_fault(
     graph: Graph, found: Difference, feed: Feed, is_right: Callable[[Any], bool]
 ) -> str:
     """For a difference between the runtime and something else, whose answer `is_right` knows."""
-    is_label = np.asarray(found.b).dtype.kind in "iuU"
+    if fault := _fault_that_check_knows(graph, found.output, feed, is_right):
+        return fault
     for node in graph.upstream([found.output]):
-        if _hashes_text_beyond_ascii(graph, node, feed):
+        if _has_one_positive_weight_for_two_classes(node) and runtime_misreads_two_classes():
             return (
-                "the row has text beyond ASCII, which onnxruntime hashes to other slots than "
-                "ML.NET did when it trained the model"
+                "this build of onnxruntime is wrong on two-class trees with one positive weight "
+                "for each leaf, as scikit-learn's forests are: it gives [-p, p] for [1 - p, p]. "
+                "conda-forge's 1.26.0 has that fault, and 1.24.2 does not"
             )
-        if node.op_type == "TreeEnsembleClassifier" and (fault := _fault_of_trees(node, is_label)):
-            return fault
         if _sums_support_vectors(node, found):
             return (
                 "onnxruntime adds a linear SVM's support vectors up in floats for each row, "

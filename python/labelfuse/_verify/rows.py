@@ -1,8 +1,7 @@
 """The user's own rows, as the values of a model's inputs."""
 
 import math
-import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -10,7 +9,9 @@ import numpy as np
 
 from .._arguments import Array
 from .._core import Error
-from .._frames import Frame, is_frame, loose_name, values_of
+from .._frames import Frame, is_frame, match_columns, values_of
+from .._missing import Missing
+from .._values import as_key, as_number
 from .space import Input, Space
 
 
@@ -46,7 +47,7 @@ class OwnRows:
 def _columns_for(rows: Any, inputs: list[Input], order: list[str]) -> list[Array]:  # noqa: ANN401
     are_records = isinstance(rows, list) and rows and isinstance(rows[0], Mapping)
     if are_records and inputs[0].map_keys is None:
-        rows = {name: [row.get(name) for row in rows] for name in rows[0]}
+        rows = {name: [row.get(name) for row in rows] for name in {n: 0 for e in rows for n in e}}
     if len(inputs) == 1 and isinstance(rows, np.ndarray | list | tuple):
         return [values_of(rows)]
     if len(inputs) == 1 and not is_frame(rows) and hasattr(rows, "__array__"):
@@ -54,14 +55,15 @@ def _columns_for(rows: Any, inputs: list[Input], order: list[str]) -> list[Array
     if len(inputs) == 1 and hasattr(rows, "toarray"):
         return [rows.toarray()]
     frame = Frame(rows)
-    alike: dict[str, list[str]] = {}
-    for name in frame.names:
-        alike.setdefault(loose_name(name), []).append(name)
+    matches = match_columns([each.name for each in inputs], frame.names)
+    places = {each.name: own for each, own in zip(inputs, matches, strict=True)}
 
     def read(input: Input) -> Array:
-        names = [input.name] if input.name in frame else alike.get(loose_name(input.name), [])
+        names = [frame.names[at] for at in places[input.name]]
         if len(names) == 1:
             return values_of(frame[names[0]])
+        if names:
+            raise Error(f"the input {input.name!r} could be any of the columns {names}; keep one")
         # A frame can be the one matrix that a model takes. A dict of one column is a slip.
         is_slip = isinstance(rows, Mapping) and input.width == 1 and -1 not in input.shape
         if len(inputs) > 1 or is_slip or not frame.names:
@@ -80,21 +82,19 @@ def _columns_for(rows: Any, inputs: list[Input], order: list[str]) -> list[Array
     return [read(each) for each in inputs]
 
 
-def _is_null(item: object) -> bool:
-    if isinstance(item, str):
-        return item.strip().upper() in ("", "NA", "N/A", "#N/A", "NULL")
-    return item is None or type(item).__name__ == "NAType"
+# What a null means in each column of an input, or once for all of them.
+NullRules = Callable[[str], list[Missing]]
 
 
-def _converted(values: Array, input: Input) -> Array:
-    if input.is_text:
-        items = [
-            each.decode(errors="surrogateescape") if isinstance(each, bytes) else str(each)
-            for each in values.flat
-        ]
-        return np.array(items, object).reshape(values.shape)
-    if values.dtype.kind in "OU":
-        items = [_number(each, input) for each in values.flat]
+def _converted(values: Array, input: Input, rules: NullRules) -> Array:
+    if input.is_text or values.dtype.kind not in "biuf" or input.dtype.kind != "f":
+        items = [as_key(each, None) if input.is_text else as_number(each) for each in values.flat]
+        for at in (at for at, each in enumerate(items) if each is None):
+            items[at] = _stand_in(input, at, rules)
+        if input.is_text:
+            items = [e.decode(errors="surrogateescape") if type(e) is bytes else e for e in items]
+        elif words := [each for each in items if isinstance(each, str | bytes)]:
+            raise ValueError(f"it cannot hold the string {words[0]!r}")
         values = np.array(items, object).reshape(values.shape)
     with np.errstate(all="ignore"):
         result = values.astype(input.dtype)
@@ -103,18 +103,19 @@ def _converted(values: Array, input: Input) -> Array:
     return result
 
 
-def _number(item: Any, input: Input) -> Any:  # noqa: ANN401
-    if _is_null(item):
-        return math.nan
-    if not isinstance(item, str):
-        return item
-    if item.strip().lower() in ("true", "false"):
-        return item.strip().lower() == "true"
-    whole = re.fullmatch(r"\s*([-+]?\d+)(\.0*)?\s*", item)
-    return int(whole[1]) if whole and input.dtype.kind != "f" else float(item)
+def _stand_in(input: Input, at: int, rules: NullRules) -> object:
+    """What a runtime is fed for the null that is the input's item of this number."""
+    if not (own := rules(input.name)):
+        if input.dtype.kind == "f":
+            return math.nan
+        raise ValueError("it has a null, and neither side is a model that says what that means")
+    rule = own[at % len(own)]
+    if rule.kind == "error":
+        raise ValueError(f"it has a null, and {rule.reason}")
+    return rule.value
 
 
-def _as_matrix(values: Array, input: Input, dtype: np.dtype[Any]) -> Array:
+def _as_matrix(values: Array, input: Input, dtype: np.dtype[Any], rules: NullRules) -> Array:
     """Settles what the model leaves open: the input's extents, or a map's further keys."""
     if input.map_keys is not None:
         given = [key for row in values for key in row]
@@ -123,7 +124,7 @@ def _as_matrix(values: Array, input: Input, dtype: np.dtype[Any]) -> Array:
     elif -1 in input.shape and values.ndim == len(input.shape) + 1:
         pairs = zip(input.shape, values.shape[1:], strict=True)
         input.shape = [given if extent < 0 else extent for extent, given in pairs]
-    values = _converted(values, replace(input, dtype=dtype))
+    values = _converted(values, replace(input, dtype=dtype), rules)
     if (
         not input.is_batched
         and input.shape
@@ -134,16 +135,17 @@ def _as_matrix(values: Array, input: Input, dtype: np.dtype[Any]) -> Array:
     return values.reshape(len(values), input.width)
 
 
-def read_rows(rows: object, inputs: list[Input], order: list[str]) -> OwnRows:
+def read_rows(rows: object, inputs: list[Input], order: list[str], rules: NullRules) -> OwnRows:
     """`order` names the columns of a matrix."""
-    parts, unrounded = [], {}
+    parts = []
+    unrounded: dict[str, Array] = {}
     for input, values in zip(inputs, _columns_for(rows, inputs, order), strict=True):
         if values.size == 0:
             raise Error("the rows are empty; give at least one")
         try:
             is_float = input.dtype.kind == "f"
             given = _as_matrix(
-                np.atleast_1d(values), input, np.dtype(float) if is_float else input.dtype
+                np.atleast_1d(values), input, np.dtype(float) if is_float else input.dtype, rules
             )
             with np.errstate(over="ignore"):
                 parts.append(input.encode(given))
@@ -152,7 +154,7 @@ def read_rows(rows: object, inputs: list[Input], order: list[str]) -> OwnRows:
         except (TypeError, ValueError, OverflowError, AttributeError) as problem:
             type = "string" if input.is_text else input.dtype
             takes = "a dict" if input.map_keys is not None else f"{input.width} {type}"
-            is_word = "convert string" in str(problem) and input.width > 1
+            is_word = "the string" in str(problem)
             mend = "; if it takes a booster's codes, labelfuse.split gives it strings" * is_word
             raise Error(
                 f"the input {input.name!r} takes {takes} for each row: {problem}{mend}"

@@ -1,12 +1,17 @@
 """One side of a comparison: a model, or an object that only runs."""
 
+from collections.abc import Mapping
+from functools import cache
 from typing import Any
 
 import numpy as np
 
+from .._missing import Missing, missing_rules, record_missing
+from .._models import _read
 from .._predictor import Predictor
 from .answers import Runner, load, names_from
 from .graph import Graph, tensor_input
+from .rows import NullRules
 from .space import Input
 
 _DTYPES = {"string": "O", "float": "float32", "double": "float64", "bool": "bool"} | {
@@ -21,8 +26,7 @@ class Side:
         self.is_in_runtime = self.is_model or type(thing).__module__.startswith("onnxruntime")
         self.graph = Graph(thing) if self.is_model else None
         if isinstance(thing, Predictor):
-            # A stored predictor is a line that names its format, and then its model.
-            self.graph = Graph(thing._compiled.to_bytes().partition(b"\n")[2])
+            self.graph = Graph(thing._model_bytes())
         self.plain = load(thing, label, optimizer=False) if self.is_model else thing
         self.tuned = load(thing, label, optimizer=True) if self.is_model else thing
 
@@ -58,3 +62,22 @@ def merge_inputs(sides: list[Side]) -> list[Input]:
             if kept.map_keys is not None:
                 kept.map_keys = list(dict.fromkeys(kept.map_keys + (each.map_keys or [])))
     return list(merged.values())
+
+
+def null_rules(sides: list[Side], stated: Mapping[str, object] | None) -> NullRules:
+    """Both sides are fed the same, by the rule of the first model that does not refuse a null."""
+
+    @cache
+    def of_side(side: Side) -> dict[str, list[Missing]]:
+        if side.graph is None:
+            return {}
+        opened = _read(side.graph.model)
+        record_missing(opened, stated)
+        return missing_rules(opened)
+
+    @cache
+    def of_input(name: str) -> list[Missing]:
+        found = [own for side in sides if (own := of_side(side).get(name))]
+        return min(found, key=lambda own: any(e.kind == "error" for e in own), default=[])
+
+    return of_input

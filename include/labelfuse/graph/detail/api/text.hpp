@@ -163,6 +163,20 @@ LABELFUSE_FUNCTION std::string to_text(const detach_report& report, const text_o
   return text + detail::declined_lines(report.declined, options);
 }
 
+LABELFUSE_FUNCTION std::string to_text(std::span<const finding> findings,
+                                       const std::string& prefix) {
+  std::string text;
+  std::size_t errors = 0;
+  for (const finding& each : findings) {
+    const bool is_error = each.severity == severity::error;
+    errors += is_error ? 1 : 0;
+    text += detail::concat(
+        {prefix, is_error ? "error: " : "warning: ", each.problem, "; ", each.mend, "\n"});
+  }
+  return text + detail::concat({detail::counted(errors, "error"), ", ",
+                                detail::counted(findings.size() - errors, "warning"), "\n"});
+}
+
 LABELFUSE_FUNCTION std::string to_text(const replace_report& report) {
   std::string text;
   for (const auto& [verb, keys] : {std::pair{"added ", report.added},

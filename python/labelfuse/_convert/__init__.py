@@ -1,0 +1,183 @@
+"""From a fitted estimator to a model that has been checked against it.
+
+This package needs scikit-learn, pandas, skl2onnx and onnxruntime, so it is imported on first use.
+"""
+
+import warnings
+from collections.abc import Callable
+from typing import Any, NoReturn
+
+import numpy as np
+import onnx
+import pandas as pd
+
+from .._arguments import Array
+from .._errors import Error
+from .._predictor import Predictor, compile
+from .._verify.answers import Runner, load
+from .checks import accepted, call, differing, differing_rows, has_classes
+from .columns import Computed, Table
+from .conversion import Conversion, port
+from .graph import Tensor
+from .rows import Rows
+from .steps import Visit
+
+Run = Callable[[pd.DataFrame], list[Array]]
+
+
+def checked_model(
+    fitted: Any,  # noqa: ANN401
+    given: object,
+    *,
+    must_compile: bool,
+) -> tuple[onnx.ModelProto, Predictor | None]:
+    """The model, and its predictor if it compiles. Both give the estimator's answers."""
+    with warnings.catch_warnings(), np.errstate(all="ignore"):
+        # The estimator warns of the unknown categories that it is tried on.
+        warnings.simplefilter("ignore")
+        rows = Rows(given, fitted)
+        conversion, wanted = _converted(fitted, rows)
+        model = conversion.model()
+        runs = {"ONNX Runtime": _in_runtime(conversion, model)}
+        try:
+            predictor = compile(model)
+            runs["the predictor"] = _in_predictor(predictor, rows)
+        except Error as problem:
+            if must_compile:
+                cause = f"{type(fitted).__name__} was converted, but {problem.cause}"
+                way_out = "labelfuse.convert gives a model that ONNX Runtime runs"
+                raise Error(f"{cause}; {way_out}", code=problem.code) from None
+            predictor = None
+        _check(conversion, runs, "given rows", rows.frame, wanted)
+
+        def respond(frame: pd.DataFrame) -> dict[str, Array]:
+            return {each: call(fitted, each, rows.for_estimator(frame)) for each in wanted}
+
+        for what, parts in rows.variants(conversion.sources):
+            for frame, answers in accepted(parts, respond):
+                _check(conversion, runs, what, frame, answers)
+    return model, predictor
+
+
+def _converted(fitted: object, rows: Rows) -> tuple[Conversion, dict[str, Array]]:
+    """With the estimator's answers. It gets a null as NaN, unless it has learnt None."""
+    try:
+        wanted = _answers_on_own_rows(fitted, rows)
+    except Error:
+        if not rows.spell_nulls_as_none(range(rows.frame.shape[1])):
+            raise
+        wanted = _answers_on_own_rows(fitted, rows)
+    conversion = Conversion(fitted, rows, rows.frame.iloc[:8])
+    if rows.spell_nulls_as_none(at for at, e in enumerate(conversion.sources) if e.null is None):
+        wanted = _answers_on_own_rows(fitted, rows)
+    return conversion, wanted
+
+
+def _answers_on_own_rows(fitted: Any, rows: Rows) -> dict[str, Array]:  # noqa: ANN401
+    methods = ["predict", "predict_proba"] if hasattr(fitted, "predict") else ["transform"]
+    try:
+        return {e: call(fitted, e, rows.original) for e in methods if hasattr(fitted, e)}
+    except Exception as problem:
+        raise Error(
+            f"{type(fitted).__name__} fails on the rows with {problem!r:.500}; "
+            "give a fitted estimator, and rows like those that it was trained on"
+        ) from problem
+
+
+def _in_runtime(conversion: Conversion, model: onnx.ModelProto) -> Run:
+    runner = Runner(load(model, "the converted model", optimizer=True), [])
+    inputs = {each.name for each in model.graph.input}
+
+    def run(frame: pd.DataFrame) -> list[Array]:
+        if (answers := runner.run(conversion.feed(frame, inputs))) is None:
+            raise Error(runner.last_refusal)
+        return list(answers.values())
+
+    return run
+
+
+def _in_predictor(predictor: Predictor, rows: Rows) -> Run:
+    return lambda frame: predictor.run(None, frame.to_numpy() if rows.is_matrix else frame)
+
+
+def _check(
+    conversion: Conversion,
+    runs: dict[str, Run],
+    what: str,
+    frame: pd.DataFrame,
+    wanted: dict[str, Array],
+) -> None:
+    for where, run in runs.items():
+        try:
+            got = dict(zip(wanted, run(frame), strict=True))
+        except Error as problem:
+            _refuse(conversion, frame, f"{where} refuses {what}, which it takes ({problem.cause})")
+        if len(wrong := np.flatnonzero(differing_rows(conversion.fitted, wanted, got))):
+            at = wrong[0]
+            row = {str(name): each.iloc[at : at + 1].tolist()[0] for name, each in frame.items()}
+            shown = [
+                [
+                    each[at].tolist() if hasattr(each[at], "tolist") else each[at]
+                    for each in side.values()
+                ]
+                for side in (wanted, got)
+            ]
+            _refuse(
+                conversion,
+                frame.iloc[wrong[:8]],
+                f"on {len(wrong)} of the {len(frame)} {what}, such as {row!r:.300}, "
+                f"the estimator gives {shown[0]!r:.200} and {where} {shown[1]!r:.200}",
+            )
+
+
+def _results_of(visit: Visit) -> list[tuple[Tensor, Callable[[], Array]]]:
+    """The numbers that a step gives, each with a way to get the estimator's own."""
+    if isinstance(visit.result, Table):
+        columns = visit.result.columns
+        numeric = [
+            at
+            for at, e in enumerate(columns)
+            if isinstance(e, Computed) or e.source.is_number and e.source.kind != "text"
+        ]
+        table = visit.result.pick(numeric)
+        return [(table.matrix(), lambda: table.data)] if numeric else []
+    method = "predict_proba" if visit.result.predict_proba is not None else "predict"
+    if method == "predict" and has_classes(visit.step):
+        return []
+    return [(getattr(visit.result, method), lambda: call(visit.step, method, visit.given.data))]
+
+
+def _first_step_that_differs(conversion: Conversion, frame: pd.DataFrame) -> str:
+    """Converts again, with these rows going through the estimator's steps alongside."""
+    again = Conversion(conversion.fitted, conversion.rows, frame)
+    for visit in again.visits:
+        for tensor, wanted in _results_of(visit):
+            run = _in_runtime(
+                again, again.ending_in([port(tensor.name, tensor.dtype, tensor.width)])
+            )
+            try:
+                if differing(wanted(), run(frame)[0]).any():
+                    return visit.title
+            except Error:
+                return visit.title
+    # No scores differ, so it is the choice of a label, by the last step that makes one.
+    labelling = [each for each in again.visits if type(each.step).__name__ != "Pipeline"]
+    return (labelling or again.visits)[-1].title
+
+
+def _refuse(conversion: Conversion, frame: pd.DataFrame, difference: str) -> NoReturn:
+    try:
+        step = _first_step_that_differs(conversion, frame)
+    except Exception:  # the difference must be reported, even if its step is not found
+        step = type(conversion.fitted).__name__
+    mixed = [str(name) for name, e in frame.items() if _has_two_nulls(conversion.rows.frame[name])]
+    way_out = (
+        f"{mixed[0]!r} has both None and NaN, which scikit-learn tells apart: make them alike"
+        if mixed
+        else "replace that step, or give it numbers in float64"
+    )
+    raise Error(f"{step} is not converted exactly: {difference}; {way_out}", code="unsupported")
+
+
+def _has_two_nulls(column: pd.Series) -> bool:
+    return len({each is None for each in column[column.isna()]}) > 1

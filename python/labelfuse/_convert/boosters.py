@@ -1,0 +1,232 @@
+"""LightGBM and XGBoost, from their own model files.
+
+onnxmltools writes their thresholds as float32, and loses the forest mode, the vocabulary of a
+categorical column, and that a zero is missing in a sparse matrix.
+"""
+
+import json
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .._arguments import Array
+from .columns import NULL, Column, Computed, Raw, Table
+from .encoders import as_keys, codes_of
+from .graph import Tensor, Unsupported, concat, where
+from .steps import Answers, by_probabilities, model, with_complement
+from .trees import LEAF, Tree, sum_of_trees
+
+
+def _categorical_places(table: Table) -> list[int]:
+    dtypes = getattr(table.data, "dtypes", [])
+    return [at for at, each in enumerate(dtypes) if isinstance(each, pd.CategoricalDtype)]
+
+
+def _with_codes(table: Table, categories: dict[int, Any], trees: list[Tree]) -> list[Column]:
+    """A categorical column goes by its codes. Any other that is tested for sets is truncated."""
+    columns = list(table.columns)
+    for at, known in categories.items():
+        columns[at] = Computed(codes_of(columns[at], as_keys(list(known), columns[at]), NULL), 0)
+    tested = {int(tree.feature[node]) for tree in trees for node in tree.sets}
+    for at in sorted(tested - categories.keys()):
+        x: Any = table.pick([at]).matrix()
+        columns[at] = Computed(where(x < 0, np.ceil(x), np.floor(x)), 0)
+    return columns
+
+
+def _as_answers(step: Any, scores: Tensor, linked: Tensor) -> Answers:  # noqa: ANN401
+    if not hasattr(step, "predict_proba"):
+        return Answers(linked)
+    return by_probabilities(with_complement(linked) if linked.width == 1 else linked, scores)
+
+
+def _fields(block: str) -> dict[str, str]:
+    return {name: value for name, _, value in (e.partition("=") for e in block.split("\n"))}
+
+
+def _lightgbm_tree(block: str, score: int, zero_is_missing: set[int]) -> Tree:
+    fields = _fields(block)
+
+    def listed(name: str, dtype: type = int) -> Array:
+        return np.array(fields.get(name, "").split(), dtype)
+
+    features, thresholds, kinds = (
+        listed("split_feature"),
+        listed("threshold", float),
+        listed("decision_type"),
+    )
+    leaves = listed("leaf_value", float)
+    # A kind's bits say: a set; the default is left; and, in two bits, 0, 1 or 2 for whether
+    # nothing, zero or NaN is missing. If nothing is, NaN counts as zero.
+    is_set, missing = kinds & 1 == 1, kinds >> 2 & 3
+    nan_goes_left = ~is_set & np.where(missing == 0, thresholds >= 0, kinds & 2 == 2)
+    zero_is_missing.update(features[~is_set & (missing == 1)].tolist())
+    words, starts = listed("cat_threshold").astype("<u4"), listed("cat_boundaries")
+    sets = {}
+    for at in np.flatnonzero(is_set).tolist():
+        start, stop = starts[int(thresholds[at]) :][:2]
+        bits = np.unpackbits(words[start:stop].view("u1"), bitorder="little")
+        sets[at] = np.flatnonzero(bits).tolist()
+    # The leaves are numbered apart, as ~0, ~1 and so on.
+    sides = listed("left_child"), listed("right_child")
+    children = [np.where(each < 0, len(features) + ~each, each) for each in sides]
+    nodes = [
+        np.r_[e, [LEAF] * len(leaves)] for e in (features, thresholds, *children, nan_goes_left)
+    ]
+    tree = Tree(*nodes, np.r_[np.zeros(len(features)), leaves][:, None], score, sets)  # type: ignore[call-arg]
+    return _with_linear_leaves(tree, fields) if fields.get("is_linear") == "1" else tree
+
+
+def _with_linear_leaves(tree: Tree, fields: dict[str, str]) -> Tree:
+    """A leaf's values become a constant and then a weight for each feature.
+
+    LightGBM gives the plain leaf if one of those features is NaN, so each is tested on the way.
+    """
+    features = iter(map(int, fields["leaf_features"].split()))
+    weights = iter(map(float, fields["leaf_coeff"].split()))
+    width = 2 + max(map(int, fields["leaf_features"].split()), default=0)
+    arrays = tree.feature, tree.threshold, tree.left, tree.right, tree.nan_goes_left
+    nodes = [list(each) for each in zip(*arrays, strict=True)]
+    values = list(np.pad(tree.values, ((0, 0), (0, width - 1))))
+    leaves = np.flatnonzero(tree.left == LEAF).tolist()
+    pairs = zip(fields["leaf_const"].split(), fields["num_features"].split(), strict=True)
+    for at, (constant, count) in zip(leaves, pairs, strict=True):
+        plain, linear = values[at], np.r_[float(constant), np.zeros(width - 1)]
+        for _ in range(int(count)):
+            feature = next(features)
+            linear[1 + feature] += next(weights)
+            nodes[at] = [feature, np.inf, len(nodes), len(nodes) + 1, False]
+            at = len(nodes)
+            nodes += [[0, 0.0, LEAF, LEAF, False]] * 2
+            values += [plain, plain]
+        values[at] = linear
+    columns = [np.array(each) for each in zip(*nodes, strict=True)]
+    return Tree(*columns, np.array(values), 0, tree.sets)  # type: ignore[call-arg]
+
+
+def _sum_of_linear_trees(x: Tensor, features: Tensor, trees: list[Tree]) -> Tensor:
+    sums = sum_of_trees(features, trees, keeps_digits=True)
+    numbers = x.pick(range(sums.width - 1))
+    terms = sums.pick(range(1, sums.width)) * where(np.isnan(numbers), 0, numbers)  # type: ignore[call-overload]
+    result: Tensor = sums.pick([0]) + terms.row_sum()
+    return result.but(nan=False)
+
+
+def _lightgbm_link(objective: str, scores: Any) -> Any:  # noqa: ANN401
+    name, *options = objective.split()
+    if name in ("binary", "multiclassova"):
+        return (scores * float(options[-1].removeprefix("sigmoid:"))).sigmoid()
+    links = {
+        "multiclass": Tensor.softmax,
+        "cross_entropy": Tensor.sigmoid,
+        "cross_entropy_lambda": lambda x: np.log1p(np.exp(x)),
+        **dict.fromkeys(["poisson", "gamma", "tweedie"], np.exp),
+    }
+    if name in links:
+        return links[name](scores)  # type: ignore[operator]
+    return scores * abs(scores) if "sqrt" in options else scores
+
+
+@model("LGBMRegressor LGBMClassifier LGBMRanker LGBMModel lightgbm.Booster")
+def _lightgbm(step: Any, table: Table) -> Answers:  # noqa: ANN401
+    if hasattr(step, "predict_proba") and callable(step.objective):
+        raise Unsupported("with an objective of its own it gives no labels; convert its booster_")
+    booster = getattr(step, "booster_", step)
+    head, *blocks = booster.model_to_string().partition("\nend of trees")[0].split("\nTree=")
+    fields, zero_is_missing = _fields(head), set[int]()
+    count = int(fields["num_tree_per_iteration"])
+    trees = [_lightgbm_tree(each, at % count, zero_is_missing) for at, each in enumerate(blocks)]
+    places = _categorical_places(table)
+    categories = dict(zip(places, booster.pandas_categorical if places else [], strict=True))
+    columns = _with_codes(table, categories, trees)
+    x = Table(table.graph, columns, None).matrix()
+    for at in zero_is_missing:
+        columns[at] = Computed(where(abs(x.pick([at])) <= 1e-35, NULL, x.pick([at])), 0)
+    features = Table(table.graph, columns, None).matrix() if zero_is_missing else x
+    if "is_linear=1" in blocks[-1]:
+        scores = concat([_sum_of_linear_trees(x, features, trees[n::count]) for n in range(count)])
+    else:
+        is_rounded = isinstance(table.data, np.ndarray) and table.data.dtype.kind in "iu"
+        scores = sum_of_trees(features, trees, rounds_features=is_rounded)
+    mean = scores / (len(trees) // count) if "average_output" in fields else scores
+    return _as_answers(step, scores, _lightgbm_link(fields.get("objective", "none"), mean))
+
+
+def _xgboost_tree(found: dict[str, Any], score: int, weight: float) -> Tree:
+    left, right = np.array(found["left_children"]), np.array(found["right_children"])
+    conditions = np.array(found["split_conditions"], np.float32)
+    is_vector = int(found["tree_param"].get("size_leaf_vector", 0)) > 1
+    values = np.array(found["base_weights"], np.float32) if is_vector else conditions
+    ranges = zip(found["categories_segments"], found["categories_sizes"], strict=True)
+    members = [found["categories"][start : start + size] for start, size in ranges]
+    sets = dict(zip(found["categories_nodes"], members, strict=True))
+    # Its test is `<`, and the members of a set go right.
+    is_set = np.isin(np.arange(len(left)), list(sets)) & (left != LEAF)
+    return Tree(
+        np.array(found["split_indices"]),
+        np.nextafter(conditions, np.float32(-np.inf)),
+        np.where(is_set, right, left),
+        np.where(is_set, left, right),
+        np.array(found["default_left"], bool) ^ is_set,
+        values.astype(float).reshape(len(left), -1) * weight,
+        score,
+        {node: each for node, each in sets.items() if is_set[node]},
+    )
+
+
+def _xgboost_categories(table: Table, trees: list[Tree]) -> dict[int, Any]:
+    """XGBoost keeps only codes, so the rows' categories must be those of the training frame."""
+    categories = {at: table.data.dtypes.iloc[at].categories for at in _categorical_places(table)}
+    for tree in trees:
+        for node, members in tree.sets.items():
+            at = int(tree.feature[node])
+            if at in categories and max(members, default=0) >= len(categories[at]):
+                raise Unsupported(
+                    f"{table.data.columns[at]!r} has fewer categories than it was trained on; "
+                    "give rows with the dtypes of the training frame"
+                )
+    for at in categories:
+        if isinstance(column := table.columns[at], Raw):
+            column.source.unknown_is_null = True
+    return categories
+
+
+@model("XGBRegressor XGBClassifier XGBRFRegressor XGBRFClassifier XGBRanker xgboost.Booster")
+def _xgboost(step: Any, table: Table) -> Answers:  # noqa: ANN401
+    is_wrapped = hasattr(step, "get_booster")
+    booster = step.get_booster() if is_wrapped else step
+    if is_wrapped and hasattr(step, "best_iteration") and step.booster != "gblinear":
+        booster = booster[: step.best_iteration + 1]
+    learner = json.loads(booster.save_raw("json"))["learner"]
+    outer = learner["gradient_booster"]
+    found = outer.get("gbtree", outer)["model"]
+    weights = outer.get("weight_drop") or [1.0] * len(found.get("trees", []))
+    listed = zip(found.get("trees", []), found.get("tree_info", []), weights, strict=True)
+    trees = [_xgboost_tree(*each) for each in listed]
+    columns = _with_codes(table, _xgboost_categories(table, trees), trees)
+    x: Any = Table(table.graph, columns, None).matrix()
+    marker = getattr(step, "missing", None)
+    if marker is not None and not np.isnan(marker):
+        x = where(x == float(marker), NULL, x)
+    if trees:
+        x = where(x == 0, NULL, x) if table.is_sparse else x
+        scores: Any = sum_of_trees(x, trees, rounds_features=True, ties_go_left=False)
+    else:
+        linear = np.array(found["weights"]).reshape(x.width + 1, -1)
+        scores = where(np.isnan(x), 0, x) @ linear[:-1] + linear[-1]
+    objective = learner["objective"]["name"]
+    base = np.ravel(json.loads(learner["learner_model_param"]["base_score"])).astype(float)
+    if objective in ("binary:logistic", "reg:logistic"):
+        scores = scores + np.log(base / (1 - base))
+        linked = scores.sigmoid()
+    elif objective in ("count:poisson", "reg:gamma", "reg:tweedie", "survival:cox", "survival:aft"):
+        linked = np.exp(scores := scores + np.log(base))
+    else:
+        linked = scores = scores + base
+    if objective.startswith("multi:"):
+        is_label = objective == "multi:softmax" and not is_wrapped
+        linked = scores.row_argmax().astype(float) if is_label else scores.softmax()
+    elif objective == "binary:hinge":
+        linked = (scores > 0).astype(float)
+    return _as_answers(step, scores.rounded(np.float32), linked.rounded(np.float32))

@@ -1,0 +1,191 @@
+"""The columns that pass from step to step.
+
+An input column stays `Raw` for as long as steps only move it or replace some of its values, so that
+an imputer and the encoder after it become one table. Any other column is a place in a `Tensor`.
+"""
+
+import math
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import groupby
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+import onnx
+import pandas as pd
+
+from .._arguments import Array
+from .._encoder import Encoder
+from .graph import DOUBLE, OPSETS, Graph, Tensor, Unsupported, concat, where
+
+Kind = Literal["text", "integer", "float", "empty", "absent"]
+# Among keys this one object stands for every null, since NaN does not equal itself.
+NULL = math.nan
+
+
+def is_null(value: object) -> bool:
+    return bool(pd.isna(value))
+
+
+@dataclass(eq=False)
+class Source:
+    """A column of the rows. An "empty" one has only nulls, and takes the kind of its first use."""
+
+    name: str
+    kind: Kind
+    graph: Graph
+    # The input that holds it, and its place if that is a matrix.
+    input: str
+    place: int | None = None
+    is_float32: bool = False
+    # scikit-learn tells None from NaN. This is the one that the estimator is given for a null.
+    null: float | None = NULL
+    # XGBoost has no code for an unknown category, so it can only be given one as a null.
+    unknown_is_null: bool = False
+    is_number: bool = False
+    known: dict[Any, None] = field(default_factory=dict)
+    _tables: list[tuple[onnx.NodeProto, dict[Any, Any], Any]] = field(default_factory=list)
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        """Integers that are used as numbers come as doubles, which can hold a null."""
+        if self.kind == "text":
+            return np.dtype(object)
+        if self.kind == "integer" and not self.is_number:
+            return np.dtype(np.int64)
+        return np.dtype(np.float32) if self.is_float32 else DOUBLE
+
+    def _tensor(self) -> str:
+        if self.kind == "absent":
+            raise Unsupported(f"it reads the column {self.name!r}; add that to the rows")
+        if self.place is None:
+            return self.input
+        return self.graph.add("Gather", [self.input, self.graph.constant([self.place])], axis=1)
+
+    def numbers(self) -> Tensor:
+        if self.kind == "text":
+            raise Unsupported(f"it takes the text of {self.name!r} as it is; encode that first")
+        self.is_number = True
+        return Tensor(self.graph, self._tensor(), self.dtype, 1, True)
+
+    def look_up(self, entries: Mapping[Any, Any], default: float) -> str:
+        """`finish` writes the table, when the input's type and its key for a null are known."""
+        values = [each for each in entries if each is not NULL]
+        if self.kind == "empty" and any(isinstance(each, str) for each in values):
+            self.kind = "text"
+        if self.kind != "text":
+            entries = {key: each for key, each in entries.items() if not isinstance(key, str)}
+            values = [each for each in entries if each is not NULL]
+            self.is_number |= any(each != math.floor(each) for each in values)
+        self.known |= dict.fromkeys(values)
+        keys = self.numbers().astype(DOUBLE).name if self.is_float32 else self._tensor()
+        name = self.graph.add("LabelEncoder", [keys], "ai.onnx.ml")
+        self._tables.append((self.graph.nodes[-1], dict(entries), default))
+        return name
+
+    def finish(self, seen: Iterable[object]) -> object:
+        """Writes the tables, and gives the key of a null, which is none of those `seen`."""
+        key: Any = NULL
+        as_key: Callable[[Any], object] = float
+        if self.kind == "text":
+            taken, key, as_key = {*map(str, seen), *map(str, self.known)}, "nan", str
+            while key in taken:
+                key = f"<{key}>"
+        elif self.dtype == np.int64:
+            key, as_key = np.iinfo(np.int64).min, int
+        for node, entries, default in self._tables:
+            keys = [key if each is NULL else as_key(each) for each in entries]
+            _write_table(node, keys, entries.values(), default)
+        return key
+
+
+def _write_table(
+    node: onnx.NodeProto, keys: list[Any], values: Iterable[Any], default: float
+) -> None:
+    table = Encoder(keys, np.array(list(values), type(default)), default=default)
+    node.attribute.extend(table.to_model(ml_opset=OPSETS["ai.onnx.ml"]).graph.node[0].attribute)
+
+
+class Raw(NamedTuple):
+    """An input column, with the values that imputers have replaced."""
+
+    source: Source
+    replaced: Mapping[Any, Any] = {}
+
+    def numbers(self) -> Tensor:
+        result = given = self.source.numbers()
+        for old, new in self.replaced.items():
+            if isinstance(new, str):
+                raise Unsupported(f"it takes the text {new!r} as a number; encode it first")
+            result = where(np.isnan(given) if old is NULL else given == old, float(new), result)  # type: ignore[call-overload]
+        return result.but(nan=is_null(self.replaced.get(NULL)))
+
+
+class Computed(NamedTuple):
+    tensor: Tensor
+    place: int
+
+
+Column = Raw | Computed
+
+
+def columns_of(tensor: Tensor) -> list[Column]:
+    return [Computed(tensor, place) for place in range(tensor.width)]
+
+
+@dataclass
+class Table:
+    """A step's columns, and in `data` what the estimator has there for some rows."""
+
+    graph: Graph
+    columns: list[Column]
+    data: Any
+
+    def pick(self, places: Sequence[int]) -> "Table":
+        at = list(places)
+        data = self.data.iloc[:, at] if hasattr(self.data, "iloc") else self.data[:, at]
+        return Table(self.graph, [self.columns[each] for each in at], data)
+
+    @property
+    def is_sparse(self) -> bool:
+        return hasattr(self.data, "tocsr")
+
+    def matrix(self, dtype: object = DOUBLE) -> Tensor:
+        parts = []
+        for _, run in groupby(self.columns, lambda each: id(each[0])):
+            first, *_ = columns = list(run)
+            if isinstance(first, Raw):
+                parts += [each.numbers() for each in columns if isinstance(each, Raw)]
+            else:
+                parts.append(first.tensor.pick(each[1] for each in columns))  # type: ignore[misc]
+        return concat(parts, dtype)
+
+    def finite_matrix(self, dtype: object = DOUBLE) -> Tensor:
+        """For a step that raises on NaN. The model then refuses the row too."""
+        x = self.matrix(dtype)
+        if x.nan.any():
+            are_nan = np.isnan(x.pick(np.flatnonzero(x.nan))).astype(np.int64)  # type: ignore[call-overload]
+            zeros = self.graph.add("Gather", [self.graph.constant([0.0]), are_nan.name])
+            self.graph.guards.append(are_nan.but(name=zeros, dtype=DOUBLE).row_sum())
+        return x.but(nan=False)
+
+
+def look_up(column: Column, entries: Mapping[Any, Any], default: float) -> Tensor:
+    """Each value of a column as `entries` has it, in int64 or doubles as `default` is."""
+    if isinstance(column, Raw):
+        source = column.source
+        if source.kind == "text":
+            entries = {key if key is NULL else str(key): each for key, each in entries.items()}
+        own = {NULL: default, **entries}
+        for old, new in column.replaced.items():
+            own[old] = entries.get(str(new) if source.kind == "text" else new, default)
+        graph, name = source.graph, source.look_up(own, default)
+    else:
+        keys = column.tensor.pick([column.place]).astype(DOUBLE)
+        if keys.slack.any():
+            raise Unsupported("it encodes numbers whose last bits vary; encode the raw column")
+        graph, name = keys.graph, keys.graph.add("LabelEncoder", [keys.name], "ai.onnx.ml")
+        own = {NULL: default, **entries}
+        _write_table(graph.nodes[-1], [float(key) for key in own], own.values(), default)
+    values: Array = np.array([*own.values(), default], float)
+    return Tensor(graph, name, type(default), 1, np.isnan(values).any())

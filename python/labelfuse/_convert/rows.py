@@ -1,0 +1,192 @@
+"""The user's rows: the model's inputs come from them, and so do the rows that it is checked on."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .._arguments import Array
+from .._errors import Error
+from .._frames import Frame, is_frame, values_of
+from .columns import NULL, Column, Kind, Raw, Source, Table, columns_of
+from .graph import DOUBLE, Graph, Tensor
+
+_UNKNOWN = "labelfuse: unknown"
+_INFERRED: dict[str, Kind] = {"integer": "integer", "boolean": "integer", "empty": "empty"}
+_INFERRED |= dict.fromkeys(["floating", "mixed-integer-float", "decimal"], "float")
+
+
+def _series(column: Any) -> pd.Series:  # noqa: ANN401
+    """A column of polars, pyarrow or Python, as pandas would hold it."""
+    kind = getattr(column, "dtype", getattr(column, "type", None))
+    if type(kind).__name__ in ("Categorical", "Enum", "DictionaryType"):
+        return pd.Series(column.to_pandas())
+    values = column.to_list() if str(kind).startswith("Date") else values_of(column)
+    series = pd.Series(np.ravel(values)).infer_objects()
+    if _kind_of(series) in ("integer", "float") and series.dtype == object:
+        return series.astype(np.float32 if str(kind) in ("Float32", "float") else float)
+    return series.where(series.notna(), NULL) if series.dtype == object else series
+
+
+def _kind_of(column: pd.Series) -> Kind:
+    values = column.cat.categories if column.dtype == "category" else column.dropna()
+    if len(values) == 0:
+        return "empty"
+    return _INFERRED.get(pd.api.types.infer_dtype(values), "text")
+
+
+def _trained_names(fitted: Any) -> list[str]:  # noqa: ANN401
+    """In the order of training, since not every estimator looks at a frame's names."""
+    names: Any = None
+    for attribute in "feature_names_in_", "feature_names_", "feature_names", "feature_name":
+        names = getattr(fitted, attribute, None) if names is None else names
+    found = [str(each) for each in (names() if callable(names) else [] if names is None else names)]
+    are_numbered = all(each.removeprefix("Column_") == str(n) for n, each in enumerate(found))
+    return [] if are_numbered else found
+
+
+class Rows:
+    """Holds the rows as a pandas frame, whatever form they came in."""
+
+    def __init__(self, given: Any, fitted: object) -> None:  # noqa: ANN401
+        if isinstance(given, Mapping) and all(np.ndim(each) == 0 for each in given.values()):
+            given = [given]
+        if isinstance(given, list | tuple) and given and isinstance(given[0], Mapping):
+            names = dict.fromkeys(name for row in given for name in row)
+            given = {name: [row.get(name) for row in given] for name in names}
+        self._is_sparse = hasattr(given, "tocsr")
+        self._is_pandas = isinstance(given, pd.DataFrame)
+        self.is_matrix = not is_frame(given)
+        self._absent: set[str] = set()
+        if self.is_matrix:
+            self.frame = self._of_matrix(given.toarray() if self._is_sparse else np.asarray(given))
+        else:
+            self.frame = self._of_frame(given, _trained_names(fitted))
+        if self.frame.size == 0:
+            raise Error("the rows are empty; give some that the estimator takes")
+        self.original = given if self.is_matrix else self.frame
+
+    def _of_matrix(self, matrix: Array) -> pd.DataFrame:
+        if matrix.ndim != 2:
+            raise Error(f"the rows have the shape {matrix.shape}; give a frame or a matrix")
+        frame = pd.DataFrame(matrix, dtype=object if matrix.dtype.kind in "OU" else None)
+        if len({_kind_of(frame[each]) == "text" for each in frame}) > 1:
+            raise Error("the matrix has both text and numbers; give a frame, with named columns")
+        return frame
+
+    def _of_frame(self, given: Any, trained: list[str]) -> pd.DataFrame:  # noqa: ANN401
+        named = Frame(given)
+        is_pandas = self._is_pandas
+        # LightGBM stores a space as an underscore.
+        own = {name.replace(" ", "_"): name for name in named.names} | {n: n for n in named.names}
+        columns = {}
+        for name in trained or named.names:
+            if name in own:
+                column = named[own[name]]
+                columns[own[name]] = column.reset_index(drop=True) if is_pandas else _series(column)
+            else:
+                columns[name] = NULL
+                self._absent.add(name)
+        if len(self._absent) == len(columns) > 0:
+            raise Error(f"the rows have none of the estimator's columns {trained[:20]}")
+        frame = pd.DataFrame(columns)
+        return frame.set_axis(given.columns, axis=1) if is_pandas and not trained else frame
+
+    def table(self, graph: Graph, sample: pd.DataFrame) -> tuple[list[Source], Table]:
+        """The sources, and the columns that the estimator is given."""
+        sources = []
+        for at, (label, column) in enumerate(self.frame.items()):
+            name = f"X[{at}]" if self.is_matrix else str(label)
+            kind = "absent" if name in self._absent else _kind_of(column)
+            source = Source(name, kind, graph, *(("X", at) if self.is_matrix else (name, None)))
+            source.is_float32 = str(column.dtype).lower() == "float32"
+            source.is_number = self.is_matrix
+            nulls = column[column.isna()]
+            source.null = None if len(nulls) and all(each is None for each in nulls) else NULL
+            sources.append(source)
+        columns: list[Column] = [Raw(each) for each in sources]
+        if self.is_matrix and sources[0].kind != "text":
+            dtype = np.float32 if sources[0].is_float32 else DOUBLE
+            columns = columns_of(Tensor(graph, "X", dtype, len(sources), True))
+        return sources, Table(graph, columns, self.for_estimator(sample))
+
+    def spell_nulls_as_none(self, places: Iterable[int]) -> bool:
+        """In those of these columns whose null was not NaN by the user's choice. Whether any is."""
+        changed = False
+        for at in places:
+            column = self.frame.iloc[:, at]
+            is_own = self.is_matrix or (self._is_pandas and column.dtype in (object, "category"))
+            if not is_own and _kind_of(column) in ("text", "empty"):
+                self.frame.isetitem(at, column.astype(object).where(column.notna(), None))
+                changed = True
+        return changed
+
+    def for_estimator(self, frame: pd.DataFrame) -> Any:  # noqa: ANN401
+        if not self.is_matrix:
+            return frame.copy()
+        matrix = frame.to_numpy(copy=True)
+        return type(self.original.tocsr())(matrix) if self._is_sparse else matrix
+
+    def variants(self, sources: list[Source]) -> Iterator[tuple[str, list[pd.DataFrame]]]:
+        """Kinds of rows, each in parts, since the estimator may raise on some of them."""
+        random = np.random.default_rng(0)
+        used = [(at, each) for at, each in enumerate(sources) if each.kind != "absent"]
+
+        def drawn(count: int) -> pd.DataFrame:
+            columns = (
+                column.iloc[random.integers(len(column), size=count)]
+                for _, column in self.frame.items()
+            )
+            return pd.concat([each.reset_index(drop=True) for each in columns], axis=1)
+
+        mixed = drawn(200)
+        yield "rows with shuffled columns", [mixed]
+        few = mixed.iloc[: max(1, min(16, 1000 // len(used)))]
+        with_keys = [(at, each, list(each.known)) for at, each in used if each.known]
+        learnt = mixed
+        for at, _, keys in with_keys:
+            # The keys of other categories, such as dates, are their text.
+            if pd.api.types.infer_dtype(mixed.iloc[:, at].dropna().astype(object)) in _PLAIN:
+                learnt = _replaced(
+                    learnt,
+                    at,
+                    [keys[n] for n in random.integers(len(keys), size=200)],
+                    adds_categories=False,
+                )
+        yield "rows with learnt categories", [learnt]
+        yield "rows with a null", [_replaced(few, at, [each.null] * len(few)) for at, each in used]
+        unknown = [
+            _replaced(few, at, [_UNKNOWN if each.kind == "text" else max(keys) + 4711] * len(few))
+            for at, each, keys in with_keys
+            if not each.unknown_is_null
+        ]
+        yield "rows with an unknown category", unknown
+
+
+_PLAIN = {"string", "integer", "floating"}
+
+
+def _replaced(
+    frame: pd.DataFrame, at: int, values: list[Any], adds_categories: bool = True
+) -> pd.DataFrame:
+    """With other values in one column, whose dtype stays if it can hold them."""
+    old = frame.iloc[:, at]
+    new = pd.Series(values, old.index, object)
+    if old.dtype == "category":
+        added = new.dropna().drop_duplicates()
+        added = added[~added.isin(old.cat.categories)].tolist() if adds_categories else []
+        categories = [*old.cat.categories, *added]
+        new = new.where(new.isin(categories)).astype(
+            pd.CategoricalDtype(categories, old.cat.ordered)
+        )
+    elif old.dtype.kind in "biuf" and isinstance(old.dtype, np.dtype):
+        new = new.astype(old.dtype if old.dtype.kind == "f" else float if new.isna().any() else int)
+    elif old.dtype != object:
+        try:
+            new = new.astype(old.dtype)
+        except (TypeError, ValueError):
+            return frame
+    changed = frame.copy()
+    changed.isetitem(at, new)
+    return changed

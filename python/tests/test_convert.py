@@ -1,0 +1,235 @@
+"""Fitted estimators as models and predictors."""
+
+import pickle
+
+import lightgbm
+import numpy as np
+import onnx
+import onnxruntime
+import pandas as pd
+import polars
+import pyarrow
+import pytest
+from estimators import (
+    CASES,
+    TEXT,
+    forest_regressor,
+    light,
+    light_regressor,
+    logistic,
+    numbers,
+    one_hot,
+    ridge,
+    table,
+    targets,
+    usual,
+    with_categories,
+    xgb,
+    xgb_regressor,
+)
+from scipy import sparse
+from skl2onnx import to_onnx
+from sklearn.base import clone
+from sklearn.compose import make_column_transformer
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
+from sklearn.svm import LinearSVC
+
+import labelfuse
+from labelfuse._convert import scalers
+
+pytestmark = pytest.mark.filterwarnings("ignore")
+TRAINING, NEW = table(300, 0), table(150, 1, is_new=True)
+TARGETS = targets(TRAINING)
+
+
+def fit(name):
+    case = CASES[name]
+    rows = case.prepare(TRAINING)
+    return case.estimator.fit(rows, TARGETS[case.target]), rows
+
+
+def records_of(rows):
+    return [
+        {n: None if pd.isna(e) else e for n, e in row.items()} for row in rows.to_dict("records")
+    ]
+
+
+def assert_same(got, wanted):
+    assert got.shape == wanted.shape
+    if wanted.dtype.kind == "f":
+        np.testing.assert_allclose(got, wanted, rtol=1e-5, atol=1e-5)
+    else:
+        assert got.tolist() == wanted.tolist()
+
+
+@pytest.mark.parametrize("name", [name for name in CASES if not CASES[name].refusal])
+def test_a_pipeline_matches_its_estimator_on_new_messy_rows(name):
+    fitted, rows = fit(name)
+    predictor = labelfuse.compile(fitted, rows[:40])
+    new = CASES[name].prepare(NEW)
+    records = records_of(new)
+    for method in (each for each in ("predict", "predict_proba") if hasattr(fitted, each)):
+        wanted = getattr(fitted, method)(new)
+        for form in new, polars.DataFrame(records, infer_schema_length=None), records:
+            assert_same(getattr(predictor, method)(form), wanted)
+        assert_same(getattr(predictor, method)(records[0]), wanted[:1])
+    assert list(getattr(predictor, "classes_", [])) == list(getattr(fitted, "classes_", []))
+
+
+@pytest.mark.parametrize("name", [name for name in CASES if CASES[name].refusal])
+def test_the_rest_are_refused_by_name(name):
+    with pytest.raises(labelfuse.Error, match=CASES[name].refusal) as raised:
+        labelfuse.compile(*fit(name))
+    assert raised.value.mend
+
+
+@pytest.fixture(scope="module")
+def textbook():
+    return fit("textbook")[0]
+
+
+def test_the_model_is_plain_onnx_with_the_frames_names_and_missing_keys(textbook):
+    before = pickle.dumps(textbook)
+    model = labelfuse.convert(textbook, TRAINING.assign(label=1).iloc[:, ::-1])
+    assert pickle.dumps(textbook) == before
+    onnx.checker.check_model(model, full_check=True)
+    assert [each.name for each in model.graph.input] == list(TRAINING)[:-1]
+    columns = labelfuse.columns(model)
+    # "nan" is a town.
+    assert [columns[each].missing.value for each in TEXT] == ["<nan>", "nan"]
+    types = {"tensor(string)": object, "tensor(int64)": np.int64, "tensor(double)": float}
+    keys = {name: each.missing.value for name, each in columns.items()}
+    filled = NEW.astype(object).fillna(keys)
+    for each in model, labelfuse.optimize(model):
+        session = onnxruntime.InferenceSession(each.SerializeToString())
+        feed = {e.name: filled[[e.name]].to_numpy(types[e.type]) for e in session.get_inputs()}
+        labels, probabilities = session.run(["label", "probabilities"], feed)
+        assert_same(labels, textbook.predict(NEW))
+        assert_same(probabilities, textbook.predict_proba(NEW))
+
+
+@pytest.mark.parametrize(
+    "name", ["textbook", "a learnt None", "a None that is not imputed", "float32"]
+)
+@pytest.mark.parametrize(
+    "form", [polars.DataFrame, pyarrow.Table.from_pylist, list, lambda e: e[0]]
+)
+def test_the_rows_may_have_any_form(name, form):
+    fitted, rows = fit(name)
+    given = form(records_of(rows[:30]))
+    if name == "float32" and isinstance(given, polars.DataFrame):
+        given = given.cast(dict.fromkeys(["age", "income", "visits"], polars.Float32))
+    elif name == "float32":
+        given = pyarrow.Table.from_pandas(rows[:30])
+    new = CASES[name].prepare(NEW)
+    assert_same(labelfuse.compile(fitted, given).predict(new), fitted.predict(new))
+
+
+def test_a_pickled_predictor_keeps_its_methods(textbook):
+    predictor = pickle.loads(pickle.dumps(labelfuse.compile(textbook, TRAINING)))
+    assert predictor.classes_.tolist() == ["leaves", "stays"]
+    assert_same(predictor.predict(NEW), textbook.predict(NEW))
+
+
+@pytest.mark.parametrize("form", [np.asarray, np.float32, sparse.csr_matrix])
+@pytest.mark.parametrize("estimator", [xgb_regressor(), light_regressor(), forest_regressor()])
+def test_a_matrix_is_one_input(estimator, form):
+    rows, new = (form(numbers(each).fillna(0).to_numpy(float)) for each in (TRAINING, NEW))
+    fitted = clone(estimator).fit(rows, TARGETS["number"])
+    assert_same(labelfuse.compile(fitted, rows).predict(new), fitted.predict(new))
+
+
+def test_a_transformer_and_a_bare_booster_convert():
+    features = usual(ridge(), sparse_threshold=0)[:-1].fit(TRAINING)
+    assert_same(labelfuse.compile(features, TRAINING).run(None, NEW)[0], features.transform(NEW))
+    rows, new = with_categories(TRAINING), with_categories(NEW)
+    options = {"objective": "binary", "verbose": -1, "num_threads": 1}
+    booster = lightgbm.train(options, lightgbm.Dataset(rows, TARGETS["two"]), 5)
+    assert_same(labelfuse.compile(booster, rows.iloc[:, ::-1]).predict(new), booster.predict(new))
+
+
+def test_boosters_end_at_their_best_iteration():
+    rows, y = numbers(TRAINING), TARGETS["two"]
+    noise = [(rows, np.random.default_rng(0).permutation(y))]
+    stopping = [lightgbm.early_stopping(2, verbose=False)]
+    for fitted in (
+        xgb(early_stopping_rounds=2).fit(rows, y, eval_set=noise, verbose=False),
+        light().fit(rows, y, eval_set=noise, callbacks=stopping),
+    ):
+        assert_same(labelfuse.compile(fitted, rows).predict_proba(rows), fitted.predict_proba(rows))
+
+
+def test_dates_and_intervals_are_categories():
+    days = pd.to_datetime(TRAINING["day"].astype(str))
+    rows = pd.DataFrame({"day": days, "band": pd.cut(TRAINING["age"], 3)})
+    for fitted in make_pipeline(one_hot(), ridge()), xgb_regressor(enable_categorical=True):
+        fitted.fit(rows, TARGETS["number"])
+        assert_same(labelfuse.compile(fitted, rows).predict(rows), fitted.predict(rows))
+        rows = rows.astype("category")
+
+
+def test_a_row_on_which_the_estimator_raises_is_refused():
+    strict, _ = fit("strict")
+    with pytest.raises(labelfuse.Error, match="plan.*gold"):
+        labelfuse.compile(strict, TRAINING).predict({"plan": "gold", "member": True})
+    rows = TRAINING[["visits", "zip"]]
+    unimputed = make_pipeline(StandardScaler(), logistic()).fit(rows, TARGETS["two"])
+    with pytest.raises(labelfuse.Error, match="row 1.*visits"):
+        labelfuse.compile(unimputed, rows).predict({"visits": [1, None], "zip": [1, 2]})
+
+
+def test_a_difference_names_the_first_step_that_has_it(textbook, monkeypatch):
+    monkeypatch.setattr(scalers, "_scaled", lambda step, x, is_sparse: x)
+    with pytest.raises(labelfuse.Error, match=r"numbers/standardscaler' .StandardScaler. is not"):
+        labelfuse.convert(textbook, TRAINING)
+
+
+def test_a_difference_that_only_nulls_show_is_found():
+    def sneaky(x):
+        return np.nan_to_num(x) if isinstance(x, pd.DataFrame) else x
+
+    rows = TRAINING[["visits", "zip"]]
+    fitted = make_pipeline(FunctionTransformer(sneaky), forest_regressor())
+    with pytest.raises(labelfuse.Error, match="FunctionTransformer.*rows with a null"):
+        labelfuse.convert(fitted.fit(rows, TARGETS["number"]), rows)
+
+
+def test_two_kinds_of_null_are_refused():
+    rows = pd.DataFrame({"town": pd.Series(["a", None, np.nan, "b"], dtype=object)})
+    fitted = make_pipeline(make_column_transformer((one_hot(), ["town"])), ridge())
+    with pytest.raises(labelfuse.Error, match="None and NaN"):
+        labelfuse.convert(fitted.fit(rows, [1, 2, 3, 4]), rows)
+
+
+def test_misuse_is_explained(textbook, demo):
+    for arguments, message in [
+        ((textbook,), r"compile\(fitted, rows\)"),
+        ((demo, TRAINING), "without rows"),
+        ((clone(textbook), TRAINING), "NotFitted"),
+        ((textbook, TRAINING[:0]), "empty"),
+        ((textbook, TRAINING.drop(columns="age")), "'age'"),
+    ]:
+        with pytest.raises(labelfuse.Error, match=message):
+            labelfuse.compile(*arguments)
+
+
+@pytest.mark.parametrize("zipmap", [True, False])
+def test_a_compiled_export_has_the_methods_too(zipmap):
+    rows = np.float32(TRAINING[["visits", "member"]])
+    for estimator in logistic(), LinearSVC():
+        fitted = estimator.fit(rows, TARGETS["grades"])
+        has_probabilities = hasattr(fitted, "predict_proba")
+        options = {"zipmap": zipmap} if has_probabilities else None
+        predictor = labelfuse.compile(to_onnx(fitted, rows, options=options))
+        assert_same(predictor.predict(rows), fitted.predict(rows))
+        assert_same(predictor.classes_, fitted.classes_)
+        if has_probabilities:
+            assert_same(predictor.predict_proba(rows), fitted.predict_proba(rows))
+        else:
+            with pytest.raises(labelfuse.Error, match="not probabilities"):
+                predictor.predict_proba(rows)
+    fitted = ridge().fit(rows, TARGETS["number"])
+    predictor = labelfuse.compile(to_onnx(fitted, rows))
+    assert_same(predictor.predict(rows), fitted.predict(rows))
+    assert not hasattr(predictor, "classes_")
