@@ -50,7 +50,9 @@ class _Roles:
     def __init__(self, model: onnx.ModelProto, outputs: list[Any]) -> None:
         self.is_converted = model.producer_name == "labelfuse"
         echoes = set() if self.is_converted else {each.name for each in model.graph.input}
-        columns = {each.name: each.name.removesuffix(".output") for each in outputs}
+        columns = {
+            each.name: each.name.removesuffix(".output").removesuffix(".onnx") for each in outputs
+        }
         own = [e for e in outputs if columns[e.name] not in echoes and ".unused" not in e.name]
         named = {columns[each.name].lower().rstrip("_"): each for each in own}
         floats = [each for each in own if each.type in ("tensor(float)", "tensor(double)")]

@@ -338,6 +338,9 @@ CASES = {
         usual(ridge(), None, FunctionTransformer(lambda x: np.sqrt(np.clip(x, 0, 1e5)) / 10)),
         "number",
     ),
+    "a ratio": Case(
+        usual(ridge(), None, FunctionTransformer(lambda x: x[:, [2]] / x[:, [0]])), "number"
+    ),
     "power": Case(usual(logistic(), None, PowerTransformer(), columns=NUMBERS[:3]), "two"),
     "quantiles": Case(usual(ridge(), None, QuantileTransformer(n_quantiles=30)), "number"),
     "bins": Case(usual(naive_bayes.BernoulliNB(), None, KBinsDiscretizer(4)), "three"),
@@ -365,6 +368,8 @@ CASES = {
     "sgd": Case(usual(linear_model.SGDClassifier("log_loss", random_state=0)), "grades"),
     "huber": Case(usual(linear_model.SGDClassifier("modified_huber", random_state=0)), "three"),
     "linear svm": Case(usual(svm.LinearSVC()), "grades"),
+    "kernel svm": Case(usual(svm.SVC(C=10)), "grades"),
+    "polynomial svm": Case(usual(svm.SVR(kernel="poly", C=100), sparse_threshold=0), "number"),
     "gaussian": Case(
         usual(naive_bayes.GaussianNB(var_smoothing=1e-3), sparse_threshold=0), "words"
     ),
@@ -442,6 +447,9 @@ CASES = {
     ),
     "catboost": Case(CatBoostClassifier(**CAT), "codes", numbers),
     "catboost, four classes": Case(encoded(CatBoostClassifier(**CAT), ordinal()), "grades"),
+    "catboost, not symmetric": Case(
+        CatBoostClassifier(**CAT, grow_policy="Lossguide"), "truth", numbers
+    ),
     "catboost regressor": Case(CatBoostRegressor(**CAT, nan_mode="Max"), "price", numbers),
     # Estimators of estimators
     "grid search": Case(
@@ -486,11 +494,18 @@ CASES = {
         usual(ensemble.StackingRegressor([("a", ridge()), ("b", light_regressor())], cv=2)), "price"
     ),
     "sigmoid calibration": Case(CalibratedClassifierCV(usual(svm.LinearSVC()), cv=2), "grades"),
+    "calibrated svm": Case(usual(CalibratedClassifierCV(svm.SVC(kernel="linear"), cv=2)), "two"),
     "isotonic calibration": Case(
         usual(CalibratedClassifierCV(forest(max_depth=4), method="isotonic", cv=2)), "words"
     ),
     "isotonic booster": Case(
         CalibratedClassifierCV(xgb(), method="isotonic", cv=2, ensemble=False), "three", numbers
+    ),
+    "isotonic catboost": Case(
+        CalibratedClassifierCV(CatBoostClassifier(**CAT), method="isotonic", cv=2), "two", numbers
+    ),
+    "temperature": Case(
+        usual(CalibratedClassifierCV(forest(), method="temperature", cv=2)), "three"
     ),
     "tuned threshold": Case(
         TunedThresholdClassifierCV(usual(logistic()), cv=2, thresholds=9), "two"

@@ -33,7 +33,7 @@ from sklearn.base import clone
 from sklearn.compose import make_column_transformer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
-from sklearn.svm import LinearSVC
+from sklearn.svm import SVC, LinearSVC
 
 import labelfuse
 from labelfuse._convert import scalers
@@ -126,6 +126,15 @@ def test_the_rows_may_have_any_form(name, form):
     assert_same(labelfuse.compile(fitted, given).predict(new), fitted.predict(new))
 
 
+@pytest.mark.parametrize("form", [pd.DataFrame, polars.DataFrame, pyarrow.Table.from_pylist, list])
+def test_columns_that_are_dropped_may_hold_anything(form):
+    others = {"tags": ["a", "b"], "notes": {"k": 1}, "seen": pd.Timestamp("2024-01-03", tz="UTC")}
+    records = [each | others for each in records_of(TRAINING)]
+    fitted = usual(ridge()).fit(pd.DataFrame(records), TARGETS["number"])
+    predictor = labelfuse.compile(fitted, form(records))
+    assert_same(predictor.predict(form(records)), fitted.predict(pd.DataFrame(records)))
+
+
 def test_a_pickled_predictor_keeps_its_methods(textbook):
     predictor = pickle.loads(pickle.dumps(labelfuse.compile(textbook, TRAINING)))
     assert predictor.classes_.tolist() == ["leaves", "stays"]
@@ -158,6 +167,22 @@ def test_boosters_end_at_their_best_iteration():
         light().fit(rows, y, eval_set=noise, callbacks=stopping),
     ):
         assert_same(labelfuse.compile(fitted, rows).predict_proba(rows), fitted.predict_proba(rows))
+
+
+@pytest.mark.parametrize("target", ["two", "three"])
+def test_xgboosts_probabilities_keep_their_bits(target):
+    fitted = xgb(n_estimators=30).fit(numbers(TRAINING), TARGETS[target])
+    got = labelfuse.compile(fitted, numbers(TRAINING)).predict_proba(NEW)
+    assert (got == fitted.predict_proba(numbers(NEW))).mean() > 0.97
+
+
+@pytest.mark.parametrize("target", ["two", "grades"])
+def test_an_svms_probabilities_convert(target):
+    rows = TRAINING[["visits", "member"]].astype(float)
+    fitted = SVC(probability=True, random_state=0).fit(rows, TARGETS[target])
+    session = onnxruntime.InferenceSession(labelfuse.convert(fitted, rows).SerializeToString())
+    feed = {name: rows[[name]].to_numpy() + 0.5 for name in rows}
+    assert_same(session.run(["probabilities"], feed)[0], fitted.predict_proba(rows + 0.5))
 
 
 def test_dates_and_intervals_are_categories():

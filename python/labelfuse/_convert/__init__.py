@@ -26,7 +26,7 @@ Run = Callable[[pd.DataFrame], list[Array]]
 
 
 def checked_model(
-    fitted: Any,  # noqa: ANN401
+    fitted: Any,
     given: object,
     *,
     must_compile: bool,
@@ -70,10 +70,10 @@ def _converted(fitted: object, rows: Rows) -> tuple[Conversion, dict[str, Array]
     conversion = Conversion(fitted, rows, rows.frame.iloc[:8])
     if rows.spell_nulls_as_none(at for at, e in enumerate(conversion.sources) if e.null is None):
         wanted = _answers_on_own_rows(fitted, rows)
-    return conversion, wanted
+    return conversion, {each: wanted[each] for each in conversion.results}
 
 
-def _answers_on_own_rows(fitted: Any, rows: Rows) -> dict[str, Array]:  # noqa: ANN401
+def _answers_on_own_rows(fitted: Any, rows: Rows) -> dict[str, Array]:
     methods = ["predict", "predict_proba"] if hasattr(fitted, "predict") else ["transform"]
     try:
         return {e: call(fitted, e, rows.original) for e in methods if hasattr(fitted, e)}
@@ -89,9 +89,14 @@ def _in_runtime(conversion: Conversion, model: onnx.ModelProto) -> Run:
     inputs = {each.name for each in model.graph.input}
 
     def run(frame: pd.DataFrame) -> list[Array]:
-        if (answers := runner.run(conversion.feed(frame, inputs))) is None:
-            raise Error(runner.last_refusal)
-        return list(answers.values())
+        feed, parts = conversion.feed(frame, inputs), []
+        # The runtime builds every one-hot, so a large batch would not fit in memory.
+        for at in range(0, len(frame), 256):
+            answers = runner.run({name: each[at : at + 256] for name, each in feed.items()})
+            if answers is None:
+                raise Error(runner.last_refusal)
+            parts.append(answers.values())
+        return [np.concatenate(each) for each in zip(*parts, strict=True)]
 
     return run
 
@@ -174,7 +179,7 @@ def _refuse(conversion: Conversion, frame: pd.DataFrame, difference: str) -> NoR
     way_out = (
         f"{mixed[0]!r} has both None and NaN, which scikit-learn tells apart: make them alike"
         if mixed
-        else "replace that step, or give it numbers in float64"
+        else "replace that step, or apply it to the rows yourself"
     )
     raise Error(f"{step} is not converted exactly: {difference}; {way_out}", code="unsupported")
 

@@ -5,6 +5,7 @@ categorical column, and that a zero is missing in a sparse matrix.
 """
 
 import json
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -35,7 +36,7 @@ def _with_codes(table: Table, categories: dict[int, Any], trees: list[Tree]) -> 
     return columns
 
 
-def _as_answers(step: Any, scores: Tensor, linked: Tensor) -> Answers:  # noqa: ANN401
+def _as_answers(step: Any, scores: Tensor, linked: Tensor) -> Answers:
     if not hasattr(step, "predict_proba"):
         return Answers(linked)
     return by_probabilities(with_complement(linked) if linked.width == 1 else linked, scores)
@@ -74,7 +75,8 @@ def _lightgbm_tree(block: str, score: int, zero_is_missing: set[int]) -> Tree:
     nodes = [
         np.r_[e, [LEAF] * len(leaves)] for e in (features, thresholds, *children, nan_goes_left)
     ]
-    tree = Tree(*nodes, np.r_[np.zeros(len(features)), leaves][:, None], score, sets)  # type: ignore[call-arg]
+    nodes.append(np.r_[np.zeros(len(features)), leaves][:, None])
+    tree = replace(Tree(*nodes), first_score=score, sets=sets)
     return _with_linear_leaves(tree, fields) if fields.get("is_linear") == "1" else tree
 
 
@@ -101,35 +103,35 @@ def _with_linear_leaves(tree: Tree, fields: dict[str, str]) -> Tree:
             nodes += [[0, 0.0, LEAF, LEAF, False]] * 2
             values += [plain, plain]
         values[at] = linear
-    columns = [np.array(each) for each in zip(*nodes, strict=True)]
-    return Tree(*columns, np.array(values), 0, tree.sets)  # type: ignore[call-arg]
+    lists: list[Any] = [np.array(each) for each in (*zip(*nodes, strict=True), values)]
+    return replace(Tree(*lists), sets=tree.sets)
 
 
 def _sum_of_linear_trees(x: Tensor, features: Tensor, trees: list[Tree]) -> Tensor:
     sums = sum_of_trees(features, trees, keeps_digits=True)
     numbers = x.pick(range(sums.width - 1))
-    terms = sums.pick(range(1, sums.width)) * where(np.isnan(numbers), 0, numbers)  # type: ignore[call-overload]
+    terms = sums.pick(range(1, sums.width)) * where(numbers.matches(NULL), 0, numbers)
     result: Tensor = sums.pick([0]) + terms.row_sum()
     return result.but(nan=False)
 
 
-def _lightgbm_link(objective: str, scores: Any) -> Any:  # noqa: ANN401
+def _lightgbm_link(objective: str, scores: Any) -> Any:
     name, *options = objective.split()
     if name in ("binary", "multiclassova"):
         return (scores * float(options[-1].removeprefix("sigmoid:"))).sigmoid()
-    links = {
+    links: dict[str, Any] = {
         "multiclass": Tensor.softmax,
         "cross_entropy": Tensor.sigmoid,
         "cross_entropy_lambda": lambda x: np.log1p(np.exp(x)),
         **dict.fromkeys(["poisson", "gamma", "tweedie"], np.exp),
     }
     if name in links:
-        return links[name](scores)  # type: ignore[operator]
+        return links[name](scores)
     return scores * abs(scores) if "sqrt" in options else scores
 
 
 @model("LGBMRegressor LGBMClassifier LGBMRanker LGBMModel lightgbm.Booster")
-def _lightgbm(step: Any, table: Table) -> Answers:  # noqa: ANN401
+def _lightgbm(step: Any, table: Table) -> Answers:
     if hasattr(step, "predict_proba") and callable(step.objective):
         raise Unsupported("with an objective of its own it gives no labels; convert its booster_")
     booster = getattr(step, "booster_", step)
@@ -193,7 +195,7 @@ def _xgboost_categories(table: Table, trees: list[Tree]) -> dict[int, Any]:
 
 
 @model("XGBRegressor XGBClassifier XGBRFRegressor XGBRFClassifier XGBRanker xgboost.Booster")
-def _xgboost(step: Any, table: Table) -> Answers:  # noqa: ANN401
+def _xgboost(step: Any, table: Table) -> Answers:
     is_wrapped = hasattr(step, "get_booster")
     booster = step.get_booster() if is_wrapped else step
     if is_wrapped and hasattr(step, "best_iteration") and step.booster != "gblinear":
@@ -205,28 +207,52 @@ def _xgboost(step: Any, table: Table) -> Answers:  # noqa: ANN401
     listed = zip(found.get("trees", []), found.get("tree_info", []), weights, strict=True)
     trees = [_xgboost_tree(*each) for each in listed]
     columns = _with_codes(table, _xgboost_categories(table, trees), trees)
-    x: Any = Table(table.graph, columns, None).matrix()
+    x: Any = Table(table.graph, columns, None).matrix(np.float32)
     marker = getattr(step, "missing", None)
     if marker is not None and not np.isnan(marker):
         x = where(x == float(marker), NULL, x)
+    objective = learner["objective"]["name"]
+    base = _base_margin(booster)
     if trees:
+        _start_from(base, trees)
         x = where(x == 0, NULL, x) if table.is_sparse else x
-        scores: Any = sum_of_trees(x, trees, rounds_features=True, ties_go_left=False)
+        scores = sum_of_trees(x, trees, ties="right")
     else:
         linear = np.array(found["weights"]).reshape(x.width + 1, -1)
-        scores = where(np.isnan(x), 0, x) @ linear[:-1] + linear[-1]
-    objective = learner["objective"]["name"]
-    base = np.ravel(json.loads(learner["learner_model_param"]["base_score"])).astype(float)
+        scores = where(x.matches(NULL), 0, x) @ linear[:-1] + np.float32(linear[-1] + base)
+    return _as_answers(step, scores, _xgboost_link(objective, scores, is_wrapped))
+
+
+def _base_margin(booster: Any) -> Array:
+    """For each score, what a copy of the booster gives once all that it learnt is zero."""
+    import xgboost
+
+    saved = json.loads(booster.save_raw("json"))
+    outer = saved["learner"]["gradient_booster"]
+    found = outer.get("gbtree", outer)["model"]
+    for part in found.get("trees", [found]):
+        for name in part.keys() & {"split_conditions", "base_weights", "weights"}:
+            part[name] = [0.0] * len(part[name])
+    blank = xgboost.Booster(model_file=bytearray(json.dumps(saved).encode()))
+    row = xgboost.DMatrix(np.full((1, blank.num_features()), np.nan))
+    return np.ravel(blank.predict(row, output_margin=True, validate_features=False))
+
+
+def _start_from(base: Array, trees: list[Tree]) -> None:
+    """XGBoost adds in float32, from its base score on. With that in the first tree of each score,
+    the sums have the same bits, which calibration and stacking depend on."""
+    firsts = {tree.first_score: tree for tree in reversed(trees)}
+    for score, tree in firsts.items():
+        tree.values = tree.values.astype(np.float32) + base[score : score + tree.values.shape[1]]
+
+
+def _xgboost_link(objective: str, scores: Tensor, is_wrapped: bool) -> Tensor:
     if objective in ("binary:logistic", "reg:logistic"):
-        scores = scores + np.log(base / (1 - base))
-        linked = scores.sigmoid()
-    elif objective in ("count:poisson", "reg:gamma", "reg:tweedie", "survival:cox", "survival:aft"):
-        linked = np.exp(scores := scores + np.log(base))
-    else:
-        linked = scores = scores + base
-    if objective.startswith("multi:"):
-        is_label = objective == "multi:softmax" and not is_wrapped
-        linked = scores.row_argmax().astype(float) if is_label else scores.softmax()
-    elif objective == "binary:hinge":
-        linked = (scores > 0).astype(float)
-    return _as_answers(step, scores.rounded(np.float32), linked.rounded(np.float32))
+        return scores.sigmoid()
+    if objective in ("count:poisson", "reg:gamma", "reg:tweedie", "survival:cox", "survival:aft"):
+        return scores.exp()
+    if objective == "multi:softmax" and not is_wrapped:
+        return scores.row_argmax().astype(np.float32)
+    if objective == "binary:hinge":
+        return where(scores > 0, np.float32(1), np.float32(0))
+    return scores.softmax() if objective.startswith("multi:") else scores

@@ -12,7 +12,7 @@ from .._arguments import Array
 TOLERANCE = 2e-5
 
 
-def dense(result: Any) -> Array:  # noqa: ANN401
+def dense(result: Any) -> Array:
     array = np.asarray(result.toarray() if hasattr(result, "toarray") else result)
     return array.reshape(len(array), -1)
 
@@ -22,7 +22,7 @@ def has_classes(step: object) -> bool:
     return np.size(getattr(step, "classes_", [])) > 0
 
 
-def call(step: Any, method: str, data: Any) -> Array:  # noqa: ANN401
+def call(step: Any, method: str, data: Any) -> Array:
     """XGBoost's own `predict` takes only a DMatrix."""
     is_bare = method == "predict" and hasattr(step, "inplace_predict")
     result = getattr(step, "inplace_predict" if is_bare else method)(data.copy())
@@ -42,7 +42,7 @@ def differing(wanted: Array, got: Array, floor: float | None = None) -> Array:
     )
 
 
-def differing_rows(step: Any, wanted: dict[str, Array], got: dict[str, Array]) -> Array:  # noqa: ANN401
+def differing_rows(step: Any, wanted: dict[str, Array], got: dict[str, Array]) -> Array:
     """Both are by the estimator's methods. Of two classes that tie, either may be the label."""
     if "predict" not in wanted or not has_classes(step):
         return np.asarray(np.any([differing(wanted[each], got[each]) for each in wanted], axis=0))

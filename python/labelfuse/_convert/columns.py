@@ -5,7 +5,7 @@ an imputer and the encoder after it become one table. Any other column is a plac
 """
 
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from itertools import groupby
 from typing import Any, Literal, NamedTuple
@@ -42,6 +42,7 @@ class Source:
     null: float | None = NULL
     # XGBoost has no code for an unknown category, so it can only be given one as a null.
     unknown_is_null: bool = False
+    is_read: bool = False
     is_number: bool = False
     known: dict[Any, None] = field(default_factory=dict)
     _tables: list[tuple[onnx.NodeProto, dict[Any, Any], Any]] = field(default_factory=list)
@@ -58,6 +59,7 @@ class Source:
     def _tensor(self) -> str:
         if self.kind == "absent":
             raise Unsupported(f"it reads the column {self.name!r}; add that to the rows")
+        self.is_read = True
         if self.place is None:
             return self.input
         return self.graph.add("Gather", [self.input, self.graph.constant([self.place])], axis=1)
@@ -117,7 +119,7 @@ class Raw(NamedTuple):
         for old, new in self.replaced.items():
             if isinstance(new, str):
                 raise Unsupported(f"it takes the text {new!r} as a number; encode it first")
-            result = where(np.isnan(given) if old is NULL else given == old, float(new), result)  # type: ignore[call-overload]
+            result = where(given.matches(old), float(new), result)
         return result.but(nan=is_null(self.replaced.get(NULL)))
 
 
@@ -141,7 +143,7 @@ class Table:
     columns: list[Column]
     data: Any
 
-    def pick(self, places: Sequence[int]) -> "Table":
+    def pick(self, places: Iterable[int]) -> "Table":
         at = list(places)
         data = self.data.iloc[:, at] if hasattr(self.data, "iloc") else self.data[:, at]
         return Table(self.graph, [self.columns[each] for each in at], data)
@@ -157,14 +159,14 @@ class Table:
             if isinstance(first, Raw):
                 parts += [each.numbers() for each in columns if isinstance(each, Raw)]
             else:
-                parts.append(first.tensor.pick(each[1] for each in columns))  # type: ignore[misc]
+                parts.append(first.tensor.pick(e.place for e in columns if isinstance(e, Computed)))
         return concat(parts, dtype)
 
     def finite_matrix(self, dtype: object = DOUBLE) -> Tensor:
         """For a step that raises on NaN. The model then refuses the row too."""
         x = self.matrix(dtype)
         if x.nan.any():
-            are_nan = np.isnan(x.pick(np.flatnonzero(x.nan))).astype(np.int64)  # type: ignore[call-overload]
+            are_nan = x.pick(np.flatnonzero(x.nan)).matches(NULL).astype(np.int64)
             zeros = self.graph.add("Gather", [self.graph.constant([0.0]), are_nan.name])
             self.graph.guards.append(are_nan.but(name=zeros, dtype=DOUBLE).row_sum())
         return x.but(nan=False)

@@ -37,17 +37,17 @@ def _through(steps: Iterable[tuple[str, Any]], table: Table) -> Table:
 
 
 @transformer("Pipeline")
-def _transforming_pipeline(step: Any, table: Table) -> list[Column]:  # noqa: ANN401
+def _transforming_pipeline(step: Any, table: Table) -> list[Column]:
     return _through(step.steps, table).columns
 
 
 @model("Pipeline")
-def _pipeline(step: Any, table: Table) -> Answers:  # noqa: ANN401
+def _pipeline(step: Any, table: Table) -> Answers:
     name, last = step.steps[-1]
     return answer(last, _through(step.steps[:-1], table), name)
 
 
-def _weighted(step: Any, name: str, part: Any, table: Table) -> list[Column]:  # noqa: ANN401
+def _weighted(step: Any, name: str, part: Any, table: Table) -> list[Column]:
     if (isinstance(part, str) and part == "drop") or not table.columns:
         return []
     result, weight = transform(part, table, name), (step.transformer_weights or {}).get(name)
@@ -55,7 +55,7 @@ def _weighted(step: Any, name: str, part: Any, table: Table) -> list[Column]:  #
 
 
 @transformer("ColumnTransformer")
-def _column_transformer(step: Any, table: Table) -> list[Column]:  # noqa: ANN401
+def _column_transformer(step: Any, table: Table) -> list[Column]:
     columns = []
     for name, part, chosen in step.transformers_:
         given = table.pick(step._transformer_to_input_indices[name])
@@ -66,37 +66,37 @@ def _column_transformer(step: Any, table: Table) -> list[Column]:  # noqa: ANN40
 
 
 @transformer("FeatureUnion")
-def _union(step: Any, table: Table) -> list[Column]:  # noqa: ANN401
+def _union(step: Any, table: Table) -> list[Column]:
     return [e for name, part in step.transformer_list for e in _weighted(step, name, part, table)]
 
 
 @transformer("sklearn.feature_selection")
-def _selection(step: Any, table: Table) -> list[Column]:  # noqa: ANN401
+def _selection(step: Any, table: Table) -> list[Column]:
     return table.pick(step.get_support(indices=True)).columns
 
 
 @model("RFE RFECV")
-def _selected(step: Any, table: Table) -> Answers:  # noqa: ANN401
+def _selected(step: Any, table: Table) -> Answers:
     chosen = Table(table.graph, _selection(step, table), transformed(step, table))
     return answer(step.estimator_, chosen)
 
 
-def _wrapped(step: Any) -> Any:  # noqa: ANN401
+def _wrapped(step: Any) -> Any:
     return step.estimator if type(step).__name__ == "FrozenEstimator" else step.best_estimator_
 
 
 @transformer(_WRAPPERS)
-def _wrapped_transformer(step: Any, table: Table) -> list[Column]:  # noqa: ANN401
+def _wrapped_transformer(step: Any, table: Table) -> list[Column]:
     return transform(_wrapped(step), table).columns
 
 
 @model(_WRAPPERS)
-def _wrapped_model(step: Any, table: Table) -> Answers:  # noqa: ANN401
+def _wrapped_model(step: Any, table: Table) -> Answers:
     return answer(_wrapped(step), table)
 
 
 @model("RANSACRegressor SelfTrainingClassifier")
-def _inner_model(step: Any, table: Table) -> Answers:  # noqa: ANN401
+def _inner_model(step: Any, table: Table) -> Answers:
     return answer(step.estimator_, table)
 
 
@@ -107,7 +107,7 @@ def _keeping_digits(graph: Graph) -> Iterator[None]:
     graph.keeps_digits = before
 
 
-def _response(step: Any, found: Answers, methods: str | Sequence[str]) -> tuple[str, Tensor]:  # noqa: ANN401
+def _response(step: Any, found: Answers, methods: str | Sequence[str]) -> tuple[str, Tensor]:
     """The first of these methods that the step has, and its result."""
     names = [methods] if isinstance(methods, str) else methods
     method = next(name for name in names if hasattr(step, name))
@@ -116,17 +116,17 @@ def _response(step: Any, found: Answers, methods: str | Sequence[str]) -> tuple[
     return method, result
 
 
-def _mean(parts: Sequence[Any], weights: Sequence[float] | None = None) -> Any:  # noqa: ANN401
+def _mean(parts: Sequence[Any], weights: Sequence[float] | None = None) -> Any:
     if weights is not None:
         parts = [part * float(weight) for part, weight in zip(parts, weights, strict=True)]
     return reduce(np.add, parts) / float(len(parts) if weights is None else sum(weights))
 
 
-def _members(step: Any) -> list[tuple[str, Any]]:  # noqa: ANN401
+def _members(step: Any) -> list[tuple[str, Any]]:
     return [pair for pair in step.named_estimators_.items() if not isinstance(pair[1], str)]
 
 
-def _in_all_classes(member: Any, scores: Tensor, count: int) -> Any:  # noqa: ANN401
+def _in_all_classes(member: Any, scores: Tensor, count: int) -> Any:
     """A member's classes are places among the ensemble's, and its sample may have lacked some."""
     return (
         scores if scores.width == count else scores.astype(float) @ np.eye(count)[member.classes_]
@@ -134,7 +134,7 @@ def _in_all_classes(member: Any, scores: Tensor, count: int) -> Any:  # noqa: AN
 
 
 @model("VotingRegressor VotingClassifier")
-def _voting(step: Any, table: Table) -> Answers:  # noqa: ANN401
+def _voting(step: Any, table: Table) -> Answers:
     found = [(each, answer(each, table, name)) for name, each in _members(step)]
     weights = step._weights_not_none
     if not hasattr(step, "voting"):
@@ -146,7 +146,7 @@ def _voting(step: Any, table: Table) -> Answers:  # noqa: ANN401
 
 
 @model("StackingRegressor StackingClassifier")
-def _stacking(step: Any, table: Table) -> Answers:  # noqa: ANN401
+def _stacking(step: Any, table: Table) -> Answers:
     columns: list[Column] = []
     methods = [each for each in step.stack_method_ if each]
     with _keeping_digits(table.graph):
@@ -159,7 +159,7 @@ def _stacking(step: Any, table: Table) -> Answers:  # noqa: ANN401
 
 
 @model("BaggingRegressor BaggingClassifier")
-def _bagging(step: Any, table: Table) -> Answers:  # noqa: ANN401
+def _bagging(step: Any, table: Table) -> Answers:
     numbers = Table(table.graph, columns_of(table.matrix()), _as_array(table.data))
     parts = []
     for each, features in zip(step.estimators_, step.estimators_features_, strict=True):
@@ -174,12 +174,12 @@ def _bagging(step: Any, table: Table) -> Answers:  # noqa: ANN401
     return by_probabilities(_mean(parts)) if hasattr(step, "classes_") else Answers(_mean(parts))
 
 
-def _as_array(data: Any) -> Any:  # noqa: ANN401
+def _as_array(data: Any) -> Any:
     return data.tocsr() if hasattr(data, "tocsr") else np.asarray(data)
 
 
 @model("AdaBoostRegressor AdaBoostClassifier")
-def _ada_boost(step: Any, table: Table) -> Answers:  # noqa: ANN401
+def _ada_boost(step: Any, table: Table) -> Answers:
     numbers = Table(table.graph, columns_of(table.finite_matrix()), _as_array(table.data))
     parts = [answer(each, numbers).predict for each in step.estimators_]
     weights = step.estimator_weights_[: len(parts)]
@@ -205,7 +205,7 @@ def one_against_rest(scores: Tensor, if_all_zero: float) -> Tensor:
 
 
 @model("OneVsRestClassifier")
-def _one_vs_rest(step: Any, table: Table) -> Answers:  # noqa: ANN401
+def _one_vs_rest(step: Any, table: Table) -> Answers:
     if step.multilabel_:
         raise Unsupported("it has several labels for a row; convert each of its estimators_")
     found = [(each, answer(each, table)) for each in step.estimators_]
@@ -223,17 +223,17 @@ def _one_vs_rest(step: Any, table: Table) -> Answers:  # noqa: ANN401
 
 
 @model("MultiOutputRegressor")
-def _multi_output(step: Any, table: Table) -> Answers:  # noqa: ANN401
+def _multi_output(step: Any, table: Table) -> Answers:
     return Answers(concat([answer(each, table).predict for each in step.estimators_]))
 
 
 @model("TransformedTargetRegressor")
-def _transformed_target(step: Any, table: Table) -> Answers:  # noqa: ANN401
+def _transformed_target(step: Any, table: Table) -> Answers:
     scores = answer(step.regressor_, table).predict
     return Answers(inverse(step.transformer_, scores.astype(float)))
 
 
-def _calibrated(fold: Any, table: Table) -> Tensor:  # noqa: ANN401
+def _calibrated(fold: Any, table: Table) -> Tensor:
     found = answer(fold.estimator, table)
     method, scores = _response(fold.estimator, found, ["decision_function", "predict_proba"])
     scores = scores.astype(float)
@@ -248,14 +248,15 @@ def _calibrated(fold: Any, table: Table) -> Tensor:  # noqa: ANN401
     for at, each in enumerate(fold.calibrators, start=scores.width - len(fold.calibrators)):
         x = scores.pick([at])
         if fold.method == "isotonic":
-            parts.append(interpolated(x, each.X_thresholds_, each.y_thresholds_))
+            knots = each.X_thresholds_
+            parts.append(interpolated(x, knots, each.y_thresholds_).astype(knots.dtype))
         else:
             parts.append((-(x * float(each.a_) + float(each.b_))).sigmoid())
     return one_against_rest(concat(parts), 1 / len(parts))
 
 
 @model("CalibratedClassifierCV")
-def _calibration(step: Any, table: Table) -> Answers:  # noqa: ANN401
+def _calibration(step: Any, table: Table) -> Answers:
     with _keeping_digits(table.graph):
         return by_probabilities(
             _mean([_calibrated(e, table) for e in step.calibrated_classifiers_])
@@ -263,7 +264,7 @@ def _calibration(step: Any, table: Table) -> Answers:  # noqa: ANN401
 
 
 @model("TunedThresholdClassifierCV FixedThresholdClassifier")
-def _threshold(step: Any, table: Table) -> Answers:  # noqa: ANN401
+def _threshold(step: Any, table: Table) -> Answers:
     inner = step.estimator_ if hasattr(step, "estimator_") else step.estimator
     with _keeping_digits(table.graph):
         found = answer(inner, table)

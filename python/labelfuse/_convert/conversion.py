@@ -12,7 +12,7 @@ from .._arguments import Array
 from .._errors import Error
 from .._missing import record_missing
 from .._models import _read
-from . import boosters, composites, encoders, exporters, models, scalers, steps  # noqa: F401
+from . import boosters, composites, encoders, exporters, models, scalers, steps, svms  # noqa: F401
 from .checks import call, has_classes
 from .graph import OPSETS, Graph, Tensor, Unsupported, concat
 from .rows import Rows
@@ -30,7 +30,7 @@ def port(name: str, dtype: np.dtype[Any], *row_shape: int) -> onnx.ValueInfoProt
     return helper.make_tensor_value_info(name, type, [None, *row_shape])
 
 
-def _as_labels(classes: Any) -> Array:  # noqa: ANN401
+def _as_labels(classes: Any) -> Array:
     labels = np.array(np.asarray(classes).tolist())
     if labels.ndim != 1 or labels.dtype.kind not in "biufU":
         raise Error("the classes must be one list of strings or numbers", code="unsupported")
@@ -40,7 +40,7 @@ def _as_labels(classes: Any) -> Array:  # noqa: ANN401
 class Conversion:
     """`sample` is the rows that go through the estimator's steps alongside."""
 
-    def __init__(self, fitted: Any, rows: Rows, sample: pd.DataFrame) -> None:  # noqa: ANN401
+    def __init__(self, fitted: Any, rows: Rows, sample: pd.DataFrame) -> None:
         self.fitted = fitted
         self.rows = rows
         self.graph = Graph(["X"] if rows.is_matrix else map(str, rows.frame.columns))
@@ -52,7 +52,7 @@ class Conversion:
         finally:
             steps.visits.reset(token)
         self.null_keys = {
-            each.name: each.finish(column.dropna().unique() if each.kind == "text" else ())
+            each.name: each.finish(column.dropna() if each.kind == "text" and each.is_read else ())
             for each, (_, column) in zip(self.sources, rows.frame.items(), strict=True)
         }
 

@@ -14,7 +14,7 @@ from .graph import Tensor, Unsupported, where
 from .steps import transformed, transformer
 
 
-def _marker(imputer: Any, column: Column) -> object:  # noqa: ANN401
+def _marker(imputer: Any, column: Column) -> object:
     """The key that the imputer takes for missing, or None if the column cannot hold one."""
     marker = imputer.missing_values
     if not is_null(marker):
@@ -26,20 +26,20 @@ def _marker(imputer: Any, column: Column) -> object:  # noqa: ANN401
     return NULL if (marker is None) == (column.source.null is None) else None
 
 
-def _is_missing(imputer: Any, column: Column) -> Column:  # noqa: ANN401
+def _is_missing(imputer: Any, column: Column) -> Column:
     marker = _marker(imputer, column)
     if isinstance(column, Computed):
         x = column.tensor.pick([column.place])
-        return Computed((np.isnan(x) if marker is NULL else x == marker).astype(float), 0)  # type: ignore[call-overload]
+        return Computed(x.matches(marker).astype(float), 0)
     return Computed(look_up(column, {} if marker is None else {marker: 1.0}, 0.0), 0)
 
 
 @transformer("MissingIndicator")
-def _indicators(step: Any, table: Table) -> list[Column]:  # noqa: ANN401
+def _indicators(step: Any, table: Table) -> list[Column]:
     return [_is_missing(step, table.columns[at]) for at in step.features_]
 
 
-def _imputed(imputer: Any, column: Column, fill: Any) -> Column:  # noqa: ANN401
+def _imputed(imputer: Any, column: Column, fill: Any) -> Column:
     marker = _marker(imputer, column)
     if marker is None:
         return column
@@ -47,12 +47,12 @@ def _imputed(imputer: Any, column: Column, fill: Any) -> Column:  # noqa: ANN401
         earlier = {old: fill if new == marker else new for old, new in column.replaced.items()}
         return Raw(column.source, {marker: fill} | earlier)
     x = column.tensor.pick([column.place])
-    filled = where(np.isnan(x) if marker is NULL else x == marker, float(fill), x)  # type: ignore[call-overload]
+    filled = where(x.matches(marker), float(fill), x)
     return Computed(filled.but(nan=x.nan & (marker is not NULL)), 0)
 
 
 @transformer("SimpleImputer")
-def _imputer(step: Any, table: Table) -> list[Column]:  # noqa: ANN401
+def _imputer(step: Any, table: Table) -> list[Column]:
     if table.is_sparse and not is_null(step.missing_values):
         raise Unsupported("it looks for a number in a sparse matrix")
     kept = np.flatnonzero(~pd.isna(step.statistics_) | step.keep_empty_features)
@@ -65,7 +65,7 @@ def _imputer(step: Any, table: Table) -> list[Column]:  # noqa: ANN401
     return columns + [_is_missing(step, table.columns[at]) for at in flagged]
 
 
-def dtype_of(data: Any) -> type:  # noqa: ANN401
+def dtype_of(data: Any) -> type:
     """Whether a step that gave this computed in float32 or in doubles."""
     dtypes = list(data.dtypes) if hasattr(data, "dtypes") else [data.dtype]
     return np.float32 if all(str(each).lower() == "float32" for each in dtypes) else np.float64
@@ -94,7 +94,7 @@ def _unknown_among(categories: Array) -> Array:
     return np.array([next(n for n in range(len(taken) + 1) if n not in taken)])
 
 
-def _outcomes(step: Any, table: Table) -> Iterator[tuple[Column, list[Any], Any, bool]]:  # noqa: ANN401
+def _outcomes(step: Any, table: Table) -> Iterator[tuple[Column, list[Any], Any, bool]]:
     """For each column: its keys, the encoder's rows for them, and whether unknown keys fail.
 
     Unless they fail, there is one more row for those.
@@ -126,7 +126,7 @@ def _outcomes(step: Any, table: Table) -> Iterator[tuple[Column, list[Any], Any,
 
 
 @transformer("OneHotEncoder")
-def _one_hot(step: Any, table: Table) -> list[Column]:  # noqa: ANN401
+def _one_hot(step: Any, table: Table) -> list[Column]:
     columns: list[Column] = []
     for column, keys, rows, is_strict in _outcomes(step, table):
         width, cells = rows.shape[1], rows.tocoo()
@@ -142,7 +142,7 @@ def _one_hot(step: Any, table: Table) -> list[Column]:  # noqa: ANN401
 
 
 @transformer("OrdinalEncoder TargetEncoder")
-def encode_as_numbers(step: Any, table: Table) -> list[Column]:  # noqa: ANN401
+def encode_as_numbers(step: Any, table: Table) -> list[Column]:
     columns: list[Column] = []
     for column, keys, rows, is_strict in _outcomes(step, table):
         values = rows.astype(np.float64)

@@ -1,6 +1,7 @@
 """The steps that skl2onnx and CatBoost export themselves."""
 
 import copy
+import json
 import tempfile
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,6 @@ import onnx
 from onnx import compose, helper
 
 from .._verify.answers import load
-from .._verify.graph import attributes
 from .columns import Column, Table, columns_of
 from .encoders import dtype_of
 from .graph import OPSETS, Tensor, Unsupported
@@ -18,7 +18,7 @@ from .steps import Answers, by_probabilities, logistic, model, transformed, tran
 from .trees import LEAF, Tree, sum_of_trees
 
 
-def _export(step: Any, width: int, options: dict[str, bool]) -> onnx.ModelProto:  # noqa: ANN401
+def _export(step: Any, width: int, options: dict[str, bool]) -> onnx.ModelProto:
     """In doubles if that export loads, and else in floats."""
     import skl2onnx
 
@@ -27,7 +27,7 @@ def _export(step: Any, width: int, options: dict[str, bool]) -> onnx.ModelProto:
         if hasattr(own, "classes_"):
             own.classes_ = np.arange(len(own.classes_))
         try:
-            exported = skl2onnx.to_onnx(
+            exported: onnx.ModelProto = skl2onnx.to_onnx(
                 own,
                 np.zeros((1, width), dtype),
                 target_opset=OPSETS | {"ai.onnx.ml": 3},
@@ -46,11 +46,11 @@ def _export(step: Any, width: int, options: dict[str, bool]) -> onnx.ModelProto:
                 output.type.tensor_type.shape.dim.add(dim_value=result.size)
             return exported
         except Exception as problem:  # skl2onnx has no base class for its own
-            reason = str(problem).strip().split("\n")[0].partition(";")[0]
+            reason = str(problem).strip().split("\n")[0].partition(";")[0].rstrip(".")
     raise Unsupported(f"skl2onnx cannot export it: {reason:.200}")
 
 
-def _exported(step: Any, table: Table, **options: bool) -> list[Tensor]:  # noqa: ANN401
+def _exported(step: Any, table: Table, **options: bool) -> list[Tensor]:
     """Adds skl2onnx's nodes to the graph, and gives their outputs."""
     graph = table.graph
     if type(step).__module__.startswith(("sklearn.feature_extraction", "sklearn.neighbors")):
@@ -77,55 +77,63 @@ def _exported(step: Any, table: Table, **options: bool) -> list[Tensor]:  # noqa
 
 
 @transformer("")
-def _any_transformer(step: Any, table: Table) -> list[Column]:  # noqa: ANN401
+def _any_transformer(step: Any, table: Table) -> list[Column]:
     # A clusterer's export gives its label, and then the distances that are its transform.
     result = _exported(step, table)[-1]
     return columns_of(result.rounded(dtype_of(transformed(step, table))))
 
 
 @model("")
-def _any_model(step: Any, table: Table) -> Answers:  # noqa: ANN401
+def _any_model(step: Any, table: Table) -> Answers:
     if not hasattr(step, "classes_"):
         return Answers(_exported(step, table)[0])
     if isinstance(step.classes_, list):
         raise Unsupported("it has several labels for a row; convert each of its estimators_")
     label, scores = _exported(step, table, zipmap=False)[:2]
-    probabilities, decision = scores, None
-    if type(step).__module__.startswith("sklearn.svm"):
-        # Only an SVM without probabilities is exported with its decision function.
-        plain = copy.copy(step)
-        plain._probA = plain._probB = np.zeros(0)
-        plain.probability = False
-        decision = _exported(plain, table, zipmap=False)[1]
-        decision = decision.pick([1]) if len(step.classes_) == 2 else decision
-    return Answers(label, probabilities if hasattr(step, "predict_proba") else None, decision)
+    return Answers(label, scores if hasattr(step, "predict_proba") else None)
 
 
-def _catboost_trees(step: Any) -> list[Tree]:  # noqa: ANN401
-    """Its exporter's trees, without the link, which ONNX Runtime gets wrong for two classes."""
+def _as_nested(found: dict[str, Any], depth: int, leaf: int = 0) -> dict[str, Any]:
+    """A symmetric tree. Each of its splits gives one bit of the number of a row's leaf."""
+    if depth == 0:
+        width = len(found["leaf_values"]) >> len(found["splits"] or [])
+        return {"value": found["leaf_values"][leaf * width : (leaf + 1) * width]}
+    left, right = (_as_nested(found, depth - 1, 2 * leaf + side) for side in (0, 1))
+    return {"split": found["splits"][depth - 1], "left": left, "right": right}
+
+
+def _catboost_tree(root: dict[str, Any], features: list[dict[str, Any]]) -> Tree:
+    waiting, nodes, leaves = [root], [], {}
+    for at, node in enumerate(waiting):
+        if split := node.get("split"):
+            feature = features[split["float_feature_index"]]
+            children = len(waiting), len(waiting) + 1
+            nan_goes_left = feature["nan_value_treatment"] != "AsTrue"
+            border = float(np.float32(split["border"]))
+            nodes.append((feature["flat_feature_index"], border, *children, nan_goes_left))
+            waiting += [node["left"], node["right"]]
+        else:
+            nodes.append((0, 0.0, LEAF, LEAF, False))
+            leaves[at] = np.ravel(node["value"])
+    values = np.zeros((len(nodes), len(leaves[len(nodes) - 1])))
+    values[list(leaves)] = list(leaves.values())
+    lists: list[Any] = [np.array(each) for each in (*zip(*nodes, strict=True), values)]
+    return Tree(*lists)
+
+
+def _catboost_trees(step: Any) -> list[Tree]:
+    """From its JSON, since its ONNX has float32 leaves, and neither bool labels nor all trees."""
     with tempfile.TemporaryDirectory() as folder:
-        path = str(Path(folder, "model.onnx"))
-        step.save_model(path, format="onnx")
-        found = attributes(onnx.load(path).graph.node[0])
-    lists = {name.replace("class_", "target_"): np.array(each) for name, each in found.items()}
-    firsts = np.flatnonzero(lists["nodes_nodeids"] == 0)
-    values = np.zeros((len(lists["nodes_nodeids"]), lists["target_ids"].max() + 1))
-    leaves = firsts[lists["target_treeids"]] + lists["target_nodeids"]
-    values[leaves, lists["target_ids"]] = lists["target_weights"]
-    # Its test is `>`.
-    arrays = (
-        lists["nodes_featureids"],
-        lists["nodes_values"],
-        np.where(lists["nodes_modes"] == b"LEAF", LEAF, lists["nodes_falsenodeids"]),
-        lists["nodes_truenodeids"],
-        lists["nodes_missing_value_tracks_true"] == 0,
-        values[:, 1:] if found.get("post_transform") == b"LOGISTIC" else values,
-    )
-    return [Tree(*each) for each in zip(*(np.split(e, firsts[1:]) for e in arrays), strict=True)]
+        path = Path(folder, "model.json")
+        step.save_model(str(path), format="json")
+        saved = json.loads(path.read_bytes())
+    symmetric = saved.get("oblivious_trees", [])
+    roots = saved.get("trees") or [_as_nested(e, len(e["splits"] or [])) for e in symmetric]
+    return [_catboost_tree(each, saved["features_info"]["float_features"]) for each in roots]
 
 
 @model("CatBoostRegressor CatBoostClassifier CatBoostRanker")
-def _catboost(step: Any, table: Table) -> Answers:  # noqa: ANN401
+def _catboost(step: Any, table: Table) -> Answers:
     if step.get_cat_feature_indices() or step.get_text_feature_indices():
         raise Unsupported(
             "CatBoost does not export cat_features or text_features; encode those columns in a "
@@ -133,7 +141,7 @@ def _catboost(step: Any, table: Table) -> Answers:  # noqa: ANN401
         )
     scale, bias = step.get_scale_and_bias()
     scores = sum_of_trees(table.matrix(), _catboost_trees(step), rounds_features=True)
-    scores = (scores * scale + np.ravel(bias)).rounded(np.float32)
+    scores = scores * scale + np.ravel(bias)
     loss = step.get_all_params()["loss_function"].partition(":")[0]
     if not hasattr(step, "predict_proba"):
         return Answers(np.exp(scores) if loss in ("Poisson", "Tweedie") else scores)

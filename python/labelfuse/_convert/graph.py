@@ -40,12 +40,12 @@ class Graph:
     def inner_name(self, kind: str) -> str:
         return self.name("/".join([*self.path, f"{kind}_{len(self._names)}"]))
 
-    def constant(self, values: object, dtype: object = None) -> str:
+    def constant(self, values: object, dtype: Any = None) -> str:
         name = self.inner_name("constant")
-        self.constants.append(numpy_helper.from_array(np.asarray(values, dtype), name))  # type: ignore[call-overload]
+        self.constants.append(numpy_helper.from_array(np.asarray(values, dtype), name))
         return name
 
-    def add(self, kind: str, inputs: Sequence[str], domain: str = "", **attributes: Any) -> str:  # noqa: ANN401
+    def add(self, kind: str, inputs: Sequence[str], domain: str = "", **attributes: Any) -> str:
         """The name of the new node's output."""
         name = self.inner_name(kind)
         self.nodes.append(helper.make_node(kind, inputs, [name], name, domain=domain, **attributes))
@@ -60,33 +60,47 @@ class Tensor(np.lib.mixins.NDArrayOperatorsMixin):
     """
 
     def __init__(
-        self, graph: Graph, name: str, dtype: object, width: int, nan: object, slack: object = 0.0
+        self, graph: Graph, name: str, dtype: Any, width: int, nan: object, slack: object = 0.0
     ) -> None:
         self.graph = graph
         self.name = name
-        self.dtype: np.dtype[Any] = np.dtype(dtype)  # type: ignore[call-overload]
+        self.dtype: np.dtype[Any] = np.dtype(dtype)
         self.width = width
         self.nan: Array = np.broadcast_to(np.asarray(nan), width)
         self.slack: Array = np.broadcast_to(np.asarray(slack), width)
 
-    def but(self, **changes: Any) -> "Tensor":  # noqa: ANN401
+    def but(self, **changes: Any) -> "Tensor":
         return Tensor(**(vars(self) | changes))
 
-    def then(self, kind: str, *others: str, **attributes: Any) -> "Tensor":  # noqa: ANN401
+    def then(self, kind: str, *others: str, **attributes: Any) -> "Tensor":
         """The result of a node that keeps the type and the width."""
         return self.but(name=self.graph.add(kind, [self.name, *others], **attributes))
 
-    def rounded(self, dtype: object = None) -> "Tensor":
+    def rounded(self, dtype: Any = None) -> "Tensor":
         """After a step whose last bits depend on who computes it."""
-        return self.but(slack=np.maximum(self.slack, 16 * np.finfo(dtype or self.dtype).eps))  # type: ignore[call-overload]
+        return self.but(
+            slack=np.maximum(self.slack, 5e-7 if (dtype or self.dtype) == np.float32 else 1e-14)
+        )
 
-    def astype(self, dtype: Any, copy: bool = True) -> "Tensor":  # noqa: ANN401
+    def astype(self, dtype: Any, copy: bool = True) -> "Tensor":
         wanted = np.dtype(dtype)
         if wanted.kind not in "bif":
             raise Unsupported(f"numbers cannot become {wanted}")
         if wanted == self.dtype:
             return self
         return self.then("Cast", to=helper.np_dtype_to_tensor_dtype(wanted)).but(dtype=wanted)
+
+    def matches(self, number: object) -> "Tensor":
+        """Here NaN matches NaN."""
+        return (
+            _element_wise("IsNaN", [self])
+            if number != number
+            else _element_wise("Equal", [self, number])
+        )
+
+    def exp(self) -> "Tensor":
+        """By way of doubles, so that a float32 is rounded correctly, as the C library's is."""
+        return _element_wise("Exp", [self.astype(DOUBLE)]).astype(self.dtype)
 
     def pick(self, places: Iterable[int]) -> "Tensor":
         at = np.fromiter(places, np.int64)
@@ -98,7 +112,7 @@ class Tensor(np.lib.mixins.NDArrayOperatorsMixin):
     def reshaped(self, *shape: int) -> "Tensor":
         return self.then("Reshape", self.graph.constant([-1, *shape], np.int64))
 
-    def _reduced(self, name: str, dtype: object) -> "Tensor":
+    def _reduced(self, name: str, dtype: Any) -> "Tensor":
         return Tensor(self.graph, name, dtype, 1, self.nan.any(), self.slack.max())
 
     def row_sum(self) -> "Tensor":
@@ -112,11 +126,16 @@ class Tensor(np.lib.mixins.NDArrayOperatorsMixin):
         return Tensor(self.graph, self.then("ArgMax", axis=1).name, np.int64, 1, False)
 
     def softmax(self) -> "Tensor":
-        return self.then("Softmax", axis=1).rounded()
+        if self.dtype == DOUBLE:
+            return self.then("Softmax", axis=1).rounded()
+        # With XGBoost's roundings.
+        powers = (self + (-self).row_min()).exp()
+        result: Tensor = powers / powers.astype(DOUBLE).row_sum().astype(self.dtype)
+        return result.but(nan=self.nan)
 
     def sigmoid(self) -> "Tensor":
         # ONNX Runtime's own Sigmoid loses its tail.
-        result: Tensor = np.reciprocal(np.exp(-self) + 1)
+        result: Tensor = np.reciprocal((-self).exp() + 1)
         return result
 
     def clip(self, min: object = None, max: object = None, out: None = None) -> "Tensor":
@@ -141,7 +160,7 @@ class Tensor(np.lib.mixins.NDArrayOperatorsMixin):
     def __bool__(self) -> bool:
         raise Unsupported("it branches on the data")
 
-    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *operands: Any, **options: Any) -> Any:  # noqa: ANN401
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *operands: Any, **options: Any) -> Any:
         name = ufunc.__name__
         if method == "__call__" and not options:
             if name in _COMPOSED:
@@ -209,7 +228,7 @@ def where(condition: Tensor, if_true: object, if_false: object) -> Tensor:
     return _element_wise("Where", [if_true, if_false], condition)
 
 
-def concat(parts: Sequence[Tensor], dtype: object = DOUBLE) -> Tensor:
+def concat(parts: Sequence[Tensor], dtype: Any = DOUBLE) -> Tensor:
     if not parts:
         raise Unsupported("it has no columns")
     first, *others = (each.astype(dtype) for each in parts)

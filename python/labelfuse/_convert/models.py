@@ -22,14 +22,14 @@ from .trees import LEAF, Tree, sum_of_trees
 def _after_link(link: object, scores: Tensor) -> Answers:
     kind = type(link).__name__
     if kind in ("IdentityLink", "LogLink"):
-        return Answers(np.exp(scores) if kind == "LogLink" else scores)  # type: ignore[call-overload]
+        return Answers(scores.exp() if kind == "LogLink" else scores)
     if kind not in ("LogitLink", "HalfLogitLink", "MultinomialLogit"):
         raise Unsupported(f"its {kind} is unknown")
     return by_scores(scores, logistic(scores * 2 if kind == "HalfLogitLink" else scores))
 
 
 @model("sklearn.linear_model LinearSVC LinearSVR LinearDiscriminantAnalysis")
-def _linear(step: Any, table: Table) -> Answers:  # noqa: ANN401
+def _linear(step: Any, table: Table) -> Answers:
     weights = step.coef_.toarray() if hasattr(step.coef_, "toarray") else step.coef_
     scores = table.finite_matrix() @ np.atleast_2d(weights).T + np.ravel(step.intercept_)
     if not hasattr(step, "classes_"):
@@ -49,7 +49,7 @@ def _linear(step: Any, table: Table) -> Answers:  # noqa: ANN401
     return by_scores(scores, logistic(scores))
 
 
-def _tree(fitted: Any, values: Any, first_score: int = 0) -> Tree:  # noqa: ANN401
+def _tree(fitted: Any, values: Any, first_score: int = 0) -> Tree:
     tree = fitted.tree_
     children = tree.children_left, tree.children_right
     return Tree(
@@ -61,7 +61,7 @@ def _tree(fitted: Any, values: Any, first_score: int = 0) -> Tree:  # noqa: ANN4
     "DecisionTreeRegressor ExtraTreeRegressor RandomForestRegressor ExtraTreesRegressor "
     "DecisionTreeClassifier ExtraTreeClassifier RandomForestClassifier ExtraTreesClassifier"
 )
-def _forest(step: Any, table: Table) -> Answers:  # noqa: ANN401
+def _forest(step: Any, table: Table) -> Answers:
     classifies = hasattr(step, "classes_")
     if classifies and step.n_outputs_ > 1:
         raise Unsupported("it has several labels for a row; fit a classifier for each")
@@ -78,7 +78,7 @@ def _forest(step: Any, table: Table) -> Answers:  # noqa: ANN401
 
 
 @model("GradientBoostingRegressor GradientBoostingClassifier")
-def _boosting(step: Any, table: Table) -> Answers:  # noqa: ANN401
+def _boosting(step: Any, table: Table) -> Answers:
     if step.init not in (None, "zero"):
         raise Unsupported("it starts from another estimator; fit it without init")
     trees = [
@@ -93,7 +93,7 @@ def _boosting(step: Any, table: Table) -> Answers:  # noqa: ANN401
     return found._replace(predict=(scores >= 0).astype(int)) if is_binary else found
 
 
-def _histogram_tree(fitted: Any, score: int) -> Tree:  # noqa: ANN401
+def _histogram_tree(fitted: Any, score: int) -> Tree:
     nodes = fitted.nodes
     bits = np.unpackbits(fitted.raw_left_cat_bitsets.astype("<u4").view("u1"), 1, bitorder="little")
     return Tree(
@@ -112,7 +112,7 @@ def _histogram_tree(fitted: Any, score: int) -> Tree:  # noqa: ANN401
 
 
 @model("HistGradientBoostingRegressor HistGradientBoostingClassifier")
-def _histogram_boosting(step: Any, table: Table) -> Answers:  # noqa: ANN401
+def _histogram_boosting(step: Any, table: Table) -> Answers:
     if step._preprocessor is not None:
         # It encodes its categorical columns itself, and puts them first.
         encoder = step._preprocessor.named_transformers_["encoder"]
@@ -120,5 +120,5 @@ def _histogram_boosting(step: Any, table: Table) -> Answers:  # noqa: ANN401
         others = table.pick(np.flatnonzero(~step.is_categorical_))
         table = Table(table.graph, columns_of(codes.matrix()) + others.columns, None)
     trees = [_histogram_tree(e, at) for stage in step._predictors for at, e in enumerate(stage)]
-    scores = sum_of_trees(table.matrix(), trees) + step._baseline_prediction.ravel()
+    scores = sum_of_trees(table.matrix(), trees, ties="left") + step._baseline_prediction.ravel()
     return _after_link(step._loss.link, scores)

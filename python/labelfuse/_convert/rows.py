@@ -12,18 +12,26 @@ from .._frames import Frame, is_frame, values_of
 from .columns import NULL, Column, Kind, Raw, Source, Table, columns_of
 from .graph import DOUBLE, Graph, Tensor
 
+_PLAIN = {"string", "integer", "floating"}
 _UNKNOWN = "labelfuse: unknown"
 _INFERRED: dict[str, Kind] = {"integer": "integer", "boolean": "integer", "empty": "empty"}
 _INFERRED |= dict.fromkeys(["floating", "mixed-integer-float", "decimal"], "float")
 
 
-def _series(column: Any) -> pd.Series:  # noqa: ANN401
+def _series(column: Any) -> pd.Series:
     """A column of polars, pyarrow or Python, as pandas would hold it."""
     kind = getattr(column, "dtype", getattr(column, "type", None))
     if type(kind).__name__ in ("Categorical", "Enum", "DictionaryType"):
         return pd.Series(column.to_pandas())
-    values = column.to_list() if str(kind).startswith("Date") else values_of(column)
-    series = pd.Series(np.ravel(values)).infer_objects()
+    try:
+        values: Any = values_of(column)
+    except Error:  # dates, or what the estimator may never look at
+        values = column.to_pylist() if hasattr(column, "to_pylist") else list(column)
+    if isinstance(values, np.ndarray) and values.ndim > 1:
+        series = pd.Series(values[:, 0] if values.shape[1] == 1 else values.tolist())
+    else:
+        series = pd.Series(values)
+    series = series.infer_objects()
     if _kind_of(series) in ("integer", "float") and series.dtype == object:
         return series.astype(np.float32 if str(kind) in ("Float32", "float") else float)
     return series.where(series.notna(), NULL) if series.dtype == object else series
@@ -36,7 +44,7 @@ def _kind_of(column: pd.Series) -> Kind:
     return _INFERRED.get(pd.api.types.infer_dtype(values), "text")
 
 
-def _trained_names(fitted: Any) -> list[str]:  # noqa: ANN401
+def _trained_names(fitted: Any) -> list[str]:
     """In the order of training, since not every estimator looks at a frame's names."""
     names: Any = None
     for attribute in "feature_names_in_", "feature_names_", "feature_names", "feature_name":
@@ -49,7 +57,7 @@ def _trained_names(fitted: Any) -> list[str]:  # noqa: ANN401
 class Rows:
     """Holds the rows as a pandas frame, whatever form they came in."""
 
-    def __init__(self, given: Any, fitted: object) -> None:  # noqa: ANN401
+    def __init__(self, given: Any, fitted: object) -> None:
         if isinstance(given, Mapping) and all(np.ndim(each) == 0 for each in given.values()):
             given = [given]
         if isinstance(given, list | tuple) and given and isinstance(given[0], Mapping):
@@ -75,7 +83,7 @@ class Rows:
             raise Error("the matrix has both text and numbers; give a frame, with named columns")
         return frame
 
-    def _of_frame(self, given: Any, trained: list[str]) -> pd.DataFrame:  # noqa: ANN401
+    def _of_frame(self, given: Any, trained: list[str]) -> pd.DataFrame:
         named = Frame(given)
         is_pandas = self._is_pandas
         # LightGBM stores a space as an underscore.
@@ -122,7 +130,7 @@ class Rows:
                 changed = True
         return changed
 
-    def for_estimator(self, frame: pd.DataFrame) -> Any:  # noqa: ANN401
+    def for_estimator(self, frame: pd.DataFrame) -> Any:
         if not self.is_matrix:
             return frame.copy()
         matrix = frame.to_numpy(copy=True)
@@ -131,7 +139,7 @@ class Rows:
     def variants(self, sources: list[Source]) -> Iterator[tuple[str, list[pd.DataFrame]]]:
         """Kinds of rows, each in parts, since the estimator may raise on some of them."""
         random = np.random.default_rng(0)
-        used = [(at, each) for at, each in enumerate(sources) if each.kind != "absent"]
+        used = [(at, each) for at, each in enumerate(sources) if each.is_read or self.is_matrix]
 
         def drawn(count: int) -> pd.DataFrame:
             columns = (
@@ -142,35 +150,37 @@ class Rows:
 
         mixed = drawn(200)
         yield "rows with shuffled columns", [mixed]
-        few = mixed.iloc[: max(1, min(16, 1000 // len(used)))]
         with_keys = [(at, each, list(each.known)) for at, each in used if each.known]
-        learnt = mixed
+        learnt = mixed.copy()
         for at, _, keys in with_keys:
             # The keys of other categories, such as dates, are their text.
             if pd.api.types.infer_dtype(mixed.iloc[:, at].dropna().astype(object)) in _PLAIN:
-                learnt = _replaced(
+                _replace(
                     learnt,
                     at,
                     [keys[n] for n in random.integers(len(keys), size=200)],
                     adds_categories=False,
                 )
         yield "rows with learnt categories", [learnt]
-        yield "rows with a null", [_replaced(few, at, [each.null] * len(few)) for at, each in used]
-        unknown = [
-            _replaced(few, at, [_UNKNOWN if each.kind == "text" else max(keys) + 4711] * len(few))
+        yield "rows with a null", _each_in_turn(mixed[:16], {at: e.null for at, e in used})
+        unknown = {
+            at: _UNKNOWN if each.kind == "text" else max(keys) + 4711
             for at, each, keys in with_keys
             if not each.unknown_is_null
-        ]
-        yield "rows with an unknown category", unknown
+        }
+        yield "rows with an unknown category", _each_in_turn(mixed[:16], unknown)
 
 
-_PLAIN = {"string", "integer", "floating"}
+def _each_in_turn(frame: pd.DataFrame, values: dict[int, Any]) -> list[pd.DataFrame]:
+    """Copies of the frame, each with one column set to its value, or several in a wide frame."""
+    copies = [frame.copy() for _ in range(min(len(values), 32))]
+    for turn, (at, value) in enumerate(values.items()):
+        _replace(copies[turn % len(copies)], at, [value] * len(frame))
+    return copies
 
 
-def _replaced(
-    frame: pd.DataFrame, at: int, values: list[Any], adds_categories: bool = True
-) -> pd.DataFrame:
-    """With other values in one column, whose dtype stays if it can hold them."""
+def _replace(frame: pd.DataFrame, at: int, values: list[Any], adds_categories: bool = True) -> None:
+    """Puts other values in one column, whose dtype stays if it can hold them."""
     old = frame.iloc[:, at]
     new = pd.Series(values, old.index, object)
     if old.dtype == "category":
@@ -186,7 +196,5 @@ def _replaced(
         try:
             new = new.astype(old.dtype)
         except (TypeError, ValueError):
-            return frame
-    changed = frame.copy()
-    changed.isetitem(at, new)
-    return changed
+            return
+    frame.isetitem(at, new)

@@ -11,16 +11,16 @@ from .steps import transformed, transformer
 from .trees import interpolated, rank_among
 
 
-def _matrix_for(step: Any, table: Table) -> Tensor:  # noqa: ANN401
+def _matrix_for(step: Any, table: Table) -> Tensor:
     return table.matrix(dtype_of(transformed(step, table)))
 
 
-def _centre_and_scale(step: Any) -> tuple[Any, Any]:  # noqa: ANN401
+def _centre_and_scale(step: Any) -> tuple[Any, Any]:
     centre = step.mean_ if getattr(step, "with_mean", False) else getattr(step, "center_", None)
     return centre, step.scale_
 
 
-def _scaled(step: Any, x: Any, is_sparse: bool = False) -> Any:  # noqa: ANN401
+def _scaled(step: Any, x: Any, is_sparse: bool = False) -> Any:
     centre, scale = _centre_and_scale(step)
     if centre is not None:
         x = x - centre.astype(x.dtype)
@@ -30,34 +30,34 @@ def _scaled(step: Any, x: Any, is_sparse: bool = False) -> Any:  # noqa: ANN401
 
 
 @transformer("StandardScaler RobustScaler MaxAbsScaler")
-def _scaler(step: Any, table: Table) -> list[Column]:  # noqa: ANN401
+def _scaler(step: Any, table: Table) -> list[Column]:
     x = _scaled(step, _matrix_for(step, table), table.is_sparse)
     return columns_of(x.clip(-1, 1) if getattr(step, "clip", False) else x)
 
 
 @transformer("MinMaxScaler")
-def _min_max(step: Any, table: Table) -> list[Column]:  # noqa: ANN401
+def _min_max(step: Any, table: Table) -> list[Column]:
     x = _matrix_for(step, table)
     x = x * step.scale_.astype(x.dtype) + step.min_.astype(x.dtype)
     return columns_of(x.clip(*step.feature_range) if step.clip else x)
 
 
 @transformer("Binarizer")
-def _binarizer(step: Any, table: Table) -> list[Column]:  # noqa: ANN401
+def _binarizer(step: Any, table: Table) -> list[Column]:
     x = table.finite_matrix(dtype_of(table.data))
     return columns_of((x > step.threshold).astype(np.float32))
 
 
-def _box_cox(x: Any, power: float) -> Any:  # noqa: ANN401
+def _box_cox(x: Any, power: float) -> Any:
     return np.log(x) if abs(power) < 1e-8 else (x**power - 1) / power
 
 
-def _box_cox_inverse(x: Any, power: float) -> Any:  # noqa: ANN401
+def _box_cox_inverse(x: Any, power: float) -> Any:
     return np.exp(x) if abs(power) < 1e-8 else (x * power + 1) ** (1 / power)
 
 
 @transformer("PowerTransformer")
-def _power(step: Any, table: Table) -> list[Column]:  # noqa: ANN401
+def _power(step: Any, table: Table) -> list[Column]:
     matrix, parts = table.matrix(), []
     for at, power in enumerate(step.lambdas_.tolist()):
         x = matrix.pick([at])
@@ -74,7 +74,7 @@ def _power(step: Any, table: Table) -> list[Column]:  # noqa: ANN401
 
 
 @transformer("QuantileTransformer")
-def _quantiles(step: Any, table: Table) -> list[Column]:  # noqa: ANN401
+def _quantiles(step: Any, table: Table) -> list[Column]:
     if step.output_distribution != "uniform" or table.is_sparse:
         raise Unsupported("it is sparse or not uniform; use PowerTransformer for a normal shape")
     matrix, parts, ranks = table.matrix(), [], step.references_
@@ -87,7 +87,7 @@ def _quantiles(step: Any, table: Table) -> list[Column]:  # noqa: ANN401
 
 
 @transformer("KBinsDiscretizer")
-def _bins(step: Any, table: Table) -> list[Column]:  # noqa: ANN401
+def _bins(step: Any, table: Table) -> list[Column]:
     matrix = table.finite_matrix(step.dtype or dtype_of(table.data))
     columns: list[Column] = []
     for at, edges in enumerate(step.bin_edges_):
@@ -105,8 +105,13 @@ class _Traced(Tensor):
     todense = to_numpy = copy = toarray
     values = property(toarray)
 
+    def __getitem__(self, index: Any) -> Tensor:
+        if not isinstance(index, tuple) or index[0] != slice(None):
+            raise Unsupported("it picks other than whole columns by their places")
+        return self.pick(np.ravel(np.arange(self.width)[index[1]]))
 
-def _applied(function: Any, x: Tensor, options: dict[str, Any] | None) -> Tensor:  # noqa: ANN401
+
+def _applied(function: Any, x: Tensor, options: dict[str, Any] | None) -> Tensor:
     """Runs a function on a tensor in place of an array, which records its arithmetic."""
     if function is None:
         return x
@@ -127,7 +132,7 @@ def _no_function(function: object, reason: str) -> str:
 
 
 @transformer("FunctionTransformer")
-def _function(step: Any, table: Table) -> list[Column]:  # noqa: ANN401
+def _function(step: Any, table: Table) -> list[Column]:
     if step.func is None:
         return table.columns
     try:
@@ -137,7 +142,7 @@ def _function(step: Any, table: Table) -> list[Column]:  # noqa: ANN401
     return columns_of(_applied(step.func, x, step.kw_args))
 
 
-def inverse(step: Any, y: Tensor) -> Any:  # noqa: ANN401
+def inverse(step: Any, y: Tensor) -> Any:
     """The inverse transform of a target."""
     kind = type(step).__name__ if type(step).__module__.startswith("sklearn.") else ""
     if kind == "FunctionTransformer":

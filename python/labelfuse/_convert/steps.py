@@ -13,7 +13,7 @@ import numpy as np
 
 from .._errors import Error
 from .columns import Column, Table
-from .graph import Graph, Tensor, Unsupported
+from .graph import Graph, Tensor, Unsupported, concat
 
 
 class Answers(NamedTuple):
@@ -88,7 +88,7 @@ def _inside(graph: Graph, name: str, step: object) -> Iterator[str]:
         graph.path.pop()
 
 
-def transform(step: Any, table: Table, name: str = "") -> Table:  # noqa: ANN401
+def transform(step: Any, table: Table, name: str = "") -> Table:
     if step is None or (isinstance(step, str) and step == "passthrough"):
         return table
     with _inside(table.graph, name, step) as title:
@@ -100,12 +100,12 @@ def transform(step: Any, table: Table, name: str = "") -> Table:  # noqa: ANN401
         return result
 
 
-def transformed(step: Any, table: Table) -> Any:  # noqa: ANN401
+def transformed(step: Any, table: Table) -> Any:
     # A step with copy=False writes into what it is given.
     return step.transform(table.data.copy())
 
 
-def answer(step: Any, table: Table, name: str = "") -> Answers:  # noqa: ANN401
+def answer(step: Any, table: Table, name: str = "") -> Answers:
     with _inside(table.graph, name, step) as title:
         result = _converter_for(step, _models)(step, table)
         visits.get().append(Visit(title, step, table, result))
@@ -124,8 +124,7 @@ def by_scores(scores: Tensor, probabilities: Tensor | None = None) -> Answers:
 
 def with_complement(second: Tensor) -> Tensor:
     """The probabilities of two classes, from that of the second."""
-    both: Tensor = second.pick([0, 0]) * np.array([-1.0, 1.0]) + np.array([1.0, 0.0])
-    return both
+    return concat([1 - second, second], second.dtype)
 
 
 def logistic(scores: Tensor) -> Tensor:

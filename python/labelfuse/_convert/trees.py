@@ -1,10 +1,11 @@
-"""Writes the trees of any library in one form: `<=` on doubles, with a side for NaN.
+"""Writes the trees of any library in one form: `<=`, with a side for NaN.
 
 A library that first rounds its features to float32 gets the thresholds at which that rounding
 changes sides, so every double takes the library's branch.
 """
 
 from dataclasses import dataclass, field
+from typing import Any, Literal
 
 import numpy as np
 from onnx import AttributeProto, numpy_helper
@@ -13,6 +14,9 @@ from .._arguments import Array
 from .graph import DOUBLE, Tensor
 
 LEAF = -1
+Ties = Literal["left", "right"] | None
+# ONNX Runtime takes minutes to load nested chains of tests for the numbers up to 64.
+_CODE_SHIFT = 100
 
 
 @dataclass
@@ -74,7 +78,9 @@ def _nodes_of(tree: Tree, thresholds: Array) -> dict[str, Array]:
             start = int(lengths[: np.searchsorted(ids, node)].sum())
             stop = start + max(len(members), 1)
             nodes["modes"][start:stop] = b"BRANCH_EQ"
-            nodes["values"][start:stop] = members or [0.5]  # no code is that
+            nodes["values"][start:stop] = np.add(
+                members if members else 0.5, _CODE_SHIFT
+            )  # 0.5 is no code
             links = np.arange(free, free := free + stop - start - 1)
             nodes["nodeids"][start + 1 : stop] = nodes["falsenodeids"][start : stop - 1] = links
             nodes["missing_value_tracks_true"][start + 1 : stop] = False
@@ -83,8 +89,8 @@ def _nodes_of(tree: Tree, thresholds: Array) -> dict[str, Array]:
 
 def _as_stump(leaf: Tree) -> Tree:
     """ONNX Runtime mishandles a tree that is one leaf."""
-    zeros, children = np.zeros(3, int), np.array([[1, LEAF, LEAF], [2, LEAF, LEAF]])
-    return Tree(zeros, np.zeros(3), *children, zeros, leaf.values[zeros], leaf.first_score)
+    zeros, left, right = np.array([[0, 0, 0], [1, LEAF, LEAF], [2, LEAF, LEAF]])
+    return Tree(zeros, np.zeros(3), left, right, zeros, leaf.values[zeros], leaf.first_score)
 
 
 def _weights_of(tree: Tree, nodes: dict[str, Array]) -> dict[str, Array]:
@@ -111,7 +117,9 @@ def _in_two_parts(weights: dict[str, Array], bound: float, width: int) -> dict[s
     return parts
 
 
-def _attribute(name: str, items: Array) -> AttributeProto:
+def _attribute(name: str, items: Array, dtype: np.dtype[Any]) -> AttributeProto:
+    if items.dtype.kind == "f" and dtype != DOUBLE:
+        return AttributeProto(name=name, type=AttributeProto.FLOATS, floats=items.tolist())
     if items.dtype.kind == "f":
         tensor = numpy_helper.from_array(items.astype(np.float64))
         return AttributeProto(name=f"{name}_as_tensor", type=AttributeProto.TENSOR, t=tensor)
@@ -120,47 +128,57 @@ def _attribute(name: str, items: Array) -> AttributeProto:
     return AttributeProto(name=name, type=AttributeProto.INTS, ints=items.astype(int).tolist())
 
 
+def _thresholds_of(tree: Tree, x: Tensor, rounds_features: bool, ties: Ties) -> Array:
+    thresholds = tree.threshold.astype(np.float64)
+    if ties is not None:
+        slack = x.slack[np.clip(tree.feature, 0, x.width - 1)] * (1 if ties == "left" else -1)
+        thresholds = thresholds + slack * np.clip(np.abs(thresholds), 1, 1e300)
+    return _last_double_within(thresholds) if rounds_features else thresholds
+
+
 def sum_of_trees(
     x: Tensor,
     trees: list[Tree],
     *,
     rounds_features: bool = False,
-    ties_go_left: bool = True,
+    ties: Ties = None,
     keeps_digits: bool = False,
 ) -> Tensor:
-    """Some libraries take a value of the data for a threshold. Where a feature has slack, the
-    threshold moves by that much, so that such a value still goes as `ties_go_left` says."""
+    """The trees compare and add in the type of `x`.
+
+    Some libraries take a value of the data for a threshold, and `ties` says which way that goes.
+    Where a feature has slack, the threshold then moves by that much to keep it so.
+    """
     width = max(tree.first_score + tree.values.shape[1] for tree in trees)
     lists: dict[str, list[dict[str, Array]]] = {"nodes": [], "target": []}
-    bound = 0.0
+    bound, shifts = 0.0, np.zeros(x.width, x.dtype)
     for number, each in enumerate(trees):
         tree = _as_stump(each) if each.left[0] == LEAF else each
-        thresholds = tree.threshold.astype(np.float64)
-        thresholds = _last_double_within(thresholds) if rounds_features else thresholds
-        slack = x.slack[np.clip(tree.feature, 0, x.width - 1)] * (1 if ties_go_left else -1)
-        nodes = _nodes_of(tree, thresholds + slack * np.clip(np.abs(thresholds), 1, 1e300))
+        nodes = _nodes_of(tree, _thresholds_of(tree, x, rounds_features, ties))
         weights = _weights_of(tree, nodes)
         bound += np.abs(weights["weights"]).max()
+        shifts[tree.feature[list(tree.sets)]] = _CODE_SHIFT
         for kind, part in ("nodes", nodes), ("target", weights):
             lists[kind].append(part | {"treeids": np.full(len(part["nodeids"]), number)})
     joined = {
         kind: {name: np.concatenate([each[name] for each in parts]) for name in parts[0]}
         for kind, parts in lists.items()
     }
-    if has_two_parts := keeps_digits or x.graph.keeps_digits:
+    if has_two_parts := x.dtype == DOUBLE and (keeps_digits or x.graph.keeps_digits):
         joined["target"] = _in_two_parts(joined["target"], bound, width)
     count = width * (1 + has_two_parts)
-    node = x.astype(DOUBLE).then("TreeEnsembleRegressor", domain="ai.onnx.ml", n_targets=count)
+    features = x + shifts if shifts.any() else x
+    node = features.then("TreeEnsembleRegressor", domain="ai.onnx.ml", n_targets=count)
     x.graph.nodes[-1].attribute.extend(
-        _attribute(f"{kind}_{name}", items)
+        _attribute(f"{kind}_{name}", items, x.dtype)
         for kind, arrays in joined.items()
         for name, items in arrays.items()
     )
-    sums = Tensor(x.graph, node.name, np.float32, count, False).astype(DOUBLE)
+    sums = Tensor(x.graph, node.name, np.float32, count, False).astype(x.dtype)
     if has_two_parts:
         total: Tensor = sums.pick(range(width)) + sums.pick(range(width, count))
         return total.but(slack=1e-12)
-    return sums.but(slack=2e-7)
+    return sums.but(slack=2e-7 * (x.dtype == DOUBLE))
 
 
 def rank_among(x: Tensor, bounds: Array) -> Tensor:
@@ -177,7 +195,7 @@ def rank_among(x: Tensor, bounds: Array) -> Tensor:
             left[node], right[node] = len(ranges), len(ranges) + 1
             ranges += [(low, middle), (middle + 1, high)]
     tree = Tree(np.zeros(count, int), thresholds, left, right, np.ones(count, bool), ranks)
-    return sum_of_trees(x, [tree], ties_go_left=False).astype(np.int64).but(slack=0.0)
+    return sum_of_trees(x.astype(DOUBLE), [tree], ties="right").astype(np.int64).but(slack=0.0)
 
 
 def interpolated(x: Tensor, knots: Array, values: Array) -> Tensor:
