@@ -3,8 +3,6 @@
 // The core, and the adapter between encoders and ONNX's nodes, models and files.
 
 #include "labelfuse/dynamic.hpp"
-#include "labelfuse/proto/data_type.hpp"
 #include "labelfuse/proto/model_file.hpp"
 #include "labelfuse/proto/node.hpp"
-#include "labelfuse/proto/semantics.hpp"
 #include "labelfuse/proto/tokenizer.hpp"

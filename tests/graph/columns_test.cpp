@@ -44,5 +44,19 @@ TEST_CASE("coverage and diff of models in memory") {
   CHECK(labelfuse::diff(model, one_hot_of({1, 2, 3}))[0].added == any_column{std::int64_t{3}});
 }
 
+TEST_CASE("a column is followed through a shift, and a comparison with 0 singles out 0 alone") {
+  graph_builder graph;
+  const std::string x = graph.input("x", data_type::int64);
+  const std::string filled = graph.op(
+      "Where", {graph.op("Equal", {x, graph.constant(ints({0}))}), graph.constant(ints({7})), x});
+  const std::string shifted = graph.op("Sub", {filled, graph.constant(ints({5}))});
+  const labelfuse::column_info column = labelfuse::find_column(
+      graph.ending_in(graph.encoder(shifted, ints({1, 2}), floats({10, 20, -1})),
+                      data_type::float32),
+      "x");
+  CHECK(column.table.apply(any_column{std::int64_t{0}, std::int64_t{6}, std::int64_t{7},
+                                      std::int64_t{1}}) == any_column{20.0F, 10.0F, 20.0F, -1.0F});
+}
+
 }  // namespace
 }  // namespace columns_test

@@ -98,7 +98,7 @@ TEST_CASE("a Cast to string folds even if it is shared, and for the top of uint6
   const std::string text = graph.cast("x", string);
   graph.output(text, string);
   const optimized result = graph.looked_up(text, texts({"18446744073709551615", "-3"}));
-  CHECK(result.report.applied.at(0).rule == "fuse_string_cast");
+  CHECK(result.report.applied.at(0).rule == "fuse_into_keys");
   CHECK(labelfuse::find_encoder(result.model).as<std::int64_t, std::int64_t>()(-1) == 10);
 }
 

@@ -316,7 +316,7 @@ TEST_CASE("columns are followed through a Concat of tensors of rank 3") {
 }
 
 // Gather(constant rows, E(x)), which has a value in every column for every outcome.
-struct dense_source final : detail::row_source {
+struct dense_source final : detail::planned_source {
   static detail::found_source find(detail::node& gather) {
     if (gather.op != detail::opcode::gather) return {};
     const detail::node& encoder = *gather.inputs[1]->producer;

@@ -63,7 +63,7 @@ TEST_CASE("fuse_cast") {
   }
 }
 
-TEST_CASE("fuse_string_cast") {
+TEST_CASE("fuse_into_keys takes a Cast to string") {
   for (const data_type type : {int64, int8, uint64, float32}) {
     graph_builder graph;
     const std::string words =

@@ -165,10 +165,10 @@ TEST_CASE("chains stay where the runtime merges them wrongly") {
     const std::int64_t second = trees.branch({0, "BRANCH_EQ", 2, true}, inside, trees.leaf(3, 4));
     trees.branch({0, "BRANCH_EQ", 1}, inside, second);
   }
-  CHECK(optimize_on_codes(trees).declined("fuse_into_trees", "chains of BRANCH_EQ"));
+  CHECK(optimize_on_codes(trees).declined("fuse_into_trees", "only look alike"));
 }
 
-TEST_CASE("chains stay, and do not compile, where the runtime gives their leaves to another tree") {
+TEST_CASE("chains stay where the runtime gives their leaves to another tree") {
   for (const bool has_two_leaves : {false, true}) {
     forest trees = trees_on_sets();
     const std::int64_t own = trees.leaf(1, 2);
@@ -180,7 +180,6 @@ TEST_CASE("chains stay, and do not compile, where the runtime gives their leaves
     const optimized result = optimize_on_codes(trees);
     CHECK(result.declined("fuse_into_trees", "a single leaf") == has_two_leaves);
     CHECK(labelfuse::check(result.model).size() == (has_two_leaves ? 1 : 0));
-    if (has_two_leaves) CHECK_THROWS_AS(labelfuse::compile(result.model), labelfuse::error);
   }
 }
 

@@ -100,13 +100,13 @@ TEST_CASE("a file optimises to the same model as its message does") {
 TEST_CASE("no message that a user can see lacks its lists") {
   const std::string bytes = model_with_lists(2000);
   const std::string whole = read(bytes).proto().SerializeAsString();
-  SUBCASE("a copy of the skeleton, after its file has gone") {
-    const onnx::ModelProto copy = read(bytes).skeleton();
+  SUBCASE("a copy of the message, after its file has gone") {
+    const onnx::ModelProto copy = read(bytes).proto();
     CHECK((copy.SerializeAsString() == whole));
   }
   SUBCASE("a const message, which is the model from then on") {
     model_file file = read(bytes);
-    const onnx::ModelProto& seen = std::as_const(file).skeleton();
+    const onnx::ModelProto& seen = std::as_const(file).proto();
     CHECK((seen.SerializeAsString() == whole));
     CHECK(&file.proto() == &seen);
     labelfuse::optimize(file);

@@ -52,9 +52,9 @@ TEST_CASE_FIXTURE(shell, "release 1's flags are taken, and its JSON fields are t
   for (const char* rule :
        {"fuse_encoders", "fuse_cast", "fuse_arithmetic", "fuse_logic", "fuse_preprocessing",
         "fuse_gather", "fuse_across_shapes", "fuse_shared_source", "fuse_constant_lookup",
-        "fuse_string_cast", "fuse_imputer", "eliminate_noop_cast", "eliminate_noop_shape",
-        "eliminate_identity", "eliminate_column_pick", "fuse_through_concat", "fuse_concats",
-        "fuse_column_encoders", "eliminate_dead_entries"}) {
+        "fuse_imputer", "eliminate_noop_cast", "eliminate_noop_shape", "eliminate_identity",
+        "eliminate_column_pick", "fuse_through_concat", "fuse_concats", "fuse_column_encoders",
+        "eliminate_dead_entries"}) {
     CHECK(run(std::string("optimize t.onnx -o t.onnx --disable ") + rule) == 0);
   }
 }

@@ -14,6 +14,7 @@
 #include "labelfuse/codegen.hpp"
 #include "labelfuse/compose.hpp"
 #include "labelfuse/concepts.hpp"
+#include "labelfuse/dynamic/has_kernel.hpp"
 #include "labelfuse/encoder.hpp"
 #include "labelfuse/error.hpp"
 #include "labelfuse/generated.hpp"
@@ -33,11 +34,8 @@
 #include "labelfuse/options.hpp"
 #include "labelfuse/ordinal.hpp"
 #include "labelfuse/proto.hpp"
-#include "labelfuse/proto/any_encoder.hpp"
-#include "labelfuse/proto/data_type.hpp"
 #include "labelfuse/proto/model_file.hpp"
 #include "labelfuse/proto/node.hpp"
-#include "labelfuse/proto/semantics.hpp"
 #include "labelfuse/proto/tokenizer.hpp"
 #include "labelfuse/static_encoder.hpp"
 
@@ -212,7 +210,7 @@ int main(int argc, char** argv) try {
   release1::typed_encoders();
   release1::builders();
   release1::run_time_types(argv[2]);
-  labelfuse::model_file file(argv[1], labelfuse::threads{2});
+  labelfuse::model_file file(argv[1]);
   release1::fusion(file.proto());
   release1::outputs(file.proto());
   file.save(argv[2]);

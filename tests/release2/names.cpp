@@ -79,11 +79,11 @@ void run_time_types() {
 
 void files(const char* demo, const char* scratch) {
   lf::model_file mapped = lf::model_file::mapped(demo);
-  lf::optimize(mapped.skeleton());
-  require(std::as_const(mapped).skeleton().graph().node_size() == 4);
+  lf::optimize(mapped.proto());
+  require(std::as_const(mapped).proto().graph().node_size() == 4);
   require(mapped.missing_data().empty());
   std::stringstream bytes;
-  lf::save_model(mapped.skeleton(), bytes);
+  lf::save_model(mapped.proto(), bytes);
   const string saved = bytes.str();
   require(lf::model_file(bytes, "a name").proto().SerializeAsString() == saved);
   const lf::model_file copy = lf::model_file::from_memory(std::as_bytes(std::span(saved)));

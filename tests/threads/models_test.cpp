@@ -52,7 +52,7 @@ TEST_CASE("threads share reading and fusing") {
   const auto path =
       std::filesystem::temp_directory_path() / ("labelfuse-threads-" + std::to_string(getpid()));
   labelfuse::save_model(two_large_tables(), path);
-  labelfuse::model_file file(path, {3});
+  labelfuse::model_file file(path);
   std::filesystem::remove(path);
   CHECK(labelfuse::optimize(file.proto(), {.threads = {3}}).after.encoders == 1);
 }

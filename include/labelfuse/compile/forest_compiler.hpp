@@ -11,8 +11,8 @@
 #include "labelfuse/compile/forest_data.hpp"
 #include "labelfuse/compile/forest_keys.hpp"
 #include "labelfuse/compile/forest_layout.hpp"
-#include "labelfuse/compile/forest_reader.hpp"
 #include "labelfuse/compile/forest_sweeps.hpp"
+#include "labelfuse/ir/tree_scores.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
 

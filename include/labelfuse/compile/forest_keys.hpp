@@ -16,7 +16,7 @@
 
 #include "labelfuse/compile/forest_data.hpp"
 #include "labelfuse/compile/forest_layout.hpp"
-#include "labelfuse/compile/forest_reader.hpp"
+#include "labelfuse/ir/tree_scores.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
 

@@ -15,11 +15,11 @@
 #include <utility>
 #include <vector>
 
+#include "labelfuse/analysis/indicators.hpp"
 #include "labelfuse/compile/operators.hpp"
 #include "labelfuse/optimize/rows/sources/embedding.hpp"
 #include "labelfuse/optimize/rows/sources/encoder.hpp"
 #include "labelfuse/optimize/rows/sources/one_hot.hpp"
-#include "labelfuse/optimize/rows/sources/read_only.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD::flat {
 

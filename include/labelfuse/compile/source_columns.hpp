@@ -13,9 +13,9 @@
 #include <utility>
 #include <vector>
 
+#include "labelfuse/analysis/row_analysis.hpp"
 #include "labelfuse/compile/finds.hpp"
 #include "labelfuse/compile/tensors.hpp"
-#include "labelfuse/optimize/rows/analysis.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD::flat {
 

@@ -75,17 +75,6 @@ class table_list {
   std::size_t encoder_count = 0;
 
  private:
-  // An imputer's test for missing values is a table of the column too, but not the one that is
-  // meant.
-  static bool is_imputer_test(const node& table) {
-    const node* next =
-        table.outputs.empty() || table.outputs[0] == nullptr ? nullptr : table.out().sole_reader();
-    return next != nullptr && next->op == opcode::cast &&
-           std::ranges::any_of(next->out().uses, [](const use& read) {
-             return read.reader->op == opcode::where && read.slot == 0;
-           });
-  }
-
   // A table of a whole matrix reads each of its columns.
   [[nodiscard]] std::vector<const listed_table*> readers_of(std::string_view name) const {
     std::vector<const listed_table*> readers;
@@ -103,9 +92,13 @@ class table_list {
       }
       if (!readers.empty()) break;
     }
+    // An imputer's test for missing values reads the column too, but is not the table that is
+    // meant.
     if (readers.size() > 1)
-      std::erase_if(readers,
-                    [](const listed_table* each) { return is_imputer_test(*each->holder); });
+      std::erase_if(readers, [](const listed_table* each) {
+        const std::vector<value*>& outputs = each->holder->outputs;
+        return !outputs.empty() && outputs[0] != nullptr && is_condition(*outputs[0]);
+      });
     return readers;
   }
 

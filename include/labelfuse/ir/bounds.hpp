@@ -13,8 +13,9 @@ namespace labelfuse::detail::inline LABELFUSE_BUILD {
 inline constexpr std::size_t most_nodes_looked_past = 32;
 // Readers of one tensor that are examined.
 inline constexpr std::size_t most_readers_examined = 32;
-// Steps that the fusion walk takes past the last point at which it could write a table.
-inline constexpr std::size_t most_unsettled_steps = 32;
+// Steps through which an analysis follows a key, from its source or from the last point at which a
+// table could be written.
+inline constexpr std::size_t most_steps_traced = 64;
 // Readers, near and far, on which a table's outcomes are tried in search of dead entries.
 inline constexpr std::size_t most_readers_evaluated = 8;
 // Inputs of a shared Concat that one pick may list again in a Concat of its own.

@@ -53,6 +53,17 @@ inline const value* step_back(const value& tensor, input_column& column) {
   return from->tensor;
 }
 
+// Whether a tensor leads to the condition of a Where, as an imputer's test does.
+inline bool is_condition(const value& test) {
+  const value& last = walk_from(test, [](const value& at) -> const value* {
+    const node* next = at.uses.empty() ? nullptr : at.uses[0].reader;
+    const bool passes = next != nullptr && next->op != opcode::where &&
+                        (is_identity(*next) || next->op == opcode::cast || next->is(family::logic));
+    return passes ? &next->out() : nullptr;
+  });
+  return !last.uses.empty() && last.uses[0].reader->op == opcode::where && last.uses[0].slot == 0;
+}
+
 // Through casts, reshapes, imputers and picks from a matrix.
 inline std::optional<input_column> column_in(const value& start) {
   input_column column;

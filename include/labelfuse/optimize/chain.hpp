@@ -41,6 +41,12 @@ inline attempt<chain> chain_ending_in(value& end, const scope* home, bool past_m
   return found;
 }
 
+// The encoder of one column, with any Casts after it, whose result goes only into this tensor.
+inline attempt<chain> column_encoder_ending_in(value& end, const scope* home) {
+  attempt<chain> found = chain_ending_in(end, home, /*past_moves=*/false);
+  return found && found->exclusive && row_width(found->head->in()) == 1 ? found : refusal{};
+}
+
 // Writes a chain just before `next` so that it gives `end`, of type `type`. `fused.table` holds
 // storable outcomes. A tensor whose type may change gets a new name, which no value_info describes.
 inline void write_chain(editor& graph, const chain& fused, data_type type, node& next, value& end) {

@@ -10,13 +10,12 @@
 
 #include <algorithm>
 #include <cstddef>
-#include <numeric>
 #include <string_view>
 #include <utility>
 #include <vector>
 
+#include "labelfuse/analysis/key_analysis.hpp"
 #include "labelfuse/optimize/chain.hpp"
-#include "labelfuse/optimize/key_mask.hpp"
 #include "labelfuse/optimize/rule.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
@@ -26,13 +25,14 @@ class fusion {
   fusion(rule_context& run, node& head)
       : run_(&run),
         head_(&head),
-        keys_(*head.table),
-        live_{{&head.out(), head.table->outcomes(), head.out().uses.size()}} {}
+        key_(run, {.input = &before_identities(head.in(), head.home), .position = {}},
+             head.table->keys().type),
+        live_{{&head.out(), *after_lookup(run, key_, head, *head.table), head.out().uses.size()}} {}
 
   bool walk() {
     // An Identity that alone reads the only live tensor does not count as a step, so any number of
     // those is crossed. `take` counts the others.
-    while (unsettled_ < most_unsettled_steps && advance()) {
+    while (unsettled_ < most_steps_traced && advance()) {
       const taken& last = path_.back();
       if (last.step->op != opcode::identity) ++unsettled_;
       if (live_.size() == 1 && last.evaluated) settle();
@@ -45,7 +45,7 @@ class fusion {
  private:
   struct tensor {
     value* of;
-    raw_column outcomes;
+    key_function function;
     std::size_t unread;  // how many of its readers the walk has not taken
   };
   struct taken {
@@ -53,7 +53,8 @@ class fusion {
     std::string_view rule;
     bool evaluated;  // false for an Identity, or a Reshape or other node of family::move
     bool stays;      // it is such a move, or a GatherND that becomes a Squeeze
-    std::vector<node*> siblings;  // other encoders or masks of the same input, which it merges in
+    std::vector<const node*>
+        siblings;  // other encoders or masks of the same input, which it merges in
   };
 
   // What fusing a step saves: 2 for most, and 1 more for each table that it merges in. A Cast, or a
@@ -66,9 +67,8 @@ class fusion {
 
   [[nodiscard]] bool is_taken(const node* candidate) const {
     // Only recent steps can have read a live tensor, so the search stays short. There are at most
-    // `most_unsettled_steps` of them, and the factor leaves room for Identities, which count less.
-    const auto recent =
-        static_cast<std::ptrdiff_t>(std::min(path_.size(), 4 * most_unsettled_steps));
+    // `most_steps_traced` of them, and the factor leaves room for Identities, which count less.
+    const auto recent = static_cast<std::ptrdiff_t>(std::min(path_.size(), 4 * most_steps_traced));
     return std::any_of(path_.end() - recent, path_.end(),
                        [&](const taken& each) { return each.step == candidate; });
   }
@@ -91,17 +91,17 @@ class fusion {
     const bool alone = live_.size() == 1 && live_[0].of->uses.size() == 1;
     const bool move = next.is(family::move) && alone && run_->allows(&rule_traits::crosses_moves);
     if (read.slot == 0 &&
-        (move || (next.op == opcode::identity && (alone || unsettled_++ < most_unsettled_steps)))) {
-      const raw_column outcomes = find(next.inputs[0])->outcomes;
+        (move || (next.op == opcode::identity && (alone || unsettled_++ < most_steps_traced)))) {
+      const key_function function = find(next.inputs[0])->function;
       moved_ = moved_ || move;
       transposed_numbers_ =
-          transposed_numbers_ || (next.op == opcode::transpose && !outcomes.is_text());
+          transposed_numbers_ || (next.op == opcode::transpose && !function.outcomes().is_text());
       push({&next, move ? run_->rule_that(&rule_traits::crosses_moves) : "", false, move, {}},
-           outcomes);
+           function);
       return true;
     }
     const builtin_rule* rule = run_->step_rule(next);
-    return rule != nullptr && evaluate(next, *rule);
+    return rule != nullptr && evaluate(next, rule->name);
   }
 
   tensor* find(const value* wanted) {
@@ -109,90 +109,62 @@ class fusion {
     return found != live_.end() ? &*found : nullptr;
   }
 
-  bool evaluate(node& next, const builtin_rule& rule) {
-    std::vector<std::pair<value*, chain>> siblings;
-    for (value* input : next.inputs) {
-      if (is_fixed(next, input) || find(input) != nullptr) continue;
-      if (input == nullptr || std::ranges::count(next.inputs, input) > 1) return false;
-      const attempt<chain> sibling = sibling_at(*input);
+  bool evaluate(node& next, std::string_view rule) {
+    operand_functions operands;
+    std::vector<const node*> siblings;
+    const std::string_view merger = run_->rule_that(&rule_traits::merges_siblings);
+    for (std::size_t slot = 0; slot < next.inputs.size(); ++slot) {
+      const value* input = next.inputs[slot];
+      if (is_fixed(next, input)) continue;
+      if (const tensor* live = find(input)) {
+        operands.emplace(slot, live->function);
+        continue;
+      }
+      if (input == nullptr || std::ranges::count(next.inputs, input) > 1 || moved_ ||
+          merger.empty())
+        return false;
+      attempt<key_function> sibling = sibling_at(*input, siblings);
       if (!sibling) return false;
-      siblings.emplace_back(input, *sibling);
+      operands.emplace(slot, std::move(*sibling));
     }
-    // Work on copies, so that a refusal leaves the walk as it was.
-    lookup_table keys = keys_;
-    std::vector<tensor> live = live_;
-    std::vector<node*> merged;
-    const std::string_view merger =
-        siblings.empty() ? rule.name : run_->rule_that(&rule_traits::merges_siblings);
-    for (const auto& [input, sibling] : siblings) {
-      const attempt<raw_column> outcomes = merge(keys, live, sibling.table);
-      if (!outcomes) return refused(next, merger, outcomes.why());
-      live.push_back({.of = input, .outcomes = *outcomes, .unread = 1});
-      merged.push_back(sibling.head);
-    }
-    std::vector<const raw_column*> tables;
-    for (const value* input : next.inputs) {
-      const auto found = std::ranges::find(live, input, &tensor::of);
-      tables.push_back(found != live.end() ? &found->outcomes : nullptr);
-    }
-    step function(run_->graph, next, std::move(tables),
-                  growth_limit(keys.with_outcomes(head_->table->outcomes())));
-    const attempt<raw_column> outcomes = rule_context::evaluate(rule, function);
-    if (!outcomes) return refused(next, rule.name, outcomes.why());
-    if (function.drops_last_axis && (live.size() > 1 || live[0].unread > 1)) return false;
-    keys_ = std::move(keys);
-    live_ = std::move(live);
-    moved_ = moved_ || function.drops_last_axis;
-    push({&next, merger, true, function.drops_last_axis, merged}, *outcomes);
+    if (!siblings.empty()) rule = merger;
+    const attempt<key_function> result = after_step(*run_, next, std::move(operands));
+    if (!result) return refused(next, rule, result.why());
+    const bool squeezes = drops_last_axis(next);
+    if (squeezes && (live_.size() > 1 || live_[0].unread > 1)) return false;
+    moved_ = moved_ || squeezes;
+    push({&next, rule, true, squeezes, siblings}, *result);
     return true;
   }
 
-  // Another table of the head's input, in the same shape: a mask, or an encoder that nothing
-  // else reads.
-  attempt<chain> sibling_at(value& input) const {
-    if (moved_ || !run_->allows(&rule_traits::merges_siblings)) return {};
-    if (const attempt<lookup_table> mask = key_mask(*run_, *head_).table_of(input))
-      return chain{.head = input.producer, .moves = {}, .dropped = {}, .table = *mask};
-    const scope* home = head_->home;
-    attempt<chain> sibling = chain_ending_in(input, home, /*past_moves=*/false);
-    if (!sibling || !sibling->exclusive || sibling->head == head_ ||
-        sibling->table.keys().type != keys_.keys().type ||
-        &before_identities(sibling->head->in(), home) != &before_identities(head_->in(), home)) {
-      return {};
+  // Another table of the head's input, in the same shape: a mask such as Not(Equal(x, "pad")),
+  // which may have other readers, or encoders that nothing else reads.
+  attempt<key_function> sibling_at(const value& input, std::vector<const node*>& merged) const {
+    key_analysis siblings(*run_);
+    siblings.assume(*key_.column.input, key_);
+    siblings.assume(head_->out(), {});
+    attempt<key_function> found = siblings.of(input);
+    if (!found || found->follows) return {};
+    const auto stays = [&](const node* each) {
+      return each->home != head_->home ||
+             (found->first != nullptr && each->out().sole_reader() == nullptr);
+    };
+    if (std::ranges::any_of(siblings.steps, stays)) return {};
+    for (const node* each : siblings.steps) {
+      if (found->first != nullptr ? each->is(family::lookup) : each == input.producer)
+        merged.push_back(each);
     }
-    return sibling;
+    return found;
   }
 
-  // Adds the sibling's other keys to the walk, and returns its outcome for each key of the walk.
-  attempt<raw_column> merge(lookup_table& keys, std::vector<tensor>& live,
-                            const lookup_table& sibling) const {
-    const buffer<entry_t> found = keys.locate(sibling.keys(), run_->graph.follow);
-    std::vector<entry_t> added;
-    for (entry_t entry = 0; entry < found.size(); ++entry) {
-      if (found[entry] == no_entry) added.push_back(entry);
-    }
-    const raw_column all_keys = join(keys.keys(), sibling.keys().pick(added));
-    if (refusal why = growth_limit(*head_->table).check(sibling, all_keys); !why.reason.empty())
-      return why;
-    const attempt<raw_column> values = run_->graph.look_up(sibling, all_keys);
-    if (!values) return values.why();
-    // The walk did not know the new keys, so they get its default, which is what no_entry picks.
-    std::vector<entry_t> old_entries(all_keys.size() + 1, no_entry);
-    std::iota(old_entries.begin(), old_entries.begin() + static_cast<std::ptrdiff_t>(keys.size()),
-              entry_t{0});
-    for (tensor& each : live) each.outcomes = each.outcomes.pick(old_entries);
-    keys = {all_keys, {}, std::min(keys.rules(), sibling.rules())};
-    return join(*values, sibling.fallback());
-  }
-
-  void push(taken next, const raw_column& outcomes) {
+  void push(taken next, const key_function& function) {
     for (const value* input : next.step->inputs) {
       if (tensor* read = find(input)) --read->unread;
     }
     std::erase_if(live_, [](const tensor& each) { return each.unread == 0; });
     value& output = next.step->out();
     live_.push_back({.of = &output,
-                     .outcomes = outcomes,
+                     .function = function,
                      .unread = std::max<std::size_t>(output.uses.size(), 1)});
     saved_ += saving(next);
     path_.push_back(std::move(next));
@@ -200,14 +172,15 @@ class fusion {
 
   // One tensor is live, so the walk so far is one table. Keeps it if it is the best yet.
   void settle() {
-    const raw_column& outcomes = live_[0].outcomes;
+    const lookup_table& table = live_[0].function.table;
+    const raw_column& outcomes = table.outcomes();
     const attempt<raw_column> stored =
         transposed_numbers_ && outcomes.is_text()
             ? refuse({"a Transpose would have to copy strings"})
-            : storable(run_->graph, keys_.keys().type, outcomes, *live_[0].of);
+            : storable(run_->graph, table.keys().type, outcomes, *live_[0].of);
     const std::size_t cast = stored && stored->type != outcomes.type ? 1 : 0;
     if (stored && saved_ > cast + best_gain_) {
-      best_ = keys_.with_outcomes(*stored);
+      best_ = table.with_outcomes(*stored);
       best_type_ = outcomes.type;
       best_gain_ = saved_ - cast;
       best_length_ = path_.size();
@@ -216,7 +189,7 @@ class fusion {
       refused(*path_.back().step, path_.back().rule, stored.why());
     } else {
       refused(*path_.back().step, path_.back().rule,
-              refuse({"ONNX Runtime has no kernel from ", type_name(keys_.keys().type), " to ",
+              refuse({"ONNX Runtime has no kernel from ", type_name(table.keys().type), " to ",
                       type_name(outcomes.type), ", so one Cast stays"}));
     }
   }
@@ -279,7 +252,7 @@ class fusion {
 
   rule_context* run_;
   node* head_;
-  lookup_table keys_;         // its outcomes are not used
+  key_function key_;          // the head's input
   std::vector<tensor> live_;  // those that still have readers to visit
   std::vector<taken> path_;
   bool moved_ = false;  // the shape may have changed, so no sibling can be merged any more

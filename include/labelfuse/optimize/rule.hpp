@@ -15,8 +15,9 @@
 #include <utility>
 #include <vector>
 
+#include "labelfuse/analysis/steps.hpp"
 #include "labelfuse/graph/report.hpp"
-#include "labelfuse/optimize/step.hpp"
+#include "labelfuse/ir/editor/new_nodes.hpp"
 #include "labelfuse/optimize/table_paths.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
@@ -55,7 +56,6 @@ class rule_context;
 
 // A rewrite checks everything before it changes anything, and returns whether it changed the graph.
 using rewrite_function = bool (*)(rule_context&, node&);
-using step_function = attempt<raw_column> (*)(step&);
 
 // A pass looks at a whole graph, once no rule for a single node applies. It returns likewise.
 using pass_function = bool (*)(rule_context&, scope&);
@@ -77,19 +77,23 @@ struct rule_traits {
 };
 using trait = bool rule_traits::*;
 
-// It has at most one of the three functions. Several rules may share a pass.
+// It has a rewrite or a pass, or lets tables absorb its operators as steps. Several rules may share
+// a pass.
 struct builtin_rule {
   std::string_view name;
   rule_traits traits{};
   operator_set ops{};
   rewrite_function rewrite = nullptr;
-  step_function evaluate = nullptr;
+  bool absorbs = false;
   pass_function pass = nullptr;
 };
 
-class rule_context {
+class rule_context : public step_rules {
  public:
-  rule_context(model_ref model, semantics follow, threads use) : graph(model, follow, use) {
+  rule_context(model_ref model, semantics chosen, threads use) : graph(model, chosen, use) {
+    follow = chosen;
+    workers = use;
+    is_exact = true;
     graph.freeze_fragile_nodes();
     graph.read_tables();
   }
@@ -107,36 +111,12 @@ class rule_context {
     return candidate.outputs.size() == 1 ? step_rule(candidate.op) : nullptr;
   }
   [[nodiscard]] const builtin_rule* step_rule(opcode code) const {
-    const auto found = std::ranges::find_if(rules, [&](const builtin_rule& rule) {
-      return rule.evaluate != nullptr && rule.ops.contains(code);
-    });
+    const auto found = std::ranges::find_if(
+        rules, [&](const builtin_rule& rule) { return rule.absorbs && rule.ops.contains(code); });
     return found != rules.end() ? &*found : nullptr;
   }
 
-  static attempt<raw_column> evaluate(const builtin_rule& rule, step& next) {
-    attempt<raw_column> outcomes = rule.evaluate(next);
-    for (std::size_t slot = 0; !floats_are_exact && outcomes && slot < next.arity(); ++slot) {
-      if (next.at().is(family::lookup) || next.table(slot) == nullptr) continue;
-      if (is_float(next.table(slot)->type) || is_float(outcomes->type))
-        return refuse({"labelfuse was compiled with -ffast-math"});
-    }
-    return outcomes;
-  }
-
-  // A step whose input in `slot` is these outcomes, if all its others are constants.
-  [[nodiscard]] attempt<raw_column> evaluate_alone(const node& next, std::size_t slot,
-                                                   const raw_column& outcomes,
-                                                   const growth_limit& limit) const {
-    const builtin_rule* rule = step_rule(next);
-    if (rule == nullptr) return {};
-    std::vector<const raw_column*> tables(next.inputs.size());
-    for (std::size_t other = 0; other < tables.size(); ++other) {
-      if (other != slot && !is_fixed(next, next.inputs[other])) return {};
-    }
-    tables[slot] = &outcomes;
-    step function(graph, next, std::move(tables), limit);
-    return evaluate(*rule, function);
-  }
+  [[nodiscard]] bool is_enabled(opcode code) const override { return step_rule(code) != nullptr; }
 
   // These record a result under the current rule's name or another, and return what a rewrite does.
   bool applied(const std::vector<const node*>& nodes, std::string_view rule = {}) {

@@ -8,10 +8,10 @@
 #include <string>
 #include <vector>
 
+#include "labelfuse/dynamic/has_kernel.hpp"
 #include "labelfuse/error.hpp"
 #include "labelfuse/io/files.hpp"
 #include "labelfuse/options.hpp"
-#include "labelfuse/proto/data_type.hpp"
 #include "labelfuse/proto/model_ref.hpp"
 
 namespace labelfuse {
@@ -38,10 +38,10 @@ LABELFUSE_FUNCTION void save_model(model_view model, std::ostream& out);
 class model_file {
  public:
   /// Throws `error` if the file cannot be read, is not a whole ONNX model, is past
-  /// `max_model_bytes`, or has external data outside its folder. Reading needs only one thread.
+  /// `max_model_bytes`, or has external data outside its folder.
   ///
   ///     model_file churn("churn.onnx");
-  LABELFUSE_FUNCTION explicit model_file(std::filesystem::path path, threads use = {});
+  LABELFUSE_FUNCTION explicit model_file(std::filesystem::path path);
 
   /// Reads a stream to its end. Messages call it `name`. Its external data is not looked for, and
   /// keeps its locations when the model is saved. Throws `error` if it is not a whole ONNX model,
@@ -69,10 +69,6 @@ class model_file {
   ///     file.proto().set_doc_string("fused");
   [[nodiscard]] LABELFUSE_FUNCTION onnx::ModelProto& proto();
   [[nodiscard]] LABELFUSE_FUNCTION const onnx::ModelProto& proto() const;
-
-  /// Another name for `proto`.
-  LABELFUSE_API [[nodiscard]] onnx::ModelProto& skeleton() { return proto(); }
-  LABELFUSE_API [[nodiscard]] const onnx::ModelProto& skeleton() const { return proto(); }
 
   /// The locations of the external data that was not beside the model when it was read. It does not
   /// throw.

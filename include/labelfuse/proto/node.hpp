@@ -7,8 +7,8 @@
 #include <string_view>
 
 #include "labelfuse/dynamic/any_encoder.hpp"
+#include "labelfuse/dynamic/has_kernel.hpp"
 #include "labelfuse/io/detail/linkage.hpp"
-#include "labelfuse/proto/data_type.hpp"
 
 namespace labelfuse {
 

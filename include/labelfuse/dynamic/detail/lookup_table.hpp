@@ -200,6 +200,13 @@ inline key_rules rules_under(std::int64_t ml_opset) {
 
 inline namespace LABELFUSE_BUILD {
 
+// Whether both are the same memory, so that they need not be compared.
+inline bool are_one_column(const raw_column& a, const raw_column& b) {
+  return a.type == b.type && a.size() == b.size() &&
+         a.words.span().data() == b.words.span().data() &&
+         a.strings.span().begin() == b.strings.span().begin();
+}
+
 // The same function, with an entry that does nothing if it has none.
 inline lookup_table with_an_entry(const lookup_table& table) {
   if (table.size() > 0) return table;

@@ -9,9 +9,9 @@
 #include <string_view>
 #include <vector>
 
+#include "labelfuse/analysis/step.hpp"
 #include "labelfuse/edit/outputs/carriers.hpp"
 #include "labelfuse/ir/inference.hpp"
-#include "labelfuse/optimize/step.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
 

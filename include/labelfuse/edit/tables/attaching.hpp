@@ -154,12 +154,10 @@ inline splice_report attach_before(model_ref model, const lookup_table& table,
                                  type, "values", place);
   // A default that nobody chose may fail the run: the model then refuses unknown keys.
   const raw_column tried = is_implicit ? values : join(values, fallback);
-  value_trial trial(run, tried);
-  if (tried.size() > 0) trial.follow(old, tried);
   splice_report report;
-  if (std::string lost = trial.describe_zeros(fallback); !lost.empty())
+  if (std::string lost = check_values(run, old, tried, fallback); !lost.empty())
     report.warnings.push_back(std::move(lost));
-  if (is_implicit) fallback = implicit_default(run, old, values, report.warnings).settle(fallback);
+  if (is_implicit) fallback = settle_default(run, old, values, fallback, report.warnings);
   report.fallback = to_any_column(fallback)[0];
   const attached_table nodes(graph, table.keys(), join(values, fallback));
   value& input = graph.replace_graph_input(old, table.keys().type);

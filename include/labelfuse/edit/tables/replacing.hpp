@@ -11,32 +11,16 @@
 #include <vector>
 
 #include "labelfuse/edit/tables/attaching.hpp"
-#include "labelfuse/edit/tables/value_trial.hpp"
+#include "labelfuse/edit/tables/value_checks.hpp"
 #include "labelfuse/graph/splice_options.hpp"
+#include "labelfuse/inspect/columns/key_changes.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
 inline replace_report compare_tables(const lookup_table& before, const lookup_table& after) {
-  const buffer<entry_t> old_entries = before.finder().locate(after.keys());
-  std::vector<entry_t> added;
-  std::vector<entry_t> changed;
-  std::vector<bool> kept(before.size());
-  for (entry_t entry = 0; entry < after.size(); ++entry) {
-    if (old_entries[entry] == no_entry) {
-      added.push_back(entry);
-      continue;
-    }
-    kept[old_entries[entry]] = true;
-    if (!same_item(before.outcomes(), old_entries[entry], after.outcomes(), entry))
-      changed.push_back(entry);
-  }
-  std::vector<entry_t> removed;
-  for (entry_t entry = 0; entry < before.size(); ++entry) {
-    if (!kept[entry]) removed.push_back(entry);
-  }
-  return {.added = to_any_column(after.keys().pick(added)),
-          .removed = to_any_column(before.keys().pick(removed)),
-          .changed = to_any_column(after.keys().pick(changed))};
+  return key_changes(before, after, [&](entry_t old_entry, entry_t entry) {
+    return same_item(before.outcomes(), old_entry, after.outcomes(), entry);
+  });
 }
 
 // The entries of both, in the order of `base`; `patch` wins. The default is that of `base`.
@@ -263,45 +247,43 @@ class table_replacement {
     }
     const raw_column tried = table.outcomes().pick(fresh);
     if (action) table = table.with_outcomes(join(table.values(), change_readers(*action)));
-    value_trial trial(run_, tried);
-    if (!fresh.empty()) trial.follow(holder_->out(), tried);
-    if (const std::string lost = trial.describe_zeros(table.fallback()); !lost.empty())
+    const std::string lost = check_values(run_, holder_->out(), tried, table.fallback());
+    if (!lost.empty())
       refuse_edit(errc::invalid_argument, lost + ", whose width cannot change",
                   "give a value that leads to one of its categories, or the table's default");
     run_.graph.set_table(*holder_, table);
     unknown_ = action_on(table.fallback());
   }
 
-  std::vector<node*> one_hots_after() {
-    readers_past readers([](const use& read) {
-      return read.slot == 0 && (only_moves(*read.reader) || read.reader->op == opcode::cast);
+  // The one-hots that a value of the encoder reaches, with no other table on the way.
+  [[nodiscard]] std::vector<reached_read> one_hots_after(const raw_column& item) const {
+    std::vector<reached_read> reads = reads_of_values(run_, holder_->out(), item, /*joins=*/false);
+    std::erase_if(reads, [](const reached_read& each) {
+      return each.is_past_table || each.reader->op != opcode::one_hot;
     });
-    readers.add(holder_->out());
-    std::vector<node*> one_hots = run_.graph.index.all_nodes();
-    std::erase_if(one_hots, [&](const node* each) {
-      return each->op != opcode::one_hot || std::ranges::count(readers.nodes, each) == 0;
-    });
-    return one_hots;
+    return reads;
   }
 
-  // What the one-hots after the encoder do with its default, if that is none of their categories.
-  std::optional<on_unknown> action_on(const raw_column& fallback) {
-    const std::vector<node*> one_hots = one_hots_after();
-    const auto is_unknown = [&](const node* each) { return sets_no_column(*each, fallback); };
-    if (one_hots.empty() || !std::ranges::all_of(one_hots, is_unknown)) return {};
-    const auto refuses = [](const node* each) { return refuses_unknown(*each); };
-    return std::ranges::any_of(one_hots, refuses) ? on_unknown::error : on_unknown::zeros;
+  // What those do with the encoder's default, if that is none of their categories.
+  [[nodiscard]] std::optional<on_unknown> action_on(const raw_column& fallback) const {
+    std::optional<on_unknown> action;
+    for (const reached_read& each : one_hots_after(fallback)) {
+      if (unknown_categories(*each.reader, each.items) != std::vector{true}) return {};
+      if (action != on_unknown::error)
+        action = refuses_unknown(*each.reader) ? on_unknown::error : on_unknown::zeros;
+    }
+    return action;
   }
 
   // Only the one-hots after an encoder can give zeros or fail. Returns a default that is none of
   // their categories.
   raw_column change_readers(on_unknown action) {
-    const std::vector<node*> one_hots = one_hots_after();
+    const std::vector<reached_read> one_hots = one_hots_after(old_.outcomes().first(1));
     if (one_hots.empty())
       refuse_edit(errc::invalid_argument,
                   place_ + " is no one-hot and leads to none, so unknown keys give its default",
                   "use --default VALUE or --unknown-as KEY");
-    for (node* each : one_hots) with_unknown(*each, action);
+    for (const reached_read& each : one_hots) with_unknown(*each.reader, action);
     for (const attempt<raw_column>& fallback :
          {attempt<raw_column>(old_.fallback()),
           cast_column(one_item(word{-1}), old_.outcomes().type)}) {
@@ -309,20 +291,6 @@ class table_replacement {
     }
     refuse_edit(errc::unsupported, "the default of " + place_ + " is a category of its one-hot",
                 "first give it another with --default");
-  }
-
-  [[nodiscard]] bool sets_no_column(const node& one_hot, const raw_column& fallback) const {
-    std::vector<node*> steps;
-    for (const value* start = &one_hot.in(); start->producer != holder_;
-         start = &start->producer->in())
-      steps.push_back(start->producer);
-    attempt<raw_column> key = fallback;
-    for (auto step = steps.rbegin(); key && step != steps.rend(); ++step) {
-      if ((*step)->op == opcode::cast) key = evaluate_cast(**step, *key);
-    }
-    const attempt<lookup_table> categories = categories_of(one_hot);
-    if (key && categories) key = cast_column(*key, categories->keys().type);
-    return key && categories && categories->finder().locate(*key)[0] == no_entry;
   }
 
   rule_context run_;

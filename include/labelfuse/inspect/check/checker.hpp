@@ -2,6 +2,7 @@
 
 // Goes over a model, and collects its defects.
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <string>
@@ -32,7 +33,11 @@ class checker {
           unless_defective(each->label, [&] { each->table = read_node_table(*each); });
       }
       for (node* each : nodes) check_table(*each);
-      for (const node* each : nodes) check_reader(*each, index.model());
+      row_analysis rows(as_run, checked_sources);
+      if (std::ranges::any_of(nodes, is_tree_ensemble, &node::op)) {
+        for (node* each : nodes) rows.add(*each);
+      }
+      for (const node* each : nodes) check_reader(*each, index.model(), rows);
       for (const value& each : index.values()) check_tensor(each);
       for (const scope& each : index.scopes()) check_containers(each);
       check_shapes(index.main(), in_batch);
@@ -71,13 +76,13 @@ class checker {
                         concat({"the tensor ", quote(at.name), " ", fault.reason}), fault.mend});
   }
 
-  void check_reader(const node& reader, const onnx::ModelProto& model) {
+  void check_reader(const node& reader, const onnx::ModelProto& model, const row_analysis& rows) {
     // A branch or a function may never run.
     const bool always_runs = reader.home->parent == nullptr && reader.home->function == nullptr;
     for (const auto check : {missing_feature, missing_classes, wrong_length})
       add(always_runs ? severity::error : severity::warning, reader, check(reader));
     bool is_sparse = false;
-    const refusal blind = blind_splits(reader, one_hots_, is_sparse);
+    const refusal blind = blind_splits(reader, rows, is_sparse);
     const bool compiles = purpose_ == checked_for::compile;
     add(is_sparse && compiles ? severity::error : severity::warning, reader, blind);
     if (compiles) return;
@@ -163,7 +168,6 @@ class checker {
   }
 
   checked_for purpose_;
-  one_hot_tracer one_hots_;
 };
 
 }  // namespace labelfuse::detail::inline LABELFUSE_BUILD

@@ -4,115 +4,79 @@
 
 #include <array>
 #include <cstddef>
-#include <cstdint>
 #include <limits>
+#include <map>
 #include <optional>
-#include <string_view>
-#include <unordered_map>
+#include <utility>
 #include <vector>
 
-#include "labelfuse/compile/forest_reader.hpp"
+#include "labelfuse/analysis/indicators.hpp"
+#include "labelfuse/analysis/row_analysis.hpp"
 #include "labelfuse/inspect/check/feature_checks.hpp"
 #include "labelfuse/inspect/check/list_checks.hpp"
-#include "labelfuse/ir/layout.hpp"
+#include "labelfuse/ir/input_columns.hpp"
+#include "labelfuse/ir/tree_scores.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
-// Follows one column of a matrix back to a one-hot.
-class one_hot_tracer {
- public:
-  using cold_and_hot = std::array<float, 2>;
-
-  // Nothing unless the column is a one-hot's, moved, cast or scaled.
-  std::optional<cold_and_hot> values_of(const value& matrix, std::int64_t column) {
-    std::vector<scaling> scalings;
-    const node* maker =
-        walk_from(matrix, [&](const value& at) { return back(at, column, scalings); }).producer;
-    if (maker == nullptr || !is_any_of(maker->op, {opcode::one_hot, opcode::equal})) return {};
-    cold_and_hot values{0, 1};
-    for (auto next = scalings.rbegin(); next != scalings.rend(); ++next) {
-      for (float& each : values) each = (each - next->offset) * next->scale;
-    }
-    return values;
-  }
-
- private:
-  struct scaling {
-    float offset;
-    float scale;
+// The cold and the hot value of a feature, if it is a one-hot's column.
+inline std::optional<std::array<double, 2>> one_hot_values(const row_analysis& rows,
+                                                           const node& trees, word feature) {
+  // The analysis stops before a matrix of unknown width, whose first columns can still be placed.
+  input_column place{.position = feature};
+  const row_matrix* matrix =
+      rows.matrix_of(&walk_from(std::as_const(trees.in()), [&](const value& at) {
+        const bool computes = at.producer != nullptr && (at.producer->is(family::preprocessing) ||
+                                                         at.producer->op == opcode::where);
+        return computes || rows.matrix_of(&at) != nullptr ? nullptr : step_back(at, place);
+      }));
+  if (matrix == nullptr || !place.position || !is_below(*place.position, matrix->width()))
+    return {};
+  const matrix_column& column = (*matrix)[static_cast<std::size_t>(*place.position)];
+  if (!rows.is_one_hot(column)) return {};
+  const auto number = [&](word bits) {
+    return from_word<double>(cast_word(matrix->values.type, bits, data_type::float64).value_or(0));
   };
+  // An imputer that turns zeros into NaN is the cure for splits that were learnt on missing values.
+  if (is_nan(number(matrix->cold(column)))) return {};
+  return std::array{number(matrix->cold(column)), number(matrix->hot(column))};
+}
 
-  static std::optional<float> for_column(const node& scaler, std::string_view name,
-                                         std::int64_t column) {
-    const attribute& list = attribute_of(*scaler.proto, name);
-    if (list.floats_size() == 1) return list.floats(0);
-    if (list.floats_size() != row_width(scaler.in()) || column >= list.floats_size()) return {};
-    return list.floats(static_cast<int>(column));
-  }
-
-  const value* back(const value& tensor, std::int64_t& column, std::vector<scaling>& scalings) {
-    if (tensor.producer == nullptr || tensor.producer->op == opcode::opaque) return nullptr;
-    const node& maker = *tensor.producer;
-    if (maker.op == opcode::scaler) {
-      const std::optional<float> offset = for_column(maker, "offset", column);
-      const std::optional<float> scale = for_column(maker, "scale", column);
-      if (!offset || !scale) return nullptr;
-      scalings.push_back({.offset = *offset, .scale = *scale});
-      return &maker.in();
-    }
-    // A Cast to an integer would change a scaled value.
-    if (maker.op == opcode::cast) return is_float(cast_target(maker)) ? &maker.in() : nullptr;
-    if (is_identity(maker)) return &maker.in();
-    // ML.NET sums over an axis of one element.
-    if (keeps_columns(maker) || maker.op == opcode::reduce_sum) {
-      const std::int64_t width = row_width(tensor);
-      const bool sums_rows =
-          maker.op == opcode::reduce_sum &&
-          summed_axis(maker, maker.in().known.shape.value_or(dims()).size()).value_or(0) == 0;
-      return width != open_dim && width == row_width(maker.in()) && !sums_rows ? &maker.in()
-                                                                               : nullptr;
-    }
-    const auto [place, is_new] = layouts_.try_emplace(&tensor);
-    std::optional<layout>& parts = place->second;
-    if (is_new) parts = layout::of(tensor);
-    const std::optional<origin> from = parts ? parts->of_column(column) : std::nullopt;
-    if (!from) return nullptr;
-    column = from->position;
-    return from->tensor;
-  }
-
-  std::unordered_map<const value*, std::optional<layout>> layouts_;
-};
+inline constexpr std::array checked_sources{&read_only_one_hot::find,
+                                            &read_only_one_hot::find_flags};
 
 // Splits that send both values of a one-hot column the same way. XGBoost takes the zeros of a
 // sparse matrix for missing values, and so learns "x < 2, unless x is missing". In ONNX a zero is a
 // zero. `is_sparse` is set if a split has just that form, so that the export is surely wrong.
-inline refusal blind_splits(const node& trees, one_hot_tracer& tracer, bool& is_sparse) {
+inline refusal blind_splits(const node& trees, const row_analysis& rows, bool& is_sparse) {
   if (!is_tree_ensemble(trees.op)) return {};
-  const attempt<tree_splits> splits = read_splits(trees, std::numeric_limits<column_t>::max());
-  if (!splits) return {};
-  std::unordered_map<column_t, std::optional<one_hot_tracer::cold_and_hot>> traced;
+  const attempt<ensemble> read = read_splits(trees, std::numeric_limits<column_t>::max());
+  if (!read) return {};
+  const bool has_tracks = !tree_integers(trees, "nodes_missing_value_tracks_true").empty();
+  std::map<word, std::optional<std::array<double, 2>>> traced;
   std::size_t on_one_hots = 0;
-  std::vector<std::size_t> blind;
-  for (const std::size_t split : splits->branches) {
-    const auto [place, is_new] = traced.try_emplace(splits->features[split]);
+  std::vector<const ensemble_node*> blind;
+  for (const std::size_t at : read->branches) {
+    const ensemble_node& split = read->nodes[at];
+    const auto [place, is_new] = traced.try_emplace(split.feature);
     auto& values = place->second;
-    if (is_new) values = tracer.values_of(trees.in(), place->first);
-    if (!values || splits->modes[split] == split_mode::member) continue;
+    if (is_new) values = one_hot_values(rows, trees, split.feature);
+    if (!values || split.mode == split_mode::member) continue;
     ++on_one_hots;
-    const bool if_cold = splits->holds(split, (*values)[0]);
-    if (if_cold != splits->holds(split, (*values)[1])) continue;
-    blind.push_back(split);
+    const bool if_cold = split.holds((*values)[0]);
+    if (if_cold != split.holds((*values)[1])) continue;
+    blind.push_back(&split);
     is_sparse = is_sparse ||
-                (splits->modes[split] == split_mode::lt && splits->missing_is_true.size() > 0 &&
-                 splits->takes_missing(split) != if_cold);
+                (split.mode == split_mode::lt && has_tracks && split.missing_is_true != if_cold);
   }
   if (blind.empty()) return {};
-  return refuse({"cannot tell 0 from 1 in ", blind.size(), " of its ",
-                 counted(on_one_hots, "split"), " on one-hot columns, such as that of feature ",
-                 splits->features[blind[0]], " at ", splits->thresholds.show(blind[0])},
-                {"if XGBoost was trained on a sparse matrix, whose zeros it takes for missing "
-                 "values, train it on a dense one (sparse_threshold=0 in a ColumnTransformer)"});
+  return refuse(
+      {"cannot tell 0 from 1 in ", blind.size(), " of its ", counted(on_one_hots, "split"),
+       " on one-hot columns, such as that of feature ", blind[0]->feature, " at ",
+       read->is_double ? number_text(blind[0]->threshold)
+                       : number_text(static_cast<float>(blind[0]->threshold))},
+      {"if XGBoost was trained on a sparse matrix, whose zeros it takes for missing "
+       "values, train it on a dense one (sparse_threshold=0 in a ColumnTransformer)"});
 }
 
 // How ONNX Runtime departs from the model that was trained, if the node shows that it does.

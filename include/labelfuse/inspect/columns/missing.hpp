@@ -116,7 +116,7 @@ class missing_finder {
 
   static bool has_key(const column_reads* reads, std::string_view key) {
     return reads != nullptr && std::ranges::any_of(reads->tables, [&](const auto& each) {
-             return std::ranges::count(each.way.keys.strings.span(), key) > 0;
+             return std::ranges::count(each.way.keys().strings.span(), key) > 0;
            });
   }
 
@@ -139,7 +139,7 @@ class missing_finder {
     }
     std::unordered_set<word> keys;
     for (const auto& each : reads->tables)
-      keys.insert(each.way.keys.words.begin(), each.way.keys.words.end());
+      keys.insert(each.way.keys().words.begin(), each.way.keys().words.end());
     // -1 first, and without a sign the largest number. Narrow types are run as int64, so the search
     // may go past their range.
     const word start = with_number_type(type, []<class T>(T /*type*/) {
@@ -190,16 +190,16 @@ class missing_finder {
 
   void note_numbers(const value& tensor) {
     if (tensor.known.type == data_type::string) return;
-    for (const course* way : survey_->raw_columns_in(tensor))
+    for (const key_function* way : survey_->raw_columns_in(tensor))
       numbers_.insert(*places_.insert({way->column.input->id, way->column.position}).first);
   }
 
   void note_markers(const value& tensor) {
-    for (const course* way : survey_->raw_columns_in(tensor)) {
+    for (const key_function* way : survey_->raw_columns_in(tensor)) {
       const auto mark = std::ranges::find(way->marks, true, &key_marks::imputed);
-      if (mark == way->marks.end() || is_float(way->keys.type)) continue;
+      if (mark == way->marks.end() || is_float(way->keys().type)) continue;
       const any_value marker =
-          to_any_column(way->keys)[static_cast<std::size_t>(mark - way->marks.begin())];
+          to_any_column(way->keys())[static_cast<std::size_t>(mark - way->marks.begin())];
       markers_.emplace(*places_.insert({way->column.input->id, way->column.position}).first,
                        marker);
       if (entry_for(way->column) == nullptr) imputed.emplace(way->column.name(), marker);

@@ -13,21 +13,22 @@
 #include <utility>
 #include <vector>
 
-#include "labelfuse/inspect/columns/tracer.hpp"
-#include "labelfuse/ir/selection.hpp"
+#include "labelfuse/analysis/key_analysis.hpp"
+#include "labelfuse/analysis/outcomes.hpp"
+#include "labelfuse/ir/token_counts.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
 struct column_reads {
   struct table {
     const node* holder;
-    course way;
+    key_function way;
   };
 
   input_column column;
   std::vector<table> tables;
-  std::set<const node*> passed;  // tables that only lead to a later one, or to an imputer
-  std::vector<course> checks;    // only their marks count
+  std::set<const node*> passed;      // tables that only lead to a later one, or to an imputer
+  std::vector<key_function> checks;  // only their marks count
   std::string problem;
 };
 
@@ -40,16 +41,17 @@ class column_survey {
   static constexpr std::int64_t most_columns_traced = 1 << 16;
 
   // It has read nothing, and only traces.
-  explicit column_survey(std::vector<builtin_rule> rules) : paths_(std::move(rules)) {}
+  column_survey() = default;
 
   // Precondition: the index's facts are derived.
-  column_survey(model_index& index, std::vector<builtin_rule> rules) : paths_(std::move(rules)) {
+  explicit column_survey(model_index& index) {
     for (const node* each : index.main().nodes) {
       if (each->is(family::lookup) || each->op == opcode::one_hot) add_table(*each);
       if (each->op == opcode::tf_idf) add_token_counts(*each);
       if (is_dict_vectorizer(*each)) add_dictionary(*each);
       if (each->op == opcode::where) add_imputer(*each);
-      if (each->op == opcode::cast) add_cast_check(*each);
+      if (each->op == opcode::cast && each->in().known.type == data_type::string)
+        add_check(*each, 0);
       if (is_any_of(each->op, {opcode::gather, opcode::gather_nd})) add_index_check(*each);
     }
     spread_whole_matrices();
@@ -60,11 +62,11 @@ class column_survey {
     }
   }
 
-  // The courses of the tensor's columns that no table has read yet.
-  std::vector<const course*> raw_columns_in(const value& tensor) {
-    std::vector<const course*> found;
+  // The functions of the tensor's columns that no table has read yet.
+  std::vector<const key_function*> raw_columns_in(const value& tensor) {
+    std::vector<const key_function*> found;
     for (const row_position position : positions_in(tensor)) {
-      const attempt<course>& way = paths_.trace(tensor, position);
+      const attempt<key_function>& way = paths_.of(tensor, position);
       if (way && way->follows) found.push_back(&*way);
     }
     return found;
@@ -83,15 +85,15 @@ class column_survey {
   // The whole tensor if one function gives all of it, and otherwise each of its columns.
   std::vector<row_position> positions_in(const value& tensor) {
     const std::int64_t width = row_width(tensor);
-    if (width <= 1 || width > most_columns_traced || paths_.trace(tensor, {}))
-      return {std::nullopt};
+    if (width <= 1 || width > most_columns_traced || paths_.of(tensor, {})) return {std::nullopt};
     std::vector<row_position> positions;
     positions.reserve(static_cast<std::size_t>(width));
     for (std::int64_t at = 0; at < width; ++at) positions.emplace_back(at);
     return positions;
   }
 
-  void add_result(const node& holder, const attempt<course>& before, const attempt<course>& after) {
+  void add_result(const node& holder, const attempt<key_function>& before,
+                  const attempt<key_function>& after) {
     if (!after) {
       // A later table that cannot be read leaves the earlier one as the column's last.
       const std::optional<input_column> column =
@@ -112,31 +114,28 @@ class column_survey {
   }
 
   void add_table_at(const node& holder, row_position position) {
-    const attempt<course>& before = paths_.trace(holder.in(), position);
+    const attempt<key_function>& before = paths_.of(holder.in(), position);
     if (!before) {
       add_result(holder, before, before);
     } else {
       add_result(holder, before,
                  holder.op == opcode::one_hot ? through_one_hot(*before, holder)
-                                              : paths_.trace(holder.out(), position));
+                                              : paths_.of(holder.out(), position));
     }
   }
 
-  static attempt<course> through_one_hot(const course& way, const node& one_hot) {
-    const attempt<lookup_table> categories = tracer::table_in(one_hot);
-    if (!categories) return refuse({describe(*one_hot.proto), " ", categories.why().reason});
-    // A one-hot truncates floats.
-    const attempt<course> whole = way.outcomes.is_text() ? way : cast_course(way, data_type::int64);
-    attempt<course> after = whole ? looked_up(*whole, one_hot, *categories) : whole;
+  static attempt<key_function> through_one_hot(const key_function& way, const node& one_hot) {
+    attempt<key_function> after = after_table(as_run, way, one_hot);
     if (!after) return after;
     const word rare = first_infrequent(one_hot);
-    const word dropped = dropped_position(one_hot, categories->size());
-    const raw_column positions = after->outcomes;
-    after->outcomes = make_words(data_type::int64, positions.size(), [&](std::size_t at) {
-      const word position = std::min(positions.words[at], rare);
-      if (position == dropped) return word{-1};
-      return position > dropped ? position - 1 : position;
-    });
+    const word dropped = dropped_position(one_hot, category_count(one_hot));
+    const raw_column positions = after->outcomes();
+    after->table = after->table.with_outcomes(
+        make_words(data_type::int64, positions.size(), [&](std::size_t at) {
+          const word position = std::min(positions.words[at], rare);
+          if (position == dropped) return word{-1};
+          return position > dropped ? position - 1 : position;
+        }));
     return after;
   }
 
@@ -173,9 +172,9 @@ class column_survey {
     const node* tokenizer = whole_value_tokenizer(tf_idf);
     const attempt<lookup_table> words = tokenizer != nullptr ? counted_words(tf_idf) : refusal{};
     if (!words) return;
-    const attempt<course>& before = paths_.trace(tokenizer->in(), {});
-    if (before && (!before->keys.is_text() || has_unlikely_separators(*tokenizer)))
-      add_result(tf_idf, before, looked_up(*before, tf_idf, *words));
+    const attempt<key_function>& before = paths_.of(tokenizer->in(), {});
+    if (before && (!before->keys().is_text() || has_unlikely_separators(*tokenizer)))
+      add_result(tf_idf, before, after_lookup(as_run, *before, tf_idf, *words));
   }
 
   // Its input is a map, whose keys are the raw values.
@@ -184,64 +183,55 @@ class column_survey {
     if (keys.size() == 0) keys = items_of(*holder.proto, "int64_vocabulary");
     const value& input = before_identities(holder.in(), holder.home);
     if (keys.size() == 0 || !input.is_input) return;
-    const course before = course_of_input({.input = &input, .position = {}}, keys.type);
+    const key_function before(as_run, {.input = &input, .position = {}}, keys.type);
     const lookup_table positions(keys, join(count_from(0, keys.size()), one_item(word{-1})),
                                  key_rules::version2);
-    add_result(holder, before, looked_up(before, holder, positions));
+    add_result(holder, before, after_lookup(as_run, before, holder, positions));
   }
 
   // An imputer's test for missing values is a table, but no vocabulary.
   void add_imputer(const node& where) {
-    for (const course* way : raw_columns_in(where.out()))
+    for (const key_function* way : raw_columns_in(where.out()))
       reads_of(way->column).passed.insert(way->behind.begin(), way->behind.end());
   }
 
-  // fails(outcomes, at) tells whether the run fails on one outcome of `tensor`.
+  // fails(outcomes) tells on which outcomes of `tensor` the run fails.
   template <class Fails>
   void add_check(const value& tensor, const Fails& fails) {
     for (const row_position position : positions_in(tensor)) {
-      const attempt<course>& way = paths_.trace(tensor, position);
+      const attempt<key_function>& way = paths_.of(tensor, position);
       if (!way || way->first == nullptr) continue;
-      course& check = reads_of(way->column).checks.emplace_back(*way);
+      const std::vector<bool> failing = fails(way->outcomes());
+      key_function& check = reads_of(way->column).checks.emplace_back(*way);
       for (std::size_t at = 0; at < check.marks.size(); ++at)
-        check.marks[at].fails = fails(check.outcomes, at);
+        check.marks[at].fails = at < failing.size() && failing[at];
     }
   }
 
-  void add_cast_check(const node& cast) {
-    const data_type type = cast_target(cast);
-    if (cast.in().known.type != data_type::string || (!is_float(type) && !is_integer(type))) return;
-    add_check(cast.in(), [&](const raw_column& outcomes, std::size_t at) {
-      return first_uncastable(outcomes.at(at), type) == 0;
+  void add_check(const node& reader, std::size_t slot) {
+    add_check(*reader.inputs[slot], [&](const raw_column& outcomes) {
+      return failures_at(reader, slot, outcomes).fails;
     });
   }
 
   void add_index_check(const node& gather) {
-    const dims shape = gather.in().known.shape.value_or(dims());
-    const auto axis = to_axis(int_attribute(*gather.proto, "axis", 0), shape.size());
-    if (!refuses_unknown(gather) || !axis || shape[*axis] == open_dim) return;
-    const value& indices = *gather.inputs[1];
-    const dims index_shape = indices.known.shape.value_or(dims());
-    if (!is_integer(indices.known.type) ||
-        (gather.op == opcode::gather_nd && (index_shape.empty() || index_shape.back() != 1 ||
-                                            int_attribute(*gather.proto, "batch_dims", 0) != 0)))
-      return;
-    const auto is_outside = [extent = shape[*axis]](const raw_column& outcomes, std::size_t at) {
-      return outcomes.words[at] < -extent || outcomes.words[at] >= extent;
-    };
-    add_check(indices, is_outside);
+    if (!refuses_unknown(gather)) return;
+    add_check(gather, 1);
     // For many columns `optimize` refuses by their sum, which an unknown key makes infinite.
-    const node* encoder = look_back(indices, gather.home, only_moves).producer;
+    const node* encoder = look_back(*gather.inputs[1], gather.home, only_moves).producer;
     if (encoder == nullptr || !encoder->is(family::lookup)) return;
     const node* sum = look_back(encoder->in(), gather.home, only_moves).producer;
     if (sum == nullptr || sum->op != opcode::reduce_sum) return;
     const raw_column infinity = one_item(from_word<float>(0x7F800000));
-    const attempt<lookup_table> table = tracer::table_in(*encoder);
+    const attempt<lookup_table> table = table_in(*encoder);
     const attempt<raw_column> index =
         table ? table->look_up(infinity, semantics::runtime) : refusal{};
-    if (!index || index->is_text() || !is_outside(*index, 0)) return;
-    add_check(sum->in(), [&](const raw_column& outcomes, std::size_t at) {
-      return outcomes.type == infinity.type && same_item(outcomes, at, infinity, 0);
+    if (!index || failures_at(gather, 1, *index).fails != std::vector{true}) return;
+    add_check(sum->in(), [&](const raw_column& outcomes) {
+      std::vector<bool> failing(outcomes.type == infinity.type ? outcomes.size() : 0);
+      for (std::size_t at = 0; at < failing.size(); ++at)
+        failing[at] = same_item(outcomes, at, infinity, 0);
+      return failing;
     });
   }
 
@@ -269,7 +259,7 @@ class column_survey {
     }
   }
 
-  tracer paths_;
+  key_analysis paths_{as_run, [](const value& each) { return each.is_input; }};
 };
 
 }  // namespace labelfuse::detail::inline LABELFUSE_BUILD

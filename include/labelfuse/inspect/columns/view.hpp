@@ -38,8 +38,24 @@ inline void set_note(column_info& info, const table_note& note) {
                .keys_dropped = note.lacks_keys()};
 }
 
+// The Cast that merges raw values on their way to the first table, if any does.
+inline data_type rounding_of(const key_function& way) {
+  const data_type raw = way.keys().type;
+  const auto merges = [&](data_type type) {
+    if (type == data_type::string || type == raw) return false;
+    if (raw == data_type::string || (is_float(raw) && !is_float(type))) return true;
+    if (is_float(type) && is_integer(raw)) return width_of(type) <= width_of(raw);
+    return width_of(type) < width_of(raw);
+  };
+  data_type rounding = data_type::unknown;
+  for (const data_type type : way.casts) {
+    if (merges(type) && !(is_integer(rounding) && is_float(type))) rounding = type;
+  }
+  return rounding;
+}
+
 // A value is known if some table lists it, and no node fails on it.
-inline void add_marks(std::vector<key_marks>& all, const course& way) {
+inline void add_marks(std::vector<key_marks>& all, const key_function& way) {
   for (std::size_t at = 0; at < all.size(); ++at) {
     all[at] = {.known = all[at].known || way.marks[at].known,
                .imputed = all[at].imputed || way.marks[at].imputed,
@@ -49,15 +65,16 @@ inline void add_marks(std::vector<key_marks>& all, const course& way) {
 
 // Preconditions: there is a table, and the first is the main one.
 inline column_info merged_column(column_reads found) {
-  raw_column keys = found.tables[0].way.keys;
+  raw_column keys = found.tables[0].way.keys();
   if (found.tables.size() + found.checks.size() > 1) {
-    for (const column_reads::table& each : found.tables) keys = key_union(keys, each.way.keys);
-    for (column_reads::table& each : found.tables) each.way = *listed_for(each.way, keys);
-    for (course& each : found.checks) each = *listed_for(each, keys);
+    for (const column_reads::table& each : found.tables)
+      keys = key_union(as_run, keys, each.way.table);
+    for (column_reads::table& each : found.tables) each.way = *listed_for(as_run, each.way, keys);
+    for (key_function& each : found.checks) each = *listed_for(as_run, each, keys);
   }
   std::vector<key_marks> marks(keys.size() + 1);
   table_note note;
-  for (const course& each : found.checks) add_marks(marks, each);
+  for (const key_function& each : found.checks) add_marks(marks, each);
   for (const column_reads::table& each : found.tables) {
     add_marks(marks, each.way);
     add_note(note, each.way.note);
@@ -70,21 +87,21 @@ inline column_info merged_column(column_reads found) {
     if (marks[at].imputed) imputed.push_back(at);
   }
   // The tables share one index.
-  const course& main = found.tables[0].way;
+  const key_function& main = found.tables[0].way;
   column_info info = column_with(
       found.column.name(),
-      to_any_encoder(lookup_table(keys, main.outcomes, key_rules::version4).only(known)));
+      to_any_encoder(lookup_table(keys, main.outcomes(), key_rules::version4).only(known)));
   known.push_back(no_entry);
   const auto with_values = [&](const raw_column& outcomes) {
     return to_any_encoder(table_of(info.table).with_outcomes(outcomes.pick(known)));
   };
   info.first_table = with_values(main.codes);
   for (std::size_t at = 1; at < found.tables.size(); ++at)
-    info.internal.other_tables.push_back(with_values(found.tables[at].way.outcomes));
+    info.internal.other_tables.push_back(with_values(found.tables[at].way.outcomes()));
   info.imputed = to_any_column(keys.pick(imputed));
   info.is_one_hot = !found.tables[0].holder->is(family::lookup);
   info.internal.is_map = is_dict_vectorizer(*found.tables[0].holder);
-  if (info.is_one_hot && main.outcomes.words[keys.size()] < 0) info.unknown = on_unknown::zeros;
+  if (info.is_one_hot && main.outcomes().words[keys.size()] < 0) info.unknown = on_unknown::zeros;
   if (marks.back().fails) info.unknown = on_unknown::error;
   if (const data_type type = rounding_of(main); type != data_type::unknown) info.cast_to = type;
   set_note(info, note);
@@ -109,9 +126,9 @@ inline any_value after_imputer(const column_info& column, const any_value& key) 
 
 class column_view {
  public:
-  column_view(model_view model, std::vector<builtin_rule> rules) : tables_(model) {
+  explicit column_view(model_view model) : tables_(model) {
     for (const listed_table& each : tables_.list.tables) names_[each.holder] = each.name;
-    column_survey survey(tables_.index, std::move(rules));
+    column_survey survey(tables_.index);
     const missing_finder nulls(tables_.index, survey);
     for (auto& [place, found] : survey.reads) {
       if (found.tables.empty() && found.problem.empty()) continue;
@@ -171,7 +188,7 @@ class column_view {
     if (!found.problem.empty()) {
       all.push_back(column_with_problem(column.name(), found.problem));
     } else {
-      const auto key_count = [](const column_reads::table& each) { return each.way.keys.size(); };
+      const auto key_count = [](const column_reads::table& each) { return each.way.keys().size(); };
       std::iter_swap(found.tables.begin(), std::ranges::max_element(found.tables, {}, key_count));
       const node* first = found.tables[0].way.first;
       all.push_back(merged_column(std::move(found)));

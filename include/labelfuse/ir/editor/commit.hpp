@@ -72,11 +72,4 @@ inline void commit_lists(const scope& home, onnx::GraphProto& graph) {
   commit_list(*graph.mutable_value_info(), home.value_infos);
 }
 
-// Whether both are the same memory, so that they need not be compared.
-inline bool are_one_column(const raw_column& a, const raw_column& b) {
-  return a.type == b.type && a.size() == b.size() &&
-         a.words.span().data() == b.words.span().data() &&
-         a.strings.span().begin() == b.strings.span().begin();
-}
-
 }  // namespace labelfuse::detail::inline LABELFUSE_BUILD

@@ -6,7 +6,7 @@
 //   model's messages. See messages.hpp.
 // - No commit lets ONNX Runtime merge nodes that it could not merge before (see guard.hpp), or
 // moves
-//   the memory that a tree reads outside its row (see ir/stray_trees.hpp). It throws instead.
+//   the memory that a tree reads outside its row (see ir/tree_faults.hpp). It throws instead.
 //
 // An edit changes the index through the functions here and in rewiring.hpp, and calls `settle`
 // after each rewrite. New messages, declared types and imports go into the model at once. Names,
@@ -27,7 +27,7 @@
 #include "labelfuse/ir/editor/rewiring.hpp"
 #include "labelfuse/ir/editor/runtime_fusion.hpp"
 #include "labelfuse/ir/loops.hpp"
-#include "labelfuse/ir/stray_trees.hpp"
+#include "labelfuse/ir/tree_faults.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
@@ -37,7 +37,7 @@ class editor : public rewiring {
       : rewiring(edited, chosen), workers(use), lists_(lists_of(edited)), guard_(index) {}
 
   // Before any edit: makes opaque the nodes that no rule may touch. See ir/loops.hpp and
-  // ir/stray_trees.hpp.
+  // ir/tree_faults.hpp.
   void freeze_fragile_nodes() {
     const bool froze_matrices = freeze_stray_matrices(index);
     if (freeze_loop_ancestors(index) || froze_matrices) guard_ = guard(index);
@@ -259,9 +259,9 @@ class editor : public rewiring {
 
   void refuse_stray_trees() {
     for (const node* each : index.all_nodes()) {
-      if (const std::optional<word> feature = negative_feature(*each))
+      if (const dims stray = stray_features(*each); !stray.empty())
         fail(errc::unsupported,
-             {describe(*each->proto), " reads feature ", *feature,
+             {describe(*each->proto), " reads feature ", stray[0],
               ", which lies outside its row, so any edit could change its answers"},
              {"export the model again; ML.NET's LightGbm may need UseCategoricalSplit = false"});
     }

@@ -18,7 +18,10 @@
 #include <utility>
 #include <vector>
 
-#include "labelfuse/optimize/rows/analysis.hpp"
+#include "labelfuse/analysis/row_analysis.hpp"
+#include "labelfuse/optimize/chain.hpp"
+#include "labelfuse/optimize/rows/source.hpp"
+#include "labelfuse/optimize/rule.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
@@ -45,10 +48,10 @@ class matrix_builder {
  public:
   using part = draft::part;
 
-  matrix_builder(const row_analysis& analysis, draft& planned, std::size_t most_block_items,
+  matrix_builder(const row_analysis& analysis, draft& drafted, std::size_t most_block_items,
                  std::set<source_t> shared)
       : rows(&analysis),
-        plan(&planned),
+        plan(&drafted),
         most_block_items_(most_block_items),
         shared_(std::move(shared)) {}
 
@@ -95,7 +98,7 @@ class matrix_builder {
     }
     if (!lookups_[id].empty() && rows->source(id).has_large_table()) wants_to_share.insert(id);
     const part found =
-        shared_.contains(id) ? by_outcome(id, items) : rows->source(id).look_up(*plan, items);
+        shared_.contains(id) ? by_outcome(id, items) : planned(id).look_up(*plan, items);
     return lookups_[id].emplace_back(items, found).second;
   }
 
@@ -192,6 +195,11 @@ class matrix_builder {
   std::map<std::pair<const row_reader*, const value*>, shared_input> shared_inputs;
 
  private:
+  // Precondition: the analysis found its sources with the finders in sources/.
+  [[nodiscard]] const planned_source& planned(source_t id) const {
+    return static_cast<const planned_source&>(rows->source(id));
+  }
+
   static constexpr float infinity = std::bit_cast<float>(0x7F800000U);
 
   [[nodiscard]] bool refuses(const class_table& of) const {
@@ -201,7 +209,7 @@ class matrix_builder {
   part by_outcome(source_t id, const raw_column& items) {
     const row_source& source = rows->source(id);
     if (!outcomes_.contains(id))
-      outcomes_[id] = source.look_up(*plan, count_from(0, source.outcome_count));
+      outcomes_[id] = planned(id).look_up(*plan, count_from(0, source.outcome_count));
     return plan->look_up(outcomes_[id],
                          {count_from(0, source.unknown()), items, key_rules::version2}, nullptr);
   }
@@ -250,7 +258,7 @@ class matrix_builder {
     if (++runs_[id] > 8 * most_nodes_looked_past)
       plan->decline({"one table's columns are scattered over too many places in the matrix"});
     if (matrix.values.type != data_type::float32 || plan->is_declined()) return {};
-    return rows->source(id).plan_columns(*this, matrix, wanted);
+    return planned(id).plan_columns(*this, matrix, wanted);
   }
 
   std::vector<part> from_producer(value& tensor, const row_matrix& matrix,

@@ -16,9 +16,9 @@
 #include <utility>
 #include <vector>
 
+#include "labelfuse/analysis/matrix.hpp"
 #include "labelfuse/ir/editor/new_nodes.hpp"
 #include "labelfuse/optimize/rows/cost.hpp"
-#include "labelfuse/optimize/rows/matrix.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
 

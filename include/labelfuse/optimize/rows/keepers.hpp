@@ -1,6 +1,7 @@
 #pragma once
 
-// A wide one-hot never stays in silence. Where no reader has said why, this names what keeps it.
+// Explains in the report why a wide one-hot was not removed. If no reader has given a reason, this
+// names the output or the node that needs its columns.
 
 #include <algorithm>
 #include <cstddef>

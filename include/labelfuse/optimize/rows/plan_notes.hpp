@@ -63,7 +63,7 @@ class plan_notes {
         const auto readers = old_readers_.find(output);
         if (readers == old_readers_.end()) continue;
         for (const node* next : readers->second) {
-          if (steps.size() >= most_steps) return steps;
+          if (steps.size() >= most_steps_traced) return steps;
           if (seen.insert(next).second) steps.push_back(next);
         }
       }
@@ -100,8 +100,6 @@ class plan_notes {
     const attempt<raw_column> cast = cast_column(before->second, after.type);
     return cast && cast->size() == after.size() && first_difference(*cast, after) == after.size();
   }
-
-  static constexpr std::size_t most_steps = 64;
 
   editor* graph_;
   std::size_t old_nodes_;

@@ -245,7 +245,7 @@ inline std::vector<matrix_group> find_groups(const rule_context& run, const row_
     const auto [number, is_new] = numbers.try_emplace(root(tensor), groups.size());
     if (is_new) groups.push_back({.nodes = {}, .readers = new_readers()});
     groups[number->second].nodes.push_back(each);
-    if (rows.matrix_of(each->input(0)) == nullptr || negative_feature(*each)) continue;
+    if (rows.matrix_of(each->input(0)) == nullptr || !stray_features(*each).empty()) continue;
     for (const std::shared_ptr<row_reader>& reader : groups[number->second].readers) {
       if (reader->traits.ops.contains(each->op) && run.allows(reader->traits.rule))
         offer(rows, *each, *reader);

@@ -6,10 +6,9 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <utility>
 #include <vector>
 
-#include "labelfuse/ir/editor/noting.hpp"
+#include "labelfuse/analysis/outcomes.hpp"
 #include "labelfuse/optimize/rule.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
@@ -20,14 +19,6 @@ inline raw_column known_codes(const node& reader) {
       reader.op == opcode::one_hot && int_attribute(*reader.proto, "zeros", 1) != 0;
   if (!one_hot && reader.op != opcode::tf_idf) return {};
   return items_of(*reader.proto, one_hot ? "cats_int64s" : "pool_int64s");
-}
-
-// The outcomes after `read`, if its node is element-wise or only moves them.
-inline attempt<raw_column> outcomes_after(const rule_context& run, const use& read,
-                                          const raw_column& outcomes, const growth_limit& limit) {
-  const node& reader = *read.reader;
-  if (read.slot == 0 && only_moves(reader)) return outcomes;
-  return run.evaluate_alone(reader, read.slot, outcomes, limit);
 }
 
 // Marks the entries that some reader tells from the default. Bytes, so that threads share none.
@@ -41,28 +32,20 @@ inline std::vector<std::uint8_t> live_entries(const rule_context& run, const nod
       }
     });
   };
-  std::vector<std::pair<const value*, raw_column>> pending{
-      {&encoder.out(), encoder.table->outcomes()}};
-  for (std::size_t followed = 0; !pending.empty();) {
-    const auto [tensor, outcomes] = std::move(pending.back());
-    pending.pop_back();
-    followed += tensor->uses.size();
-    if (tensor->pinned() || tensor->uses.empty() || followed > most_readers_evaluated) {
-      mark(outcomes);
-      continue;
-    }
-    for (const use& read : tensor->uses) {
-      if (const raw_column codes = known_codes(*read.reader);
-          codes.type == data_type::int64 && codes.size() > 0 && is_integer(outcomes.type)) {
-        const buffer<entry_t> entries = key_finder(codes).locate(outcomes);
-        mark(make_words(data_type::int64, entries.size(),
-                        [&](std::size_t entry) { return entries[entry]; }));
-      } else if (const attempt<raw_column> next =
-                     outcomes_after(run, read, outcomes, growth_limit(*encoder.table))) {
-        pending.emplace_back(&read.reader->out(), *next);
-      } else {
-        mark(outcomes);
-      }
+  const auto is_end = [](const value& tensor) { return tensor.pinned() || tensor.uses.empty(); };
+  if (is_end(encoder.out()) || encoder.out().uses.size() > most_readers_evaluated) {
+    mark(encoder.table->outcomes());
+    return live;
+  }
+  for (const reached_read& read :
+       reads_after(run, encoder.out(), *encoder.table, /*joins=*/false, most_readers_evaluated)) {
+    if (const raw_column codes = known_codes(*read.reader);
+        codes.type == data_type::int64 && codes.size() > 0 && is_integer(read.items.type)) {
+      const buffer<entry_t> entries = key_finder(codes).locate(read.items);
+      mark(make_words(data_type::int64, entries.size(),
+                      [&](std::size_t entry) { return entries[entry]; }));
+    } else if (!read.results || is_end(read.reader->out())) {
+      mark(read.results ? *read.results : read.items);
     }
   }
   return live;

@@ -11,9 +11,9 @@
 #include <limits>
 #include <type_traits>
 
+#include "labelfuse/analysis/step.hpp"
 #include "labelfuse/ir/calculate.hpp"
 #include "labelfuse/ir/editor/neighbours.hpp"
-#include "labelfuse/optimize/step.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
 

@@ -12,8 +12,8 @@
 #include <limits>
 #include <vector>
 
+#include "labelfuse/analysis/step.hpp"
 #include "labelfuse/optimize/rules/fuse_logic.hpp"
-#include "labelfuse/optimize/step.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
 

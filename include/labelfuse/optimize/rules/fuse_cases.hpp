@@ -10,10 +10,15 @@
 #include <vector>
 
 #include "labelfuse/optimize/fusion.hpp"
-#include "labelfuse/optimize/key_mask.hpp"
-#include "labelfuse/optimize/rules/fuse_logic.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
+
+// A constant of one element that broadcasts into `source` without changing its shape.
+inline const raw_column* single_item(value* constant, const value& source) {
+  if (constant_size(constant) != 1) return nullptr;
+  const std::size_t rank = source.known.shape ? source.known.shape->size() : 0;
+  return std::cmp_less_equal(constant->tensor->dims_size(), rank) ? constant_of(constant) : nullptr;
+}
 
 struct case_of {
   const node* where = nullptr;
@@ -89,8 +94,7 @@ inline attempt<lookup_table> table_of_cases(const rule_context& run,
 
 inline bool fuse_cases(rule_context& run, node& where) {
   const attempt<case_of> first = read_case(run, &where);
-  if (!first || run.step_rule(where) == nullptr || run.step_rule(opcode::cast) == nullptr)
-    return false;
+  if (!first || !run.is_step(where) || !run.is_enabled(opcode::cast)) return false;
   // Only from the outermost, or a chain that cannot be fused would be listed once for each case.
   const attempt<case_of> outer = read_case(run, where.out().sole_reader());
   if (outer && continues(*outer, first)) return false;
@@ -103,7 +107,7 @@ inline bool fuse_cases(rule_context& run, node& where) {
   }
   // A short chain is left to the walk, which knows more.
   const attempt<lookup_table> table =
-      cases.size() > most_unsettled_steps ? table_of_cases(run, cases) : refusal{};
+      cases.size() > most_steps_traced / 2 ? table_of_cases(run, cases) : refusal{};
   const attempt<raw_column> stored =
       table ? storable(run.graph, table->keys().type, table->outcomes(), where.out()) : refusal{};
   if (!stored) return false;

@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "labelfuse/optimize/step.hpp"
+#include "labelfuse/analysis/step.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
 

@@ -8,7 +8,7 @@
 #include <cstddef>
 #include <type_traits>
 
-#include "labelfuse/optimize/step.hpp"
+#include "labelfuse/analysis/step.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
 

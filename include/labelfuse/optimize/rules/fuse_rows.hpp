@@ -137,10 +137,10 @@ inline void explain(rule_context& run, const row_analysis& rows, const matrix_gr
 inline void explain_stray_trees(rule_context& run, const scope& home) {
   const std::string_view rule = run.rule_that(&rule_traits::recodes_trees);
   for (const node* each : home.nodes) {
-    const std::optional<word> feature = negative_feature(*each);
-    if (!feature || rule.empty()) continue;
+    const dims stray = stray_features(*each);
+    if (stray.empty() || rule.empty()) continue;
     run.declined({each},
-                 refuse({"a split tests feature ", *feature,
+                 refuse({"a split tests feature ", stray[0],
                          ", which is outside its row, so the trees and their matrix stay"}),
                  rule);
   }

@@ -9,8 +9,8 @@
 #include <cstddef>
 #include <type_traits>
 
+#include "labelfuse/analysis/step.hpp"
 #include "labelfuse/optimize/rules/fuse_arithmetic.hpp"
-#include "labelfuse/optimize/step.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
 

@@ -18,8 +18,7 @@ struct stepped_parts {
   data_type type = data_type::unknown;
 };
 
-inline attempt<stepped_parts> step_parts(rule_context& run, const node& concat, const use& read,
-                                         const builtin_rule& rule) {
+inline attempt<stepped_parts> step_parts(rule_context& run, const node& concat, const use& read) {
   stepped_parts parts;
   for (value* input : concat.inputs) {
     const attempt<chain> part =
@@ -38,10 +37,9 @@ inline attempt<stepped_parts> step_parts(rule_context& run, const node& concat, 
     std::optional<column_range> range;
     if (axis && at < concat.part_ends.size())
       range = {.axis = *axis, .span = part_span(concat, at)};
-    step function(run.graph, *read.reader, std::move(tables),
-                  growth_limit(table, parts.chains.size()), range);
-    const attempt<raw_column> outcomes = rule_context::evaluate(rule, function);
-    if (!outcomes || function.drops_last_axis) return outcomes.why();
+    step function(*read.reader, std::move(tables), growth_limit(table, parts.chains.size()), range);
+    const attempt<raw_column> outcomes = run.evaluate(function);
+    if (!outcomes || drops_last_axis(*read.reader)) return outcomes.why();
     if (outcomes->is_text() && !table.outcomes().is_text()) {
       return refuse({"the Concat would have to copy strings"});
     }
@@ -64,12 +62,11 @@ inline bool fuse_through_concat(rule_context& run, node& concat) {
   std::vector<node*> copies;
   const value* joined = &look_ahead(concat.out(), is_identity, &copies);
   node* next = joined->sole_reader();
-  const builtin_rule* rule = next != nullptr ? run.step_rule(*next) : nullptr;
-  if (rule == nullptr) return false;
+  if (next == nullptr || !run.is_step(*next)) return false;
   for (value* input : next->inputs) {
     if (input != joined && !is_fixed(*next, input)) return false;
   }
-  const attempt<stepped_parts> parts = step_parts(run, concat, joined->uses[0], *rule);
+  const attempt<stepped_parts> parts = step_parts(run, concat, joined->uses[0]);
   if (!parts) return run.declined({&concat, next}, parts.why());
 
   scope& home = *concat.home;

@@ -8,32 +8,15 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <optional>
 #include <utility>
 #include <vector>
 
+#include "labelfuse/analysis/key_function.hpp"
 #include "labelfuse/ir/token_counts.hpp"
 #include "labelfuse/optimize/one_hot.hpp"
 #include "labelfuse/optimize/rule.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
-
-// From each integer to the column that counts it, and from any other to -1.
-inline attempt<lookup_table> counted_columns(const node& tf_idf, data_type type) {
-  const attempt<lookup_table> counts = counted_words(tf_idf);
-  if (!counts) return {};
-  const raw_column& words = counts->keys();
-  raw_builder keys(data_type::int64);
-  raw_builder positions(data_type::int64);
-  for (std::size_t entry = 0; entry < words.size(); ++entry) {
-    const std::optional<word> number = parse_canonical(type, words.strings[entry]);
-    if (!number) continue;
-    keys.push_word(*number);
-    positions.push_word(counts->outcomes().words[entry]);
-  }
-  positions.push_word(-1);
-  return lookup_table(keys.finish(), positions.finish(), rules_under(tf_idf.home->ml_opset));
-}
 
 inline bool decline_string_counts(rule_context& run, const node& tf_idf) {
   const node* tokenizer = whole_value_tokenizer(tf_idf);
@@ -66,17 +49,21 @@ inline bool fuse_token_counts(rule_context& run, node& tf_idf) {
       !graph.opsets.can_store(home, data_type::int64, data_type::int64) ||
       !graph.opsets.can_write(home, opcode::flatten))
     return false;
-  const attempt<lookup_table> positions = counted_columns(tf_idf, numbers->known.type);
+  const attempt<lookup_table> words = counted_words(tf_idf);
+  const attempt<key_function> text = after_cast({run, {}, numbers->known.type}, data_type::string);
+  const attempt<key_function> way = words ? after_lookup(run, *text, tf_idf, *words) : refusal{};
   const std::int64_t width = row_width(tf_idf.out());
-  if (!positions || width == open_dim) return false;
+  if (!way || width == open_dim) return false;
+  const lookup_table positions(raw_column(data_type::int64, way->keys().words), way->outcomes(),
+                               rules_under(home.ml_opset));
   if (widens)
     numbers =
         &add_cast(graph, home, &tf_idf, *numbers, data_type::int64, graph.add_value(home, "keys"))
              .out();
-  const attempt<raw_column> categories = as_categories(*positions, static_cast<std::size_t>(width));
+  const attempt<raw_column> categories = as_categories(positions, static_cast<std::size_t>(width));
   if (!categories)
     numbers =
-        &add_lookup(graph, home, &tf_idf, *numbers, *positions, graph.add_value(home, "category"))
+        &add_lookup(graph, home, &tf_idf, *numbers, positions, graph.add_value(home, "category"))
              .out();
   onnx::NodeProto one_hot = operation(opcode::one_hot);
   one_hot.set_name(tf_idf.proto->name());

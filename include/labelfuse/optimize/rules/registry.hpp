@@ -7,21 +7,13 @@
 #include "labelfuse/optimize/rules/eliminate_column_pick.hpp"
 #include "labelfuse/optimize/rules/eliminate_dead_entries.hpp"
 #include "labelfuse/optimize/rules/eliminate_noop.hpp"
-#include "labelfuse/optimize/rules/fuse_arithmetic.hpp"
-#include "labelfuse/optimize/rules/fuse_bounds.hpp"
 #include "labelfuse/optimize/rules/fuse_cases.hpp"
-#include "labelfuse/optimize/rules/fuse_cast.hpp"
 #include "labelfuse/optimize/rules/fuse_column_encoders.hpp"
 #include "labelfuse/optimize/rules/fuse_concats.hpp"
 #include "labelfuse/optimize/rules/fuse_constant_lookup.hpp"
-#include "labelfuse/optimize/rules/fuse_encoders.hpp"
-#include "labelfuse/optimize/rules/fuse_gather.hpp"
 #include "labelfuse/optimize/rules/fuse_imputer.hpp"
 #include "labelfuse/optimize/rules/fuse_into_keys.hpp"
-#include "labelfuse/optimize/rules/fuse_logic.hpp"
-#include "labelfuse/optimize/rules/fuse_preprocessing.hpp"
 #include "labelfuse/optimize/rules/fuse_rows.hpp"
-#include "labelfuse/optimize/rules/fuse_sign.hpp"
 #include "labelfuse/optimize/rules/fuse_through_concat.hpp"
 #include "labelfuse/optimize/rules/fuse_token_counts.hpp"
 
@@ -33,29 +25,27 @@ inline std::vector<builtin_rule> builtin_rules() {
                           rule_traits traits = {}) {
     return builtin_rule{.name = name, .traits = traits, .ops = ops, .rewrite = function};
   };
-  const auto absorb = [](std::string_view name, operator_set ops, step_function function,
-                         bool joins_encoders = false) {
+  const auto absorb = [](std::string_view name, operator_set ops, bool joins_encoders = false) {
     return builtin_rule{.name = name,
                         .traits = {.joins_encoders = joins_encoders, .draws_as_one = true},
                         .ops = ops,
-                        .evaluate = function};
+                        .absorbs = true};
   };
   constexpr rule_traits as_one{.draws_as_one = true};
   return {
-      absorb("fuse_encoders", family::lookup, fuse_encoders, /*joins_encoders=*/true),
-      absorb("fuse_cast", {opcode::cast}, fuse_cast, /*joins_encoders=*/true),
-      absorb("fuse_arithmetic", family::arithmetic, fuse_arithmetic),
-      absorb("fuse_arithmetic", {opcode::neg, opcode::abs}, fuse_sign),
-      absorb("fuse_arithmetic", {opcode::min, opcode::max, opcode::clip}, fuse_bounds),
-      absorb("fuse_logic", family::logic, fuse_logic),
-      absorb("fuse_preprocessing", family::preprocessing, fuse_preprocessing),
-      absorb("fuse_gather", {opcode::gather, opcode::gather_nd}, fuse_gather),
+      absorb("fuse_encoders", family::lookup, /*joins_encoders=*/true),
+      absorb("fuse_cast", {opcode::cast}, /*joins_encoders=*/true),
+      absorb(
+          "fuse_arithmetic",
+          {family::arithmetic, {opcode::neg, opcode::abs, opcode::min, opcode::max, opcode::clip}}),
+      absorb("fuse_logic", family::logic),
+      absorb("fuse_preprocessing", family::preprocessing),
+      absorb("fuse_gather", {opcode::gather, opcode::gather_nd}),
       {.name = "fuse_across_shapes",
        .traits = {.crosses_moves = true, .joins_encoders = true, .draws_as_one = true}},
       rewrite("fuse_shared_source", {opcode::where}, fuse_cases,
               {.merges_siblings = true, .draws_as_one = true}),
       rewrite("fuse_constant_lookup", family::lookup, fuse_constant_lookup, as_one),
-      rewrite("fuse_string_cast", family::lookup, fuse_string_cast, as_one),
       rewrite("fuse_imputer", {opcode::where}, fuse_imputer,
               {.folds_imputers = true, .draws_as_one = true}),
       rewrite("eliminate_noop_cast", {opcode::cast, opcode::scaler},

@@ -13,7 +13,7 @@
 #include <vector>
 
 #include "labelfuse/detail/message.hpp"
-#include "labelfuse/proto/data_type.hpp"
+#include "labelfuse/dynamic/has_kernel.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
 

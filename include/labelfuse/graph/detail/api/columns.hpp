@@ -4,20 +4,19 @@
 
 #include "labelfuse/graph/columns.hpp"
 #include "labelfuse/inspect/columns/view.hpp"
-#include "labelfuse/optimize/rules/registry.hpp"
 
 namespace labelfuse {
 
 LABELFUSE_FUNCTION std::vector<column_info> columns(model_view model) {
-  return detail::column_view(model, detail::builtin_rules()).all;
+  return detail::column_view(model).all;
 }
 
 LABELFUSE_FUNCTION std::vector<column_info> unread_columns(model_view model) {
-  return detail::column_view(model, detail::builtin_rules()).unread();
+  return detail::column_view(model).unread();
 }
 
 LABELFUSE_FUNCTION column_info find_column(model_view model, std::string_view name) {
-  return detail::column_view(model, detail::builtin_rules()).find(name);
+  return detail::column_view(model).find(name);
 }
 
 LABELFUSE_FUNCTION std::optional<any_value> known_key(const column_info& column,

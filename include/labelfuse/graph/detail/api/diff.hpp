@@ -12,7 +12,6 @@
 #include "labelfuse/inspect/columns/key_changes.hpp"
 #include "labelfuse/inspect/columns/view.hpp"
 #include "labelfuse/inspect/summary.hpp"
-#include "labelfuse/optimize/rules/registry.hpp"
 
 namespace labelfuse {
 
@@ -69,7 +68,7 @@ inline column_diff lone_column(const column_info& column, bool is_new) {
 // All that is compared of one model.
 struct diff_side {
   diff_side(model_view model, std::string_view which) {
-    column_view view(model, builtin_rules());
+    column_view view(model);
     for (const column_info& each : view.all) {
       if (!each.problem.empty()) {
         fail(errc::unsupported, {"the column ", quote(each.name), " of the ", which,

@@ -11,7 +11,6 @@
 #include "labelfuse/graph/missing.hpp"
 #include "labelfuse/inspect/columns/missing.hpp"
 #include "labelfuse/ir/inference.hpp"
-#include "labelfuse/optimize/rules/registry.hpp"
 
 namespace labelfuse {
 
@@ -59,7 +58,7 @@ class marker_keeper {
     if (std::ranges::none_of(message_of(model).graph().node(), may_impute)) return {};
     model_index index(model);
     infer_facts(index);
-    column_survey nothing_read(builtin_rules());
+    column_survey nothing_read;
     return missing_finder(index, nothing_read).imputed;
   }
 
@@ -74,8 +73,8 @@ LABELFUSE_FUNCTION std::map<std::string, std::vector<missing_rule>> missing_rule
   detail::infer_facts(index);
   const auto has_nan = [](const detail::value* each) { return detail::is_float(each->known.type); };
   detail::column_survey survey = std::ranges::all_of(index.main().inputs, has_nan)
-                                     ? detail::column_survey(detail::builtin_rules())
-                                     : detail::column_survey(index, detail::builtin_rules());
+                                     ? detail::column_survey()
+                                     : detail::column_survey(index);
   const detail::missing_finder finder(index, survey);
   std::map<std::string, std::vector<missing_rule>> all;
   for (const detail::value* input : index.main().inputs) {

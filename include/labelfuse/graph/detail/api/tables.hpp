@@ -16,6 +16,7 @@
 #include "labelfuse/inspect/columns/view.hpp"
 #include "labelfuse/inspect/drawing.hpp"
 #include "labelfuse/optimize/driver.hpp"
+#include "labelfuse/optimize/rules/registry.hpp"
 
 namespace labelfuse {
 
@@ -71,8 +72,8 @@ LABELFUSE_FUNCTION replace_report replace_table(model_ref model, std::string_vie
                                                 const replace_options& options) {
   replace_options change = options;
   if (options.unknown_as) {
-    change.unknown_as = detail::after_imputer(
-        detail::column_view(model, detail::builtin_rules()).find(name), *options.unknown_as);
+    change.unknown_as =
+        detail::after_imputer(detail::column_view(model).find(name), *options.unknown_as);
   }
   replace_report report =
       detail::table_replacement(model, name, detail::builtin_rules()).apply(change);

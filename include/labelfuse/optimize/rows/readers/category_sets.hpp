@@ -12,7 +12,7 @@
 #include <vector>
 
 #include "labelfuse/optimize/rows/builder.hpp"
-#include "labelfuse/optimize/rows/readers/tree_masks.hpp"
+#include "labelfuse/optimize/rows/readers/tree_rewrites.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
@@ -24,12 +24,12 @@ class category_sets {
     column_t set;
   };
 
-  void add(const tree_splits& splits, std::vector<std::size_t> places) {
+  void add(const ensemble& splits, std::vector<std::size_t> places) {
     std::set<class_t> members;
     for (const std::size_t at : places) {
-      if (splits.takes_missing(at)) members.insert(missing);
-      if (is_nan(splits.threshold(at))) continue;
-      members.insert(classes_.try_emplace(splits.threshold(at), class_count()).first->second);
+      if (splits.nodes[at].missing_is_true) members.insert(missing);
+      if (is_nan(splits.nodes[at].threshold)) continue;
+      members.insert(classes_.try_emplace(splits.nodes[at].threshold, class_count()).first->second);
     }
     spare_tests += places.size() - 1;
     const auto set = sets_.try_emplace(std::move(members), width()).first->second;
@@ -72,35 +72,30 @@ class category_sets {
 
 // The chains on each column that has a value for each outcome of a source.
 inline std::map<column_t, category_sets> find_sets(const row_analysis& rows, const node& trees,
-                                                   const tree_splits& splits) {
+                                                   const ensemble& splits) {
   const row_matrix& matrix = rows.read_by(trees);
-  const raw_column tree_ids = items_of(*trees.proto, "nodes_treeids");
   const raw_column true_ids = items_of(*trees.proto, "nodes_truenodeids");
   const std::vector<std::size_t> parents = count_parents(splits.links);
-  // The runtime takes the first node of each tree for its root. TreeEnsemble lists its roots apart.
-  const auto starts_tree = [&](std::size_t at) {
-    return trees.op != opcode::tree_ensemble &&
-           (at == 0 || tree_ids.words[at - 1] != tree_ids.words[at]);
-  };
   const auto goes_on = [&](std::size_t at) {
     const std::size_t next = splits.links[at][1];
-    return next != no_child && !starts_tree(next) && parents[next] == 1 &&
-           splits.modes[next] == split_mode::eq && splits.features[next] == splits.features[at] &&
+    return next != no_child && !std::ranges::binary_search(splits.roots, next) &&
+           parents[next] == 1 && splits.nodes[next].mode == split_mode::eq &&
+           splits.nodes[next].column() == splits.nodes[at].column() &&
            splits.links[next][0] == splits.links[at][0] &&
            true_ids.words[next] == true_ids.words[at];
   };
   std::map<column_t, category_sets> found;
   std::vector<bool> is_in_chain(parents.size());
   for (const std::size_t first : parents_first(splits.links).places) {
-    if (splits.modes[first] != split_mode::eq || is_in_chain[first]) continue;
-    const matrix_column& column = matrix[splits.features[first]];
+    if (splits.nodes[first].mode != split_mode::eq || is_in_chain[first]) continue;
+    const matrix_column& column = matrix[splits.nodes[first].column()];
     if (column.is_opaque() || rows.is_one_hot(column)) continue;
     std::vector<std::size_t> places{first};
     while (goes_on(places.back())) {
       const std::size_t next = splits.links[places.back()][1];
       is_in_chain[places.emplace_back(next)] = true;
     }
-    found[splits.features[first]].add(splits, std::move(places));
+    found[splits.nodes[first].column()].add(splits, std::move(places));
   }
   return found;
 }

@@ -22,24 +22,23 @@ class coded_trees final : public narrow_trees {
 
   refusal take(const row_analysis& rows, const node& trees) override {
     const row_matrix& matrix = rows.read_by(trees);
-    const attempt<tree_splits> splits = read_splits(trees, matrix.width());
+    const attempt<ensemble> splits = read_splits(trees, matrix.width());
     if (!splits) return splits.why();
     for (const std::size_t at : splits->branches) {
-      const matrix_column& column = matrix[splits->features[at]];
+      const matrix_column& column = matrix[splits->nodes[at].column()];
       if (!rows.is_one_hot(column)) continue;
-      if (splits->modes[at] == split_mode::member)
+      if (splits->nodes[at].mode == split_mode::member)
         return {"a split tests a one-hot column with BRANCH_MEMBER"};
       if (refusal why = categories_.add(rows, column); !why.reason.empty()) return why;
     }
-    const tree_splits coded = test_codes(rows, matrix, *splits);
+    const ensemble coded = test_codes(rows, matrix, *splits);
     if (has_some_masks_among_all_eq(coded))
       return {
           "all its splits would be BRANCH_EQ, which ONNX Runtime 1.21 and 1.22 can run wrongly"};
     if (refusal why = keep(trees, *splits, coded); !why.reason.empty()) return why;
-    const bool mixes = are_of_one_kind(splits->modes) && !are_of_one_kind(coded.modes);
+    const bool mixes = are_of_one_kind(*splits) && !are_of_one_kind(coded);
     changes_[&trees] = {
-        .modes = written_modes(trees, coded.modes),
-        .thresholds = coded.thresholds,
+        .lists = write_tests(trees, coded),
         .cost = cost_of_mixed_trees(mixes ? splits_visited(rows, matrix, *splits, coded) : 0,
                                     parents_first(splits->links).roots)};
     return {};
@@ -49,18 +48,16 @@ class coded_trees final : public narrow_trees {
     narrow_trees::plan(build, trees);
     if (build.shared_inputs.at({this, &trees.in()}).codes.empty()) return;
     const change& made = changes_.at(&trees);
-    build.plan->set_list(trees, "nodes_modes", made.modes);
-    build.plan->set_list(trees, splits_of(trees).thresholds_name, made.thresholds);
+    for (const auto& [name, items] : made.lists) build.plan->set_list(trees, name, items);
     build.plan->estimate.spent += made.cost;
   }
 
  private:
-  // No code after this one becomes a bit mask; see tree_masks.hpp.
+  // No code after this one becomes a bit mask; see ir/tree_faults.hpp.
   static constexpr double untested_code = 64;
 
   struct change {
-    raw_column modes;
-    raw_column thresholds;
+    named_lists lists;
     run_cost cost;
   };
 
@@ -81,37 +78,32 @@ class coded_trees final : public narrow_trees {
   }
 
   // The splits as they will be, except that a source's code is the feature `width + source`.
-  [[nodiscard]] tree_splits test_codes(const row_analysis& rows, const row_matrix& matrix,
-                                       const tree_splits& splits) const {
-    tree_splits coded = splits;
-    const data_type type = splits.thresholds.type;
-    std::vector<word> thresholds(splits.thresholds.words.begin(), splits.thresholds.words.end());
+  [[nodiscard]] ensemble test_codes(const row_analysis& rows, const row_matrix& matrix,
+                                    const ensemble& splits) const {
+    ensemble coded = splits;
     for (const std::size_t at : splits.branches) {
-      const matrix_column& column = matrix[splits.features[at]];
+      const matrix_column& column = matrix[splits.nodes[at].column()];
       if (!rows.is_one_hot(column)) continue;
-      const bool if_hot = splits.holds(at, to_double(matrix.values.type, matrix.hot(column)));
-      const bool if_cold = splits.holds(at, to_double(matrix.values.type, matrix.cold(column)));
+      const bool if_hot = splits.nodes[at].holds(to_double(matrix.values.type, matrix.hot(column)));
+      const bool if_cold =
+          splits.nodes[at].holds(to_double(matrix.values.type, matrix.cold(column)));
       // A split that goes the same way for both tests a code that no row has.
-      const double code = if_hot != if_cold ? categories_.code_of(column) : -1;
-      coded.modes[at] = if_cold ? split_mode::neq : split_mode::eq;
-      coded.features[at] = static_cast<column_t>(matrix.width()) + column.source;
-      thresholds[at] =
-          type == data_type::float32 ? to_word(static_cast<float>(code)) : to_word(code);
+      coded.nodes[at].threshold = if_hot != if_cold ? categories_.code_of(column) : -1;
+      coded.nodes[at].mode = if_cold ? split_mode::neq : split_mode::eq;
+      coded.nodes[at].feature = static_cast<word>(matrix.width() + column.source);
     }
-    coded.thresholds = {type, column_of(thresholds).words};
     return coded;
   }
 
   // Few rows have any one category, so nearly all go on down a chain of splits on a one-hot. At any
   // other split, the rows are taken to divide as the leaves do.
   static double splits_visited(const row_analysis& rows, const row_matrix& matrix,
-                               const tree_splits& splits, const tree_splits& coded) {
-    const auto is_leaf = [&](std::size_t at) { return splits.modes[at] == split_mode::leaf; };
-    return splits_met(splits.links, is_leaf, [&](std::size_t at, double share_of_leaves) {
-      const matrix_column& column = matrix[splits.features[at]];
+                               const ensemble& splits, const ensemble& coded) {
+    return splits_met(splits, [&](std::size_t at, double share_of_leaves) {
+      const matrix_column& column = matrix[splits.nodes[at].column()];
       if (!rows.is_one_hot(column)) return share_of_leaves;
       const double hot = 1 / static_cast<double>(rows.source(column.source).unknown());
-      return coded.modes[at] == split_mode::eq ? hot : 1 - hot;
+      return coded.nodes[at].mode == split_mode::eq ? hot : 1 - hot;
     });
   }
 

@@ -13,7 +13,7 @@
 #include <vector>
 
 #include "labelfuse/optimize/rows/reader.hpp"
-#include "labelfuse/optimize/rows/readers/tree_masks.hpp"
+#include "labelfuse/optimize/rows/readers/tree_rewrites.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
@@ -30,7 +30,7 @@ class narrow_trees : public row_reader {
   }
 
   refusal take(const row_analysis& rows, const node& trees) override {
-    attempt<tree_splits> splits = read_splits(trees, rows.read_by(trees).width());
+    attempt<ensemble> splits = read_splits(trees, rows.read_by(trees).width());
     if (!splits) return splits.why();
     return keep(trees, *splits, *splits);
   }
@@ -41,10 +41,11 @@ class narrow_trees : public row_reader {
       build.shared_inputs[key] = plan_input(build, trees.in());
     const matrix_builder::shared_input& input = build.shared_inputs[key];
     const row_matrix& matrix = build.rows->read_by(trees);
-    const tree_splits& splits = splits_of(trees);
-    std::vector<word> features(splits.modes.size());
-    for (const std::size_t at : splits.branches) {
-      const column_t old = splits.features[at];
+    const std::vector<column_t>& before = features_.at(&trees);
+    std::vector<word> features(before.size());
+    for (std::size_t at = 0; at < before.size(); ++at) {
+      const column_t old = before[at];
+      if (old == no_column) continue;
       const bool is_coded = !input.codes.empty() && build.rows->is_one_hot(matrix[old]);
       features[at] = is_coded
                          ? word{input.codes.at(matrix[old].source) + place_in_block(matrix[old])}
@@ -60,14 +61,16 @@ class narrow_trees : public row_reader {
  protected:
   // Takes the trees, unless the runtime could merge other splits in them once they are `rewritten`.
   // Its features need only be equal where the final ones will be.
-  refusal keep(const node& trees, const tree_splits& splits, tree_splits rewritten) {
-    for (std::size_t at = 0; at < splits.modes.size(); ++at) {
-      if (splits.modes[at] == split_mode::leaf) rewritten.features[at] = 0;
+  refusal keep(const node& trees, const ensemble& splits, ensemble rewritten) {
+    for (std::size_t at = 0; at < splits.nodes.size(); ++at) {
+      if (splits.nodes[at].mode == split_mode::leaf) rewritten.nodes[at].feature = 0;
     }
-    if (refusal why = changes_merges(splits, rewritten); !why.reason.empty()) return why;
+    if (changes_merges(splits, rewritten)) return other_merges();
     std::set<column_t>& tested = tested_[&trees.in()];
-    for (const std::size_t at : splits.branches) tested.insert(splits.features[at]);
-    splits_[&trees] = splits;
+    std::vector<column_t>& features = features_[&trees];
+    features.assign(splits.nodes.size(), no_column);
+    for (const std::size_t at : splits.branches)
+      tested.insert(features[at] = splits.nodes[at].column());
     return {};
   }
 
@@ -78,8 +81,6 @@ class narrow_trees : public row_reader {
 
   // How far a one-hot column's new feature lies after the first that stands for its source.
   [[nodiscard]] virtual column_t place_in_block(const matrix_column& /*column*/) const { return 0; }
-
-  [[nodiscard]] const tree_splits& splits_of(const node& trees) const { return splits_.at(&trees); }
 
   // The tested columns, and all opaque ones, because to leave one of those out would cost a copy.
   [[nodiscard]] std::vector<column_t> kept_columns(const row_analysis& rows,
@@ -102,8 +103,10 @@ class narrow_trees : public row_reader {
   }
 
  private:
-  std::unordered_map<const node*, tree_splits> splits_;
-  std::unordered_map<const value*, std::set<column_t>> tested_;  // of each matrix
+  static constexpr column_t no_column = ~column_t{0};  // a leaf's
+
+  std::unordered_map<const node*, std::vector<column_t>> features_;  // at each place
+  std::unordered_map<const value*, std::set<column_t>> tested_;      // of each matrix
 };
 
 }  // namespace labelfuse::detail::inline LABELFUSE_BUILD

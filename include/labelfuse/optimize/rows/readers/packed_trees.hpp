@@ -25,18 +25,19 @@ class packed_trees final : public narrow_trees {
   refusal take(const row_analysis& rows, const node& trees) override {
     if (!owes_reason(rows, trees)) return {"none of its columns is one-hot"};
     const row_matrix& matrix = rows.read_by(trees);
-    const attempt<tree_splits> splits = read_splits(trees, matrix.width());
+    const attempt<ensemble> splits = read_splits(trees, matrix.width());
     if (!splits) return splits.why();
     // Copies of a column become one feature, for which the first stands here.
-    tree_splits packed = *splits;
+    ensemble packed = *splits;
     std::map<std::pair<source_t, std::uint32_t>, column_t> firsts;
     for (const std::size_t at : splits->branches) {
-      column_t& feature = packed.features[at];
+      const column_t feature = packed.nodes[at].column();
       const matrix_column& column = matrix[feature];
       if (!rows.is_one_hot(column)) continue;
       if (!matrix.is_indicator(column)) return {"a one-hot column holds more than 0 and 1"};
       if (refusal why = categories_.add(rows, column); !why.reason.empty()) return why;
-      feature = firsts.try_emplace({column.source, column.hot_set}, feature).first->second;
+      packed.nodes[at].feature =
+          firsts.try_emplace({column.source, column.hot_set}, feature).first->second;
     }
     if (firsts.empty()) return {"no split tests a one-hot column"};
     return keep(trees, *splits, packed);

@@ -16,7 +16,7 @@
 
 #include "labelfuse/optimize/rows/reader.hpp"
 #include "labelfuse/optimize/rows/readers/category_sets.hpp"
-#include "labelfuse/optimize/rows/readers/tree_leaves.hpp"
+#include "labelfuse/optimize/rows/readers/tree_rewrites.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
@@ -33,7 +33,7 @@ class set_trees final : public row_reader {
 
   refusal take(const row_analysis& rows, const node& trees) override {
     const row_matrix& matrix = rows.read_by(trees);
-    const attempt<tree_splits> splits = read_splits(trees, matrix.width());
+    attempt<ensemble> splits = read_splits(trees, matrix.width());
     if (!splits) return splits.why();
     column_sets sets = find_sets(rows, trees, *splits);
     if (!has_chains(sets) && !tests_members(trees, matrix, *splits))
@@ -48,20 +48,18 @@ class set_trees final : public row_reader {
     if (!has_chains(sets)) return {"a table of its sets of categories would be too large"};
     if (has_some_masks_among_all_eq(*splits))
       return {"all its splits are BRANCH_EQ, which ONNX Runtime 1.21 and 1.22 can run wrongly"};
-    const attempt<tree_leaves> leaves = read_leaves(trees, *splits);
-    if (!leaves) return leaves.why();
-    if (refusal why = spills_weights(trees, *splits, *leaves); !why.reason.empty()) return why;
+    if (refusal why = read_leaves(trees, *splits); !why.reason.empty()) return why;
+    if (!splits->runtime_fault.reason.empty()) return splits->runtime_fault;
 
     change made{.kept = kept_columns(matrix, *splits, sets)};
     const split_mode mode = usual_mode(*splits);
-    const tree_splits after = test_sets(*splits, sets, made.kept, mode);
-    if (may_merge_wrongly(*splits, *leaves) || may_merge_wrongly(after, *leaves))
-      return {"ONNX Runtime could then merge its chains of BRANCH_EQ differently"};
-    std::vector<entry_t> places = numbers_below(after.modes.size());
+    const ensemble after = test_sets(*splits, sets, made.kept, mode);
+    if (!fault_of_merges(after).reason.empty()) return other_merges();
+    std::vector<entry_t> places = numbers_below(after.nodes.size());
     std::erase_if(places, [&](entry_t at) {
-      return after.modes[at] == split_mode::leaf && splits->modes[at] != split_mode::leaf;
+      return after.nodes[at].mode == split_mode::leaf && splits->nodes[at].mode != split_mode::leaf;
     });
-    attempt<named_lists> lists = write_trees(trees, after, *leaves, places);
+    attempt<named_lists> lists = write_trees(trees, after, places);
     if (!lists) return lists.why();
     made.lists = std::move(*lists);
     const double inside = mode == split_mode::leq || mode == split_mode::lt ? 0 : 1;
@@ -110,12 +108,11 @@ class set_trees final : public row_reader {
   }
 
   // The runtime runs a BRANCH_MEMBER as a chain too.
-  static bool tests_members(const node& trees, const row_matrix& matrix,
-                            const tree_splits& splits) {
+  static bool tests_members(const node& trees, const row_matrix& matrix, const ensemble& splits) {
     return trees.op == opcode::tree_ensemble &&
            std::ranges::any_of(splits.branches, [&](std::size_t at) {
-             return splits.modes[at] == split_mode::member &&
-                    !matrix[splits.features[at]].is_opaque();
+             return splits.nodes[at].mode == split_mode::member &&
+                    !matrix[splits.nodes[at].column()].is_opaque();
            });
   }
 
@@ -135,76 +132,67 @@ class set_trees final : public row_reader {
 
   // Those that a split still tests, and all opaque ones, because to leave one out would cost a
   // copy.
-  static std::vector<column_t> kept_columns(const row_matrix& matrix, const tree_splits& splits,
+  static std::vector<column_t> kept_columns(const row_matrix& matrix, const ensemble& splits,
                                             const column_sets& sets) {
     std::vector<bool> is_tested(matrix.width());
     for (const std::size_t at : splits.branches) {
-      if (splits.modes[at] != split_mode::eq || !sets.contains(splits.features[at]))
-        is_tested[splits.features[at]] = true;
+      if (splits.nodes[at].mode != split_mode::eq || !sets.contains(splits.nodes[at].column()))
+        is_tested[splits.nodes[at].column()] = true;
     }
     std::vector<column_t> columns = numbers_below(matrix.width());
     std::erase_if(columns, [&](column_t at) { return !matrix[at].is_opaque() && !is_tested[at]; });
     return columns;
   }
 
-  static split_mode usual_mode(const tree_splits& splits) {
-    const auto found =
-        std::ranges::find_if(splits.modes, [](split_mode mode) { return mode < split_mode::eq; });
-    return found != splits.modes.end() ? *found : split_mode::leq;
+  static split_mode usual_mode(const ensemble& splits) {
+    const auto found = std::ranges::find_if(
+        splits.nodes, [](const auto& each) { return each.mode < split_mode::eq; });
+    return found != splits.nodes.end() ? found->mode : split_mode::leq;
   }
 
   // The splits as they will be. A test that goes is left as a leaf that nothing leads to.
-  static tree_splits test_sets(const tree_splits& before, const column_sets& sets,
-                               const std::vector<column_t>& kept, split_mode mode) {
-    tree_splits after = before;
-    std::vector<word> thresholds(before.thresholds.words.begin(), before.thresholds.words.end());
-    std::vector<word> missing(before.missing_is_true.words.begin(),
-                              before.missing_is_true.words.end());
-    std::ranges::fill(after.features, 0);
-    for (const std::size_t at : before.branches)
-      after.features[at] =
-          static_cast<column_t>(std::ranges::lower_bound(kept, before.features[at]) - kept.begin());
+  static ensemble test_sets(const ensemble& before, const column_sets& sets,
+                            const std::vector<column_t>& kept, split_mode mode) {
+    ensemble after = before;
+    for (ensemble_node& each : after.nodes) {
+      each.feature = each.mode != split_mode::leaf
+                         ? std::ranges::lower_bound(kept, each.column()) - kept.begin()
+                         : 0;
+    }
     auto first_column = static_cast<column_t>(kept.size());
     for (const auto& [column, each] : sets) {
       for (const auto& [places, set] : each.chains) {
         for (const std::size_t at : places) {
-          after.modes[at] = split_mode::leaf;
+          after.nodes[at].mode = split_mode::leaf;
           after.links[at] = {no_child, no_child};
         }
-        const std::size_t head = places.front();
-        after.modes[head] = mode;
-        after.links[head] = before.links[places.back()];
-        after.features[head] = first_column + set;
-        thresholds[head] =
-            before.thresholds.type == data_type::float32 ? to_word(0.5F) : to_word(0.5);
-        if (head < missing.size()) missing[head] = 0;
+        after.nodes[places.front()] = {
+            .mode = mode, .feature = first_column + set, .threshold = 0.5};
+        after.links[places.front()] = before.links[places.back()];
       }
       first_column += each.width();
     }
     std::erase_if(after.branches,
-                  [&](std::size_t at) { return after.modes[at] == split_mode::leaf; });
-    after.thresholds = {before.thresholds.type, column_of(thresholds).words};
-    after.missing_is_true = column_of(missing);
+                  [&](std::size_t at) { return after.nodes[at].mode == split_mode::leaf; });
     return after;
   }
 
   // Rows are taken to divide as the leaves do, and those in a set to leave its chain half way.
-  static void estimate_walks(const tree_splits& before, const tree_splits& after,
-                             const column_sets& sets, change& made) {
-    std::vector<double> spare_tests(before.modes.size());
+  static void estimate_walks(const ensemble& before, const ensemble& after, const column_sets& sets,
+                             change& made) {
+    std::vector<double> spare_tests(before.nodes.size());
     for (const auto& [column, each] : sets) {
       for (const auto& [places, set] : each.chains) {
         for (std::size_t at = 0; at + 1 < places.size(); ++at)
-          spare_tests[places.front()] += is_merged_in_floats(before, places[at]) ? 0 : 0.75;
+          spare_tests[places.front()] += starts_chain(before, places[at]) ? 0 : 0.75;
       }
     }
-    const auto is_leaf = [&](std::size_t at) { return after.modes[at] == split_mode::leaf; };
     const auto chance = [](std::size_t /*at*/, double share_of_leaves) { return share_of_leaves; };
-    const double visited = splits_met(after.links, is_leaf, chance);
+    const double visited = splits_met(after, chance);
     const double spared =
-        splits_met(after.links, is_leaf, chance, [&](std::size_t at) { return spare_tests[at]; });
-    made.saved = cost_of_chains(spared, are_of_one_kind(before.modes) ? 0 : visited);
-    made.spent = cost_of_chains(0, are_of_one_kind(after.modes) ? 0 : visited);
+        splits_met(after, chance, [&](std::size_t at) { return spare_tests[at]; });
+    made.saved = cost_of_chains(spared, are_of_one_kind(before) ? 0 : visited);
+    made.spent = cost_of_chains(0, are_of_one_kind(after) ? 0 : visited);
   }
 
   std::unordered_set<const node*> chained_;

@@ -18,7 +18,7 @@
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
-class embedding_source final : public row_source {
+class embedding_source final : public planned_source {
  public:
   static found_source find(node& gather) {
     if (!picks_vectors(gather)) return {};

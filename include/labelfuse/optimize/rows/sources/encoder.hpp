@@ -13,7 +13,7 @@
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
-struct encoder_source final : row_source {
+struct encoder_source final : planned_source {
   static found_source find(node& last) {
     const node* join = last.outputs.size() == 1 ? last.out().sole_reader() : nullptr;
     if (join == nullptr || !joins_columns(*join)) return {};

@@ -19,7 +19,7 @@
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
-class one_hot_source final : public row_source {
+class one_hot_source final : public planned_source {
  public:
   static found_source find(node& one_hot) {
     if (one_hot.op != opcode::one_hot || is_packed(one_hot)) return {};

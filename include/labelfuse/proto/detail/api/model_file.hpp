@@ -100,7 +100,7 @@ LABELFUSE_FUNCTION model_file::parts& model_file::start(std::filesystem::path na
   return *parts_;
 }
 
-LABELFUSE_FUNCTION model_file::model_file(std::filesystem::path path, threads /*use*/) {
+LABELFUSE_FUNCTION model_file::model_file(std::filesystem::path path) {
   const detail::file_bytes bytes = detail::bytes_of_file(path, /*maps=*/false);
   start(std::move(path), /*is_file=*/true).parse(bytes);
 }

@@ -16,9 +16,8 @@
 #include <utility>
 #include <vector>
 
-#include "labelfuse/optimize/chain.hpp"
-#include "labelfuse/optimize/rows/source.hpp"
-#include "labelfuse/optimize/rule.hpp"
+#include "labelfuse/analysis/row_source.hpp"
+#include "labelfuse/analysis/steps.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
@@ -32,18 +31,12 @@ inline bool joins_columns(const node& step) {
   return is_any_of(step.op, {opcode::concat, opcode::vectorizer});
 }
 
-// The encoder of one column, with any Casts after it, whose result goes only into this tensor.
-inline attempt<chain> column_encoder_ending_in(value& end, const scope* home) {
-  attempt<chain> found = chain_ending_in(end, home, /*past_moves=*/false);
-  return found && found->exclusive && row_width(found->head->in()) == 1 ? found : refusal{};
-}
-
 class row_analysis {
  public:
-  row_analysis(const rule_context& run, std::span<const source_finder> finders)
-      : run_(&run), finders_(finders) {}
-  row_analysis(const rule_context& run, const scope& home, std::span<const source_finder> finders)
-      : row_analysis(run, finders) {
+  row_analysis(const step_rules& rules, std::span<const source_finder> finders)
+      : rules_(&rules), finders_(finders) {}
+  row_analysis(const step_rules& rules, const scope& home, std::span<const source_finder> finders)
+      : row_analysis(rules, finders) {
     for (node* each : home.nodes) add(*each);
   }
 
@@ -105,7 +98,7 @@ class row_analysis {
       }
       sources_.push_back(added);
     }
-    budget_ += most_nodes_between * added->values.size();
+    budget_ += most_steps_traced * added->values.size();
     matrices_[&producer.out()] = {.columns = std::move(columns), .values = added->values};
     return true;
   }
@@ -119,7 +112,7 @@ class row_analysis {
     const std::int64_t width = row_width(step.out());
     const std::size_t items =
         static_cast<std::size_t>(width) + (joins_columns(step) ? 0 : first.values.size());
-    if (width == open_dim || first.depth >= most_nodes_between || items > budget_) return;
+    if (width == open_dim || first.depth >= most_steps_traced || items > budget_) return;
     budget_ -= items;
     if (joins_columns(step) || step.op == opcode::split || step.is(family::pick)) {
       for (const value* output : step.outputs) {
@@ -205,8 +198,7 @@ class row_analysis {
 
   // An element-wise step, by the same function that fuses it into an encoder.
   void map_values(const node& next, const row_matrix& first) {
-    const builtin_rule* rule = run_->step_rule(next);
-    if (rule == nullptr || next.is(family::lookup) || next.op == opcode::gather_nd ||
+    if (!rules_->is_step(next) || next.is(family::lookup) || next.op == opcode::gather_nd ||
         first.values.size() == 0 || depends_on_position(next, first))
       return;
     std::vector<const raw_column*> tables;
@@ -221,9 +213,9 @@ class row_analysis {
     std::vector<column_t> column_of_value;
     for (column_t at = 0; at < first.width(); ++at)
       column_of_value.insert(column_of_value.end(), value_count(first[at]), at);
-    step function(run_->graph, next, std::move(tables), growth_limit({}));
+    step function(next, std::move(tables), growth_limit({}));
     function.columns = column_of_value;
-    const attempt<raw_column> values = rule_context::evaluate(*rule, function);
+    const attempt<raw_column> values = rules_->evaluate(function);
     if (!values || values->is_text()) return;
     matrices_[&next.out()] = {
         .columns = first.columns, .values = *values, .depth = depth_after(next)};
@@ -240,10 +232,7 @@ class row_analysis {
     return depth + 1;
   }
 
-  // The longest path of nodes from a source to a reader of its columns.
-  static constexpr std::size_t most_nodes_between = 64;
-
-  const rule_context* run_;
+  const step_rules* rules_;
   std::span<const source_finder> finders_;
   std::vector<std::shared_ptr<const row_source>> sources_;
   std::unordered_map<const value*, row_matrix> matrices_;

@@ -34,10 +34,10 @@ class growth_limit {
     return check(next.outcomes(), next.locate(queries, semantics::runtime));
   }
 
-  [[nodiscard]] attempt<raw_column> pick(const raw_column& source,
-                                         std::span<const entry_t> entries) const {
+  [[nodiscard]] attempt<raw_column> pick(const raw_column& source, std::span<const entry_t> entries,
+                                         threads use = {}) const {
     if (refusal why = check(source, entries); !why.reason.empty()) return why;
-    return source.pick(entries);
+    return source.pick(entries, use);
   }
 
  private:

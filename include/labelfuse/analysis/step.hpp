@@ -1,7 +1,7 @@
 #pragma once
 
-// A step is a node seen as a function of one table's outcomes. Each rule that can absorb a node
-// into a table says only how to compute that function; fusion.hpp does the rest.
+// A step is a node seen as a function of one table's outcomes. steps.hpp lists the function
+// of each operator, which is all that the analyses and fusion need to know of it.
 
 #include <cstddef>
 #include <cstdint>
@@ -9,9 +9,8 @@
 #include <span>
 #include <vector>
 
-#include "labelfuse/ir/editor/new_nodes.hpp"
-#include "labelfuse/ir/selection.hpp"
-#include "labelfuse/optimize/growth.hpp"
+#include "labelfuse/analysis/growth.hpp"
+#include "labelfuse/ir/transparent.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
@@ -27,6 +26,12 @@ inline bool is_fixed(const node& reader, const value* input) {
   return input != nullptr ? constant_size(input).has_value() : reader.op == opcode::clip;
 }
 
+// Whether a step's output lacks the last axis of its indices, which has extent 1.
+inline bool drops_last_axis(const node& step) {
+  return step.op == opcode::gather_nd && step.in().tensor != nullptr &&
+         step.in().tensor->dims_size() == 1;
+}
+
 // The part of a Concat's output that one table fills.
 struct column_range {
   std::size_t axis;
@@ -37,16 +42,9 @@ class step {
  public:
   // `tables[slot]` holds the outcomes of each input that is looked up, all for the same keys; the
   // other inputs are constants.
-  step(const editor& graph, const node& evaluated, std::vector<const raw_column*> tables,
-       const growth_limit& limit, std::optional<column_range> part = {})
-      : step(evaluated, std::move(tables), limit) {
-    graph_ = &graph;
-    part_ = part;
-  }
-
-  // In a model that is only read. Precondition: the node is no encoder, whose rule needs `graph`.
-  step(const node& evaluated, std::vector<const raw_column*> tables, const growth_limit& limit)
-      : growth(limit), node_(&evaluated), tables_(std::move(tables)) {
+  step(const node& evaluated, std::vector<const raw_column*> tables, const growth_limit& limit,
+       std::optional<column_range> part = {})
+      : growth(limit), node_(&evaluated), tables_(std::move(tables)), part_(part) {
     for (std::size_t slot = 0; slot < tables_.size(); ++slot) {
       if (tables_[slot] == nullptr) continue;
       entries_ = tables_[slot]->size();
@@ -54,7 +52,6 @@ class step {
     }
   }
 
-  [[nodiscard]] const editor& graph() const { return *graph_; }
   [[nodiscard]] const node& at() const { return *node_; }
   [[nodiscard]] std::size_t entries() const { return entries_; }
   [[nodiscard]] std::size_t arity() const { return tables_.size(); }
@@ -105,12 +102,9 @@ class step {
 
   // Set if the outcomes are those of a whole matrix: the column that each belongs to.
   std::span<const entry_t> columns;
-  // Set by a step whose output lacks the last axis of its input, which has extent 1.
-  bool drops_last_axis = false;
   growth_limit growth;
 
  private:
-  const editor* graph_ = nullptr;
   const node* node_;
   std::vector<const raw_column*> tables_;
   std::optional<column_range> part_;

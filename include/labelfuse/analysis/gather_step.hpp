@@ -1,17 +1,16 @@
 #pragma once
 
-// Before: Gather(constant vector, LabelEncoder(x)); likewise GatherND
-// After:  LabelEncoder(x)
+// A Gather or GatherND from a constant vector is a step of its indices.
 
 #include <cstddef>
 #include <cstdint>
 #include <vector>
 
-#include "labelfuse/optimize/step.hpp"
+#include "labelfuse/analysis/step.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
-inline attempt<raw_column> fuse_gather(step& gather) {
+inline attempt<raw_column> gather_step(step& gather) {
   if (gather.arity() != 2 || gather.table(0) != nullptr) return {};
   const node& at = gather.at();
 
@@ -27,7 +26,6 @@ inline attempt<raw_column> fuse_gather(step& gather) {
     if (gather.shape().empty() || gather.shape().back() != 1) {
       return refuse({"its indices are not known to have a last axis of 1"});
     }
-    gather.drops_last_axis = extents.size() == 1;
   }
   std::vector<entry_t> entries;
   for (const word index : indices.words.span()) {

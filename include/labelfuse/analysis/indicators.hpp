@@ -1,17 +1,14 @@
 #pragma once
 
-// One-hots that only `compile` reads, because no rewrite of the graph can stand for them: a
-// OneHotEncoder of several columns, and a TfIdfVectorizer that counts a single word.
+// Sources of ones and zeros that no rewrite of the graph stands for, so only `compile` and `check`
+// read them: any OneHotEncoder, a TfIdfVectorizer that counts a single word, and an Equal.
 
-#include <algorithm>
 #include <cstddef>
 #include <memory>
-#include <optional>
-#include <span>
 
+#include "labelfuse/analysis/row_source.hpp"
 #include "labelfuse/ir/categories.hpp"
 #include "labelfuse/ir/token_counts.hpp"
-#include "labelfuse/optimize/rows/source.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
@@ -38,9 +35,20 @@ struct read_only_one_hot final : row_source {
     return {std::move(source)};
   }
 
-  std::optional<draft::part> plan_columns(matrix_builder& /*build*/, const row_matrix& /*matrix*/,
-                                          std::span<const column_t> /*wanted*/) const override {
-    return {};
+  // Each column of an Equal, or of Azure AutoML's count of a whole value, as a source of its own
+  // whose keys are not listed.
+  static found_source find_flags(node& maker) {
+    const bool counts = maker.op == opcode::tf_idf && whole_value_tokenizer(maker) != nullptr &&
+                        counted_words(maker);
+    const std::int64_t width = counts || maker.op == opcode::equal ? row_width(maker.out()) : 0;
+    if (width <= 0 || width > most_columns) return {};
+    auto source = std::make_unique<read_only_one_hot>();
+    source->is_one_hot = true;
+    source->key_columns = static_cast<std::size_t>(width);
+    source->outcome_count = 2;
+    source->values = *cast_column(indicator_values(source->key_columns),
+                                  counts ? data_type::float32 : data_type::boolean);
+    return {std::move(source)};
   }
 
   static constexpr std::int64_t most_columns = std::int64_t{1} << 24U;

@@ -1,3 +1,0 @@
-#pragma once
-
-#include "labelfuse/dynamic/has_kernel.hpp"
