@@ -94,7 +94,10 @@ def _converted(values: Array, input: Input, rules: NullRules) -> Array:
         if input.is_text:
             items = [e.decode(errors="surrogateescape") if type(e) is bytes else e for e in items]
         elif words := [each for each in items if isinstance(each, str | bytes)]:
-            raise ValueError(f"it cannot hold the string {words[0]!r}")
+            # A column of categories has a string in most rows, unlike one with a stray cell.
+            are_categories = 2 * len(words) >= len(values) and words[0][:1].isalpha()
+            mend = "; if it takes a booster's codes, labelfuse.split gives it strings"
+            raise ValueError(f"it cannot hold the string {words[0]!r}{mend * are_categories}")
         values = np.array(items, object).reshape(values.shape)
     with np.errstate(all="ignore"):
         result = values.astype(input.dtype)
@@ -154,11 +157,7 @@ def read_rows(rows: object, inputs: list[Input], order: list[str], rules: NullRu
         except (TypeError, ValueError, OverflowError, AttributeError) as problem:
             type = "string" if input.is_text else input.dtype
             takes = "a dict" if input.map_keys is not None else f"{input.width} {type}"
-            is_word = "the string" in str(problem)
-            mend = "; if it takes a booster's codes, labelfuse.split gives it strings" * is_word
-            raise Error(
-                f"the input {input.name!r} takes {takes} for each row: {problem}{mend}"
-            ) from None
+            raise Error(f"the input {input.name!r} takes {takes} for each row: {problem}") from None
     if len({len(part) for part in parts}) > 1:
         raise Error("the columns of the rows differ in length")
     return OwnRows(Space(inputs), np.hstack(parts), unrounded)
