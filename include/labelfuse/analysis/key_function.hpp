@@ -93,6 +93,7 @@ inline void add_note(table_note& all, const table_note& one) {
 // `head`, and then those keys of `tail` that it lacks.
 inline raw_column key_union(const step_rules& rules, const raw_column& head,
                             const lookup_table& tail) {
+  if (tail.size() == 0) return head;
   std::vector<entry_t> added(tail.size());
   std::iota(added.begin(), added.end(), entry_t{0});
   for (const entry_t entry : tail.locate(head, rules.follow)) {

@@ -119,18 +119,27 @@ class tree_places {
  public:
   explicit tree_places(const node& trees) {
     const auto& ids = tree_integers(trees, "nodes_nodeids");
+    places_.reserve(static_cast<std::size_t>(ids.size()));
     for (int at = 0; const word tree : tree_integers(trees, "nodes_treeids"))
       places_.emplace_back(tree, ids[at++], places_.size());
     if (!std::ranges::is_sorted(places_)) std::ranges::sort(places_);
   }
 
-  // `no_child` unless exactly one node has that name.
-  [[nodiscard]] std::size_t find(word tree, word id) const {
-    const auto has_name = [&](auto at) {
-      return at != places_.end() && std::get<0>(*at) == tree && std::get<1>(*at) == id;
+  // `no_child` unless exactly one node has that name. Exporters number a tree's nodes in order, so
+  // `hint`, the place of any node of that tree, mostly saves the search.
+  [[nodiscard]] std::size_t find(word tree, word id, std::size_t hint) const {
+    const auto has_name = [&](std::size_t at) {
+      return at < places_.size() && std::get<0>(places_[at]) == tree &&
+             std::get<1>(places_[at]) == id;
     };
-    const auto found = std::ranges::lower_bound(places_, std::tuple(tree, id, std::size_t{0}));
-    return has_name(found) && !has_name(found + 1) ? std::get<2>(*found) : no_child;
+    if (hint < places_.size())
+      hint += static_cast<std::size_t>(id) - static_cast<std::size_t>(std::get<1>(places_[hint]));
+    if (!has_name(hint)) {
+      const auto found = std::ranges::lower_bound(places_, std::tuple(tree, id, std::size_t{0}));
+      hint = static_cast<std::size_t>(found - places_.begin());
+    }
+    return has_name(hint) && !has_name(hint - 1) && !has_name(hint + 1) ? std::get<2>(places_[hint])
+                                                                        : no_child;
   }
 
  private:
@@ -158,7 +167,7 @@ inline bool read_links(const node& trees, ensemble& read) {
     for (const std::size_t side : {0U, 1U}) {
       const word id = children[side]->Get(at);
       if (places) {
-        read.links[split][side] = places->find(ids[0]->Get(at), id);
+        read.links[split][side] = places->find(ids[0]->Get(at), id, split);
       } else if (are_leaves[side]->Get(at) == 0 && is_below(id, read.nodes.size())) {
         read.links[split][side] = static_cast<std::size_t>(id);
       }

@@ -109,8 +109,9 @@ inline refusal fault_of_merges(const ensemble& trees) {
   return {};
 }
 
-// Whether the runtime could merge other chains in `after`, which has the links of `before`. It
-// cannot if each chain stays, and two nodes look alike afterwards just where they did before.
+// Whether the runtime could merge other chains in `after`, which has the links of `before`, and
+// whose leaves get the feature 0. It cannot if each chain stays, and two nodes look alike
+// afterwards just where they did before.
 inline bool changes_merges(const ensemble& before, const ensemble& after) {
   bool has_chains = false;
   for (const std::size_t at : before.branches) {
@@ -121,7 +122,9 @@ inline bool changes_merges(const ensemble& before, const ensemble& after) {
   auto old_looks = new_looks;
   for (std::size_t at = 0; has_chains && at < before.nodes.size(); ++at) {
     const std::array<word, 4> was = look_of(before.nodes[at]);
-    const std::array<word, 4> is = look_of(after.nodes[at]);
+    ensemble_node written = after.nodes[at];
+    if (written.mode == split_mode::leaf) written.feature = 0;
+    const std::array<word, 4> is = look_of(written);
     // A NaN looks like nothing, not even itself.
     if (new_looks.try_emplace(was, is).first->second != is ||
         old_looks.try_emplace(is, was).first->second != was ||

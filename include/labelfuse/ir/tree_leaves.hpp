@@ -37,7 +37,7 @@ inline std::vector<std::size_t> places_of_weights(const node& trees) {
   const auto& ids = tree_integers(trees, weights_prefix(trees) + "nodeids");
   std::vector<std::size_t> found;
   for (int at = 0; ids.size() == tree_ids.size() && at < ids.size(); ++at)
-    found.push_back(places.find(tree_ids[at], ids[at]));
+    found.push_back(places.find(tree_ids[at], ids[at], found.empty() ? 0 : found.back()));
   return found;
 }
 

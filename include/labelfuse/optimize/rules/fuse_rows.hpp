@@ -38,9 +38,10 @@ inline constexpr std::array source_finders{&one_hot_source::find, &encoder_sourc
 
 // If no plan pays, a node is reported under the first of these that was offered it.
 inline reader_list all_readers() {
-  return {std::make_shared<coded_trees>(),   std::make_shared<narrow_trees>(),
-          std::make_shared<packed_trees>(),  std::make_shared<set_trees>(),
-          std::make_shared<linear_reader>(), std::make_shared<squares_reader>()};
+  const shared_splits splits;
+  return {std::make_shared<coded_trees>(splits),  std::make_shared<narrow_trees>(splits),
+          std::make_shared<packed_trees>(splits), std::make_shared<set_trees>(splits),
+          std::make_shared<linear_reader>(),      std::make_shared<squares_reader>()};
 }
 
 // One record for each rewritten node. The first also lists the nodes that go.

@@ -8,6 +8,7 @@
 
 #include <cstddef>
 #include <unordered_map>
+#include <utility>
 #include <vector>
 
 #include "labelfuse/optimize/rows/readers/narrow_trees.hpp"
@@ -18,11 +19,12 @@ namespace labelfuse::detail::inline LABELFUSE_BUILD {
 class coded_trees final : public narrow_trees {
  public:
   // Codes win a near tie: they need the fewest nodes, and the cost of mixed splits is a bound.
-  coded_trees() : narrow_trees(&rule_traits::recodes_trees, 1.08) {}
+  explicit coded_trees(shared_splits splits)
+      : narrow_trees(std::move(splits), &rule_traits::recodes_trees, 1.08) {}
 
   refusal take(const row_analysis& rows, const node& trees) override {
     const row_matrix& matrix = rows.read_by(trees);
-    const attempt<ensemble> splits = read_splits(trees, matrix.width());
+    const attempt<ensemble>& splits = splits_.of(rows, trees);
     if (!splits) return splits.why();
     for (const std::size_t at : splits->branches) {
       const matrix_column& column = matrix[splits->nodes[at].column()];

@@ -19,10 +19,12 @@ namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
 class narrow_trees : public row_reader {
  public:
-  explicit narrow_trees(trait rule = &rule_traits::narrows_matrices, double preference = 1)
+  explicit narrow_trees(shared_splits splits, trait rule = &rule_traits::narrows_matrices,
+                        double preference = 1)
       : row_reader({.rule = rule,
                     .ops = {opcode::tree_classifier, opcode::tree_regressor, opcode::tree_ensemble},
-                    .preference = preference}) {}
+                    .preference = preference}),
+        splits_(std::move(splits)) {}
 
   [[nodiscard]] bool owes_reason(const row_analysis& rows, const node& trees) const override {
     return std::ranges::any_of(*rows.read_by(trees).columns,
@@ -30,7 +32,7 @@ class narrow_trees : public row_reader {
   }
 
   refusal take(const row_analysis& rows, const node& trees) override {
-    attempt<ensemble> splits = read_splits(trees, rows.read_by(trees).width());
+    const attempt<ensemble>& splits = splits_.of(rows, trees);
     if (!splits) return splits.why();
     return keep(trees, *splits, *splits);
   }
@@ -61,10 +63,7 @@ class narrow_trees : public row_reader {
  protected:
   // Takes the trees, unless the runtime could merge other splits in them once they are `rewritten`.
   // Its features need only be equal where the final ones will be.
-  refusal keep(const node& trees, const ensemble& splits, ensemble rewritten) {
-    for (std::size_t at = 0; at < splits.nodes.size(); ++at) {
-      if (splits.nodes[at].mode == split_mode::leaf) rewritten.nodes[at].feature = 0;
-    }
+  refusal keep(const node& trees, const ensemble& splits, const ensemble& rewritten) {
     if (changes_merges(splits, rewritten)) return other_merges();
     std::set<column_t>& tested = tested_[&trees.in()];
     std::vector<column_t>& features = features_[&trees];
@@ -101,6 +100,8 @@ class narrow_trees : public row_reader {
     std::erase_if(columns, [&](column_t at) { return rows.is_one_hot(matrix[at]); });
     return columns;
   }
+
+  shared_splits splits_;
 
  private:
   static constexpr column_t no_column = ~column_t{0};  // a leaf's

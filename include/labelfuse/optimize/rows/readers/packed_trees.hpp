@@ -22,10 +22,12 @@ namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
 class packed_trees final : public narrow_trees {
  public:
+  using narrow_trees::narrow_trees;
+
   refusal take(const row_analysis& rows, const node& trees) override {
     if (!owes_reason(rows, trees)) return {"none of its columns is one-hot"};
     const row_matrix& matrix = rows.read_by(trees);
-    const attempt<ensemble> splits = read_splits(trees, matrix.width());
+    const attempt<ensemble>& splits = splits_.of(rows, trees);
     if (!splits) return splits.why();
     // Copies of a column become one feature, for which the first stands here.
     ensemble packed = *splits;

@@ -7,6 +7,7 @@
 // is in it. The new splits take the mode of the splits on numbers, so that all are of one kind.
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
 #include <map>
 #include <unordered_map>
@@ -22,10 +23,11 @@ namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
 class set_trees final : public row_reader {
  public:
-  set_trees()
+  explicit set_trees(shared_splits splits)
       : row_reader(
             {.rule = &rule_traits::recodes_trees,
-             .ops = {opcode::tree_classifier, opcode::tree_regressor, opcode::tree_ensemble}}) {}
+             .ops = {opcode::tree_classifier, opcode::tree_regressor, opcode::tree_ensemble}}),
+        splits_(std::move(splits)) {}
 
   [[nodiscard]] bool owes_reason(const row_analysis& /*rows*/, const node& trees) const override {
     return chained_.contains(&trees);
@@ -33,7 +35,7 @@ class set_trees final : public row_reader {
 
   refusal take(const row_analysis& rows, const node& trees) override {
     const row_matrix& matrix = rows.read_by(trees);
-    attempt<ensemble> splits = read_splits(trees, matrix.width());
+    const attempt<ensemble>& splits = splits_.of(rows, trees);
     if (!splits) return splits.why();
     column_sets sets = find_sets(rows, trees, *splits);
     if (!has_chains(sets) && !tests_members(trees, matrix, *splits))
@@ -48,12 +50,13 @@ class set_trees final : public row_reader {
     if (!has_chains(sets)) return {"a table of its sets of categories would be too large"};
     if (has_some_masks_among_all_eq(*splits))
       return {"all its splits are BRANCH_EQ, which ONNX Runtime 1.21 and 1.22 can run wrongly"};
-    if (refusal why = read_leaves(trees, *splits); !why.reason.empty()) return why;
-    if (!splits->runtime_fault.reason.empty()) return splits->runtime_fault;
+    ensemble whole = *splits;
+    if (refusal why = read_leaves(trees, whole); !why.reason.empty()) return why;
+    if (!whole.runtime_fault.reason.empty()) return whole.runtime_fault;
 
     change made{.kept = kept_columns(matrix, *splits, sets)};
     const split_mode mode = usual_mode(*splits);
-    const ensemble after = test_sets(*splits, sets, made.kept, mode);
+    const ensemble after = test_sets(std::move(whole), sets, made.kept, mode);
     if (!fault_of_merges(after).reason.empty()) return other_merges();
     std::vector<entry_t> places = numbers_below(after.nodes.size());
     std::erase_if(places, [&](entry_t at) {
@@ -151,9 +154,8 @@ class set_trees final : public row_reader {
   }
 
   // The splits as they will be. A test that goes is left as a leaf that nothing leads to.
-  static ensemble test_sets(const ensemble& before, const column_sets& sets,
+  static ensemble test_sets(ensemble after, const column_sets& sets,
                             const std::vector<column_t>& kept, split_mode mode) {
-    ensemble after = before;
     for (ensemble_node& each : after.nodes) {
       each.feature = each.mode != split_mode::leaf
                          ? std::ranges::lower_bound(kept, each.column()) - kept.begin()
@@ -162,13 +164,14 @@ class set_trees final : public row_reader {
     auto first_column = static_cast<column_t>(kept.size());
     for (const auto& [column, each] : sets) {
       for (const auto& [places, set] : each.chains) {
+        const std::array<std::size_t, 2> children = after.links[places.back()];
         for (const std::size_t at : places) {
           after.nodes[at].mode = split_mode::leaf;
           after.links[at] = {no_child, no_child};
         }
         after.nodes[places.front()] = {
             .mode = mode, .feature = first_column + set, .threshold = 0.5};
-        after.links[places.front()] = before.links[places.back()];
+        after.links[places.front()] = children;
       }
       first_column += each.width();
     }
@@ -195,6 +198,7 @@ class set_trees final : public row_reader {
     made.spent = cost_of_chains(0, are_of_one_kind(after) ? 0 : visited);
   }
 
+  shared_splits splits_;
   std::unordered_set<const node*> chained_;
   std::unordered_map<const node*, change> changes_;
 };

@@ -5,13 +5,28 @@
 #include <algorithm>
 #include <cstddef>
 #include <map>
+#include <memory>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "labelfuse/ir/tree_leaves.hpp"
 #include "labelfuse/optimize/rows/builder.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
+
+// The readers of trees are offered each node one after another, so they share its splits.
+class shared_splits {
+ public:
+  [[nodiscard]] const attempt<ensemble>& of(const row_analysis& rows, const node& trees) const {
+    if (last_->first != &trees) *last_ = {&trees, read_splits(trees, rows.read_by(trees).width())};
+    return last_->second;
+  }
+
+ private:
+  using entry = std::pair<const node*, attempt<ensemble>>;
+  std::shared_ptr<entry> last_ = std::make_shared<entry>();
+};
 
 inline refusal other_merges() {
   return {"ONNX Runtime could then merge its chains of BRANCH_EQ differently"};
