@@ -12,6 +12,7 @@
 #include "labelfuse/detail/cpp_source.hpp"
 #include "labelfuse/detail/number_index.hpp"
 #include "labelfuse/detail/perfect_hash.hpp"
+#include "labelfuse/detail/stored_index.hpp"
 #include "labelfuse/encoder.hpp"
 
 namespace labelfuse {
@@ -25,18 +26,32 @@ inline constexpr bool generatable_value = generatable<T>;
 template <class Item, std::size_t N>
 inline constexpr bool generatable_value<std::array<Item, N>> = N > 0 && generatable_value<Item>;
 
-template <class T, class Range>
-void write_array(std::string& source, std::string_view name, const Range& numbers) {
-  source += concat({"inline constexpr ", cpp_type<T>(), " ", name, "[] = {\n   "});
+// `print(item)` gives what initialises an item.
+template <class Range, class Print>
+void write_array(std::string& source, const std::string& type, std::string_view name,
+                 const Range& items, const Print& print) {
+  source += concat({"inline constexpr ", type, " ", name, "[] = {\n   "});
   std::size_t line_start = source.size();
-  for (const T& number : numbers) {
+  for (const auto& item : items) {
     if (source.size() - line_start > 84) {
       source += "\n   ";
       line_start = source.size();
     }
-    source += ' ' + cpp_value(number) + ',';
+    source += ' ' + print(item) + ',';
   }
   source += " {}};\n";
+}
+
+// Writes their bytes as `name`, and where each starts as `name`_at.
+inline void write_texts(std::string& source, const std::string& name, text_span items) {
+  std::string bytes;
+  std::vector<std::uint32_t> offsets{0};
+  for (const std::string_view item : items) {
+    bytes += item;
+    offsets.push_back(static_cast<std::uint32_t>(bytes.size()));
+  }
+  source += concat({"inline constexpr char ", name, "[] =\n    ", cpp_string(bytes), ";\n"});
+  write_array(source, cpp_type<std::uint32_t>(), name + "_at", offsets, cpp_value<std::uint32_t>);
 }
 
 // Writes the arrays of a column, and returns the expression that views them.
@@ -45,17 +60,10 @@ std::string write_column(std::string& source, const std::string& scope, const st
                          span_t<T> items) {
   const std::string view = "::labelfuse::generated<2>::column(" + scope + "::" + name;
   if constexpr (text<T>) {
-    std::string bytes;
-    std::vector<std::uint32_t> offsets{0};
-    for (const std::string_view item : items) {
-      bytes += item;
-      offsets.push_back(static_cast<std::uint32_t>(bytes.size()));
-    }
-    source += concat({"inline constexpr char ", name, "[] =\n    ", cpp_string(bytes), ";\n"});
-    write_array<std::uint32_t>(source, name + "_at", offsets);
+    write_texts(source, name, items);
     return concat({view, ", ", scope, "::", name, "_at)"});
   } else {
-    write_array<T>(source, name, items);
+    write_array(source, cpp_type<T>(), name, items, cpp_value<T>);
     return view + ")";
   }
 }
@@ -78,33 +86,26 @@ std::string write_entries(std::string& source, const std::string& scope,
   }
 }
 
+inline std::string cpp_fields(const key_lengths& lengths) {
+  return concat({"{", lengths.shortest, ", ", lengths.longest, "}"});
+}
+
+inline std::string cpp_fields(const number_plan& plan) {
+  return concat({"{", cpp_number(plan.least), ", ", plan.width, ", ", cpp_number(plan.counting),
+                 ", ", plan.method, "}"});
+}
+
 // Writes the arrays of the index, and returns the arguments that pass them on.
 // Precondition: no key repeats.
 template <class K>
 std::string write_index(std::string& source, const std::string& scope, span_t<K> keys) {
-  const auto count = static_cast<entry_t>(keys.size());
-  const perfect_layout layout(count);
-  std::vector<std::uint64_t> multipliers(layout.groups);
-  std::vector<entry_t> entries(layout.slots);
-  std::vector<std::uint64_t> signatures(count);
-  std::vector<entry_t> links(count);
-  perfect_builder<entry_t> builder{layout, multipliers.data(), entries.data(), signatures.data(),
-                                   links.data()};
-  std::string last;
-  if constexpr (text<K>) {
-    const auto [shortest, longest] = lengths_of(keys, count);
-    last = concat({builder.build_strings(keys, count), ", {", shortest, ", ", longest, "}"});
-  } else {
-    const number_plan plan = index_numbers(builder, keys.data(), count);
-    if (plan.counting || plan.width != 0) {
-      multipliers.clear();
-      entries.resize(plan.counting ? 0 : plan.width);
-    }
-    last = concat({"{", cpp_number(plan.least), ", ", plan.width, ", ", cpp_number(plan.counting),
-                   ", ", plan.method, "}"});
-  }
-  const std::string first = write_column<std::uint64_t>(source, scope, "multipliers", multipliers);
-  return concat({first, ",\n    ", write_entries<K>(source, scope, entries, count), ", ", last});
+  const stored_index<K> index(keys);
+  const std::string last =
+      text<K> ? concat({index.method, ", ", cpp_fields(index.lengths)}) : cpp_fields(index.plan);
+  const std::string first =
+      write_column<std::uint64_t>(source, scope, "multipliers", index.multipliers);
+  return concat(
+      {first, ",\n    ", write_entries<K>(source, scope, index.entries, keys.size()), ", ", last});
 }
 
 inline void check_identifier(std::string_view name) {
@@ -157,12 +158,9 @@ class header_writer {
 
   [[nodiscard]] std::string source() const { return framed(definition()); }
 
-  static std::string framed(const std::string& definitions) {
-    constexpr std::string_view opening = R"(// Generated by labelfuse in format 2. Do not edit.
-#pragma once
-
-#include <labelfuse/generated.hpp>
-
+  static std::string framed(const std::string& definitions, std::string_view maker = "labelfuse",
+                            std::string_view needed = "generated.hpp") {
+    constexpr std::string_view opening = R"(
 // clang-format off
 // NOLINTBEGIN
 #ifdef __clang__
@@ -177,7 +175,9 @@ class header_writer {
 #endif
 // NOLINTEND
 )";
-    return concat({opening, definitions, closing});
+    return concat({"// Generated by ", maker,
+                   " in format 2. Do not edit.\n#pragma once\n\n#include <labelfuse/", needed,
+                   ">\n", opening, definitions, closing});
   }
 
   [[nodiscard]] std::string definition() const {

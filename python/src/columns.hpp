@@ -10,7 +10,7 @@
 
 #include "bindings.hpp"
 #include "labelfuse/dynamic.hpp"
-#include "labelfuse/graph/missing_rule.hpp"
+#include "labelfuse/predict/missing_rule.hpp"
 
 namespace labelfuse::python {
 

@@ -130,7 +130,7 @@ def test_a_tolerance_is_advised_only_if_it_would_pass():
 def test_a_skipped_logistic_is_named():
     right = 1 / (1 + np.exp([[0.25, -0.25]]))
     report = verify(lambda _: ([1], right), stump(), rows={"x": [0]}, tolerance=1e-5)
-    assert report or "skips the LOGISTIC" in report.cause
+    assert "skips the LOGISTIC" in report.cause
 
 
 def test_renumbered_classes_are_named():
@@ -159,7 +159,7 @@ def test_mlnets_hash_of_accented_text_is_named():
     model.opset_import.add(domain="com.microsoft", version=1)
     model.producer_name = "ML.NET"
     report = verify(model, labelfuse.compile(model), rows={"x": ["Zürich"]})
-    assert report or "beyond ASCII" in report.cause
+    assert "beyond ASCII" in report.cause
     assert not verify(lambda _: np.array([0]), model, rows={"x": ["Zurich"]}).cause
 
 

@@ -15,8 +15,8 @@ using namespace support;
 namespace detail = labelfuse::detail;
 using detail::concat;
 
-// Reads rows from the standard input, and answers them one by one and then together. A number is
-// its bits, and a string is its length and its bytes.
+// Reads rows from the standard input, and answers them one by one, together, and in lent memory. A
+// number is its bits, and a string is its length and its bytes.
 constexpr std::string_view driver = R"(
 #include <cstdio>
 #include <cstring>
@@ -61,8 +61,12 @@ void answer(Get get_row, Show show_result) {
     std::puts(result ? "" : "refused");
   };
   for (Row& row : rows) get_row(row), line(predict(row));
-  if (predict(std::span<const Row>(rows), std::span(results)) != rows.size()) return;
-  for (const auto& result : results) line(result);
+  static std::array<std::byte, 1 << 20> memory;
+  for (const std::span<std::byte> lent : {std::span<std::byte>(), std::span(memory).subspan(1)}) {
+    results = {};
+    if (predict(std::span<const Row>(rows), std::span(results), lent) != rows.size()) return;
+    for (const auto& result : results) line(result);
+  }
 }
 )";
 constexpr int row_count = 150;
@@ -106,23 +110,34 @@ struct program_of_headers {
                      "::output_names), std::puts(\"", name, "\");\n  answer<", name, "::row, ",
                      name, "::result>(", for_members(compiled->inputs().size(), "get"), ", ",
                      for_members(compiled->outputs().size(), "show"), ");\n"});
-    for (const auto* ports : {&compiled->inputs(), &compiled->outputs()}) {
-      for (const labelfuse::port& each : *ports) expected += words_of(texts({each.name}), false);
-    }
-    std::string lines;
+    std::vector<tensors> rows;
     for (int row = 0; row < row_count; ++row) {
-      const tensors inputs = graph.inputs(1);
+      const tensors& inputs = rows.emplace_back(graph.inputs(1));
       for (const labelfuse::port& each : compiled->inputs())
         given += words_of(inputs.at(each.name).items, false);
-      const auto outputs = unless_it_fails([&] { return answers(*compiled, inputs); });
+    }
+    const std::vector<labelfuse::predictor> kinds = for_each_instruction_set(*compiled);
+    expected_plainly += printed_by(kinds.front(), name, rows);
+    expected_natively += printed_by(kinds.back(), name, rows);
+  }
+
+  static std::string printed_by(const labelfuse::predictor& compiled, const std::string& name,
+                                const std::vector<tensors>& rows) {
+    std::string ports;
+    for (const auto* list : {&compiled.inputs(), &compiled.outputs()}) {
+      for (const labelfuse::port& each : *list) ports += words_of(texts({each.name}), false);
+    }
+    std::string lines;
+    for (const tensors& inputs : rows) {
+      const auto outputs = unless_it_fails([&] { return answers(compiled, inputs); });
       for (std::size_t at = 0; outputs && at < outputs->size(); ++at)
         lines += words_of(detail::raw_of((*outputs)[at]), true);
       lines += outputs ? "\n" : "refused\n";
     }
-    expected += concat({name, "\n", lines, lines});
+    return concat({ports, name, "\n", lines, lines, lines});
   }
 
-  void expect_same_with(const char* flags) const {
+  void expect_same_with(const char* flags, const std::string& expected) const {
     INFO(std::string(flags));
     folder.write("main.cpp", concat({includes, driver, "int main() {\n", calls, "}\n"}));
     folder.write("rows", given);
@@ -143,11 +158,14 @@ struct program_of_headers {
   std::string includes;
   std::string calls;
   std::string given;
-  std::string expected;
+  std::string expected_plainly;
+  std::string expected_natively;
   unsigned count = 0;
 };
 
-TEST_CASE("generated headers give the predictor's bits, whatever their names and flags") {
+TEST_CASE(
+    "generated headers give the bits of the predictor's same instruction set, whatever their "
+    "names") {
   // Keywords, macros, the header's own names, names that become alike, and text that is code.
   const std::vector<names> port_names{
       {"class", "int", "co_await", "and", "nullptr", "this"},
@@ -166,8 +184,8 @@ TEST_CASE("generated headers give the predictor's bits, whatever their names and
     if (seed % 5 == 0) program.add(random_pipeline(seed), concat({"pipeline", seed}));
   }
   CHECK(program.count >= seeds);
-  program.expect_same_with("-O0");
-  program.expect_same_with("-O3 -march=native -std=gnu++20");
+  program.expect_same_with("-O0", program.expected_plainly);
+  program.expect_same_with("-O3 -march=native -std=gnu++20", program.expected_natively);
 }
 
 }  // namespace

@@ -7,7 +7,6 @@
 #include <functional>
 #include <set>
 
-#include "labelfuse/compile/program.hpp"
 #include "support/agreement.hpp"
 
 namespace compile_test {
@@ -229,7 +228,7 @@ TEST_CASE("compiled linear estimators are within rounding of the runtime's" * ne
           attr("classlabels_strings", texts({"x", "y", "z"}).first(std::max<std::size_t>(count, 2)))
               .proto;
       g.classes(data_type::string);
-      expect_like_runtime(g, 1e-5);
+      if (!misleads_runtime(g.model())) expect_like_runtime(g, 1e-5);
     }
   }
   sample g;
@@ -263,7 +262,8 @@ TEST_CASE("one-hots that weights or trees read are never built" * needs_runtime(
   g.output(g.op("ReduceSumSquare", {scaled, g.list({1})}), real);
   g.output(g.stumps(all, {{1, "BRANCH_LEQ", 0.5F}, {(3 * categories) + 2, "BRANCH_GT", 0}}), real);
   expect_like_runtime(g, 1e-5);
-  CHECK(detail::flat::lower(g.model().SerializeAsString()).size.floats < categories);
+  CHECK(detail::flat::lower(g.model().SerializeAsString()).size.slots[detail::flat::float_pool] <
+        categories);
 }
 
 TEST_CASE("a one-hot of several lines in each row is built" * needs_runtime()) {

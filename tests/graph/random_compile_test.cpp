@@ -46,8 +46,8 @@ class comparison {
     const auto runtime = unless_it_fails([&] { return session(model); });
     if (!runtime || misleads_runtime(model)) return true;
     ++compared;
-    // Trees take rows in blocks of 128.
-    for (const std::int64_t rows : {1, 1, 1, 9, models % 16 == 0 ? 150 : 2}) {
+    // The longest blocks have 256 rows.
+    for (const std::int64_t rows : {1, 1, 1, 9, models % 16 == 0 ? 275 : 2}) {
       const tensors batch = inputs(rows);
       INFO(text_of(batch));
       ++(expect_agreement(*runtime, *compiled, batch, rounding_bound, exact) ? answers : refusals);
@@ -76,9 +76,9 @@ TEST_CASE("a predictor answers as the runtime does, on random graphs of every op
   CHECK(all.refusals > all.compared / 10);
   // A ZipMap's maps are compared on the exported pipelines.
   all.operators.insert("ZipMap");
-  for (const auto& list : {detail::flat::standard_operators(), detail::flat::ml_operators()}) {
-    for (const auto& each : list)
-      CHECK_MESSAGE(all.operators.contains(std::string(each.first)), each.first);
+  for (const detail::operator_facts& each : detail::operator_table) {
+    if (detail::flat::lowering_of(each) != nullptr)
+      CHECK_MESSAGE(all.operators.contains(std::string(each.name)), each.name);
   }
 }
 
@@ -106,10 +106,13 @@ void add_pipeline(comparison& all, Pipeline pipeline, unsigned seed) {
   random_values random(seed);
   const auto inputs = [&](std::int64_t rows) { return nudged(pipeline.inputs(rows), random); };
   if (!all.add(model, exact, inputs)) return;
-  // What compiles must still compile after `optimize`.
+  // What compiles must still compile after `optimize`, unless that shows a sparse export.
   onnx::ModelProto fused = model;
   labelfuse::optimize(fused, {.allow_rounding = seed % 2 == 0});
-  CHECK_MESSAGE(all.add(fused, {}, inputs), all.declined);
+  const std::size_t said = all.declined.size();
+  CHECK_MESSAGE(
+      (all.add(fused, {}, inputs) || all.declined.find("sparse", said) != std::string::npos),
+      all.declined.substr(said));
 }
 
 TEST_CASE("a predictor answers as the runtime does, on random pipelines" * needs_runtime()) {

@@ -3,10 +3,12 @@
 // Compares a predictor's answers with ONNX Runtime's.
 
 #include <cmath>
+#include <numeric>
 #include <set>
 #include <string>
 #include <vector>
 
+#include "labelfuse/compile/entry.hpp"
 #include "labelfuse/graph/check.hpp"
 #include "labelfuse/graph/compile.hpp"
 #include "support/expect.hpp"
@@ -58,18 +60,37 @@ inline void expect_close(const raw_column& expected, const raw_column& actual, d
   }
 }
 
-// Returns whether they answered. Either both do, or neither. The `exact` outputs get no tolerance.
-inline bool expect_agreement(const session& runtime, const labelfuse::predictor& compiled,
-                             const tensors& inputs, double tolerance,
-                             const std::set<std::string>& exact = {}) {
-  const auto expected = unless_it_fails([&] { return runtime.run(inputs); });
-  const auto actual = unless_it_fails([&] { return answers(compiled, inputs); });
-  CHECK(actual.has_value() == expected.has_value());
-  if (!actual || !expected) return false;
+// A row of a batch must have the bits that it has alone.
+inline void expect_same_alone(const labelfuse::predictor& compiled, tensors inputs,
+                              const std::vector<labelfuse::any_column>& together) {
+  const std::size_t rows =
+      together[0].size() / std::max<std::size_t>(compiled.outputs()[0].width, 1);
+  if (rows < 2) return;
+  const std::size_t row = rows * 2 / 3;
+  const auto row_of = [&](const raw_column& items) {
+    std::vector<labelfuse::detail::entry_t> places(items.size() / rows);
+    std::iota(places.begin(), places.end(),
+              static_cast<labelfuse::detail::entry_t>(row * places.size()));
+    return items.pick(places);
+  };
+  for (auto& [name, given] : inputs) given.items = row_of(given.items);
+  for (std::size_t at = 0; const labelfuse::any_column& alone : answers(compiled, inputs))
+    expect_close(labelfuse::detail::raw_of(alone),
+                 row_of(labelfuse::detail::raw_of(together[at++])), 0);
+}
+
+inline std::vector<labelfuse::predictor> for_each_instruction_set(
+    const labelfuse::predictor& compiled) {
+  return labelfuse::detail::shared::predictor_access::for_each_instruction_set(compiled);
+}
+
+inline void expect_outputs_of(const labelfuse::predictor& compiled, const tensors& expected,
+                              const std::vector<labelfuse::any_column>& actual, double tolerance,
+                              const std::set<std::string>& exact) {
   for (std::size_t at = 0; const labelfuse::port& output : compiled.outputs()) {
     CAPTURE(output.name);
-    const tensor& want = expected->at(output.name);
-    const raw_column& got = labelfuse::detail::raw_of((*actual)[at++]);
+    const tensor& want = expected.at(output.name);
+    const raw_column& got = labelfuse::detail::raw_of(actual[at++]);
     const raw_column items = output.labels ? unzipped(want, output) : want.items;
     shape dims = output.shape;
     const bool grows = std::ranges::any_of(dims, [](std::int64_t dim) { return dim < 0; });
@@ -79,7 +100,25 @@ inline bool expect_agreement(const session& runtime, const labelfuse::predictor&
     REQUIRE(items.size() == (grows ? got.size() : output.width));
     expect_close(items, got, exact.contains(output.name) ? 0 : tolerance);
   }
-  return true;
+}
+
+// Returns whether they answered. Either both do, or neither, with every instruction set that this
+// processor has. The `exact` outputs get no tolerance.
+inline bool expect_agreement(const session& runtime, const labelfuse::predictor& compiled,
+                             const tensors& inputs, double tolerance,
+                             const std::set<std::string>& exact = {}) {
+  const auto expected = unless_it_fails([&] { return runtime.run(inputs); });
+  for (int instruction_set = 0;
+       const labelfuse::predictor& each : for_each_instruction_set(compiled)) {
+    ++instruction_set;
+    CAPTURE(instruction_set);
+    const auto actual = unless_it_fails([&] { return answers(each, inputs); });
+    CHECK(actual.has_value() == expected.has_value());
+    if (!actual || !expected) continue;
+    expect_outputs_of(each, *expected, *actual, tolerance, exact);
+    expect_same_alone(each, inputs, *actual);
+  }
+  return expected.has_value();
 }
 
 }  // namespace support

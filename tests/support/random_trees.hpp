@@ -1,6 +1,6 @@
 #pragma once
 
-// A seeded random tree ensemble, over two opaque features and the columns of two sources.
+// A seeded random tree ensemble, over two numbers, a constant, an encoder and two one-hots.
 
 #include <array>
 #include <cmath>
@@ -12,44 +12,32 @@
 #include <string>
 #include <vector>
 
-#include "labelfuse/compile/forest_compiler.hpp"
+#include "labelfuse/ir/tree_scores.hpp"
 #include "support/graph_builder.hpp"
+#include "support/runtime.hpp"
 
 namespace support {
 
 template <class T>
 class random_trees {
  public:
-  using forest_feature = labelfuse::detail::forest_feature;
-  using form = forest_feature::form;
-
   static constexpr data_type type = sizeof(T) == 4 ? data_type::float32 : data_type::float64;
   static constexpr std::uint32_t outcomes = 9;
+  static constexpr std::uint32_t feature_count = 16;
 
   explicit random_trees(unsigned seed) : random_(seed), op_(below(3)) {
-    features = {{.slot = 0}, {.slot = 1}, {.kind = form::constant, .cold = number()}};
-    features.push_back({.kind = form::by_outcome, .slot = 1});
-    for (std::uint32_t at = 0; at < outcomes; ++at)
-      features.back().values.push_back(near(number()));
-    for (std::uint32_t at = 0; at < 12; ++at) {
-      features.push_back({.kind = form::one_hot,
-                          .slot = at % 2,
-                          .outcome_count = outcomes,
-                          .hot_outcomes = {at / 2}});
-      if (below(4) == 0) features.back().hot_outcomes = {below(outcomes), below(outcomes), 7};
-      if (below(6) == 0) features.back().cold = number();
-    }
     scores_ = (op_ == classifier ? 2 : 1) + (below(2) * below(3));
     for (std::uint32_t count = 1 + below(below(4) == 0 ? 25 : 4); count > 0; --count, ++tree_) {
       first_ = lists_["nodes_featureids"].size();
       const bool is_leaf = below(chained_ && tree_ == 0 ? 4 : 40) == 0;
-      lists_["tree_roots"].push_back(is_leaf ? lone_leaf() : grow(1 + below(40), below(16)).id);
+      lists_["tree_roots"].push_back(
+          is_leaf ? lone_leaf() : grow(1 + below(below(16) == 0 ? 600 : 40), below(16)).id);
     }
   }
 
   onnx::ModelProto model() {
     graph_builder graph(op_ == separate ? 5 : 3);
-    const std::string x = graph.input("x", type, shape{-1, std::ssize(features)});
+    const std::string x = features(graph);
     std::vector<attr> attributes = op_ == separate ? separate_lists() : joint_lists();
     for (const auto& [name, items] : lists_) attributes.emplace_back(name.c_str(), ints(items));
     if (op_ != classifier) attributes.emplace_back("n_targets", std::int64_t{scores_});
@@ -61,6 +49,34 @@ class random_trees {
       graph.output("label", text_labels_ ? data_type::string : data_type::int64);
     }
     return graph.ending_in("scores", op_ == separate ? type : data_type::float32);
+  }
+
+  tensors inputs(std::int64_t rows) {
+    std::vector<T> numbers(2 * static_cast<std::size_t>(rows));
+    shape codes(numbers.size());
+    for (T& each : numbers) each = near(number());
+    for (std::int64_t& each : codes) each = below(outcomes);
+    return {{"x", {{rows, 2}, labelfuse::detail::column_of(numbers)}},
+            {"codes", {{rows, 2}, ints(codes)}}};
+  }
+
+ private:
+  std::string features(graph_builder& graph) {
+    namespace detail = labelfuse::detail;
+    const std::string codes = graph.input("codes", data_type::int64, shape{-1, 2});
+    const auto encoded = [&](std::size_t count) {
+      const raw_column values = detail::make_words(
+          data_type::float32, count + 1,
+          [&](std::size_t /*at*/) { return static_cast<float>(near(number())); });
+      return graph.encoder(graph.pick(codes, 1),
+                           detail::count_from(-20 * static_cast<std::int64_t>(count == 1), count),
+                           values);
+    };
+    const std::string hot = graph.op(
+        "Flatten",
+        {graph.op("ml.OneHotEncoder", {codes}, {{"cats_int64s", detail::count_from(0, 6)}})});
+    const std::string rest = graph.concat({encoded(1), encoded(outcomes), hot});
+    return graph.concat({graph.input("x", type, shape{-1, 2}), graph.cast(rest, type)});
   }
 
   std::uint32_t below(std::size_t count) { return static_cast<std::uint32_t>(random_() % count); }
@@ -77,9 +93,6 @@ class random_trees {
                       std::nextafter(value, -far)}[below(5)];
   }
 
-  std::vector<forest_feature> features;
-
- private:
   enum : std::uint8_t { classifier, regressor, separate };
   static constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
   static constexpr double endless = std::numeric_limits<double>::infinity();
@@ -130,9 +143,9 @@ class random_trees {
 
   child grow(std::uint32_t splits, std::uint32_t feature) {
     if (splits == 0) return leaf();
-    if (below(3) == 0) feature = below(features.size());
+    if (below(3) == 0) feature = below(feature_count);
     if (chained_) feature %= 2;
-    if (features[feature].kind == form::one_hot) feature = 4 + below(12);
+    if (feature >= 4) feature = 4 + below(12);
     const std::uint32_t mode = below(2) == 0 ? usual_mode_ : below(op_ == separate ? 7 : 6);
     const std::size_t at =
         add_node(feature, mode, feature >= 4 && below(2) == 0 ? T{0.5} : number());

@@ -112,19 +112,4 @@ class step {
   std::size_t entries_ = 0;
 };
 
-// Both operands of a binary step.
-struct operand_pair {
-  raw_column left;
-  raw_column right;
-};
-
-inline attempt<operand_pair> operands_of(const step& binary, std::size_t first = 0) {
-  if (binary.arity() != first + 2) return {};
-  const attempt<raw_column> left = binary.operand(first);
-  const attempt<raw_column> right = binary.operand(first + 1);
-  if (!left || !right) return left ? right.why() : left.why();
-  if (left->type != right->type) return refuse({"its inputs differ in type"});
-  return operand_pair{.left = *left, .right = *right};
-}
-
 }  // namespace labelfuse::detail::inline LABELFUSE_BUILD

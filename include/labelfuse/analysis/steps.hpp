@@ -2,13 +2,9 @@
 
 // Which nodes are steps, and what each makes of a table's outcomes.
 
+#include "labelfuse/analysis/formula_step.hpp"
 #include "labelfuse/analysis/gather_step.hpp"
 #include "labelfuse/ir/editor/neighbours.hpp"
-#include "labelfuse/optimize/rules/fuse_arithmetic.hpp"
-#include "labelfuse/optimize/rules/fuse_bounds.hpp"
-#include "labelfuse/optimize/rules/fuse_logic.hpp"
-#include "labelfuse/optimize/rules/fuse_preprocessing.hpp"
-#include "labelfuse/optimize/rules/fuse_sign.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
@@ -21,11 +17,9 @@ inline attempt<raw_column> cast_step(step& cast) {
 // Null for a lookup, and for an operator that is not element-wise.
 inline step_function step_function_of(opcode code) {
   const family kind = facts_of(code).family;
-  if (kind == family::arithmetic) return fuse_arithmetic;
-  if (kind == family::logic) return fuse_logic;
-  if (kind == family::preprocessing) return fuse_preprocessing;
-  if (is_any_of(code, {opcode::neg, opcode::abs})) return fuse_sign;
-  if (is_any_of(code, {opcode::min, opcode::max, opcode::clip})) return fuse_bounds;
+  if (kind == family::arithmetic || kind == family::logic || kind == family::preprocessing ||
+      is_any_of(code, {opcode::neg, opcode::abs, opcode::min, opcode::max, opcode::clip}))
+    return formula_step;
   if (is_any_of(code, {opcode::gather, opcode::gather_nd})) return gather_step;
   return code == opcode::cast ? cast_step : nullptr;
 }

@@ -1,7 +1,7 @@
 #pragma once
 
-// Adds steps to a flat program. The lowering describes each number of a row as an *element*: a
-// constant, or the slot that will hold it. So rearranging elements costs nothing at run time.
+// Drafts the steps of a flat program. The lowering describes each number of a row as an *element*:
+// a constant, or the slot that will hold it. So rearranging elements costs nothing at run time.
 
 #include <algorithm>
 #include <array>
@@ -15,7 +15,7 @@
 #include <utility>
 #include <vector>
 
-#include "labelfuse/compile/program.hpp"
+#include "labelfuse/predict/schedule.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD::flat {
 
@@ -42,6 +42,10 @@ struct element {
 };
 using elements = std::vector<element>;
 
+inline bool are_constants(std::span<const element> items) {
+  return std::ranges::all_of(items, &element::is_constant);
+}
+
 inline input_item common_origin(std::span<const element> parts) {
   const element* first = nullptr;
   for (const element& part : parts) {
@@ -52,24 +56,16 @@ inline input_item common_origin(std::span<const element> parts) {
   return first != nullptr ? first->origin : input_item();
 }
 
-// An element-wise step on constants, by the function that its kernel calls.
-template <class T, std::size_t... Codes>
-word fold_as(op code, word x, word y, std::index_sequence<Codes...> /*all*/) {
-  static constexpr std::array<word (*)(T, T), sizeof...(Codes)> all{[](T a, T b) -> word {
-    if constexpr (takes<T>(static_cast<op>(Codes)))
-      return to_word(compute<static_cast<op>(Codes)>(a, b));
-    return 0;
-  }...};
-  return all[static_cast<std::size_t>(code)](from_word<T>(x), from_word<T>(y));
+inline elements elements_in(slot_range range, input_item origin = {}) {
+  elements all(range.count, {.origin = origin});
+  for (element& each : all) each.slot = range.first++;
+  return all;
 }
 
-inline word fold(op code, data_type type, const std::array<element, 3>& parts) {
-  if (code == op::where) return parts[parts[2].bits != 0 ? 0 : 1].bits;
-  return with_storage(type, [&]<class T>(T /*type*/) {
-    return fold_as<std::conditional_t<std::is_arithmetic_v<T>, T, word>>(
-        code, parts[0].bits, parts[1].bits,
-        std::make_index_sequence<static_cast<std::size_t>(op::where)>());
-  });
+// Calls visit(T{}) with float or double. Precondition: the type is one of them.
+template <class Visit>
+void with_real(data_type type, const Visit& visit) {
+  type == data_type::float32 ? visit(float{}) : visit(double{});
 }
 
 class builder {
@@ -86,35 +82,6 @@ class builder {
     return {.bits = found->second};
   }
 
-  elements new_slots(data_type type, std::size_t count, input_item origin = {}) {
-    std::uint32_t& used = slots_used(type);
-    limited(1, used + count);
-    elements made_slots(count, {.origin = origin});
-    for (element& each : made_slots) each.slot = used++;
-    return made_slots;
-  }
-
-  std::uint32_t new_outcome() { return made.size.outcomes++; }
-
-  owned_step& add_step(op code, data_type type, const step& fields) {
-    expect_kernel(code, type);
-    return made.steps.emplace_back(
-        owned_step{.code = code, .type = storage_of(type), .fields = fields});
-  }
-
-  // The same with constants.
-  owned_step& add_step(op code, const raw_column& items, const step& fields) {
-    owned_step& added = add_step(code, items.type, fields);
-    for (const std::string_view each : items.strings) added.push_text(each);
-    for (const word each : items.words) added.push_number(items.type, each);
-    return added;
-  }
-
-  std::uint32_t add_check(input_item origin, std::string reason) {
-    made.checks.push_back({.item = origin, .reason = std::move(reason)});
-    return narrow(made.checks.size());
-  }
-
   // Precondition: all are constants.
   [[nodiscard]] raw_column column_of(data_type type, std::span<const element> items) const {
     raw_builder all(type);
@@ -128,97 +95,113 @@ class builder {
     return all.finish();
   }
 
-  // The first of adjacent slots that hold these elements.
-  std::uint32_t place(data_type type, std::span<const element> items) {
-    const auto is_apart = [](const element& a, const element& b) { return b.slot != a.slot + 1; };
-    if (items.empty()) return 0;
-    if (!items[0].is_constant() && std::ranges::adjacent_find(items, is_apart) == items.end())
-      return items[0].slot;
-    const std::uint32_t first = new_slots(type, items.size())[0].slot;
-    write(type, items, first);
-    return first;
+  slot_range new_slots(pool kind, std::size_t count) {
+    const std::uint32_t first =
+        regions_.empty() ? 0 : regions_.back().slots.first + regions_.back().slots.count;
+    limited(1, (first + count) / 4);
+    return regions_.emplace_back(kind, slot_range{.first = first, .count = narrow(count)}).slots;
+  }
+  slot_range new_slots(data_type type, std::size_t count) {
+    return new_slots(with_storage(type, []<class T>(T /*type*/) { return pool_of<T>(); }), count);
   }
 
-  // Puts the elements into the slots from `to` on.
-  void write(data_type type, std::span<const element> items, std::uint32_t to) {
-    while (!items.empty()) {
-      const bool is_fixed = items[0].is_constant();
-      const std::span run(items.begin(),
-                          std::ranges::find(items, !is_fixed, &element::is_constant));
-      const step fields{.to = to, .count = narrow(run.size())};
-      if (is_fixed) {
-        add_step(op::fill, column_of(type, run), fields);
-      } else {
-        owned_step& copy = add_step(op::copy, type, fields);
-        for (const element& each : run) copy.indices.push_back(each.slot);
-      }
-      items = items.subspan(run.size());
-      to += fields.count;
+  template <class Step>
+  void add(const Step& step, op code = op::add) {
+    made.steps.push_back({step, code});
+  }
+
+  // Adds a check for each element, and returns the number of the first.
+  std::uint32_t add_checks(std::span<const element> items, const std::string& reason) {
+    for (const element& each : items)
+      made.checks.push_back({.item = each.origin, .reason = reason});
+    return narrow(made.checks.size() - items.size() + 1);
+  }
+
+  slot_list list(std::vector<std::uint32_t> slots) {
+    return {.count = narrow(slots.size()), .numbers = drafts_.keep(std::move(slots))};
+  }
+
+  // The slots of these elements. The constants among them are put into new ones.
+  slot_list list(data_type type, std::span<const element> items) {
+    elements fixed;
+    std::ranges::copy_if(items, std::back_inserter(fixed), &element::is_constant);
+    std::uint32_t next =
+        fixed.empty() ? 0 : add_table(column_of(type, fixed), fixed.size(), {}, {}).first;
+    std::vector<std::uint32_t> slots;
+    for (const element& each : items) slots.push_back(each.is_constant() ? next++ : each.slot);
+    return list(std::move(slots));
+  }
+
+  // See `table_step`.
+  slot_range add_table(const raw_column& lines, std::size_t width, slot_list outcomes,
+                       std::vector<std::uint32_t> first_lines = {0}) {
+    const slot_range results = new_slots(
+        lines.type, limited(first_lines.empty() ? 1 : outcomes.count / first_lines.size(), width));
+    with_storage(lines.type, [&]<class T>(T /*type*/) {
+      add(table_step<T>{results, outcomes, narrow(width), made.arrays.keep(std::move(first_lines)),
+                        made.arrays.keep_items<T>(lines)});
+    });
+    return results;
+  }
+
+  template <class T>
+  operand<T> operand_of(data_type type, const elements& items) {
+    if constexpr (std::is_arithmetic_v<T>) {
+      if (are_constants(items))
+        return {.constants = made.arrays.keep_items<T>(column_of(type, items))};
     }
+    return {.slots = list(type, items)};
   }
 
-  // An element-wise step on one, two or three lists of one length. The third is a condition.
-  elements apply(op code, data_type type, std::span<const elements> operands) {
-    expect_kernel(code, type);
+  // An operation on one, two or three lists of one length, of which the third is a condition.
+  // Precondition: it maps this type.
+  elements apply(op code, data_type type, data_type result_type,
+                 std::span<const elements> operands) {
     elements results(operands[0].size());
     std::vector<std::size_t> left;
     std::array<elements, 3> rest;
     for (std::size_t at = 0; at < results.size(); ++at) {
       std::array<element, 3> parts{};
       for (std::size_t i = 0; i < operands.size(); ++i) parts[i] = operands[i][at];
-      if (std::ranges::all_of(parts, &element::is_constant)) {
-        results[at].bits = fold(code, type, parts);
-        continue;
+      if (code == op::where && parts[2].is_constant()) {
+        results[at] = parts[parts[2].bits != 0 ? 0 : 1];
+      } else if (are_constants(parts) && code != op::contains) {
+        fold(code, type, {&parts[0].bits, 1}, {&parts[1].bits, 1}, {&results[at].bits, 1});
+      } else {
+        results[at].origin = common_origin(parts);
+        left.push_back(at);
+        for (std::size_t i = 0; i < operands.size(); ++i) rest[i].push_back(parts[i]);
       }
-      results[at].origin = common_origin(parts);
-      left.push_back(at);
-      for (std::size_t i = 0; i < operands.size(); ++i) rest[i].push_back(parts[i]);
     }
     if (left.empty()) return results;
-    owned_step next{.code = code, .type = storage_of(type)};
-    next.fields = {.to = new_slots(result_type(code, type), left.size())[0].slot,
-                   .count = narrow(left.size()),
-                   .a = operand_for(next, type, rest[0]),
-                   .b = operand_for(next, type, rest[1]),
-                   .c = operand_for(next, data_type::int64, rest[2])};
-    for (std::uint32_t slot = next.fields.to; const std::size_t at : left)
-      results[at].slot = slot++;
-    made.steps.push_back(std::move(next));
+    const slot_range slots = new_slots(result_type, left.size());
+    with_storage(type, [&]<class T>(T /*type*/) {
+      add(map_step<T>{slots, operand_of<T>(type, rest[0]), operand_of<T>(type, rest[1]),
+                      list(data_type::int64, rest[2])},
+          code);
+    });
+    for (std::uint32_t slot = slots.first; const std::size_t at : left) results[at].slot = slot++;
     return results;
+  }
+
+  // Refuses the rows in which a condition holds.
+  void refuse_where(elements conditions, const std::string& reason) {
+    std::erase_if(conditions,
+                  [](const element& each) { return each.is_constant() && each.bits == 0; });
+    if (!conditions.empty())
+      add(check_step{list(data_type::int64, conditions), add_checks(conditions, reason)});
+  }
+
+  program finish() {
+    const scheduler order(made, regions_);
+    return std::move(made);
   }
 
   program made;
 
  private:
-  static void expect_kernel(op code, data_type type) {
-    if (!with_storage(type, [&]<class T>(T /*type*/) { return takes<T>(code); }))
-      decline({"it cannot take ", type_name(type)});
-  }
-
-  static data_type result_type(op code, data_type type) {
-    if (code == op::to_float) return data_type::float32;
-    if (code == op::to_double) return data_type::float64;
-    const bool is_whole = is_comparison(code) || code == op::to_int64 || code == op::to_int32;
-    return is_whole ? data_type::int64 : type;
-  }
-
-  std::uint32_t& slots_used(data_type type) {
-    if (type == data_type::float32) return made.size.floats;
-    if (type == data_type::float64) return made.size.doubles;
-    return type == data_type::string ? made.size.texts : made.size.integers;
-  }
-
-  std::uint32_t operand_for(owned_step& reader, data_type type, const elements& items) {
-    if (items.empty() || type == data_type::string ||
-        !std::ranges::all_of(items, &element::is_constant))
-      return place(type, items);
-    for (const element& each : items) reader.push_number(type, each.bits);
-    const std::size_t floats = type == data_type::float32 ? reader.floats.size() : 0;
-    const std::size_t doubles = type == data_type::float64 ? reader.doubles.size() : 0;
-    const std::size_t end = is_float(type) ? floats + doubles : reader.integers.size();
-    return constant_bit + narrow(end - items.size());
-  }
-
+  std::vector<region> regions_;
+  array_store drafts_;
   std::vector<std::string_view> texts_;
   std::unordered_map<std::string, word> numbers_;
 };

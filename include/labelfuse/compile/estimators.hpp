@@ -1,46 +1,113 @@
 #pragma once
 
-// Lowers the estimators of the ML domain.
+// Lowers products of matrices and linear estimators, and what all estimators share.
 
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <memory>
+#include <numbers>
 #include <string>
 #include <utility>
 #include <vector>
 
-#include "labelfuse/compile/forest_compiler.hpp"
-#include "labelfuse/compile/reductions.hpp"
+#include "labelfuse/compile/lookups.hpp"
+#include "labelfuse/ir/tree_scores.hpp"
 #include "labelfuse/optimize/rows/readers/support_vectors.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD::flat {
 
 inline features features_of(const site& at, data_type type = data_type::float32) {
-  features x = cast(*at.build, at.rows(), type);
+  features x = calculator(at).rows_of(terms::cast(terms::input(0, at.rows().plain.type), type));
   if (x.plain.rank() > 2) decline({"its input has more than two axes"});
   x.plain = as_matrix(x.plain);
   return x;
 }
 
-// ONNX Runtime does not transform a single score.
-inline tensor transformed(const site& at, const tensor& scores) {
-  const std::string link = at.text("post_transform", "NONE");
-  if (link != "NONE" && link != "LOGISTIC" && link != "SOFTMAX")
-    decline({"its post_transform is ", quote(link), ", and not NONE, LOGISTIC or SOFTMAX"});
-  if (link == "NONE" || scores.shape[1] == 1) return scores;
-  return link == "LOGISTIC" ? apply(*at.build, op::logistic, scores)
-                            : softmax(*at.build, scores, 1);
+// By Winitzki's approximation of the inverse error function, as in ONNX Runtime.
+inline term probit(const term& share) {
+  using namespace terms;
+  constexpr float a = 0.147F;
+  const term x = add(terms::multiply(share, 2), -1);
+  const term log = compute(op::log, terms::multiply(subtract(literal(x, 1), x), add(x, 1)));
+  const term middle = add(terms::multiply(log, 0.5), 2 / (std::numbers::pi_v<float> * a));
+  const term root =
+      compute(op::sqrt, subtract(terms::multiply(middle, middle), terms::multiply(log, 1 / a)));
+  const term size = terms::multiply(compute(op::sqrt, subtract(root, middle)), std::numbers::sqrt2);
+  return where(is_negative(x), compute(op::negate, size), size);
 }
 
-// The label at each of these positions, which have one column.
-inline tensor labels_at(const site& at, const tensor& positions, std::size_t count) {
+// A softmax in which a score that is nearly zero stays so.
+inline term softmax_zero(const term& x) {
+  using namespace terms;
+  const term most = reduce(op::greatest, x, {1});
+  const term counts = less(literal(x, 1e-7F), compute(op::absolute, x));
+  const term powers = compute(op::exp, subtract(x, most));
+  const term kept = terms::multiply(x, compute(op::exp, compute(op::negate, most)));
+  return divide(where(counts, powers, kept),
+                reduce(op::add, where(counts, powers, literal(x, 0)), {1}));
+}
+
+inline tensor transformed(const site& at, const tensor& scores,
+                          std::optional<score_transform> how) {
+  if (!how) decline({"its post_transform is unknown"});
+  calculator calculate(at);
+  const term x = calculate.term_of(scores);
+  if (how == score_transform::logistic) return calculate(terms::compute(op::logistic, x));
+  if (how == score_transform::probit) return calculate(probit(x));
+  if (how == score_transform::none || scores.shape[1] == 1) return scores;
+  return calculate(how == score_transform::softmax ? terms::softmax_along(x, {1})
+                                                   : softmax_zero(x));
+}
+
+// The label at the position that a term gives for each row.
+inline tensor labels_at(const site& at, calculator& calculate, const term& position,
+                        std::size_t count) {
   tensor labels = at.list("classlabels_strings");
-  if (labels.items.empty()) labels = at.list("classlabels_ints");
+  for (const char* name : {"classlabels_ints", "classlabels_int64s"}) {
+    if (labels.items.empty()) labels = at.list(name);
+  }
   if (labels.items.size() != count) decline({"it lacks a label for each class"});
-  tensor result = gather(at, labels, 0, positions);
+  tensor result = calculate(terms::cast(position, data_type::int64));
+  const bool are_positions = labels.type == data_type::int64 &&
+                             first_difference(at.build->column_of(labels.type, labels.items),
+                                              count_from(0, count)) == count;
+  if (!are_positions) result = gather(at, labels, 0, result);
   result.shape.pop_back();
   return result;
+}
+
+inline tensor best_label(const site& at, const tensor& scores) {
+  calculator calculate(at);
+  return labels_at(at, calculate, terms::reduce(op::arg_max, calculate.term_of(scores), {1}),
+                   scores.shape[1]);
+}
+
+inline tensors lower_matmul(const site& at) {
+  const tensor& weights = at.fixed(1);
+  if (weights.rank() != 1 && weights.rank() != 2) decline({"its weights are not a matrix"});
+  tensor result = multiply(at, at.rows(), reals_of(weights), reals(product(weights.shape, 1)));
+  if (weights.rank() == 1) result.shape.pop_back();
+  return {result};
+}
+
+inline tensors lower_gemm(const site& at) {
+  const tensor& matrix = at.fixed(1);
+  if (at.integer("transA", 0) != 0 || matrix.rank() != 2) decline({"it works across rows"});
+  const operands own{.proto = &at.proto(), .opset = 0, .types = {}, .constant = {}};
+  const bool transposes = at.integer("transB", 0) != 0;
+  const std::size_t width = matrix.shape[transposes ? 0 : 1];
+  const reals weights = reals_of(matrix, transposes ? width : 1, own.real("alpha", 1));
+  const double beta = own.real("beta", 1);
+  if (!at.has(2) || beta == 0) return {multiply(at, at.rows(), weights, reals(width))};
+  calculator calculate(at);
+  const term given = terms::input(2, at.in(2).type);
+  const term scaled = beta == 1 ? given : terms::multiply(given, beta);
+  const tensor& added = calculate(scaled);
+  if (added.items.size() == width && product(added.shape, added.rank() - 1) == width &&
+      are_constants(added.items))
+    return {multiply(at, at.rows(), weights, reals_of(added))};
+  return {calculate(
+      terms::add(calculate.term_of(multiply(at, at.rows(), weights, reals(width))), scaled))};
 }
 
 inline tensor linear_scores(const site& at, std::size_t count) {
@@ -50,25 +117,25 @@ inline tensor linear_scores(const site& at, std::size_t count) {
 }
 
 inline tensors lower_linear_regressor(const site& at) {
-  return {transformed(at, linear_scores(at, static_cast<std::size_t>(at.integer("targets", 1))))};
+  return {transformed(at, linear_scores(at, static_cast<std::size_t>(at.integer("targets", 1))),
+                      transform_of(at.proto()))};
 }
 
+// With one line of weights for two classes, the first class has what the second leaves of 1.
 inline tensors lower_linear_classifier(const site& at) {
-  builder& build = *at.build;
-  const std::size_t count = at.list("intercepts").items.size();
-  const tensor scores = linear_scores(at, count);
-  const tensor shares = transformed(at, scores);
-  if (count > 1)
-    return {labels_at(at, choose(build, op::arg_max, scores, 1, false), count), shares};
-  const tensor other = apply(build, op::subtract, number(scores.type, 1), scores);
-  return {labels_at(at, apply(build, op::less, scalar(scores.type, 0), scores), 2),
-          join({&other, &scores}, 1)};
+  const tensor scores = linear_scores(at, at.list("intercepts").items.size());
+  const tensor shares = transformed(at, scores, transform_of(at.proto()));
+  if (scores.shape[1] > 1) return {best_label(at, scores), shares};
+  calculator calculate(at);
+  const term second = calculate.term_of(shares);
+  return {labels_at(at, calculate, terms::is_positive(calculate.term_of(scores)), 2),
+          join({&calculate(terms::subtract(terms::literal(second, 1), second)), &shares}, 1)};
 }
 
 // Each pair of classes has a score, which votes for the first if it is positive, and else for the
 // second. So a class starts with the votes of all those before it.
-inline tensor votes_of_pairs(const site& at, const tensor& is_positive, std::size_t classes) {
-  reals moves(limited(is_positive.shape[1], classes));
+inline tensor votes_of_pairs(const site& at, const tensor& scores, std::size_t classes) {
+  reals moves(limited(scores.shape[1], classes));
   reals starts(classes);
   for (std::size_t low = 0, line = 0; low < classes; ++low) {
     starts[low] = static_cast<double>(low);
@@ -77,12 +144,15 @@ inline tensor votes_of_pairs(const site& at, const tensor& is_positive, std::siz
       moves[line + high] = -1;
     }
   }
-  return multiply(at, {.plain = cast(*at.build, is_positive, data_type::float32)}, moves, starts);
+  calculator calculate(at);
+  return multiply(at,
+                  {.plain = calculate(terms::cast(terms::is_positive(calculate.term_of(scores)),
+                                                  data_type::float32))},
+                  moves, starts);
 }
 
 // With a linear kernel, the support vectors add up to one line of weights for each score.
 inline tensors lower_support_vectors(const site& at) {
-  builder& build = *at.build;
   const features x = features_of(at);
   if (at.text("kernel_type", "LINEAR") != "LINEAR") decline({"its kernel is not linear"});
   if (!at.list("prob_a").items.empty() || at.text("post_transform", "NONE") != "NONE")
@@ -90,65 +160,19 @@ inline tensors lower_support_vectors(const site& at) {
   if (support_bounds(*at.origin).empty()) decline({"it has no support vectors"});
   const attempt<linear_weights> sums = sum_support_vectors(*at.origin, x.plain.shape[1]);
   if (!sums) decline({sums.why().text()});
-  const reals weights = reals_of(constant(build, sums->items, {}), sums->outputs);
+  const reals weights = reals_of(constant(*at.build, sums->items, {}), sums->outputs);
   const tensor scores = multiply(at, x, weights, reals_of(at.list("rho")));
-  if (at.is("SVMRegressor") && at.integer("one_class", 0) == 0) return {scores};
-  const tensor is_positive = apply(build, op::less, scalar(scores.type, 0), scores);
-  if (at.is("SVMRegressor"))
-    return {select(build, is_positive, number(scores.type, 1), number(scores.type, -1))};
-  const std::size_t classes = class_count(*at.origin);
-  const tensor votes = votes_of_pairs(at, is_positive, classes);
-  const tensor labels = labels_at(at, choose(build, op::arg_max, votes, 1, false), classes);
-  if (classes > 2) return {labels, scores};
-  const tensor other = apply(build, op::negate, scores);
-  return {labels, join({&other, &scores}, 1)};
-}
-
-inline forest_feature feature_of(source_columns& columns, const features& x, std::size_t at) {
-  using form = forest_feature::form;
-  const auto real = [&](word bits) { return to_double(x.plain.type, bits); };
-  const element& item = x.plain.items[at];
-  if (!item.is_constant()) return {.kind = form::opaque, .slot = item.slot};
-  if (!x.matrix || !x.is_looked_up(at)) return {.kind = form::constant, .cold = real(item.bits)};
-  const matrix_column& column = (*x.matrix)[at];
-  const row_source& source = columns.rows->source(column.source);
-  forest_feature made{.kind = source.is_one_hot ? form::one_hot : form::by_outcome,
-                      .slot = columns.outcome_of(column.source),
-                      .outcome_count = narrow(source.outcome_count)};
-  if (source.is_one_hot) {
-    made.hot = real(x.matrix->hot(column));
-    made.cold = real(x.matrix->cold(column));
-    columns.rows->for_each_hot_outcome(column,
-                                       [&](outcome_t hot) { made.hot_outcomes.push_back(hot); });
-  } else {
-    for (std::size_t outcome = 0; outcome < source.outcome_count; ++outcome)
-      made.values.push_back(real(x.matrix->values.words[column.first_value + outcome]));
+  calculator calculate(at);
+  const term score = calculate.term_of(scores);
+  if (at.is("SVMRegressor")) {
+    if (at.integer("one_class", 0) == 0) return {scores};
+    return {calculate(terms::where(terms::is_positive(score), terms::literal(score, 1),
+                                   terms::literal(score, -1)))};
   }
-  return made;
-}
-
-inline tensors lower_trees(const site& at) {
-  builder& build = *at.build;
-  const bool is_double = at.rows().plain.type == data_type::float64;
-  const data_type type = is_double ? data_type::float64 : data_type::float32;
-  const features given = features_of(at, type);
-  const tensor& x = given.plain;
-  if (x.shape[0] != 1) decline({"it reads several lines of each row"});
-  attempt<compiled_forest> made =
-      compile_forest(*at.origin, type, x.shape[1],
-                     [&](std::size_t feature) { return feature_of(*at.columns, given, feature); });
-  if (!made) decline({made.why().text()});
-  auto trees = std::make_shared<owned_forest>(owned_forest{.data = std::move(made->data)});
-  if (type == data_type::float32) trees->floats = trees->data.view<float>();
-  if (type == data_type::float64) trees->doubles = trees->data.view<double>();
-  const std::size_t count = trees->data.shape.scores;
-  tensor scores = x.with(type, {1, count}, build.new_slots(type, count));
-  const std::uint32_t choice = build.new_outcome();
-  build.add_step(op::trees, type, {.to = scores.items[0].slot, .a = choice}).trees =
-      std::move(trees);
-  if (!at.is("TreeEnsemble")) scores = cast(build, scores, data_type::float32);
-  if (!at.is("TreeEnsembleClassifier")) return {scores};
-  return {x.with(made->labels.type, {1}, {item_of(build, choice, made->labels, {})}), scores};
+  const std::size_t classes = class_count(*at.origin);
+  const tensor labels = best_label(at, votes_of_pairs(at, scores, classes));
+  return {labels,
+          classes > 2 ? scores : join({&calculate(terms::compute(op::negate, score)), &scores}, 1)};
 }
 
 }  // namespace labelfuse::detail::inline LABELFUSE_BUILD::flat

@@ -1,89 +1,111 @@
 #pragma once
 
-// From a tree ensemble's node to the data that predict/forest.hpp describes.
+// From a tree ensemble to the step that predict/forest.hpp describes.
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <map>
 #include <utility>
 #include <vector>
 
-#include "labelfuse/compile/forest_data.hpp"
+#include "labelfuse/compile/forest_crowns.hpp"
 #include "labelfuse/compile/forest_keys.hpp"
-#include "labelfuse/compile/forest_layout.hpp"
-#include "labelfuse/compile/forest_sweeps.hpp"
-#include "labelfuse/ir/tree_scores.hpp"
 
-namespace labelfuse::detail::inline LABELFUSE_BUILD {
+namespace labelfuse::detail::inline LABELFUSE_BUILD::flat {
 
-struct compiled_forest {
-  forest_data data;
-  raw_column labels;  // of a classifier: what each label index stands for
-};
+template <class T>
+void write_keys(builder& build, const keyed_trees& trees, const forest_layout& layout,
+                const crown_writer& crowns, forest_step<T>& step) {
+  std::vector<forest_key> keys;
+  std::vector<std::uint32_t> numbers;
+  std::vector<std::uint32_t> outcomes;
+  std::vector<bits_t<T>> cuts;
+  std::vector<std::uint32_t> classes;
+  for (const key_plan& plan : trees.keys) {
+    std::vector<std::uint32_t>& sources = plan.is_of_number ? numbers : outcomes;
+    keys.push_back(
+        {.source = narrow(sources.size()),
+         .cuts = plan.is_of_number ? add_cut_tree(plan.cuts, cuts) : cut_tree(),
+         .of_nan = plan.of_nan,
+         .first_class = plan.classes.empty() ? forest_key::no_classes : narrow(classes.size()),
+         .first_word = layout.first_words[keys.size()],
+         .has_switch = layout.has_switch[keys.size()],
+         .columns = crowns.columns_of_key[keys.size()]});
+    sources.push_back(plan.slot);
+    classes.insert(classes.end(), plan.classes.begin(), plan.classes.end());
+    limited(1, (std::max)(classes.size(), cuts.size()));
+  }
+  cuts.resize(cuts.size() + (cuts.empty() ? 0 : table_padding));
+  step.numbers = build.list(std::move(numbers));
+  step.outcomes = build.list(std::move(outcomes));
+  step.keys = build.made.arrays.keep(std::move(keys));
+  step.cuts = build.made.arrays.keep(std::move(cuts));
+  step.classes = build.made.arrays.keep(std::move(classes));
+  step.words = layout.first_words.back() + 1;
+}
 
-// Stores the base values and the leaves' weights, and returns the number of the leaf at each place.
-// Equal leaves are stored once: a forest at full depth has hardly more of them than classes.
-inline std::vector<std::uint32_t> store_leaves(const ensemble& read, forest_data& data) {
-  std::vector<std::uint32_t> numbers(read.nodes.size());
-  std::map<std::vector<word>, std::uint32_t> known;
-  data.doubles = read.bases;
-  data.leaf_starts = {0};
-  data.shape.is_one_sum = read.aggregate < tree_aggregate::min;
-  for (std::size_t at = 0; at < numbers.size(); ++at) {
-    const std::vector<word>& weights = read.nodes[at].weights;
-    if (weights.empty()) continue;
-    const auto [place, is_new] =
-        known.try_emplace(weights, static_cast<std::uint32_t>(known.size()));
-    numbers[at] = place->second;
-    if (!is_new) continue;
-    if (weights.size() != 2 || weights[1] != 0) data.shape.is_one_sum = false;
-    for (std::size_t item = 0; item < weights.size(); item += 2) {
-      data.doubles.push_back(from_word<double>(weights[item]));
-      data.targets.push_back(static_cast<std::uint32_t>(weights[item + 1]));
+template <class T>
+void write_leaves(array_store& arrays, const leaf_table& leaves, forest_step<T>& step) {
+  std::vector<T> weights;
+  std::vector<std::uint32_t> targets;
+  for (const leaf_table::line& each : leaves.lines) {
+    for (const auto& [sum, weight] : each) {
+      weights.push_back(static_cast<T>(from_word<double>(weight)));
+      targets.push_back(sum);
     }
-    data.leaf_starts.push_back(static_cast<std::uint32_t>(data.targets.size()));
   }
-  if (data.shape.is_one_sum) data.leaf_starts = data.targets = {};
-  for (std::size_t at = read.bases.size(); at < data.doubles.size(); ++at) {
-    double& weight = data.doubles[at];
-    if (read.rounded(weight) == 0) weight = 0;  // a negative zero would be `no_score`
-  }
-  if (read.is_double) return numbers;
-  for (const double each : std::exchange(data.doubles, {}))
-    data.floats.push_back(static_cast<float>(each));
-  return numbers;
+  step.leaf_width = narrow(leaves.width);
+  step.weights = arrays.keep(std::move(weights));
+  if (leaves.sums > 1 || leaves.width > 1 || step.combine != op::add)
+    step.targets = arrays.keep(std::move(targets));
 }
 
-// `trees` is a TreeEnsembleClassifier, TreeEnsembleRegressor or TreeEnsemble, whose input has
-// `width` features of type `input`. The forest's type is double for doubles, and otherwise float:
-// the caller casts integer features to it. The caller also casts the scores to the node's output
-// type, which is float for the two older operators. A refusal reads after the node's name.
-inline attempt<compiled_forest> compile_forest(const node& trees, data_type input,
-                                               std::size_t width, const feature_finder& find) {
-  const attempt<ensemble> read = read_ensemble(trees, width, input == data_type::float64);
-  if (!read) return read.why();
-  compiled_forest made{.data = {}, .labels = read->labels};
-  forest_data& data = made.data;
-  data.shape.trees = static_cast<std::uint32_t>(read->roots.size());
-  data.shape.scores = read->scores;
-  data.shape.bases = static_cast<std::uint32_t>(read->bases.size());
-  data.shape.aggregate = static_cast<forest_aggregate>(read->aggregate);
-  data.shape.transform = static_cast<forest_transform>(
-      std::array{0, 2, 1, 3, 4}[static_cast<std::size_t>(read->transform)]);
-  if (trees.op == opcode::tree_classifier)
-    data.shape.labels = static_cast<forest_labels>(1 + static_cast<int>(read->lone));
-  keyed_trees keyed = key_chooser(*read, find, data).choose(store_leaves(*read, data));
-  if (forest_node::words_before(data.shape.keys) > forest_node::test_mask)
-    return refuse({"it tests more than ", forest_node::test_mask / 4, " columns"});
-  bool fits = keyed.tests.size() < forest_node::field_mask && data.classes.size() < (1U << 31U);
-  for (const std::uint32_t size : keyed.key_sizes) fits = fits && size < forest_node::field_mask;
-  const forest_layout layout(keyed);
-  data.nodes = layout.nodes();
-  data.shape.first_steps = layout.first_steps();
-  write_sweeps(keyed, data);
-  if (!fits || data.nodes.size() > forest_node::field_mask)
-    return refuse({"it is too large: it would pass 2^24 nodes, or 2^31 items in its tables"});
-  return made;
+template <class T>
+void write_crowns(array_store& arrays, crown_writer crowns, forest_step<T>& step) {
+  std::vector<T> weights;
+  for (const double each : crowns.exit_weights) weights.push_back(static_cast<T>(each));
+  weights.resize(weights.size() + (weights.empty() ? 0 : table_padding));
+  crowns.column_cuts.resize(crowns.column_cuts.size() +
+                            (crowns.column_cuts.empty() ? 0 : table_padding));
+  step.columns = arrays.keep(std::move(crowns.columns));
+  step.column_cuts = arrays.keep(std::move(crowns.column_cuts));
+  step.crowns = arrays.keep(std::move(crowns.crowns));
+  step.tests = arrays.keep(std::move(crowns.tests));
+  step.exits = arrays.keep(std::move(crowns.exits));
+  step.exit_weights = arrays.keep(std::move(weights));
+  step.block_words = crowns.walks ? step.words : 0;
 }
 
-}  // namespace labelfuse::detail::inline LABELFUSE_BUILD
+// Returns the sums of `leaves`, which are doubles or floats as the ensemble's features are.
+inline elements add_forest(builder& build, const ensemble& read, const leaf_table& leaves,
+                           const feature_finder& find) {
+  keyed_trees trees = key_chooser(read, find).choose(leaves.numbers);
+  constexpr std::size_t most_keys = forest_node::test_mask / 4;
+  if (trees.keys.size() > most_keys) decline({"it tests more than ", most_keys, " columns"});
+  const forest_layout layout(trees);
+  std::vector<std::uint64_t> nodes = layout.nodes();
+  std::size_t largest = (std::max)(nodes.size(), leaves.lines.size());
+  for (const key_plan& key : trees.keys) largest = std::max<std::size_t>(largest, key.size);
+  if (largest >= forest_node::field_mask) decline({"it is too large: it would pass 2^24 nodes"});
+  const data_type type = read.is_double ? data_type::float64 : data_type::float32;
+  const slot_range results = build.new_slots(type, leaves.sums);
+  with_real(type, [&]<class T>(T /*type*/) {
+    forest_step<T> step{.results = results,
+                        .trees = narrow(read.roots.size()),
+                        .first_steps = layout.first_steps()};
+    if (read.aggregate >= tree_aggregate::min) {
+      step.combine = read.aggregate == tree_aggregate::min ? op::least : op::greatest;
+      step.start = static_cast<T>(from_word<double>(word{0x7FF} << 52U) *
+                                  (step.combine == op::least ? 1 : -1));
+    }
+    step.nodes = build.made.arrays.keep(std::move(nodes));
+    crown_writer crowns(trees, layout, leaves, step.combine == op::add);
+    write_keys(build, trees, layout, crowns, step);
+    write_leaves(build.made.arrays, leaves, step);
+    write_crowns(build.made.arrays, std::move(crowns), step);
+    build.add(step);
+  });
+  return elements_in(results);
+}
+
+}  // namespace labelfuse::detail::inline LABELFUSE_BUILD::flat

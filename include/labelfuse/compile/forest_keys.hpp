@@ -14,19 +14,19 @@
 #include <utility>
 #include <vector>
 
-#include "labelfuse/compile/forest_data.hpp"
 #include "labelfuse/compile/forest_layout.hpp"
 #include "labelfuse/ir/tree_scores.hpp"
+#include "labelfuse/predict/program.hpp"
 
-namespace labelfuse::detail::inline LABELFUSE_BUILD {
+namespace labelfuse::detail::inline LABELFUSE_BUILD::flat {
 
 // Where a feature comes from. Its values are those of the ensemble's own type, float or double: the
 // runtime compares an integer feature as a float.
 struct forest_feature {
   enum class form : std::uint8_t {
-    opaque,      // `forest_rows::numbers` has it at `slot`
+    opaque,      // it is in `slot`
     constant,    // it is `cold`
-    by_outcome,  // it is values[outcome], where `forest_rows::outcomes` has the outcome at `slot`
+    by_outcome,  // it is values[outcome], for the outcome in `slot`
     one_hot,     // it is `hot` if that outcome is among `hot_outcomes`, and otherwise `cold`
   };
 
@@ -44,8 +44,7 @@ using feature_finder = std::function<forest_feature(std::size_t feature)>;
 
 class key_chooser {
  public:
-  key_chooser(const ensemble& read, const feature_finder& find, forest_data& data)
-      : read_(read), data_(data) {
+  key_chooser(const ensemble& read, const feature_finder& find) : read_(read) {
     for (const ensemble_node& split : read.nodes) {
       if (split.mode == split_mode::leaf) continue;
       const auto [place, is_new] = features_.try_emplace(split.feature);
@@ -76,7 +75,6 @@ class key_chooser {
                      : add_split(read_.nodes[at], made[yes], made[no]);
     }
     for (const std::size_t root : read_.roots) trees_.roots.push_back(made[root]);
-    data_.shape.keys = static_cast<std::uint32_t>(trees_.key_sizes.size());
     return std::move(trees_);
   }
 
@@ -116,14 +114,8 @@ class key_chooser {
     bool of_nan = false;
   };
 
-  template <class Item>
-  static void sort_and_thin(std::vector<Item>& items) {
-    std::ranges::sort(items);
-    items.erase(std::unique(items.begin(), items.end()), items.end());
-  }
-
   [[nodiscard]] std::int64_t place_of(double number) const {
-    return read_.is_double ? ordered(number) : ordered(static_cast<float>(number));
+    return read_.is_double ? native::ordered(number) : native::ordered(static_cast<float>(number));
   }
 
   [[nodiscard]] answers edges_of(const ensemble_node& split) const {
@@ -154,11 +146,9 @@ class key_chooser {
     return is_nan(value) ? split.of_nan : split.at(place_of(value));
   }
 
-  std::uint32_t add_key(const std::array<std::size_t, forest_key::key_items>& items,
-                        std::size_t size) {
-    for (const std::size_t each : items) data_.keys.push_back(static_cast<std::uint32_t>(each));
-    trees_.key_sizes.push_back(static_cast<std::uint32_t>(size));
-    return static_cast<std::uint32_t>(trees_.key_sizes.size() - 1);
+  std::uint32_t add_key(key_plan plan) {
+    trees_.keys.push_back(std::move(plan));
+    return narrow(trees_.keys.size() - 1);
   }
 
   // All the one-hot columns of a source share a key. Outcomes that no split tells apart share a
@@ -180,8 +170,7 @@ class key_chooser {
           count += is_new ? 1 : 0;
         }
       }
-      const std::uint32_t key = add_key({slot, data_.classes.size()}, count);
-      data_.classes.insert(data_.classes.end(), classes.begin(), classes.end());
+      const std::uint32_t key = add_key({.slot = slot, .size = count, .classes = classes});
       for (feature* column : columns) {
         column->keys[0] = key;
         for (const std::uint32_t outcome : column->from.hot_outcomes)
@@ -194,25 +183,34 @@ class key_chooser {
   std::uint32_t key_of_ranks(feature& tested, bool nan_is_high) {
     std::uint32_t& key = tested.keys[nan_is_high ? 1 : 0];
     if (key != no_key) return key;
-    const std::size_t size = tested.cuts.size() + 2;
-    const std::size_t start = data_.cuts.size();
-    key = add_key({tested.from.slot, start, tested.cuts.size(), nan_is_high ? size - 1 : 0,
-                   tested.is_exact ? 1U : 0U},
-                  size);
-    data_.cuts.insert(data_.cuts.end(), tested.cuts.begin(), tested.cuts.end());
-    std::uint32_t* items = &data_.keys[std::size_t{key} * forest_key::key_items];
-    const forest_key ranks{.items = items, .cuts = data_.cuts.data(), .classes = nullptr};
-    if (tested.nan_is_zero) items[forest_key::of_nan] = ranks.rank(0.0F);
-    if (tested.from.kind == form::opaque) return key;
+    const std::vector<std::int64_t>& cuts = tested.cuts;
+    // One more than the count of cuts below. The last cut is above all numbers, and if the key is
+    // exact, it stands for those that are no cut.
+    const auto rank = [&](std::int64_t place) {
+      const auto found = std::ranges::lower_bound(cuts, place);
+      return tested.is_exact && *found != place
+                 ? narrow(cuts.size())
+                 : static_cast<std::uint32_t>(found - cuts.begin() + 1);
+    };
+    key_plan plan{.slot = tested.from.slot,
+                  .size = narrow(cuts.size() + 2),
+                  .is_of_number = tested.from.kind == form::opaque};
+    std::uint32_t of_nan = nan_is_high ? plan.size - 1 : 0;
+    if (tested.nan_is_zero) of_nan = rank(0);
     // The values of a source are ranked here, once.
-    const auto first_class = static_cast<std::uint32_t>(data_.classes.size());
     for (const double value : tested.from.values)
-      data_.classes.push_back(read_.is_double ? ranks.rank(value)
-                                              : ranks.rank(static_cast<float>(value)));
-    items[forest_key::start] = first_class;
-    items[forest_key::cut_count] = 0;
-    data_.cuts.resize(start);
-    return key;
+      plan.classes.push_back(is_nan(value) ? of_nan : rank(place_of(value)));
+    if (plan.is_of_number) plan.cuts.assign(cuts.begin(), cuts.end() - 1);
+    if (plan.is_of_number && tested.is_exact) {
+      for (const std::int64_t point : std::span(cuts).first(cuts.size() - 1))
+        plan.cuts.push_back(point - 1);
+      sort_and_thin(plan.cuts);
+      plan.classes = {std::exchange(of_nan, 0)};
+      for (const std::int64_t cut : plan.cuts) plan.classes.push_back(rank(cut));
+      plan.classes.push_back(narrow(cuts.size()));
+    }
+    plan.of_nan = of_nan;
+    return key = add_key(std::move(plan));
   }
 
   // Leads to `even` for keys below the first edge, then to `odd` up to the next, and so on.
@@ -258,14 +256,13 @@ class key_chooser {
     const std::uint32_t of_numbers =
         add_search(key, by_key.edges, side(by_value.lowest), side(!by_value.lowest));
     if (fits_low || fits_high) return of_numbers;
-    return add_equality(key, nan_is_high ? trees_.key_sizes[key] - 1 : 0, side(by_value.of_nan),
+    return add_equality(key, nan_is_high ? trees_.keys[key].size - 1 : 0, side(by_value.of_nan),
                         of_numbers);
   }
 
   const ensemble& read_;
-  forest_data& data_;
   std::map<word, feature> features_;
   keyed_trees trees_;
 };
 
-}  // namespace labelfuse::detail::inline LABELFUSE_BUILD
+}  // namespace labelfuse::detail::inline LABELFUSE_BUILD::flat

@@ -13,12 +13,13 @@
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <numeric>
 #include <utility>
 #include <vector>
 
 #include "labelfuse/predict/forest.hpp"
 
-namespace labelfuse::detail::inline LABELFUSE_BUILD {
+namespace labelfuse::detail::inline LABELFUSE_BUILD::flat {
 
 struct key_test {
   static constexpr std::uint32_t no_key = ~std::uint32_t{0};
@@ -39,6 +40,22 @@ struct key_test {
   double key_steps = 0;      // the same, to the first node that does not test this key
 };
 
+template <class Item>
+void sort_and_thin(std::vector<Item>& items) {
+  std::ranges::sort(items);
+  items.erase(std::unique(items.begin(), items.end()), items.end());
+}
+
+// How a row gets one of its keys; see `forest_key`.
+struct key_plan {
+  std::uint32_t slot = 0;
+  std::uint32_t size = 0;  // how many values the key has
+  bool is_of_number = false;
+  std::vector<std::int64_t> cuts{};
+  std::uint32_t of_nan = 0;
+  std::vector<std::uint32_t> classes{};
+};
+
 struct keyed_trees {
   // Returns the test's number. Equal subtrees get the same one.
   std::uint32_t add(key_test test) {
@@ -54,7 +71,7 @@ struct keyed_trees {
       };
       test.height = 1 + std::max(yes.height, no.height);
       test.leaves = std::min(yes.leaves + no.leaves, std::uint32_t{1} << 30U);
-      test.chance = (test.kind == forest_node::equal ? 1.0 : test.bound + 1) / key_sizes[test.key];
+      test.chance = (test.kind == forest_node::equal ? 1.0 : test.bound + 1) / keys[test.key].size;
       test.steps = 1 + std::lerp(no.steps, yes.steps, test.chance);
       test.key_steps = 1 + std::lerp(run(no), run(yes), test.chance);
     }
@@ -80,33 +97,58 @@ struct keyed_trees {
 
   std::vector<key_test> tests;
   std::vector<std::uint32_t> roots;
-  std::vector<std::uint32_t> key_sizes;  // how many values each key has
+  std::vector<key_plan> keys;
   std::map<std::array<std::uint32_t, 5>, std::uint32_t> numbers;
 };
 
 // It adds the subtrees of switches to the trees.
 class forest_layout {
  public:
-  explicit forest_layout(keyed_trees& trees) : trees_(trees), placed_(trees_.roots) {
+  explicit forest_layout(keyed_trees& trees)
+      : has_switch(trees.keys.size()), trees_(trees), placed_(trees_.roots) {
     for (const std::uint32_t root : trees_.roots) add_tree(root);
+    for (const bool each : has_switch) first_words.push_back(first_words.back() + (each ? 4 : 2));
+    laid_.resize(trees_.tests.size());
+    for (std::size_t place = 0; place < placed_.size(); ++place) {
+      if (trees_.tests[placed_[place]].is_leaf()) laid_[placed_[place]].place = place;
+    }
+  }
+
+  [[nodiscard]] std::uint64_t node_of(std::uint32_t at) const {
+    const key_test& test = trees_.tests[at];
+    return (laid_[at].place << forest_node::place_shift) |
+           (std::uint64_t{test.bound} << forest_node::bound_shift) |
+           (test.is_leaf() ? 0 : first_words[test.key] + laid_[at].kind);
   }
 
   [[nodiscard]] std::vector<std::uint64_t> nodes() const {
-    std::vector<std::uint64_t> words;
-    for (const std::uint32_t at : placed_) {
-      const key_test& test = trees_.tests[at];
-      words.push_back(test.is_leaf() ? word_of(words.size(), test.bound, 0) : laid_[at]);
-    }
+    std::vector<std::uint64_t> words(placed_.size());
+    std::ranges::transform(placed_, words.begin(), [&](std::uint32_t at) { return node_of(at); });
     return words;
   }
 
+  [[nodiscard]] bool is_switch(std::uint32_t at) const {
+    return laid_[at].kind == forest_node::by_value;
+  }
+  // Of a row, on average.
+  [[nodiscard]] double steps_of(std::size_t tree) const { return steps_[tree]; }
+
   // The longest walk of a group is seldom shorter than this.
   [[nodiscard]] std::uint32_t first_steps() const {
-    const double usual = 1.5 * steps_ / static_cast<double>(trees_.roots.size());
+    const double usual = 1.5 * std::accumulate(steps_.begin(), steps_.end(), 0.0) /
+                         static_cast<double>(trees_.roots.size());
     return std::clamp(static_cast<std::uint32_t>(std::lround(usual)), std::uint32_t{1}, height_);
   }
 
+  std::vector<bool> has_switch;               // for each key
+  std::vector<std::uint32_t> first_words{2};  // for each key, and then their end
+
  private:
+  struct laid_node {
+    std::uint64_t place = 0;  // of its first child, which is never a root's
+    forest_node::test kind = forest_node::at_most;
+  };
+
   // A switch may cost `words_for_step` for each step that it saves a row. It may also cost the
   // share of a tree's steps that it saves, of `words_for_trees` divided among 100 trees or more.
   // Both keep memory linear in the model.
@@ -116,14 +158,10 @@ class forest_layout {
   static constexpr std::uint32_t widest_trial = 128;
   static constexpr double trial_reach = 8;
 
-  static std::uint64_t word_of(std::uint64_t place, std::uint64_t bound, std::uint64_t test) {
-    return (place << forest_node::place_shift) | (bound << forest_node::bound_shift) | test;
-  }
-
   // The children of a switch in place of the test, or none. A step is worth `worth` words.
   std::vector<std::uint32_t> switch_at(std::uint32_t at, double worth) {
     const key_test test = trees_.tests[at];
-    const std::uint32_t size = trees_.key_sizes[test.key];
+    const std::uint32_t size = trees_.keys[test.key].size;
     const auto children = [&](double reach) {
       std::vector<std::uint32_t> made(size);
       for (std::uint32_t value = 0; value < size; ++value)
@@ -155,19 +193,20 @@ class forest_layout {
                          std::max(static_cast<double>(trees_.roots.size()), 100.0) /
                          std::max(trees_.tests[root].steps, 1.0);
     height_ = std::max(height_, trees_.tests[root].height);
+    steps_.push_back(0);
     for (meet(root, 1); !waiting.empty();) {
       const std::uint32_t at = waiting.begin()->first.second;
       const double share = waiting.extract(waiting.begin()).mapped();
       const key_test test = trees_.tests[at];
       laid_.resize(trees_.tests.size());
-      const bool is_done = test.is_leaf() || laid_[at] != 0;
-      steps_ += share * (is_done ? test.steps : 1);
+      const bool is_done = test.is_leaf() || laid_[at].place != 0;
+      steps_.back() += share * (is_done ? test.steps : 1);
       if (is_done) continue;
       std::vector<std::uint32_t> children = switch_at(at, share * worth);
-      laid_[at] = word_of(placed_.size(), test.bound,
-                          forest_node::words_before(test.key) +
-                              (children.empty() ? test.kind : forest_node::by_value));
-      for (const std::uint32_t child : children) meet(child, share / trees_.key_sizes[test.key]);
+      laid_[at] = {.place = placed_.size(),
+                   .kind = children.empty() ? test.kind : forest_node::by_value};
+      if (!children.empty()) has_switch[test.key] = true;
+      for (const std::uint32_t child : children) meet(child, share / trees_.keys[test.key].size);
       if (children.empty()) {
         children = {test.children[0], test.children[1]};
         meet(children[0], share * test.chance);
@@ -179,9 +218,9 @@ class forest_layout {
 
   keyed_trees& trees_;
   std::vector<std::uint32_t> placed_;  // the test at each place
-  std::vector<std::uint64_t> laid_;    // the node of each test, once its children have places
-  double steps_ = 0;                   // of a row in all trees, on average
+  std::vector<laid_node> laid_;
+  std::vector<double> steps_;
   std::uint32_t height_ = 1;
 };
 
-}  // namespace labelfuse::detail::inline LABELFUSE_BUILD
+}  // namespace labelfuse::detail::inline LABELFUSE_BUILD::flat

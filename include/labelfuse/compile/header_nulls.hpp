@@ -8,7 +8,7 @@
 #include <string_view>
 
 #include "labelfuse/codegen.hpp"
-#include "labelfuse/compile/program.hpp"
+#include "labelfuse/predict/program.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD::flat {
 
@@ -52,45 +52,26 @@ inline std::string row_member(const program& code, std::size_t input, const std:
       {type, " ", name, " = [] { ", type, " all{}; all.fill(", items, "); return all; }()"});
 }
 
-// Only a header that needs it has this code.
-inline constexpr std::string_view null_loader = R"(template <class T>
-struct stand_in {
-  T item;
-  bool refuses;
-};
-template <class T, class Slot>
-inline void load_or(const T& item, const stand_in<Slot>& other, const format::block& slots, std::size_t row, std::size_t slot) {
-  if constexpr (std::is_floating_point_v<T>) {
-    if (item == item) return format::load(item, slots[row], slot);
-  } else if constexpr (std::is_same_v<T, std::string_view>) {
-    if (item.data() != nullptr) return format::load(item, slots[row], slot);
-  } else {
-    if (item) return format::load(*item, slots[row], slot);
-  }
-  format::load(other.item, slots[row], slot);
-  if (other.refuses) slots[row].refuse(1);
-}
-)";
-
-// The line that loads a member of `rows[at]`. What it needs is added to `data`.
+// The line that loads a member of a row. What it needs is added to `data`.
 inline std::string member_load(const program& code, std::size_t input, const std::string& name,
                                std::string& data) {
   const port& own = code.inputs[input];
-  const std::uint32_t slot = code.input_slots[input];
-  if (code.keeps_nulls[input] || (storage_of(own.type) == data_type::int64 && !is_optional(own)))
-    return concat({"    format::load(rows[at].", name, ", slots[at], ", slot, ");\n"});
-  if (data.empty()) data = null_loader;
-  const data_type type = storage_of(own.type);
-  data += concat({"inline constexpr stand_in<", cpp_type_of(type), "> missing", input, "[] = {"});
-  for (const stand_in& each : code.stand_ins[input])
-    data += concat({"\n    {", cpp_item(type, each), each.check != 0 ? ", true}," : ", false},"});
-  data += "};\n";
-  if (own.width == 1)
-    return concat(
-        {"    load_or(rows[at].", name, ", missing", input, "[0], slots, at, ", slot, ");\n"});
-  return concat({"    for (std::size_t item = 0; item < ", own.width,
-                 "; ++item)\n      load_or(rows[at].", name, "[item], missing", input,
-                 own.missing.size() == 1 ? "[0]" : "[item]", ", slots, at, ", slot, " + item);\n"});
+  const bool is_list = own.width > 1;
+  std::string other;
+  if (!code.keeps_nulls[input] && (storage_of(own.type) != data_type::int64 || is_optional(own))) {
+    const data_type type = storage_of(own.type);
+    data += concat(
+        {"inline constexpr format::stand_in<", cpp_type_of(type), "> missing", input, "[] = {"});
+    for (const stand_in& each : code.stand_ins[input])
+      data += concat({"\n    {", cpp_item(type, each), each.check != 0 ? ", true}," : ", false},"});
+    data += "};\n";
+    other = concat({", missing", input, own.missing.size() > 1 ? "[item]" : "[0]"});
+  }
+  return concat(
+      {is_list ? concat({"    for (std::size_t item = 0; item < ", own.width, "; ++item)\n  "})
+               : "",
+       "    format::load(slots, at, ", code.input_slots[input].first, is_list ? " + item" : "",
+       ", given.", name, is_list ? "[item]" : "", other, ");\n"});
 }
 
 }  // namespace labelfuse::detail::inline LABELFUSE_BUILD::flat

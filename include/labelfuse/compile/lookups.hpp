@@ -24,18 +24,17 @@ inline tensor encode(builder& build, const tensor& x, const attempt<lookup_table
   if (given->keys().type != x.type)
     decline({"its keys are ", type_name(given->keys().type), ", not ", type_name(x.type)});
   const lookup_table table = given->as_run();
-  const lookup_table entries = table.with_outcomes(count_from(0, table.size() + 1));
   tensor result = x.with(table.outcomes().type, x.shape, {});
-  for (const element& key : x.items) {
-    if (key.is_constant() && reason.empty()) {
-      const auto found = table.look_up(build.column_of(x.type, {&key, 1}), semantics::runtime);
-      result.items.push_back(build.constant(*found, 0));
-      continue;
-    }
-    const std::uint32_t check = reason.empty() ? 0 : build.add_check(key.origin, reason);
-    const std::uint32_t entry = find_outcome(build, key, entries, narrow(table.size()), check);
-    result.items.push_back(item_of(build, entry, table.outcomes(), key.origin));
+  if (are_constants(x.items) && reason.empty()) {
+    result.items =
+        constant(build, *table.look_up(build.column_of(x.type, x.items), semantics::runtime), {})
+            .items;
+    return result;
   }
+  const lookup_table entries = table.with_outcomes(count_from(0, table.size() + 1));
+  result.items = elements_in(build.add_table(
+      table.outcomes(), 1, find_outcomes(build, x.items, entries, table.size(), reason)));
+  for (std::size_t at = 0; at < x.items.size(); ++at) result.items[at].origin = x.items[at].origin;
   return result;
 }
 
@@ -51,20 +50,22 @@ inline std::string reason_to_refuse(const node& lookup) {
 }
 
 inline tensors lower_one_hot(const site& at) {
-  builder& build = *at.build;
   const tensor x =
-      at.in().type == data_type::string ? at.in() : cast(build, at.in(), data_type::int64);
-  tensor positions = encode(build, x, categories_of(*at.origin),
+      at.in().type == data_type::string ? at.in() : cast(at, at.in(), data_type::int64);
+  tensor positions = encode(*at.build, x, categories_of(*at.origin),
                             refuses_unknown(*at.origin) ? reason_to_refuse(*at.origin) : "");
   positions.shape.push_back(1);
   const std::size_t width = category_count(*at.origin);
-  const tensor columns = constant(build, count_from(0, width), {width});
-  return {cast(build, apply(build, op::equal, positions, columns), data_type::float32)};
+  calculator calculate(at);
+  const term columns = calculate.term_of(constant(*at.build, count_from(0, width), {width}));
+  return {calculate(
+      terms::cast(terms::equal(calculate.term_of(positions), columns), data_type::float32))};
 }
 
-// The elements at one position of an axis. If the index is no constant, they must all be.
-inline elements pick_line(const site& at, const tensor& from, const lanes& whole,
-                          const element& index) {
+// For each index, the elements at that position of an axis. Unless all the indices are constants,
+// those elements must be.
+inline elements pick_lines(const site& at, const tensor& from, const lanes& whole,
+                           const elements& indices) {
   builder& build = *at.build;
   const auto length = static_cast<word>(whole.length);
   if (length == 0) decline({"it picks from nothing"});
@@ -73,29 +74,33 @@ inline elements pick_line(const site& at, const tensor& from, const lanes& whole
   elements items;
   const auto add_line = [&](word position) {
     for (std::size_t lane = 0; lane < whole.count(); ++lane)
-      items.push_back(from.items[whole.position(lane, static_cast<std::size_t>(position))]);
+      items.push_back(
+          from.items[whole.position(lane, static_cast<std::size_t>((position + length) % length))]);
   };
-  if (index.is_constant()) {
-    if (index.bits < least || index.bits >= length) decline({"it refuses every row"});
-    add_line((index.bits + length) % length);
+  if (are_constants(indices)) {
+    for (const element& index : indices) {
+      if (index.bits < least || index.bits >= length) decline({"it refuses every row"});
+      add_line(index.bits);
+    }
     return items;
   }
-  for (word position = 0; position < length; ++position) add_line(position);
-  if (items.empty() || !std::ranges::all_of(items, &element::is_constant))
-    decline({"neither of its inputs is a constant"});
-  elements line = build.new_slots(from.type, whole.count(), index.origin);
-  const step fields{.to = line[0].slot,
-                    .count = narrow(line.size()),
-                    .a = index.slot,
-                    .b = narrow(whole.length),
-                    .c = build.add_check(index.origin, reason_to_refuse(*at.origin))};
-  build.add_step(op::pick, build.column_of(from.type, items), fields).indices = {
-      static_cast<std::uint32_t>(-least)};
-  return line;
+  // The last line is for the rows that are refused.
+  for (word position = 0; position <= length; ++position) add_line(position);
+  if (items.empty() || !are_constants(items)) decline({"neither of its inputs is a constant"});
+  const raw_column keys = count_from(least, static_cast<std::size_t>(length - least));
+  const raw_column lines = make_words(data_type::int64, keys.size() + 1, [&](std::size_t entry) {
+    return entry < keys.size() ? entry % whole.length : whole.length;
+  });
+  const slot_list outcomes = find_outcomes(build, indices, {keys, lines, key_rules::version2},
+                                           whole.length, reason_to_refuse(*at.origin));
+  items = elements_in(build.add_table(build.column_of(from.type, items), whole.count(), outcomes));
+  for (std::size_t i = 0; i < items.size(); ++i)
+    items[i].origin = indices[i / whole.count()].origin;
+  return items;
 }
 
 inline tensor gather(const site& at, const tensor& from, std::size_t axis, const tensor& given) {
-  const tensor indices = cast(*at.build, given, data_type::int64);
+  const tensor indices = cast(at, given, data_type::int64);
   const lanes whole(from.shape, axis);
   tensor result = from.with(from.type, from.shape, {});
   drop_axis(result, axis);
@@ -106,11 +111,9 @@ inline tensor gather(const site& at, const tensor& from, std::size_t axis, const
   if (indices.row_axis) result.row_axis = axis + *indices.row_axis;
   result.items.resize(product(result.shape));
   const lanes picked({whole.outer, indices.items.size(), whole.inner}, 1);
-  for (std::size_t i = 0; i < picked.length; ++i) {
-    const elements line = pick_line(at, from, whole, indices.items[i]);
-    for (std::size_t lane = 0; lane < line.size(); ++lane)
-      result.items[picked.position(lane, i)] = line[lane];
-  }
+  const elements lines = pick_lines(at, from, whole, indices.items);
+  for (std::size_t i = 0; i < lines.size(); ++i)
+    result.items[picked.position(i % whole.count(), i / whole.count())] = lines[i];
   return result;
 }
 
@@ -123,14 +126,16 @@ inline tensors lower_gather(const site& at) {
   const std::size_t count = given.shape[last];
   if (at.integer("batch_dims", 0) != 0 || count == 0 || count > from.rank())
     decline({"it has batch axes, or its indices do not fit"});
-  tensor indices = scalar(data_type::int64, 0);
+  calculator calculate(at);
+  term joined = terms::constant(one_item(word{0}));
   for (std::size_t axis = 0; axis < count; ++axis) {
     const std::size_t length = from.shape[axis];
     const tensor part = gather(at, constant(*at.build, count_from(0, length), {length}), 0,
                                slice(given, last, static_cast<std::int64_t>(axis), 1));
-    indices = apply(*at.build, op::multiply, indices, scalar(part.type, static_cast<word>(length)));
-    indices = apply(*at.build, op::add, indices, part);
+    joined =
+        terms::add(terms::multiply(joined, static_cast<double>(length)), calculate.term_of(part));
   }
+  tensor indices = calculate(joined);
   indices.shape.pop_back();
   from.shape[count - 1] = product(from.shape, 0, count);
   from.shape.erase(from.shape.begin(), from.shape.begin() + static_cast<std::ptrdiff_t>(count - 1));
@@ -159,11 +164,10 @@ inline tensors lower_tokenizer(const site& at) {
     if (counted.empty() || counted == at.text("pad_value", "")) decline({"its padding is counted"});
   }
   tensor result = at.in();
-  const std::uint32_t slot = at.build->place(result.type, result.items);
-  const std::uint32_t check =
-      at.build->add_check(result.items[0].origin, describe(at.proto()) + " would split it");
-  at.build->add_step(op::require_whole, result.type, {.a = slot, .c = check})
-      .push_text(separators.strings[0]);
+  calculator calculate(at);
+  const term is_split =
+      terms::step(op::contains, {terms::input(0, result.type), terms::constant(separators)});
+  at.build->refuse_where(calculate(is_split).items, describe(at.proto()) + " would split it");
   result.shape.push_back(1);
   return {result};
 }
@@ -175,19 +179,30 @@ inline tensors lower_word_count(const site& /*at*/) {
 
 inline tensors lower_hash(const site& at) {
   const tensor& x = at.in();
-  const std::uint32_t bytes = is_integer(x.type) ? narrow(width_of(x.type)) : 0;
+  const std::uint32_t bytes = x.type != data_type::string ? narrow(width_of(x.type)) : 0;
   if (x.type != data_type::string && bytes < 4) decline({"it cannot take ", type_name(x.type)});
-  tensor result = x.with(data_type::uint32, x.shape, {});
-  for (const element& key : x.items) {
-    const std::uint32_t slot = at.build->place(x.type, {&key, 1});
-    result.items.push_back(at.build->new_slots(result.type, 1, key.origin)[0]);
-    at.build->add_step(op::murmur, x.type,
-                       {.to = result.items.back().slot,
-                        .count = bytes,
-                        .a = slot,
-                        .b = static_cast<std::uint32_t>(at.integer("seed", 0))});
-  }
-  return {at.integer("positive", 1) == 1 ? result : cast(*at.build, result, data_type::int32)};
+  const slot_range results = at.build->new_slots(data_type::uint32, x.items.size());
+  with_storage(x.type, [&]<class T>(T /*type*/) {
+    at.build->add(hash_step<T>{results, at.build->list(x.type, x.items),
+                               static_cast<std::uint32_t>(at.integer("seed", 0)), bytes,
+                               is_mlnet_hash(*at.origin, *at.model)});
+  });
+  tensor result = x.with(data_type::uint32, x.shape, elements_in(results));
+  for (std::size_t i = 0; i < x.items.size(); ++i) result.items[i].origin = x.items[i].origin;
+  return {at.integer("positive", 1) == 1 ? result : cast(at, result, data_type::int32)};
+}
+
+// ML.NET cuts a hash down to its bits with two shifts, and adds 1 to make it a key. `no_hash`
+// passes the first shift, and the second makes it the number that 1 turns into the missing key, 0.
+inline term keeping_no_hash(const site& at, const term& shifted) {
+  const node* before = at.origin->in().producer;
+  const bool is_second = before != nullptr && before->op == opcode::bit_shift;
+  const node* hash = is_second ? before->in().producer : before;
+  if (hash == nullptr || !is_mlnet_hash(*hash, *at.model) || is_integer(hash->in().known.type))
+    return shifted;
+  const term x = terms::input(0, shifted->type);
+  return terms::where(terms::equal(x, terms::bits(x, no_hash)),
+                      terms::bits(x, is_second ? no_hash - 1 : no_hash), shifted);
 }
 
 }  // namespace labelfuse::detail::inline LABELFUSE_BUILD::flat

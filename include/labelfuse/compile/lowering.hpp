@@ -1,6 +1,6 @@
 #pragma once
 
-// Turns a graph into a flat program, node by node. Each node first goes to the analysis in rows/,
+// Turns a graph into a flat program, node by node. Each node first goes to the analysis,
 // which says what becomes of the looked-up columns. Its operator then adds the steps for the
 // others.
 
@@ -8,7 +8,6 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
-#include <map>
 #include <string>
 #include <string_view>
 #include <unordered_map>
@@ -28,7 +27,8 @@ inline constexpr std::array compiled_sources{&one_hot_source::find, &read_only_o
 
 class lowering {
  public:
-  lowering(rule_context& fused, const onnx::ModelProto& model) : rows_(fused, compiled_sources) {
+  lowering(rule_context& fused, const onnx::ModelProto& model, bool checks_types)
+      : model_(&model), checks_types_(checks_types), rows_(fused, compiled_sources) {
     const onnx::GraphProto& graph = model.graph();
     const scope& main = fused.graph.main();
     // An input with a default value counts as a constant.
@@ -48,7 +48,7 @@ class lowering {
   }
 
   // Precondition: there are no problems.
-  program finish() { return std::move(build_.made); }
+  program finish() { return build_.finish(); }
 
   std::string problems;  // all that could not be lowered
 
@@ -80,11 +80,11 @@ class lowering {
       x.shape.push_back(static_cast<std::size_t>(std::max<std::int64_t>(dim.dim_value(), 1)));
     }
     program& made = build_.made;
-    x.items = build_.new_slots(x.type, product(x.shape));
+    x.items =
+        elements_in(made.input_slots.emplace_back(build_.new_slots(x.type, product(x.shape))));
     for (std::uint32_t at = 0; at < x.items.size(); ++at)
       x.items[at].origin = {.input = narrow(made.inputs.size()), .position = at};
     made.inputs.emplace_back(port_of(input, x)).is_used = !input.unused();
-    made.input_slots.push_back(x.items[0].slot);
     known_[&input] = {.given = {.plain = std::move(x)}};
   }
 
@@ -95,15 +95,6 @@ class lowering {
     if (wanted.tensor == nullptr) decline({quote(wanted.name), " is a sparse constant"});
     tensor items = constant(build_, *wanted.tensor);
     return &(known_[&wanted] = {.given = {.plain = std::move(items)}});
-  }
-
-  [[nodiscard]] lowering_function function_for(const onnx::NodeProto& proto) const {
-    const auto list = operators_.find(same_domain(proto.domain(), "") ? "" : proto.domain());
-    if (list == operators_.end() || !list->second.contains(proto.op_type()))
-      decline({"this operator is not compiled"});
-    // Before opset 7, broadcasting was by attributes.
-    if (find_attribute(proto, "broadcast") != nullptr) decline({"its opset is too old"});
-    return list->second.at(proto.op_type());
   }
 
   // Bagging stacks its estimators' answers on an axis before the rows, and at once reduces it.
@@ -136,8 +127,7 @@ class lowering {
     const row_matrix& matrix = *rows_.matrix_of(&maker.out());
     const source_t first = matrix[0].source;
     const tensor& keys = find(*rows_.source(first).keys)->whole(columns_);
-    for (source_t at = 0; at < keys.items.size(); ++at)
-      columns_.add(first + at, keys.type, keys.items[at], reason_to_refuse(maker));
+    columns_.add(first, keys.type, keys.items, reason_to_refuse(maker));
     const dims shape = maker.out().known.shape.value_or(dims{1});
     tensor x =
         keys.with(matrix.values.type, {shape.begin(), shape.end()}, elements(matrix.width()));
@@ -148,13 +138,19 @@ class lowering {
   void add_node(node& next) {
     // `optimize` adds such a node, only so that a runtime does not merge two others.
     if (next.op == opcode::size && next.out().unused()) return;
-    const lowering_function lower = function_for(*next.proto);
-    site at{.build = &build_, .columns = &columns_, .origin = &next};
+    const operator_facts& listed = find_operator(next.proto->domain(), next.proto->op_type());
+    const lowering_function lower = lowering_of(listed);
+    if (lower == nullptr) decline({"this operator is not compiled"});
+    // Before opset 7, broadcasting was by attributes.
+    if (find_attribute(*next.proto, "broadcast") != nullptr) decline({"its opset is too old"});
+    site at{.build = &build_, .columns = &columns_, .model = model_, .origin = &next};
     for (const value* input : next.inputs) {
       at.inputs.push_back(input != nullptr ? find(*input) : nullptr);
       if (input != nullptr && at.inputs.back() == nullptr) return;
     }
     if (next.outputs.empty() || next.outputs[0] == nullptr) decline({"it has no first output"});
+    if (checks_types_ && at.has(0) && !takes_type(listed, at.inputs[0]->given.plain.type))
+      decline({"it cannot take ", type_name(at.inputs[0]->given.plain.type)});
     infer_node(next);
     const bool is_source = has_one_line(at) && rows_.add(next);
     at.is_followed = std::ranges::all_of(
@@ -186,14 +182,12 @@ class lowering {
     lowered* found = find(output);
     if (found == nullptr) return;
     const tensor& x = found->whole(columns_);
-    build_.made.output_slots.push_back(build_.place(x.type, x.items));
+    build_.made.output_slots.push_back(build_.list(x.type, x.items));
     build_.made.outputs.push_back(port_of(output, x));
   }
 
-  std::map<std::string_view, operator_list> operators_{
-      {"", standard_operators()},
-      {ml_domain, ml_operators()},
-      {contrib_domain, {{"Tokenizer", lower_tokenizer}, {"MurmurHash3", lower_hash}}}};
+  const onnx::ModelProto* model_;
+  bool checks_types_;
   builder build_;
   row_analysis rows_;
   source_columns columns_{build_, rows_};

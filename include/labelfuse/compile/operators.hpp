@@ -1,66 +1,54 @@
 #pragma once
 
-// The operators that compile.
-
-#include <map>
-#include <string_view>
+// How each operator of ir/operators.hpp is lowered. One that has a meaning needs nothing here.
 
 #include "labelfuse/compile/estimators.hpp"
+#include "labelfuse/compile/trees.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD::flat {
 
 using lowering_function = tensors (*)(const site&);
-using operator_list = std::map<std::string_view, lowering_function>;
 
-inline operator_list standard_operators() {
-  // clang-format off
-  return {
-      {"Identity", lower_identity}, {"Constant", lower_constant}, {"Reshape", lower_reshape},
-      {"Flatten", lower_flatten}, {"Squeeze", lower_squeeze}, {"Unsqueeze", lower_unsqueeze},
-      {"Transpose", lower_transpose}, {"Concat", lower_concat}, {"Split", lower_split},
-      {"Slice", lower_slice}, {"Gather", lower_gather}, {"GatherND", lower_gather},
-      {"Cast", lower_cast}, {"CastLike", lower_cast}, {"TfIdfVectorizer", lower_word_count},
-      {"Shape", lower_shape}, {"ConstantOfShape", lower_fill},
-
-      {"Neg", lower_unary<op::negate>}, {"Abs", lower_unary<op::absolute>},
-      {"Exp", lower_unary<op::exp>}, {"Log", lower_unary<op::log>}, {"Sqrt", lower_unary<op::sqrt>},
-      {"Tanh", lower_unary<op::tanh>}, {"Sigmoid", lower_unary<op::logistic>},
-      {"Floor", lower_unary<op::floor>}, {"Ceil", lower_unary<op::ceil>},
-      {"Round", lower_unary<op::round>}, {"Reciprocal", lower_reciprocal},
-      {"Relu", lower_relu}, {"LeakyRelu", lower_relu}, {"Clip", lower_clip}, {"Pow", lower_power},
-      {"Add", lower_chain<op::add>}, {"Sum", lower_chain<op::add>}, {"Mean", lower_chain<op::add>},
-      {"Sub", lower_chain<op::subtract>}, {"Mul", lower_chain<op::multiply>},
-      {"Div", lower_chain<op::divide>}, {"Min", lower_chain<op::least>},
-      {"Max", lower_chain<op::greatest>}, {"BitShift", lower_shift}, {"Sign", lower_sign},
-
-      {"Equal", lower_chain<op::equal>}, {"Less", lower_chain<op::less>},
-      {"LessOrEqual", lower_chain<op::less_or_equal>}, {"Greater", lower_swapped<op::less>},
-      {"GreaterOrEqual", lower_swapped<op::less_or_equal>}, {"IsNaN", lower_is_nan},
-      {"And", lower_chain<op::bit_and>}, {"Or", lower_chain<op::bit_or>},
-      {"Xor", lower_chain<op::bit_xor>}, {"Not", lower_not}, {"Where", lower_where},
-
-      {"MatMul", lower_matmul}, {"Gemm", lower_gemm}, {"Softmax", lower_softmax},
-      {"LogSoftmax", lower_softmax}, {"ArgMax", lower_choice<op::arg_max>},
-      {"ArgMin", lower_choice<op::arg_min>}, {"ReduceSum", lower_reduction<op::add>},
-      {"ReduceMean", lower_reduction<op::add>}, {"ReduceSumSquare", lower_reduction<op::add>},
-      {"ReduceL1", lower_reduction<op::add>}, {"ReduceL2", lower_reduction<op::add>},
-      {"ReduceLogSumExp", lower_reduction<op::add>}, {"ReduceProd", lower_reduction<op::multiply>},
-      {"ReduceMin", lower_reduction<op::least>}, {"ReduceMax", lower_reduction<op::greatest>},
-      {"LpNormalization", lower_lp_norm},
-  };
+inline tensors lower_meaning(const site& at) {
+  const operator_facts& listed = find_operator(at.proto().domain(), at.proto().op_type());
+  const term whole = at.meaning_by(listed.computes);
+  return {calculator(at)(listed.code == opcode::bit_shift ? keeping_no_hash(at, whole) : whole)};
 }
 
-inline operator_list ml_operators() {
-  return {
-      {"LabelEncoder", lower_encoder}, {"CategoryMapper", lower_encoder},
-      {"OneHotEncoder", lower_one_hot}, {"ArrayFeatureExtractor", lower_extractor},
-      {"FeatureVectorizer", lower_vectorizer}, {"ZipMap", lower_zip_map}, {"Scaler", lower_scaler},
-      {"Imputer", lower_imputer}, {"Binarizer", lower_binarizer}, {"Normalizer", lower_normalizer},
-      {"LinearRegressor", lower_linear_regressor}, {"LinearClassifier", lower_linear_classifier},
-      {"SVMRegressor", lower_support_vectors}, {"SVMClassifier", lower_support_vectors},
-      {"TreeEnsembleRegressor", lower_trees}, {"TreeEnsembleClassifier", lower_trees},
-      {"TreeEnsemble", lower_trees},
-  };
+// Null if the operator does not compile.
+inline lowering_function lowering_of(const operator_facts& listed) {
+  using enum opcode;
+  // clang-format off
+  switch (listed.code) {
+    case identity: return lower_identity;
+    case opcode::constant: return lower_constant;
+    case reshape: return lower_reshape;
+    case flatten: return lower_flatten;
+    case squeeze: return lower_squeeze;
+    case unsqueeze: return lower_unsqueeze;
+    case transpose: return lower_transpose;
+    case opcode::concat: return lower_concat;
+    case split: return lower_split;
+    case opcode::slice: return lower_slice;
+    case shape: return lower_shape;
+    case constant_of_shape: return lower_fill;
+    case vectorizer: return lower_vectorizer;
+    case zip_map: return lower_zip_map;
+    case opcode::gather: case gather_nd: return lower_gather;
+    case extractor: return lower_extractor;
+    case label_encoder: case category_mapper: return lower_encoder;
+    case one_hot: return lower_one_hot;
+    case tokenizer: return lower_tokenizer;
+    case tf_idf: return lower_word_count;
+    case murmur_hash: return lower_hash;
+    case mat_mul: return lower_matmul;
+    case gemm: return lower_gemm;
+    case linear_regressor: return lower_linear_regressor;
+    case linear_classifier: return lower_linear_classifier;
+    case svm_regressor: case svm_classifier: return lower_support_vectors;
+    case tree_regressor: case tree_classifier: case tree_ensemble: return lower_trees;
+    default: return listed.computes != nullptr ? lower_meaning : nullptr;
+  }
   // clang-format on
 }
 

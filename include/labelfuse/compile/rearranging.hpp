@@ -9,7 +9,7 @@
 #include <utility>
 #include <vector>
 
-#include "labelfuse/compile/element_wise.hpp"
+#include "labelfuse/compile/calculator.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD::flat {
 
@@ -74,20 +74,6 @@ inline tensors lower_flatten(const site& at) {
   tensor result = x.with(x.type, {product(x.shape, 0, axis), product(x.shape, axis)}, x.items);
   if (x.row_axis) result.row_axis = *x.row_axis < axis ? 0 : 1;
   return {result};
-}
-
-inline void drop_axis(tensor& from, std::size_t axis) {
-  from.shape.erase(from.shape.begin() + static_cast<std::ptrdiff_t>(axis));
-  if (from.row_axis && *from.row_axis > axis) --*from.row_axis;
-}
-
-// Distinct axes, the last first.
-inline extents axes_of(const tensor& x, const dims& given) {
-  extents axes;
-  for (const std::int64_t each : given) axes.push_back(x.axis(each));
-  std::ranges::sort(axes, std::greater());
-  axes.erase(std::ranges::unique(axes).begin(), axes.end());
-  return axes;
 }
 
 inline tensors lower_squeeze(const site& at) {
@@ -186,7 +172,7 @@ inline tensors lower_vectorizer(const site& at) {
   std::vector<const tensor*> parts;
   lines.reserve(widths.size());
   for (const std::int64_t width : widths) {
-    const tensor x = as_matrix(cast(*at.build, at.in(lines.size()), data_type::float32));
+    const tensor x = as_matrix(cast(at, at.in(lines.size()), data_type::float32));
     tensor& part =
         lines.emplace_back(x.with(x.type, {x.shape[0], static_cast<std::size_t>(width)}, {}));
     part.items.resize(product(part.shape));

@@ -42,17 +42,13 @@ struct site {
     return {.plain = in()};
   }
   [[nodiscard]] const tensor& fixed(std::size_t slot) const {
-    if (in(slot).row_axis || !std::ranges::all_of(in(slot).items, &element::is_constant))
+    if (in(slot).row_axis || !are_constants(in(slot).items))
       decline({"its input ", quote(origin->inputs[slot]->name), " is not a constant"});
     return in(slot);
   }
 
   [[nodiscard]] std::int64_t integer(std::string_view name, std::int64_t otherwise) const {
     return int_attribute(proto(), name, otherwise);
-  }
-  [[nodiscard]] float real(std::string_view name, float otherwise) const {
-    const attribute* given = find_attribute(proto(), name);
-    return given != nullptr ? given->f() : otherwise;
   }
   [[nodiscard]] std::string text(std::string_view name, const char* otherwise) const {
     const attribute* given = find_attribute(proto(), name);
@@ -70,8 +66,26 @@ struct site {
     return numbers;
   }
 
+  [[nodiscard]] term meaning_by(meaning computes) const {
+    operands given{.proto = &proto(),
+                   .opset = origin->home->opset,
+                   .types = {},
+                   .constant = [&](std::size_t slot) {
+                     const bool is_fixed =
+                         has(slot) && !inputs[slot]->given.matrix && are_constants(in(slot).items);
+                     return is_fixed ? build->column_of(in(slot).type, in(slot).items)
+                                     : raw_column();
+                   }};
+    for (const lowered* each : inputs)
+      given.types.push_back(each != nullptr ? std::optional(each->given.plain.type) : std::nullopt);
+    if (has(0))
+      given.shape.assign(inputs[0]->given.plain.shape.begin(), inputs[0]->given.plain.shape.end());
+    return computes(given);
+  }
+
   builder* build;
   source_columns* columns;
+  const onnx::ModelProto* model;
   const node* origin;
   std::vector<lowered*> inputs{};
   // The analysis has the result's looked-up columns, so the operator only computes the others.

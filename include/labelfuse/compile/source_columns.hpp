@@ -1,12 +1,13 @@
 #pragma once
 
-// The columns that the analysis in rows/ knows as functions of a source. Trees and weights read the
-// source's outcome in their place. Only for another reader, or an output, are they *built* in
-// slots.
+// The columns that the analysis knows as functions of a source. Trees and weights read the source's
+// outcome in their place. Only for another reader, or an output, are they *built* in slots.
 
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -45,98 +46,105 @@ class source_columns {
  public:
   source_columns(builder& steps, const row_analysis& analysis) : rows(&analysis), build_(&steps) {}
 
-  // Takes each source's key, in the order of the analysis.
-  void add(source_t id, data_type type, element key, const std::string& reason) {
-    const row_source& source = rows->source(id);
+  // Takes the keys of the sources from `first` on, which have one table.
+  void add(source_t first, data_type type, elements keys, const std::string& reason) {
+    const row_source& source = rows->source(first);
     // A OneHotEncoder truncates floats.
-    if (is_float(type) && !is_float(source.table.keys().type)) {
-      const elements operand{key};
-      key = build_->apply(op::to_int64, type, {&operand, 1})[0];
-    }
-    keys_.resize(id + 1);
-    keys_[id] = {.key = key, .check = source.refuses ? build_->add_check(key.origin, reason) : 0};
-    if (source.refuses) outcome_of(id);
+    if (is_float(type) && !is_float(source.table.keys().type))
+      keys = build_->apply(op::to_int64, type, data_type::int64, {&keys, 1});
+    const auto group = std::make_shared<key_group>(
+        key_group{first, std::move(keys), source.refuses ? reason : ""});
+    groups_.resize(first);
+    groups_.resize(first + group->keys.size(), group);
+    if (source.refuses) outcome_of(first);
   }
 
   // Its slot. The lookup is added on first use, because a later source may have taken this one in.
   std::uint32_t outcome_of(source_t id) {
-    source_key& own = keys_[id];
+    key_group& group = *groups_[id];
     const row_source& source = rows->source(id);
-    if (own.outcome != none) return own.outcome;
-    const raw_column outcomes =
-        make_words(data_type::int64, source.outcome_of_entry.size(),
-                   [&](std::size_t entry) { return word{source.outcome_of_entry[entry]}; });
-    own.outcome = find_outcome(*build_, own.key, source.table.with_outcomes(outcomes).as_run(),
-                               source.unknown(), own.check);
-    return own.outcome;
+    if (group.outcomes.count == 0) {
+      const raw_column outcomes =
+          make_words(data_type::int64, source.outcome_of_entry.size(),
+                     [&](std::size_t entry) { return word{source.outcome_of_entry[entry]}; });
+      group.outcomes =
+          find_outcomes(*build_, group.keys, source.table.with_outcomes(outcomes).as_run(),
+                        source.unknown(), group.reason);
+    }
+    return group.outcomes.first + (id - group.first);
   }
 
   tensor build(const features& given) {
-    if (!given.matrix) return given.plain;
-    const row_matrix& matrix = *given.matrix;
-    tensor all = given.plain;
-    all.items = build_->new_slots(all.type, matrix.width());
-    for (std::size_t begin = 0, end = 0; begin < matrix.width(); begin = end) {
-      const source_t id = matrix[begin].source;
-      for (; end < matrix.width() && matrix[end].source == id; ++end)
-        all.items[end].origin = (id == no_source ? given.plain.items[end] : keys_[id].key).origin;
-      const std::uint32_t to = all.items[begin].slot;
-      if (id == no_source) {
-        build_->write(all.type, std::span(given.plain.items).subspan(begin, end - begin), to);
-        continue;
-      }
-      const std::span run = std::span(*matrix.columns).subspan(begin, end - begin);
-      const step fields{.to = to, .count = narrow(run.size()), .a = outcome_of(id)};
-      if (rows->source(id).is_one_hot) {
-        write_one_hot(matrix, run, fields);
-      } else {
-        write_lines(matrix, run, fields);
-      }
+    return build_some(given, [](source_t /*id*/) { return true; }).plain;
+  }
+
+  features build_some(features x, const std::function<bool(source_t)>& is_wanted) {
+    if (!x.matrix) return x;
+    auto columns = std::make_shared<std::vector<matrix_column>>(*x.matrix->columns);
+    for (std::size_t begin = 0, end = 0; begin < columns->size(); begin = end) {
+      const source_t id = (*columns)[begin].source;
+      while (end < columns->size() && (*columns)[end].source == id) ++end;
+      if (id == no_source || !is_wanted(id)) continue;
+      const std::span run = std::span(*columns).subspan(begin, end - begin);
+      const slot_range slots =
+          rows->source(id).is_one_hot ? write_one_hot(*x.matrix, run) : write_lines(*x.matrix, run);
+      std::ranges::copy(elements_in(slots, groups_[id]->keys[id - groups_[id]->first].origin),
+                        &x.plain.items[begin]);
+      std::ranges::fill(run, matrix_column());
     }
-    return all;
+    x.matrix->columns = std::move(columns);
+    return x;
   }
 
   const row_analysis* rows;
 
  private:
-  struct source_key {
-    element key{};
-    std::uint32_t check = 0;
-    std::uint32_t outcome = none;
+  struct key_group {
+    source_t first;
+    elements keys;
+    std::string reason;
+    slot_list outcomes{};
   };
 
-  void write_lines(const row_matrix& matrix, std::span<const matrix_column> run,
-                   const step& fields) {
+  slot_range write_lines(const row_matrix& matrix, std::span<const matrix_column> run) {
     const std::size_t count = limited(rows->source(run[0].source).outcome_count, run.size());
     const auto item = [&](std::size_t at) {
       return matrix.values.words[run[at % run.size()].first_value + (at / run.size())];
     };
-    build_->add_step(op::table, make_words(matrix.values.type, count, item), fields);
+    return build_->add_table(make_words(matrix.values.type, count, item), run.size(),
+                             {.first = outcome_of(run[0].source), .count = 1});
   }
 
-  // All the cold values, and then the few hot ones.
-  void write_one_hot(const row_matrix& matrix, std::span<const matrix_column> run,
-                     const step& fields) {
+  slot_range write_one_hot(const row_matrix& matrix, std::span<const matrix_column> run) {
     const data_type type = matrix.values.type;
-    const auto cold = [&](std::size_t at) { return matrix.cold(run[at]); };
-    build_->add_step(op::fill, make_words(type, run.size(), cold), fields);
-    std::vector<std::vector<std::uint32_t>> hot(rows->source(run[0].source).outcome_count);
+    std::vector<std::vector<std::uint32_t>> changed(rows->source(run[0].source).outcome_count);
     for (std::uint32_t at = 0; at < run.size(); ++at)
-      rows->for_each_hot_outcome(run[at], [&](outcome_t outcome) { hot[outcome].push_back(at); });
-    owned_step& scatter = build_->add_step(op::scatter, type, fields);
-    scatter.fields.b = narrow(hot.size() + 1);
-    scatter.indices.resize(scatter.fields.b);
-    for (std::size_t outcome = 0; outcome < hot.size(); ++outcome) {
-      for (const std::uint32_t at : hot[outcome]) {
-        scatter.indices.push_back(at);
-        scatter.push_number(type, matrix.hot(run[at]));
-      }
-      scatter.indices[outcome + 1] = narrow(scatter.indices.size()) - scatter.fields.b;
+      rows->for_each_hot_outcome(run[at], [&](outcome_t hot) { changed[hot].push_back(at); });
+    std::vector<std::uint32_t> first_changes{0};
+    std::vector<std::uint32_t> positions;
+    for (const std::vector<std::uint32_t>& each : changed) {
+      positions.insert(positions.end(), each.begin(), each.end());
+      first_changes.push_back(narrow(positions.size()));
     }
+    const raw_column cold =
+        make_words(type, run.size(), [&](std::size_t at) { return matrix.cold(run[at]); });
+    const raw_column hot = make_words(
+        type, positions.size(), [&](std::size_t at) { return matrix.hot(run[positions[at]]); });
+    const slot_list outcomes{.first = outcome_of(run[0].source), .count = 1};
+    const slot_range results = build_->new_slots(type, run.size());
+    array_store& arrays = build_->made.arrays;
+    with_storage(type, [&]<class T>(T /*type*/) {
+      if constexpr (std::is_arithmetic_v<T>) {
+        build_->add(one_hot_step<T>{results, outcomes, arrays.keep_items<T>(cold),
+                                    arrays.keep(first_changes), arrays.keep(positions),
+                                    arrays.keep_items<T>(hot)});
+      }
+    });
+    return results;
   }
 
   builder* build_;
-  std::vector<source_key> keys_;
+  std::vector<std::shared_ptr<key_group>> groups_;  // of each source
 };
 
 }  // namespace labelfuse::detail::inline LABELFUSE_BUILD::flat

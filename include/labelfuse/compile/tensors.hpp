@@ -54,10 +54,6 @@ inline tensor scalar(data_type type, word bits) {
   return {.type = type, .items = {{.bits = bits}}};
 }
 
-inline tensor number(data_type type, double real) {
-  return scalar(type, cast_word(data_type::float64, to_word(real), type).value_or(0));
-}
-
 inline tensor constant(builder& build, const raw_column& items, extents shape) {
   tensor made{.type = items.type, .shape = std::move(shape), .items = elements(items.size())};
   for (std::size_t at = 0; at < items.size(); ++at) made.items[at] = build.constant(items, at);
@@ -131,6 +127,20 @@ struct lanes {
   std::size_t length;
   std::size_t inner;
 };
+
+inline void drop_axis(tensor& from, std::size_t axis) {
+  from.shape.erase(from.shape.begin() + static_cast<std::ptrdiff_t>(axis));
+  if (from.row_axis && *from.row_axis > axis) --*from.row_axis;
+}
+
+// Distinct axes, the last first.
+inline extents axes_of(const tensor& x, const dims& given) {
+  extents axes;
+  for (const std::int64_t each : given) axes.push_back(x.axis(each));
+  std::ranges::sort(axes, std::greater());
+  axes.erase(std::ranges::unique(axes).begin(), axes.end());
+  return axes;
+}
 
 using tensors = std::vector<tensor>;
 

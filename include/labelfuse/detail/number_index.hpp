@@ -99,6 +99,14 @@ struct static_numbers {
   template <class Result, class Found>
   [[nodiscard]] LABELFUSE_INLINE constexpr Result find(K key, const Found& found,
                                                        Result missing) const {
+    return find_in(layout, key, found, missing);
+  }
+
+  // A compiled model knows the layout only at run time.
+  template <class Result, class Found>
+  [[nodiscard]] LABELFUSE_INLINE constexpr Result find_in(const perfect_layout& own, K key,
+                                                          const Found& found,
+                                                          Result missing) const {
     const std::uint64_t word = key_word(key);
     const std::uint64_t place = word - plan.least;
     if (plan.counting) return place < plan.width ? found(static_cast<std::size_t>(place)) : missing;
@@ -107,7 +115,7 @@ struct static_numbers {
       const std::size_t entry = entries.data()[place];
       return plan.width == size ? found(entry) : checked<Result>(entry, word, found, missing);
     }
-    const std::size_t slot = layout.slot_of(signature_of(word, plan.method), multipliers.data());
+    const std::size_t slot = own.slot_of(signature_of(word, plan.method), multipliers.data());
     return checked<Result>(entries.data()[slot], word, found, missing);
   }
 

@@ -18,11 +18,13 @@
 #define LABELFUSE_INLINE_LAMBDA __attribute__((always_inline))
 #define LABELFUSE_NOINLINE [[gnu::noinline]]
 #define LABELFUSE_COLD [[gnu::cold, gnu::noinline]]
+#define LABELFUSE_UNROLL _Pragma("GCC unroll 16")
 #else
 #define LABELFUSE_INLINE inline
 #define LABELFUSE_INLINE_LAMBDA
 #define LABELFUSE_NOINLINE
 #define LABELFUSE_COLD
+#define LABELFUSE_UNROLL
 #endif
 
 // MSVC does not define __SSE2__.

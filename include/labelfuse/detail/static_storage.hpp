@@ -105,8 +105,16 @@ struct static_strings {
   template <class Result, class Found>
   [[nodiscard]] LABELFUSE_INLINE constexpr Result find(std::string_view key, const Found& found,
                                                        Result missing) const {
+    return find_in(layout, key, found, missing);
+  }
+
+  // A compiled model knows the layout only at run time.
+  template <class Result, class Found>
+  [[nodiscard]] LABELFUSE_INLINE constexpr Result find_in(const perfect_layout& own,
+                                                          std::string_view key, const Found& found,
+                                                          Result missing) const {
     const std::uint64_t signature = signature_of(key, method);
-    entry_t entry = entries.data()[layout.slot_of(signature, multipliers.data())];
+    entry_t entry = entries.data()[own.slot_of(signature, multipliers.data())];
     if constexpr (Masked) entry ^= mask_of<masked_entry<N>>(signature);
     if (entry >= size || !is_same_string(keys[entry], key, lengths)) [[unlikely]] {
       return missing;

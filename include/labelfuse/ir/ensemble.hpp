@@ -64,8 +64,6 @@ using tree_links = std::vector<std::array<std::size_t, 2>>;
 inline constexpr std::size_t no_child = std::numeric_limits<std::size_t>::max();
 
 struct ensemble {
-  [[nodiscard]] double rounded(double x) const { return is_double ? x : static_cast<float>(x); }
-
   bool is_double = false;
   std::vector<ensemble_node> nodes;
   tree_links links;

@@ -28,7 +28,6 @@ namespace labelfuse::detail::inline LABELFUSE_BUILD {
 struct node;
 struct scope;
 
-using dims = std::vector<std::int64_t>;
 inline constexpr std::int64_t open_dim = -1;
 
 // What is certain about a tensor. Declared shapes of inner tensors are often wrong, so shapes are

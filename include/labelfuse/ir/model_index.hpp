@@ -24,7 +24,7 @@ inline constexpr std::size_t max_subgraph_depth = 32;
 // A node is opaque if it carries one of ML.NET's annotations, lacks its first input or output, has
 // an attribute that a function's caller supplies, or is of an unknown domain or too old a form.
 inline opcode opcode_of(const onnx::NodeProto& proto, const scope& home) {
-  const opcode code = find_opcode(proto.domain(), proto.op_type());
+  const opcode code = find_operator(proto.domain(), proto.op_type()).code;
   const bool has_input = proto.input_size() > 0 && !proto.input(0).empty();
   const auto is_supplied = [](const attribute& given) { return !given.ref_attr_name().empty(); };
   if (is_carrier_name(proto.name()) || proto.output_size() == 0 || proto.output(0).empty() ||

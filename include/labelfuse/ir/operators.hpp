@@ -1,8 +1,10 @@
 #pragma once
 
-// All that labelfuse knows about operators in general, in one table.
+// The table of operators. An entry gives the types that an operator takes, its result's type and
+// shape, how ONNX Runtime's optimiser treats it, and for most its meaning, from meanings.hpp.
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <initializer_list>
@@ -10,12 +12,12 @@
 #include <string>
 #include <string_view>
 
-#include "labelfuse/proto/detail/onnx.hpp"
+#include "labelfuse/ir/meanings.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
-// `opaque` is a node that nothing may look into or remove: see `opcode_of` in model_index.hpp.
-// `other` is a standard operator that the table does not list.
+// The operators that some code names. `other` is any other of ONNX's own, and `opaque` a node that
+// nothing may look into or remove: see `opcode_of` in model_index.hpp.
 // clang-format off
 enum class opcode : std::uint8_t {
   opaque, other, label_encoder, category_mapper, one_hot, scaler, imputer, binarizer, normalizer,
@@ -55,6 +57,9 @@ enum class merging : std::uint8_t {
   vanishes,  // it may remove the node, so that its neighbours meet
 };
 
+// The element types that an operator takes in its first input.
+enum class types : std::uint8_t { any, numbers, signed_numbers, unsigned_numbers, reals, bools };
+
 struct operator_facts {
   opcode code;
   std::string_view domain;
@@ -64,7 +69,23 @@ struct operator_facts {
   shape_rule shape;
   merging merges;
   std::int64_t since;  // the oldest default opset in whose form labelfuse reads and writes it
+  types takes = types::any;
+  meaning computes = nullptr;  // null if it needs more than a term, as a lookup or a Concat does
 };
+
+constexpr operator_facts computed(std::string_view name, types takes, meaning computes) {
+  return {opcode::other,    "", name,  family::other, type_rule::unknown, shape_rule::unknown,
+          merging::unknown, 0,  takes, computes};
+}
+
+inline bool takes_type(const operator_facts& listed, data_type type) {
+  const bool is_number = is_integer(type) || is_float(type);
+  const bool is_signed = is_number && fit_word(data_type::int64, -1, type).has_value();
+  const std::array by_set{true,           is_number,
+                          is_signed,      is_number && !is_signed,
+                          is_float(type), type == data_type::boolean};
+  return by_set[static_cast<std::size_t>(listed.takes)];
+}
 
 // clang-format off
 inline constexpr auto operator_table = std::to_array<operator_facts>({
@@ -73,10 +94,10 @@ inline constexpr auto operator_table = std::to_array<operator_facts>({
   {opcode::label_encoder, ml_domain, "LabelEncoder", family::lookup, type_rule::own, shape_rule::same, merging::inert, 0},
   {opcode::category_mapper, ml_domain, "CategoryMapper", family::lookup, type_rule::own, shape_rule::same, merging::inert, 0},
   {opcode::one_hot, ml_domain, "OneHotEncoder", family::other, type_rule::float32, shape_rule::own, merging::inert, 0},
-  {opcode::scaler, ml_domain, "Scaler", family::preprocessing, type_rule::float32, shape_rule::same, merging::inert, 0},
-  {opcode::imputer, ml_domain, "Imputer", family::preprocessing, type_rule::first, shape_rule::same, merging::inert, 0},
-  {opcode::binarizer, ml_domain, "Binarizer", family::preprocessing, type_rule::first, shape_rule::same, merging::inert, 0},
-  {opcode::normalizer, ml_domain, "Normalizer", family::other, type_rule::float32, shape_rule::same, merging::inert, 0},
+  {opcode::scaler, ml_domain, "Scaler", family::preprocessing, type_rule::float32, shape_rule::same, merging::inert, 0, types::numbers, terms::scaler},
+  {opcode::imputer, ml_domain, "Imputer", family::preprocessing, type_rule::first, shape_rule::same, merging::inert, 0, types::numbers, terms::imputer},
+  {opcode::binarizer, ml_domain, "Binarizer", family::preprocessing, type_rule::first, shape_rule::same, merging::inert, 0, types::numbers, terms::binarizer},
+  {opcode::normalizer, ml_domain, "Normalizer", family::other, type_rule::float32, shape_rule::same, merging::inert, 0, types::numbers, terms::normalizer},
   {opcode::vectorizer, ml_domain, "FeatureVectorizer", family::other, type_rule::float32, shape_rule::own, merging::inert, 0},
   {opcode::extractor, ml_domain, "ArrayFeatureExtractor", family::pick, type_rule::first, shape_rule::own, merging::inert, 0},
   {opcode::tree_classifier, ml_domain, "TreeEnsembleClassifier", family::classifier, type_rule::unknown, shape_rule::unknown, merging::inert, 0},
@@ -89,8 +110,8 @@ inline constexpr auto operator_table = std::to_array<operator_facts>({
   {opcode::zip_map, ml_domain, "ZipMap", family::other, type_rule::unknown, shape_rule::unknown, merging::inert, 0},
   {opcode::constant, "", "Constant", family::other, type_rule::own, shape_rule::own, merging::inert, 0},
   {opcode::identity, "", "Identity", family::other, type_rule::first, shape_rule::same, merging::vanishes, 0},
-  {opcode::cast, "", "Cast", family::other, type_rule::own, shape_rule::same, merging::plain, 6},
-  {opcode::cast_like, "", "CastLike", family::other, type_rule::second, shape_rule::same, merging::unknown, 15},
+  {opcode::cast, "", "Cast", family::other, type_rule::own, shape_rule::same, merging::plain, 6, types::any, terms::cast_to},
+  {opcode::cast_like, "", "CastLike", family::other, type_rule::second, shape_rule::same, merging::unknown, 15, types::any, terms::cast_like},
   {opcode::reshape, "", "Reshape", family::move, type_rule::first, shape_rule::own, merging::vanishes, 5},
   {opcode::flatten, "", "Flatten", family::move, type_rule::first, shape_rule::own, merging::vanishes, 9},
   {opcode::squeeze, "", "Squeeze", family::move, type_rule::first, shape_rule::own, merging::vanishes, 1},
@@ -104,41 +125,41 @@ inline constexpr auto operator_table = std::to_array<operator_facts>({
   {opcode::expand, "", "Expand", family::other, type_rule::first, shape_rule::unknown, merging::vanishes, 8},
   {opcode::dropout, "", "Dropout", family::other, type_rule::first, shape_rule::unknown, merging::vanishes, 7},
   {opcode::tile, "", "Tile", family::other, type_rule::first, shape_rule::unknown, merging::inert, 6},
-  {opcode::add, "", "Add", family::arithmetic, type_rule::first, shape_rule::broadcast, merging::plain, 7},
-  {opcode::sub, "", "Sub", family::arithmetic, type_rule::first, shape_rule::broadcast, merging::plain, 7},
-  {opcode::mul, "", "Mul", family::arithmetic, type_rule::first, shape_rule::broadcast, merging::plain, 7},
-  {opcode::div, "", "Div", family::arithmetic, type_rule::first, shape_rule::broadcast, merging::plain, 7},
-  {opcode::equal, "", "Equal", family::logic, type_rule::boolean, shape_rule::broadcast, merging::inert, 7},
-  {opcode::less, "", "Less", family::logic, type_rule::boolean, shape_rule::broadcast, merging::inert, 7},
-  {opcode::less_or_equal, "", "LessOrEqual", family::logic, type_rule::boolean, shape_rule::broadcast, merging::inert, 12},
-  {opcode::greater, "", "Greater", family::logic, type_rule::boolean, shape_rule::broadcast, merging::inert, 7},
-  {opcode::greater_or_equal, "", "GreaterOrEqual", family::logic, type_rule::boolean, shape_rule::broadcast, merging::inert, 12},
-  {opcode::logical_and, "", "And", family::logic, type_rule::boolean, shape_rule::broadcast, merging::inert, 7},
-  {opcode::logical_or, "", "Or", family::logic, type_rule::boolean, shape_rule::broadcast, merging::inert, 7},
-  {opcode::logical_xor, "", "Xor", family::logic, type_rule::boolean, shape_rule::broadcast, merging::inert, 7},
-  {opcode::logical_not, "", "Not", family::logic, type_rule::first, shape_rule::same, merging::inert, 1},
-  {opcode::where, "", "Where", family::logic, type_rule::second, shape_rule::broadcast, merging::inert, 9},
-  {opcode::neg, "", "Neg", family::other, type_rule::first, shape_rule::same, merging::plain, 6},
-  {opcode::abs, "", "Abs", family::other, type_rule::first, shape_rule::same, merging::plain, 6},
-  {opcode::exp, "", "Exp", family::other, type_rule::first, shape_rule::same, merging::plain, 6},
-  {opcode::log, "", "Log", family::other, type_rule::first, shape_rule::same, merging::plain, 6},
-  {opcode::floor, "", "Floor", family::other, type_rule::first, shape_rule::same, merging::plain, 6},
-  {opcode::ceil, "", "Ceil", family::other, type_rule::first, shape_rule::same, merging::plain, 6},
-  {opcode::round, "", "Round", family::other, type_rule::first, shape_rule::same, merging::plain, 11},
-  {opcode::sigmoid, "", "Sigmoid", family::other, type_rule::first, shape_rule::same, merging::plain, 6},
-  {opcode::tanh, "", "Tanh", family::other, type_rule::first, shape_rule::same, merging::plain, 6},
-  {opcode::softmax, "", "Softmax", family::other, type_rule::first, shape_rule::same, merging::plain, 1},
-  {opcode::reduce_sum, "", "ReduceSum", family::other, type_rule::first, shape_rule::own, merging::plain, 1},
-  {opcode::reduce_sum_square, "", "ReduceSumSquare", family::other, type_rule::first, shape_rule::own, merging::unknown, 1},
-  {opcode::sqrt, "", "Sqrt", family::other, type_rule::first, shape_rule::same, merging::unknown, 6},
-  {opcode::relu, "", "Relu", family::other, type_rule::first, shape_rule::same, merging::unknown, 6},
-  {opcode::clip, "", "Clip", family::other, type_rule::first, shape_rule::same, merging::unknown, 6},
-  {opcode::min, "", "Min", family::other, type_rule::first, shape_rule::broadcast, merging::unknown, 6},
-  {opcode::max, "", "Max", family::other, type_rule::first, shape_rule::broadcast, merging::unknown, 6},
+  {opcode::add, "", "Add", family::arithmetic, type_rule::first, shape_rule::broadcast, merging::plain, 7, types::numbers, terms::chain<op::add>},
+  {opcode::sub, "", "Sub", family::arithmetic, type_rule::first, shape_rule::broadcast, merging::plain, 7, types::numbers, terms::chain<op::subtract>},
+  {opcode::mul, "", "Mul", family::arithmetic, type_rule::first, shape_rule::broadcast, merging::plain, 7, types::numbers, terms::chain<op::multiply>},
+  {opcode::div, "", "Div", family::arithmetic, type_rule::first, shape_rule::broadcast, merging::plain, 7, types::numbers, terms::chain<op::divide>},
+  {opcode::equal, "", "Equal", family::logic, type_rule::boolean, shape_rule::broadcast, merging::inert, 7, types::any, terms::chain<op::equal>},
+  {opcode::less, "", "Less", family::logic, type_rule::boolean, shape_rule::broadcast, merging::inert, 7, types::numbers, terms::chain<op::less>},
+  {opcode::less_or_equal, "", "LessOrEqual", family::logic, type_rule::boolean, shape_rule::broadcast, merging::inert, 12, types::numbers, terms::chain<op::less_or_equal>},
+  {opcode::greater, "", "Greater", family::logic, type_rule::boolean, shape_rule::broadcast, merging::inert, 7, types::numbers, terms::swapped<op::less>},
+  {opcode::greater_or_equal, "", "GreaterOrEqual", family::logic, type_rule::boolean, shape_rule::broadcast, merging::inert, 12, types::numbers, terms::swapped<op::less_or_equal>},
+  {opcode::logical_and, "", "And", family::logic, type_rule::boolean, shape_rule::broadcast, merging::inert, 7, types::bools, terms::chain<op::bit_and>},
+  {opcode::logical_or, "", "Or", family::logic, type_rule::boolean, shape_rule::broadcast, merging::inert, 7, types::bools, terms::chain<op::bit_or>},
+  {opcode::logical_xor, "", "Xor", family::logic, type_rule::boolean, shape_rule::broadcast, merging::inert, 7, types::bools, terms::chain<op::bit_xor>},
+  {opcode::logical_not, "", "Not", family::logic, type_rule::first, shape_rule::same, merging::inert, 1, types::bools, terms::logical_not},
+  {opcode::where, "", "Where", family::logic, type_rule::second, shape_rule::broadcast, merging::inert, 9, types::bools, terms::choose},
+  {opcode::neg, "", "Neg", family::other, type_rule::first, shape_rule::same, merging::plain, 6, types::signed_numbers, terms::unary<op::negate>},
+  {opcode::abs, "", "Abs", family::other, type_rule::first, shape_rule::same, merging::plain, 6, types::numbers, terms::unary<op::absolute>},
+  {opcode::exp, "", "Exp", family::other, type_rule::first, shape_rule::same, merging::plain, 6, types::reals, terms::unary<op::exp>},
+  {opcode::log, "", "Log", family::other, type_rule::first, shape_rule::same, merging::plain, 6, types::reals, terms::unary<op::log>},
+  {opcode::floor, "", "Floor", family::other, type_rule::first, shape_rule::same, merging::plain, 6, types::reals, terms::unary<op::floor>},
+  {opcode::ceil, "", "Ceil", family::other, type_rule::first, shape_rule::same, merging::plain, 6, types::reals, terms::unary<op::ceil>},
+  {opcode::round, "", "Round", family::other, type_rule::first, shape_rule::same, merging::plain, 11, types::reals, terms::unary<op::round>},
+  {opcode::sigmoid, "", "Sigmoid", family::other, type_rule::first, shape_rule::same, merging::plain, 6, types::reals, terms::unary<op::logistic>},
+  {opcode::tanh, "", "Tanh", family::other, type_rule::first, shape_rule::same, merging::plain, 6, types::reals, terms::unary<op::tanh>},
+  {opcode::softmax, "", "Softmax", family::other, type_rule::first, shape_rule::same, merging::plain, 1, types::reals, terms::softmax},
+  {opcode::reduce_sum, "", "ReduceSum", family::other, type_rule::first, shape_rule::own, merging::plain, 1, types::numbers, terms::reduction<op::add>},
+  {opcode::reduce_sum_square, "", "ReduceSumSquare", family::other, type_rule::first, shape_rule::own, merging::unknown, 1, types::numbers, terms::reduce_squares},
+  {opcode::sqrt, "", "Sqrt", family::other, type_rule::first, shape_rule::same, merging::unknown, 6, types::reals, terms::unary<op::sqrt>},
+  {opcode::relu, "", "Relu", family::other, type_rule::first, shape_rule::same, merging::unknown, 6, types::signed_numbers, terms::relu},
+  {opcode::clip, "", "Clip", family::other, type_rule::first, shape_rule::same, merging::unknown, 6, types::numbers, terms::clip},
+  {opcode::min, "", "Min", family::other, type_rule::first, shape_rule::broadcast, merging::unknown, 6, types::numbers, terms::chain<op::least>},
+  {opcode::max, "", "Max", family::other, type_rule::first, shape_rule::broadcast, merging::unknown, 6, types::numbers, terms::chain<op::greatest>},
   {opcode::mat_mul, "", "MatMul", family::other, type_rule::first, shape_rule::own, merging::unknown, 1},
   {opcode::gemm, "", "Gemm", family::other, type_rule::first, shape_rule::own, merging::unknown, 7},
-  {opcode::arg_max, "", "ArgMax", family::other, type_rule::int64, shape_rule::own, merging::inert, 1},
-  {opcode::arg_min, "", "ArgMin", family::other, type_rule::int64, shape_rule::own, merging::inert, 1},
+  {opcode::arg_max, "", "ArgMax", family::other, type_rule::int64, shape_rule::own, merging::inert, 1, types::numbers, terms::choice<op::arg_max>},
+  {opcode::arg_min, "", "ArgMin", family::other, type_rule::int64, shape_rule::own, merging::inert, 1, types::numbers, terms::choice<op::arg_min>},
   {opcode::shape, "", "Shape", family::other, type_rule::int64, shape_rule::unknown, merging::unknown, 1},
   {opcode::size, "", "Size", family::other, type_rule::int64, shape_rule::unknown, merging::inert, 1},
   {opcode::string_normalizer, "", "StringNormalizer", family::other, type_rule::first, shape_rule::unknown, merging::inert, 10},
@@ -148,11 +169,25 @@ inline constexpr auto operator_table = std::to_array<operator_facts>({
   {opcode::loop, "", "Loop", family::other, type_rule::unknown, shape_rule::unknown, merging::unknown, 1},
   {opcode::scan, "", "Scan", family::other, type_rule::unknown, shape_rule::unknown, merging::unknown, 9},
   {opcode::murmur_hash, contrib_domain, "MurmurHash3", family::other, type_rule::unknown, shape_rule::same, merging::inert, 0},
-  {opcode::bit_shift, "", "BitShift", family::other, type_rule::first, shape_rule::broadcast, merging::unknown, 11},
-  {opcode::pow, "", "Pow", family::other, type_rule::first, shape_rule::broadcast, merging::unknown, 7},
-  {opcode::is_nan, "", "IsNaN", family::other, type_rule::boolean, shape_rule::same, merging::unknown, 9},
-  {opcode::reduce_prod, "", "ReduceProd", family::other, type_rule::first, shape_rule::own, merging::unknown, 1},
+  {opcode::bit_shift, "", "BitShift", family::other, type_rule::first, shape_rule::broadcast, merging::unknown, 11, types::unsigned_numbers, terms::bit_shift},
+  {opcode::pow, "", "Pow", family::other, type_rule::first, shape_rule::broadcast, merging::unknown, 7, types::signed_numbers, terms::power},
+  {opcode::is_nan, "", "IsNaN", family::other, type_rule::boolean, shape_rule::same, merging::unknown, 9, types::reals, terms::is_not_number},
+  {opcode::reduce_prod, "", "ReduceProd", family::other, type_rule::first, shape_rule::own, merging::unknown, 1, types::numbers, terms::reduction<op::multiply>},
   {opcode::constant_of_shape, "", "ConstantOfShape", family::other, type_rule::own, shape_rule::own, merging::unknown, 9},
+  // No rule names these, so they need no opcode.
+  computed("Sum", types::reals, terms::chain<op::add>),
+  computed("Mean", types::reals, terms::mean),
+  computed("Reciprocal", types::reals, terms::reciprocal),
+  computed("Sign", types::numbers, terms::sign),
+  computed("LeakyRelu", types::reals, terms::leaky_relu),
+  computed("LogSoftmax", types::reals, terms::log_softmax),
+  computed("LpNormalization", types::reals, terms::lp_normalization),
+  computed("ReduceMean", types::numbers, terms::reduce_mean),
+  computed("ReduceL1", types::numbers, terms::reduce_l1),
+  computed("ReduceL2", types::reals, terms::reduce_l2),
+  computed("ReduceLogSumExp", types::reals, terms::log_sum_exp),
+  computed("ReduceMin", types::any, terms::reduction<op::least>),
+  computed("ReduceMax", types::any, terms::reduction<op::greatest>),
 });
 // clang-format on
 
@@ -162,7 +197,8 @@ constexpr const operator_facts& facts_of(opcode code) {
 
 static_assert(std::ranges::all_of(operator_table,
                                   [](const operator_facts& listed) {
-                                    return &listed == &facts_of(listed.code);
+                                    return listed.code == opcode::other ||
+                                           &listed == &facts_of(listed.code);
                                   }),
               "the table is in the order of the opcodes");
 
@@ -170,11 +206,11 @@ constexpr bool is_any_of(opcode code, std::initializer_list<opcode> codes) {
   return std::ranges::find(codes, code) != codes.end();
 }
 
-inline opcode find_opcode(std::string_view domain, std::string_view name) {
+inline const operator_facts& find_operator(std::string_view domain, std::string_view name) {
   for (const operator_facts& listed : std::span(operator_table).subspan(2)) {
-    if (listed.name == name && same_domain(listed.domain, domain)) return listed.code;
+    if (listed.name == name && same_domain(listed.domain, domain)) return listed;
   }
-  return domain == ml_domain || same_domain(domain, "") ? opcode::other : opcode::opaque;
+  return facts_of(domain == ml_domain || same_domain(domain, "") ? opcode::other : opcode::opaque);
 }
 
 // A node without inputs, outputs or attributes.

@@ -83,6 +83,8 @@ inline refusal settle_classifier(ensemble& read) {
   read.lone = has_negative || is_logistic ? lone_score::margin : lone_score::share;
   read.lone_class = has_weights[1] ? 1 : 0;
   if (is_logistic && !has_negative) read.runtime_fault = skipped_logistic();
+  if (has_weights[1] && read.bases.size() == 2)
+    read.runtime_fault = {"ONNX Runtime gives the sum of its first class to the second"};
   if (read.bases.size() < 2 && has_weights[0] && read.transform == score_transform::probit)
     return refuse({"PROBIT of one score for two classes has no agreed meaning"});
   return {};

@@ -1,10 +1,11 @@
 #pragma once
 
-// A tree ensemble as constant data. forest_walk.hpp and forest_sweep.hpp find the leaves of rows
-// in it, and forest_scores.hpp makes scores of them.
+// A tree ensemble as constant data. lanes/forest_row.hpp and lanes/forest_block.hpp run it.
 //
 // A row first becomes a few small integers, its *keys*: the rank of a number among the thresholds
-// that it meets, or the class of a source's outcome. A node is one 64-bit word of three fields:
+// that it meets, or the class of an outcome. A tree then has two forms.
+//
+// **Walked**, a node is one 64-bit word of three fields:
 //
 //     | place of the first child: 24 | bound: 24 | test: 16 |
 //
@@ -19,17 +20,22 @@
 // | by_value | a bound of ones | key, as a place | one for each value of the key           |
 //
 // A leaf has test 0, whose words are zeros. It is its own child, and its bound is its number.
+//
+// **Swept**, many rows take all the tests of a tree's *crown*, with a row in each byte of a vector.
+// The crown is the whole of a small tree, and the top of a large one; below it, rows walk. Its
+// exits are numbered from the left, and a row stands at the first exit of the subtree that it has
+// reached. Parents come first, and each moves some of the rows at its first exit on to its second
+// subtree. Where a tree repeats one test on each level, as CatBoost's do, that test moves rows
+// wherever they stand, and the others are left out.
 
-#include <algorithm>
-#include <bit>
 #include <cstddef>
 #include <cstdint>
-#include <limits>
-#include <type_traits>
+#include <span>
+#include <tuple>
 
-#include "labelfuse/detail/platform.hpp"
+#include "labelfuse/predict/step.hpp"
 
-namespace labelfuse::detail::inline LABELFUSE_BUILD {
+namespace labelfuse::detail::inline LABELFUSE_BUILD::flat {
 
 struct forest_node {
   enum test : std::uint8_t { at_most, equal, by_value };
@@ -37,136 +43,123 @@ struct forest_node {
   static constexpr unsigned place_shift = 40;
   static constexpr std::uint64_t test_mask = 0xFFFF;
   static constexpr std::uint64_t field_mask = 0xFFFFFF;  // of a bound or a place
+  static constexpr std::uint64_t ones = field_mask << bound_shift;
 
-  // Where the words of a key start. Those of leaves come before all keys.
-  static constexpr std::size_t words_before(std::size_t key) noexcept { return 2 + (4 * key); }
-
-  LABELFUSE_INLINE static void write_key(std::uint64_t key, std::uint64_t* words) noexcept {
-    words[0] = words[2] = field_mask << bound_shift;
-    words[1] = key << bound_shift;
-    words[3] = key << place_shift;
+  LABELFUSE_INLINE static std::uint64_t child(const std::uint64_t* nodes, std::uint64_t node,
+                                              const std::uint64_t* words) {
+    const auto test = static_cast<std::size_t>(node & test_mask);
+    return nodes[((node ^ words[test]) + words[test + 1]) >> place_shift];
+  }
+  LABELFUSE_INLINE static std::size_t leaf(std::uint64_t node) {
+    return static_cast<std::size_t>((node >> bound_shift) & field_mask);
   }
 };
 
-// Generated headers store the numbers of these three.
-enum class forest_aggregate : std::uint8_t { average, sum, min, max };
-enum class forest_transform : std::uint8_t { none, logistic, softmax, softmax_zero, probit };
-enum class forest_labels : std::uint8_t {
-  none,
-  largest,     // the class with the largest score
-  above_zero,  // two classes; a lone score s gives -s and s
-  above_half,  // two classes; a lone score s gives 1 - s and s
+// A sorted list is searched as a complete tree, in which the item i has the children 2i and 2i + 1.
+// Each level is then a small table, which one vector instruction can read for many rows.
+struct cut_tree {
+  static constexpr std::string_view name = "cut_tree";
+  auto fields() { return std::tie(start, levels); }
+
+  std::uint32_t start = 0;  // of its 2^levels items, of which the first is not used
+  std::uint32_t levels = 0;
 };
 
-struct forest_shape {
-  static constexpr std::size_t group = 10;   // trees that a row walks side by side
-  static constexpr std::size_t sweep = 64;   // rows that sweep a tree side by side
-  static constexpr std::size_t block = 128;  // a call gains little from more rows
+struct forest_key {
+  static constexpr std::string_view name = "forest_key";
+  static constexpr std::uint32_t no_classes = ~std::uint32_t{0};
+  auto fields() {
+    return std::tie(source, cuts, of_nan, first_class, first_word, has_switch, columns);
+  }
 
-  // How many of these rows walk together. Their words take up to 64 KiB.
-  [[nodiscard]] constexpr std::size_t walked_rows(std::size_t rows) const noexcept {
-    if (rows <= 1) return 1;
-    return std::clamp<std::size_t>(8192 / forest_node::words_before(keys), 1, rows);
+  // The words start with two zeros, and end with a bound of ones.
+  LABELFUSE_INLINE void write(std::uint64_t key, std::uint64_t* words) const {
+    words[first_word] = forest_node::ones;
+    words[first_word + 1] = key << forest_node::bound_shift;
+    if (!has_switch) return;
+    words[first_word + 2] = forest_node::ones;
+    words[first_word + 3] = key << forest_node::place_shift;
   }
-  // How many words of scratch memory a call with this many rows needs.
-  [[nodiscard]] constexpr std::size_t scratch(std::size_t rows) const noexcept {
-    const std::size_t swept = rows > 1 ? columns * sweep / sizeof(std::uint64_t) : 0;
-    return (std::max)(walked_rows(rows) * forest_node::words_before(keys), swept);
+
+  std::uint32_t source = 0;  // its position among the numbers, or without cuts among the outcomes
+  cut_tree cuts{};           // a number's rank is one more than the count of cuts below it
+  std::uint32_t of_nan = 0;
+  std::uint32_t first_class = no_classes;  // of a table from the rank or the outcome to the key
+  std::uint32_t first_word = 0;
+  bool has_switch = false;
+  std::uint32_t columns = 0;  // how many columns of bytes it gives to the crowns
+};
+
+// A row moves by `by` exits if it stands at `from`, and its byte plus `shift` is above `limit` as a
+// signed number, which can say > and !=. All but the column repeat one byte four times.
+struct crown_test {
+  static constexpr std::string_view name = "crown_test";
+  auto fields() { return std::tie(column, shift, limit, from, by); }
+
+  std::uint32_t column = 0;
+  std::uint32_t shift = 0;
+  std::uint32_t limit = 0;
+  std::uint32_t from = 0;
+  std::uint32_t by = 0;
+};
+
+// Each exit is a node. If all are leaves, the crown may instead have a table of weights for each of
+// `scores` scores.
+struct crown {
+  static constexpr std::string_view name = "crown";
+  auto fields() { return std::tie(tests, exits, is_symmetric, has_shifts, first_score, scores); }
+
+  std::uint32_t tests = 0;
+  std::uint32_t exits = 0;
+  bool is_symmetric = false;
+  bool has_shifts = false;
+  std::uint32_t first_score = 0;
+  std::uint32_t scores = 0;
+};
+
+// A vector may be read from any item of a table, so each array of tables ends in this many more.
+inline constexpr std::size_t table_padding = 64;
+
+// Each result combines the weights of the leaves that a row reaches, in the order of the trees. T
+// is float or double: the type of the numbers, the weights and the results.
+template <class T>
+struct forest_step {
+  static constexpr std::string_view name = "forest_step";
+  auto fields() {
+    return std::tie(results, numbers, outcomes, combine, start, keys, cuts, classes, words, trees,
+                    first_steps, nodes, leaf_width, weights, targets, columns, column_cuts, crowns,
+                    tests, exits, exit_weights, block_words);
   }
+
+  slot_range results{};
+  slot_list numbers{};
+  slot_list outcomes{};
+  op combine = op::add;  // or least, or greatest
+  T start = 0;
+
+  std::span<const forest_key> keys{};
+  std::span<const bits_t<T>> cuts{};  // as `ordered` gives them
+  std::span<const std::uint32_t> classes{};
+  std::uint32_t words = 0;
 
   std::uint32_t trees = 0;
-  std::uint32_t first_steps = 1;  // that a walk takes before it looks for leaves
-  std::uint32_t keys = 0;
-  std::uint32_t columns = 0;  // of its sweeps, if it has any
-  std::uint32_t scores = 0;   // of each row
-  std::uint32_t bases = 0;    // how many scores have a base value
-  bool is_one_sum = false;    // each leaf has one weight, which is added to the first score
-  forest_aggregate aggregate = forest_aggregate::sum;
-  forest_transform transform = forest_transform::none;
-  forest_labels labels = forest_labels::none;
+  std::uint32_t first_steps = 1;           // that a walk takes before it looks for leaves
+  std::span<const std::uint64_t> nodes{};  // the roots come first
+  std::uint32_t leaf_width = 1;            // weights of each leaf
+  std::span<const T> weights{};
+  std::span<const std::uint32_t> targets{};  // the result of each weight; none if all are one sum
+
+  // A byte is a key, or with cuts the count of those below the key. Its top bit is flipped.
+  std::span<const cut_tree> columns{};
+  std::span<const std::int32_t> column_cuts{};
+  std::span<const crown> crowns{};
+  std::span<const crown_test> tests{};
+  std::span<const std::uint64_t> exits{};
+  std::span<const T> exit_weights{};
+  std::uint32_t block_words = 0;  // `words`, or 0 if no row of a block walks
 };
 
-// An integer that sorts as the number does, with one zero. NaNs lie beyond the infinities. No flag
-// of the compiler or the processor changes how integers compare.
-template <class T>
-constexpr std::int64_t ordered(T number) noexcept {
-  using bits = std::conditional_t<sizeof(T) == 4, std::int32_t, std::int64_t>;
-  const auto raw = std::int64_t{std::bit_cast<bits>(number)};
-  const std::int64_t sign = raw >> 63;
-  return ((raw & (std::numeric_limits<bits>::max)()) ^ sign) - sign;
-}
+// The scratch of each row of a block, besides its words and its bytes.
+inline constexpr std::size_t forest_row_scratch = 32;
 
-// The largest `ordered` value that is no NaN.
-template <class T>
-inline constexpr std::int64_t ordered_infinity = sizeof(T) == 4 ? 0x7F800000 : 0x7FF0000000000000;
-
-// The first of some rows. A row's scores lie among its numbers, and its label among its outcomes.
-template <class T>
-struct forest_rows {
-  [[nodiscard]] LABELFUSE_INLINE forest_rows from(std::size_t row) const noexcept {
-    forest_rows later = *this;
-    later.numbers += row * number_stride;
-    later.outcomes += row * outcome_stride;
-    return later;
-  }
-  [[nodiscard]] LABELFUSE_INLINE T* scores() const noexcept { return numbers + scores_slot; }
-
-  T* numbers = nullptr;               // the opaque features, by slot
-  std::uint32_t* outcomes = nullptr;  // by source; each is below its source's count
-  std::size_t number_stride = 0;      // from row to row
-  std::size_t outcome_stride = 0;
-  std::size_t scores_slot = 0;
-  std::size_t label_slot = 0;
-};
-
-// How to find one key. That of a source has no cuts.
-struct forest_key {
-  enum : std::uint8_t { slot, start, cut_count, of_nan, is_exact, key_items };
-
-  // One more than the number of cuts below the number. The last cut is above all numbers, and if
-  // the key is exact, it stands for those that are no cut.
-  template <class T>
-  [[nodiscard]] LABELFUSE_INLINE std::uint32_t rank(T number) const noexcept {
-    const std::int64_t value = ordered(number);
-    const std::int64_t* own = cuts + items[start];
-    std::size_t below = 0;
-    for (std::size_t count = items[cut_count]; count > 1; count -= count / 2) {
-      const std::size_t middle = below + (count / 2);
-      below = own[middle - 1] < value ? middle : below;
-    }
-    if (value > ordered_infinity<T> || value < -ordered_infinity<T>) return items[of_nan];
-    const bool is_other = items[is_exact] != 0 && own[below] != value;
-    return is_other ? items[cut_count] : static_cast<std::uint32_t>(below + 1);
-  }
-
-  template <class T>
-  [[nodiscard]] LABELFUSE_INLINE std::uint32_t of(const forest_rows<T>& row) const noexcept {
-    return items[cut_count] == 0 ? classes[items[start] + row.outcomes[items[slot]]]
-                                 : rank(row.numbers[items[slot]]);
-  }
-
-  const std::uint32_t* items;
-  const std::int64_t* cuts;
-  const std::uint32_t* classes;
-};
-
-// T is float or double: the type of the features, the weights and the scores.
-template <class T>
-struct forest {
-  [[nodiscard]] const T* weights() const noexcept { return numbers + shape.bases; }
-  [[nodiscard]] LABELFUSE_INLINE forest_key key(std::size_t number) const noexcept {
-    return {keys + (number * forest_key::key_items), cuts, classes};
-  }
-
-  forest_shape shape;
-  const std::uint64_t* nodes;   // the roots come first
-  const std::uint32_t* sweeps;  // the trees once more, if they are small
-  const std::uint32_t* keys;
-  const std::int64_t* cuts;          // for each key of a number, ascending, as `ordered` gives them
-  const std::uint32_t* classes;      // for each key of a source, by outcome
-  const std::uint32_t* leaf_starts;  // in `targets` and the weights; unused if it is one sum
-  const std::uint32_t* targets;
-  const T* numbers;  // the base values, and then the weights
-};
-
-}  // namespace labelfuse::detail::inline LABELFUSE_BUILD
+}  // namespace labelfuse::detail::inline LABELFUSE_BUILD::flat

@@ -1,137 +1,171 @@
 #pragma once
 
 // A compiled model is a *flat program*: a list of steps without jumps, which every row goes
-// through. A step reads and writes the row's *slots*. There is an array of slots for each of four
-// types, in which bools and narrow integers are int64, and a fifth for the *outcomes* of sources.
+// through. A step reads some slots of a block, and writes others. These are its kinds, except for
+// trees, which forest.hpp has. `name` and `fields` are for the code that gives the slots their
+// numbers and that prints a step.
 //
 // Generated headers store steps: a change of their meaning needs a new format in compiled.hpp.
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <string_view>
+#include <tuple>
 #include <type_traits>
 
-#include "labelfuse/detail/platform.hpp"
-#include "labelfuse/predict/forest.hpp"
+#include "labelfuse/detail/static_storage.hpp"
+#include "labelfuse/detail/text_span.hpp"
+#include "labelfuse/options.hpp"
+#include "labelfuse/predict/block.hpp"
+#include "labelfuse/predict/operation.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD::flat {
 
-// clang-format off
-enum class op : std::uint8_t {
-  // Element-wise, in arithmetic.hpp: of one operand, of two, and of three.
-  negate, absolute, exp, log, sqrt, tanh, logistic, floor, ceil, round,
-  to_float, to_double, to_int64, to_int32,
-  add, subtract, multiply, divide, power, least, greatest, equal, less, less_or_equal,
-  bit_and, bit_or, bit_xor, shift_left, shift_right, sign_extend,
-  where,
-  // The others, in kernels.hpp.
-  find, find_in_range, renumber, require_whole, murmur,
-  fill, copy, table, pick, scatter, weigh, softmax, arg_max, arg_min, trees,
-};
-// clang-format on
-
-inline constexpr std::size_t op_count = static_cast<std::size_t>(op::trees) + 1;
-
-// An operand with this bit is a position in the step's constants, and without it a slot.
-inline constexpr std::uint32_t constant_bit = 1U << 31U;
-
-// Each kernel says what the fields mean to it.
-struct step {
-  template <class T>
-  [[nodiscard]] LABELFUSE_INLINE const T* constants() const {
-    if constexpr (std::is_same_v<T, float>) {
-      return floats;
-    } else if constexpr (std::is_same_v<T, double>) {
-      return doubles;
-    } else {
-      return integers;
-    }
+// The slots that a step reads. They are those from `first` on, unless `numbers` lists them.
+struct slot_list {
+  LABELFUSE_INLINE std::size_t operator[](std::size_t at) const {
+    return numbers.empty() ? first + at : numbers[at];
   }
+  auto fields() { return std::tie(first, count, numbers); }
 
-  [[nodiscard]] LABELFUSE_INLINE std::string_view string(std::size_t at) const {
-    return {text + text_ends[at], text_ends[at + 1] - text_ends[at]};
-  }
-
-  std::uint32_t to = 0;
+  std::uint32_t first = 0;
   std::uint32_t count = 0;
-  std::uint32_t a = 0;
-  std::uint32_t b = 0;
-  std::uint32_t c = 0;
-  const std::uint32_t* indices = nullptr;
-  const float* floats = nullptr;
-  const double* doubles = nullptr;
-  const std::int64_t* integers = nullptr;
-  const char* text = nullptr;
-  const std::uint32_t* text_ends = nullptr;  // starts with 0
-  const forest<float>* float_trees = nullptr;
-  const forest<double>* double_trees = nullptr;
+  std::span<const std::uint32_t> numbers{};
 };
 
-// One row's slots.
-struct frame {
-  template <class T>
-  [[nodiscard]] LABELFUSE_INLINE T* slots() const {
-    if constexpr (std::is_same_v<T, float>) {
-      return floats;
-    } else if constexpr (std::is_same_v<T, double>) {
-      return doubles;
-    } else if constexpr (std::is_same_v<T, std::string_view>) {
-      return texts;
-    } else {
-      return integers;
-    }
-  }
+// The slots that a step writes. It reads none of them.
+struct slot_range {
+  auto fields() { return std::tie(first, count); }
 
-  // The number, from 1, of the first check that the row failed, or 0. Such a row still goes through
-  // the later steps, which is safe because every outcome has a value in every table.
-  [[nodiscard]] LABELFUSE_INLINE std::uint32_t& refusal() const { return outcomes[0]; }
-  LABELFUSE_INLINE void refuse(std::uint32_t check) const {
-    if (refusal() == 0) refusal() = check;
-  }
-
-  float* floats;
-  double* doubles;
-  std::int64_t* integers;
-  std::string_view* texts;
-  std::uint32_t* outcomes;
+  std::uint32_t first = 0;
+  std::uint32_t count = 0;
 };
 
-// The type of the slots that hold a T.
+// An item for each result: a constant if there are any, and otherwise a slot.
 template <class T>
-using slot_t = std::conditional_t<std::is_integral_v<T>, std::int64_t, T>;
+struct operand {
+  auto fields() { return std::tie(slots, constants); }
 
-// How many slots a row has.
-struct frame_size {
-  template <class T>
-  [[nodiscard]] LABELFUSE_INLINE std::size_t of() const {
-    if constexpr (std::is_floating_point_v<T>) {
-      return std::is_same_v<T, float> ? floats : doubles;
-    } else {
-      return std::is_integral_v<T> ? integers : texts;
-    }
-  }
-
-  std::uint32_t floats = 0;
-  std::uint32_t doubles = 0;
-  std::uint32_t integers = 0;
-  std::uint32_t texts = 0;
-  std::uint32_t outcomes = 1;
+  slot_list slots{};
+  std::span<const T> constants{};
 };
 
-// Rows that go through each step together, so that the step's tables are fetched once.
-struct block {
-  LABELFUSE_INLINE frame operator[](std::size_t row) const {
-    return {.floats = first.floats + (row * size.floats),
-            .doubles = first.doubles + (row * size.doubles),
-            .integers = first.integers + (row * size.integers),
-            .texts = first.texts + (row * size.texts),
-            .outcomes = first.outcomes + (row * size.outcomes)};
+// An operation, item by item. Only `where` has conditions, which are integers.
+template <class T>
+struct map_step {
+  static constexpr std::string_view name = "map_step";
+  auto fields() { return std::tie(results, left, right, conditions); }
+
+  slot_range results{};
+  operand<T> left{};
+  operand<T> right{};
+  slot_list conditions{};
+};
+
+// Each result combines an equal part of the terms, from the first on. Of equal terms, a choice
+// takes the first unless `takes_last`.
+template <class T>
+struct reduce_step {
+  static constexpr std::string_view name = "reduce_step";
+  auto fields() { return std::tie(results, terms, takes_last); }
+
+  slot_range results{};
+  slot_list terms{};
+  bool takes_last = false;
+};
+
+// Each result is its start plus each term times a weight, added in order. The weights have a line
+// for each term.
+template <class T>
+struct weigh_step {
+  static constexpr std::string_view name = "weigh_step";
+  auto fields() { return std::tie(results, starts, terms, weights); }
+
+  slot_range results{};
+  operand<T> starts{};
+  slot_list terms{};
+  std::span<const T> weights{};
+};
+
+// Each `width` results are the sum of one line from each of some tables, which as many outcomes
+// choose. The tables lie one after another in `lines`. With no tables, the results are `lines`.
+template <class T>
+struct table_step {
+  static constexpr std::string_view name = "table_step";
+  auto fields() { return std::tie(results, outcomes, width, first_lines, lines); }
+
+  slot_range results{};
+  slot_list outcomes{};
+  std::uint32_t width = 0;
+  std::span<const std::uint32_t> first_lines{};  // of each table
+  span_t<T> lines{};
+};
+
+// The results are `cold`, but for the few that an outcome changes: those of the outcome k are the
+// `positions` and `hot` values from first_changes[k] on.
+template <class T>
+struct one_hot_step {
+  static constexpr std::string_view name = "one_hot_step";
+  auto fields() { return std::tie(results, outcomes, cold, first_changes, positions, hot); }
+
+  slot_range results{};
+  slot_list outcomes{};  // just one
+  std::span<const T> cold{};
+  std::span<const std::uint32_t> first_changes{};
+  std::span<const std::uint32_t> positions{};
+  std::span<const T> hot{};
+};
+
+// The index of a static encoder, with a size that is known only at run time.
+template <class T>
+struct step_index {
+  using type = static_numbers<T, 0, span_t<T>, span_t<std::uint64_t>, span_t<entry_t>>;
+};
+template <>
+struct step_index<std::string_view> {
+  using type = static_strings<max_entries, text_span, span_t<std::uint64_t>, span_t<entry_t>, true>;
+};
+
+// Turns keys into outcomes. A key's entry, or the size if it has none, is its outcome unless
+// `outcome_of_entry` gives another. With a first check, the outcome `refused` of the i-th key fails
+// the i-th check from there.
+template <class T>
+struct find_step {
+  static constexpr std::string_view name = "find_step";
+  auto fields() {
+    return std::tie(results, keys, layout, index, outcome_of_entry, refused, first_check);
   }
 
-  frame first;
-  frame_size size;
-  std::size_t rows;
-  std::uint64_t* scratch;  // as much as any forest of the program needs for these rows
+  slot_range results{};
+  slot_list keys{};
+  perfect_layout layout{0};
+  typename step_index<T>::type index{};
+  std::span<const outcome> outcome_of_entry{};
+  outcome refused = 0;
+  std::uint32_t first_check = 0;
+};
+
+// MurmurHash3 of each key, of whose bytes an integer has the lowest `bytes`.
+template <class T>
+struct hash_step {
+  static constexpr std::string_view name = "hash_step";
+  auto fields() { return std::tie(results, keys, seed, bytes, as_mlnet); }
+
+  slot_range results{};
+  slot_list keys{};
+  std::uint32_t seed = 0;
+  std::uint32_t bytes = 0;
+  bool as_mlnet = false;  // see hashes.hpp
+};
+
+// A row fails the i-th check from the first on if its i-th condition is not 0.
+struct check_step {
+  static constexpr std::string_view name = "check_step";
+  auto fields() { return std::tie(conditions, first_check); }
+
+  slot_list conditions{};
+  std::uint32_t first_check = 0;
 };
 
 }  // namespace labelfuse::detail::inline LABELFUSE_BUILD::flat

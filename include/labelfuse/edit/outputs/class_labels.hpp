@@ -11,6 +11,7 @@
 
 #include "labelfuse/analysis/step.hpp"
 #include "labelfuse/edit/outputs/carriers.hpp"
+#include "labelfuse/ir/evaluate.hpp"
 #include "labelfuse/ir/inference.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
@@ -34,13 +35,8 @@ inline attempt<raw_column> codes_after(const node& step, const raw_column& codes
   }
   if (step.op != opcode::add) return codes;
   const raw_column* offset = constant_of(step.input(1));
-  if (offset == nullptr || offset->size() != 1 || offset->type != data_type::int64 ||
-      codes.type != data_type::int64)
-    return {};
-  return make_words(codes.type, codes.size(), [&](std::size_t slot) {
-    return static_cast<word>(static_cast<std::uint64_t>(codes.words[slot]) +
-                             static_cast<std::uint64_t>(offset->words[0]));
-  });
+  if (offset == nullptr || offset->size() != 1 || step.inputs.size() != 2) return {};
+  return evaluate_on(step, {codes, *offset});
 }
 
 // Nothing unless `column` is the Score of numeric classes, and has no slot names.

@@ -47,7 +47,8 @@ inline constexpr std::array checked_sources{&read_only_one_hot::find,
 
 // Splits that send both values of a one-hot column the same way. XGBoost takes the zeros of a
 // sparse matrix for missing values, and so learns "x < 2, unless x is missing". In ONNX a zero is a
-// zero. `is_sparse` is set if a split has just that form, so that the export is surely wrong.
+// zero. `is_sparse` is set if a split has just that form, in trees that all test "<" as XGBoost's
+// do.
 inline refusal blind_splits(const node& trees, const row_analysis& rows, bool& is_sparse) {
   if (!is_tree_ensemble(trees.op)) return {};
   const attempt<ensemble> read = read_splits(trees, std::numeric_limits<column_t>::max());
@@ -66,9 +67,11 @@ inline refusal blind_splits(const node& trees, const row_analysis& rows, bool& i
     const bool if_cold = split.holds((*values)[0]);
     if (if_cold != split.holds((*values)[1])) continue;
     blind.push_back(&split);
-    is_sparse = is_sparse ||
-                (split.mode == split_mode::lt && has_tracks && split.missing_is_true != if_cold);
+    is_sparse = is_sparse || (has_tracks && split.missing_is_true != if_cold);
   }
+  is_sparse = is_sparse && std::ranges::all_of(read->branches, [&](std::size_t at) {
+                return read->nodes[at].mode == split_mode::lt;
+              });
   if (blind.empty()) return {};
   return refuse(
       {"cannot tell 0 from 1 in ", blind.size(), " of its ", counted(on_one_hots, "split"),

@@ -15,9 +15,9 @@
 #include <utility>
 #include <vector>
 
-#include "labelfuse/graph/missing_rule.hpp"
 #include "labelfuse/inspect/columns/survey.hpp"
 #include "labelfuse/ir/missing_record.hpp"
+#include "labelfuse/predict/missing_rule.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
 

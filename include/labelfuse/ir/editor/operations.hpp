@@ -15,7 +15,7 @@ namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
 inline node& add_operation(rewiring& graph, scope& home, node* next, onnx::NodeProto proto,
                            const std::vector<value*>& inputs, value& output) {
-  assert(graph.opsets.can_write(home, find_opcode(proto.domain(), proto.op_type())));
+  assert(graph.opsets.can_write(home, find_operator(proto.domain(), proto.op_type()).code));
   return graph.add_node(home, next, std::move(proto), inputs, {&output});
 }
 

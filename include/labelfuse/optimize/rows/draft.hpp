@@ -270,7 +270,7 @@ class draft {
   };
 
   void plan(planned added, const std::vector<part>& inputs, const dims& row_shape) {
-    const opcode op = find_opcode(added.proto.domain(), added.proto.op_type());
+    const opcode op = find_operator(added.proto.domain(), added.proto.op_type()).code;
     if (!can_write(op))
       decline(refuse({"the model's opsets allow no new ", added.proto.op_type(), " here"}));
     for (const part& input : inputs) tensors_[input.id].is_read = true;

@@ -10,9 +10,10 @@
 #include <utility>
 #include <vector>
 
+#include "labelfuse/compile/entry.hpp"
 #include "labelfuse/compile/header.hpp"
-#include "labelfuse/compile/runner.hpp"
 #include "labelfuse/graph/compile.hpp"
+#include "labelfuse/predict/runner.hpp"
 #include "labelfuse/proto/detail/external_tables.hpp"
 #include "labelfuse/proto/model_file.hpp"
 
@@ -96,8 +97,9 @@ struct item_array {
 
 struct predictor::parts {
   // Lowering is left to the caller, whose symbol depends on the build's flags; see platform.hpp.
-  parts(std::string_view model, detail::flat::program code)
-      : bytes(model), engine(std::move(code)) {}
+  parts(std::string_view model, detail::flat::program code,
+        std::size_t vector_bytes = detail::flat::vector_widths().back())
+      : bytes(model), engine(std::move(code), vector_bytes) {}
 
   std::string bytes;
   detail::flat::runner engine;
@@ -116,8 +118,31 @@ LABELFUSE_FUNCTION const std::vector<std::string>& predictor::constant_inputs() 
 }
 
 LABELFUSE_FUNCTION void predictor::run(std::size_t rows, std::span<const input_items> given,
-                                       std::span<const output_items> wanted) const {
-  parts_->engine.run(rows, given, wanted);
+                                       std::span<const output_items> wanted, threads use) const {
+  parts_->engine.run(rows, given, wanted, use);
+}
+
+LABELFUSE_FUNCTION std::size_t predictor::try_run(std::size_t rows,
+                                                  std::span<const input_items> given,
+                                                  std::span<const output_items> wanted,
+                                                  std::span<std::uint8_t> refused,
+                                                  threads use) const {
+  return parts_->engine.try_run(rows, given, wanted, refused, use);
+}
+
+LABELFUSE_FUNCTION std::string predictor::why_refused(std::size_t row,
+                                                      std::span<const input_items> given) const {
+  return parts_->engine.why_refused(row, given);
+}
+
+LABELFUSE_FUNCTION std::vector<predictor>
+detail::shared::predictor_access::for_each_instruction_set(const predictor& given) {
+  std::vector<predictor> all;
+  for (const std::size_t width : flat::vector_widths()) {
+    all.emplace_back(given).parts_ = std::make_shared<const predictor::parts>(
+        given.parts_->bytes, given.parts_->engine.code, width);
+  }
+  return all;
 }
 
 LABELFUSE_FUNCTION std::vector<any_column> predictor::run(

@@ -9,6 +9,7 @@
 #include <unordered_set>
 #include <vector>
 
+#include "labelfuse/compile/entry.hpp"
 #include "labelfuse/compile/lowering.hpp"
 #include "labelfuse/compile/stand_ins.hpp"
 #include "labelfuse/edit/outputs/columns.hpp"
@@ -84,7 +85,7 @@ LABELFUSE_FUNCTION program lower(std::string_view bytes, bool is_stored) {
              .disabled_rules = {"fuse_into_trees", "fuse_into_weights", "narrow_matrix"}});
   rule_context fused(file.proto(), semantics::runtime, {});
   fused.rules = builtin_rules();
-  lowering lowered(fused, file.proto());
+  lowering lowered(fused, file.proto(), /*checks_types=*/!is_stored);
   if (!lowered.problems.empty()) {
     fail(errc::unsupported, {"the model cannot be compiled: ", lowered.problems},
          {has_tables_to_detach(bytes)

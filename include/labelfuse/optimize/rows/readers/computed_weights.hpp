@@ -9,7 +9,7 @@
 #include <optional>
 #include <vector>
 
-#include "labelfuse/ir/calculate.hpp"
+#include "labelfuse/ir/evaluate.hpp"
 #include "labelfuse/optimize/rows/readers/weights.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
@@ -29,30 +29,22 @@ class constant_formula {
     }
     const node* step = tensor->producer;
     if (step == nullptr || ++steps_ > most_steps) return {};
-    const bool is_binary = step->is(family::arithmetic);
-    if (!is_binary && !is_any_of(step->op, {opcode::exp, opcode::log, opcode::neg})) return {};
-    const std::optional<raw_column> left = evaluate(step->input(0));
-    const std::optional<raw_column> right = is_binary ? evaluate(step->input(1)) : left;
-    if (!left || !right || left->size() == 0 || right->size() == 0) return {};
-    return left->type == data_type::float32 ? apply<float>(step->op, *left, *right)
-                                            : apply<double>(step->op, *left, *right);
+    const bool is_rough = is_any_of(step->op, {opcode::exp, opcode::log});
+    if (!is_rough && !step->is(family::arithmetic) && step->op != opcode::neg) return {};
+    std::vector<raw_column> inputs;
+    for (value* each : step->inputs) {
+      if (inputs.emplace_back(evaluate(each).value_or(raw_column())).size() == 0) return {};
+    }
+    const attempt<raw_column> results = evaluate_on(*step, inputs);
+    if (!results) return {};
+    // One less in its bits is the next float towards zero.
+    return make_words(results->type, results->size(), [&](std::size_t at) {
+      return results->words[at] - (is_rough && is_nudged_ && real_at(*results, at) != 0 ? 1 : 0);
+    });
   }
 
  private:
   static constexpr std::size_t most_steps = 16;
-
-  template <class T>
-  [[nodiscard]] raw_column apply(opcode op, const raw_column& left, const raw_column& right) const {
-    return make_words(left.type, std::max(left.size(), right.size()), [&](std::size_t at) -> T {
-      const T item = from_word<T>(left.words[at % left.size()]);
-      if (op == opcode::neg) return -item;
-      if (op != opcode::exp && op != opcode::log)
-        return calculate(op, item, from_word<T>(right.words[at % right.size()]));
-      const double wide = item;
-      const auto rounded = static_cast<T>(op == opcode::exp ? std::exp(wide) : std::log(wide));
-      return is_nudged_ ? std::nextafter(rounded, T{0}) : rounded;
-    });
-  }
 
   const value* result_;
   bool is_nudged_;

@@ -1,0 +1,121 @@
+#pragma once
+
+// Lowers a tree ensemble: one step combines the weights of its leaves, and ordinary steps make
+// scores and labels of those totals.
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "labelfuse/compile/estimators.hpp"
+#include "labelfuse/compile/forest_compiler.hpp"
+
+namespace labelfuse::detail::inline LABELFUSE_BUILD::flat {
+
+inline forest_feature feature_of(source_columns& columns, const features& x, std::size_t at) {
+  using form = forest_feature::form;
+  const auto real = [&](word bits) { return to_double(x.plain.type, bits); };
+  const element& item = x.plain.items[at];
+  if (!item.is_constant()) return {.kind = form::opaque, .slot = item.slot};
+  if (!x.matrix || !x.is_looked_up(at)) return {.kind = form::constant, .cold = real(item.bits)};
+  const matrix_column& column = (*x.matrix)[at];
+  const row_source& source = columns.rows->source(column.source);
+  forest_feature made{.kind = source.is_one_hot ? form::one_hot : form::by_outcome,
+                      .slot = columns.outcome_of(column.source),
+                      .outcome_count = narrow(source.outcome_count)};
+  if (source.is_one_hot) {
+    made.hot = real(x.matrix->hot(column));
+    made.cold = real(x.matrix->cold(column));
+    columns.rows->for_each_hot_outcome(column,
+                                       [&](outcome_t hot) { made.hot_outcomes.push_back(hot); });
+  } else {
+    for (std::size_t at_outcome = 0; at_outcome < source.outcome_count; ++at_outcome)
+      made.values.push_back(real(x.matrix->values.words[column.first_value + at_outcome]));
+  }
+  return made;
+}
+
+inline term base_values(const ensemble& read, data_type type) {
+  return terms::constant(make_reals(type, read.scores, [&](std::size_t at) {
+    return at < read.bases.size() ? read.bases[at] : 0;
+  }));
+}
+
+// ONNX does not define two classes of which one has weights, so this follows ONNX Runtime.
+inline tensors two_classes(const site& at, const ensemble& read, const tensor& totals) {
+  using namespace terms;
+  calculator calculate(at);
+  term score = calculate.term_of(slice(totals, 1, read.lone_class, 1));
+  if (read.bases.size() > read.lone_class) score = add(score, read.bases[read.lone_class]);
+  const bool is_share = read.lone == lone_score::share;
+  const tensor label = labels_at(at, calculate, less(literal(score, is_share ? 0.5 : 0), score), 2);
+  const tensor zero = scalar(totals.type, 0).with(totals.type, {1, 1}, elements(1));
+  if (read.lone_class == 1)
+    return {label, transformed(at, join({&zero, &calculate(score)}, 1), read.transform)};
+  if (read.bases.size() == 2)
+    return {label, transformed(at, join({&calculate(score), &zero}, 1), read.transform)};
+  const tensor both =
+      join({&calculate(is_share ? subtract(literal(score, 1), score) : compute(op::negate, score)),
+            &calculate(score)},
+           1);
+  return {label, read.transform == score_transform::logistic ? transformed(at, both, read.transform)
+                                                             : both};
+}
+
+// A score that no leaf has touched is 0 and cannot win, unless it is a class with a base value.
+inline tensors scores_of(const site& at, const ensemble& read, const tensor& totals,
+                         tensor touches) {
+  using namespace terms;
+  calculator calculate(at);
+  term scores = calculate.term_of(totals);
+  const bool classifies = read.labels.size() > 0;
+  if (read.aggregate == tree_aggregate::average)
+    scores = divide(scores, literal(scores, static_cast<double>(read.roots.size())));
+  if (std::ranges::any_of(read.bases, [](double base) { return base != 0; }))
+    scores = add(scores, base_values(read, totals.type));
+  if (classifies)
+    std::fill_n(touches.items.begin(), read.bases.size(), calculate(literal(scores, 1)).items[0]);
+  const term count = calculate.term_of(touches);
+  const term is_touched =
+      read.aggregate >= tree_aggregate::min ? equal(count, literal(count, 1)) : is_positive(count);
+  const tensor result =
+      transformed(at, calculate(where(is_touched, scores, literal(scores, 0))), read.transform);
+  if (!classifies) return {result};
+  return {
+      best_label(at, calculate(where(is_touched, scores, compute(op::negate, infinity(scores))))),
+      result};
+}
+
+inline tensors lower_trees(const site& at) {
+  const data_type type =
+      at.rows().plain.type == data_type::float64 ? data_type::float64 : data_type::float32;
+  const features given = features_of(at, type);
+  const tensor& x = given.plain;
+  if (x.shape[0] != 1) decline({"it reads several lines of each row"});
+  const attempt<ensemble> read = read_ensemble(*at.origin, x.shape[1], type == data_type::float64);
+  if (!read) decline({read.why().text()});
+  const leaf_table leaves(*read);
+  const elements sums = add_forest(*at.build, *read, leaves, [&](std::size_t feature) {
+    return feature_of(*at.columns, given, feature);
+  });
+  calculator calculate(at);
+  tensor totals = x.with(type, {1, read->scores}, elements(read->scores));
+  tensor touches = totals;
+  const element one = calculate(terms::literal(calculate.term_of(totals), 1)).items[0];
+  for (std::size_t score = 0; score < read->scores; ++score) {
+    if (leaves.sum_of[score] == none) continue;
+    totals.items[score] = sums[leaves.sum_of[score]];
+    touches.items[score] = leaves.count_of[score] == none ? one : sums[leaves.count_of[score]];
+  }
+  if (leaves.is_mirrored) {
+    const term first = calculate.term_of(slice(totals, 1, 0, 1));
+    totals.items[1] = calculate(terms::subtract(terms::literal(first, 0), first)).items[0];
+  }
+  tensors results = read->lone != lone_score::no ? two_classes(at, *read, totals)
+                                                 : scores_of(at, *read, totals, touches);
+  if (!at.is("TreeEnsemble")) results.back() = cast(at, results.back(), data_type::float32);
+  return results;
+}
+
+}  // namespace labelfuse::detail::inline LABELFUSE_BUILD::flat
