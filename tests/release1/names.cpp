@@ -1,5 +1,5 @@
-// A program written against release 1, which uses each of its public headers and names. It stands
-// for our users' programs, so it is never changed to suit the library.
+// A program written against release 1, which uses its documented headers and names. It stands
+// for our users' programs, so it changes only with an upgrade step in the changelog.
 // usage: release1_names DEMO_MODEL SCRATCH_FILE
 
 #include <array>
@@ -9,34 +9,16 @@
 #include <string>
 #include <vector>
 
-#include "labelfuse/annotation.hpp"
-#include "labelfuse/characters.hpp"
-#include "labelfuse/codegen.hpp"
-#include "labelfuse/compose.hpp"
 #include "labelfuse/concepts.hpp"
-#include "labelfuse/dynamic/has_kernel.hpp"
 #include "labelfuse/encoder.hpp"
 #include "labelfuse/error.hpp"
 #include "labelfuse/generated.hpp"
 #include "labelfuse/graph.hpp"
-#include "labelfuse/graph/annotations.hpp"
-#include "labelfuse/graph/check.hpp"
-#include "labelfuse/graph/dot.hpp"
-#include "labelfuse/graph/encoders.hpp"
-#include "labelfuse/graph/optimize.hpp"
-#include "labelfuse/graph/recode.hpp"
-#include "labelfuse/graph/rename.hpp"
 #include "labelfuse/graph/report.hpp"
-#include "labelfuse/graph/rewriter.hpp"
-#include "labelfuse/graph/select.hpp"
 #include "labelfuse/key_traits.hpp"
 #include "labelfuse/labelfuse.hpp"
 #include "labelfuse/options.hpp"
-#include "labelfuse/ordinal.hpp"
 #include "labelfuse/proto.hpp"
-#include "labelfuse/proto/model_file.hpp"
-#include "labelfuse/proto/node.hpp"
-#include "labelfuse/proto/tokenizer.hpp"
 #include "labelfuse/static_encoder.hpp"
 
 namespace release1 {

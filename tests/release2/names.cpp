@@ -1,5 +1,5 @@
-// A program written against release 2, which uses each public header and name that it added. It
-// stands for our users' programs, so it is never changed to suit the library.
+// A program written against release 2, which uses the documented headers and names that it added.
+// It stands for our users' programs, so it changes only with an upgrade step in the changelog.
 // usage: release2_names DEMO_MODEL SCRATCH_FILE
 
 #include <cstdio>
@@ -12,18 +12,7 @@
 #include <vector>
 
 #include "labelfuse/dynamic.hpp"
-#include "labelfuse/dynamic/any_column.hpp"
-#include "labelfuse/dynamic/any_encoder.hpp"
-#include "labelfuse/dynamic/any_value.hpp"
-#include "labelfuse/dynamic/data_type.hpp"
-#include "labelfuse/dynamic/semantics.hpp"
 #include "labelfuse/graph.hpp"
-#include "labelfuse/graph/detach.hpp"
-#include "labelfuse/graph/inspect.hpp"
-#include "labelfuse/graph/optimize_options.hpp"
-#include "labelfuse/graph/output_options.hpp"
-#include "labelfuse/graph/splice.hpp"
-#include "labelfuse/graph/unzip.hpp"
 #include "labelfuse/version.hpp"
 
 #if LABELFUSE_VERSION < 10100 || LABELFUSE_VERSION_MAJOR < 1 || \

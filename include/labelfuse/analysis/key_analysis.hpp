@@ -205,7 +205,7 @@ class key_analysis {
     if (is_identity(maker)) {
       way = of(maker.in(), position);
     } else if (rules_->is_step(maker) && !is_pick &&
-               !(rules_->is_exact && maker.op == opcode::gather_nd)) {
+               (!rules_->is_exact || maker.op != opcode::gather_nd)) {
       attempt<operand_functions> given = operands(maker, position);
       way = given ? after_step(*rules_, maker, std::move(*given), position) : given.why();
     } else if (input_column from{.position = position}; !rules_->is_exact) {
