@@ -112,7 +112,7 @@ def unzipped(path: Path) -> tuple[onnx.ModelProto, onnxruntime.InferenceSession]
 def run_feeds(path: Path) -> list[Race]:
     """The predictor on rows as people hold them, and the runtime on ready arrays."""
     model, session = unzipped(path)
-    predictor = labelfuse.compile(path)
+    predictor = labelfuse.compile(path, threads=1)
     races = []
     for count, rounds in (1, 2000), (10_000, 15):
         arrays = known_rows(model, count)
@@ -135,7 +135,7 @@ def run_feeds(path: Path) -> list[Race]:
 
 def run_predictor(path: Path) -> list[Race]:
     model, session = unzipped(path)
-    predictor = labelfuse.compile(path)
+    predictor = labelfuse.compile(path, threads=1)
     races = []
     for count, rounds in (1, 2000), (10_000, 5):
         rows = known_rows(model, count)
@@ -147,6 +147,17 @@ def run_predictor(path: Path) -> list[Race]:
         }
         races.append(race(f"python_predictor/{path.stem}/{count}", rounds, runs))
     return races
+
+
+def run_threads(path: Path) -> Race:
+    """Every core beside one, on a long polars frame."""
+    arrays = known_rows(onnx.load(path), 500_000)
+    frame = pl.DataFrame({name: array.ravel().tolist() for name, array in arrays.items()})
+    runs: dict[str, Callable[[], object]] = {
+        name: partial(labelfuse.compile(path, threads=count).run, None, frame)
+        for name, count in (("every core", 0), ("one thread", 1))
+    }
+    return race(f"python_threads/{path.stem}/{len(frame)}", 7, runs)
 
 
 def start_predictor(path: Path) -> Race:
@@ -196,6 +207,9 @@ def main() -> None:
     ]
     races += predictor_races(given.pipelines)
     races += run_feeds(given.pipelines / "one_hot/small_logistic.onnx")
+    races += [
+        run_threads(given.pipelines / f"one_hot/small_{n}.onnx") for n in ("logistic", "forest")
+    ]
     (given.results / "python.json").write_text(json.dumps({"benchmarks": races}))
 
 

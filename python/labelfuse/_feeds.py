@@ -17,7 +17,7 @@ from ._column_reader import frame_columns, read_array
 from ._display import first_items
 from ._encoder import Encoder
 from ._errors import Error
-from ._frames import columns_at, labels_of, match_columns
+from ._frames import columns_at, labels_of, match_columns, matrix_of
 from ._values import TIMES, as_key, as_number
 
 # A contiguous array of the input's own dtype or of objects. Or readers: one for all items, or one
@@ -191,8 +191,8 @@ class Feeds:
                 code="not_found",
             )
 
-    def read(self, at: int, given: Any, is_column: bool) -> tuple[Items, int]:  # noqa: ANN401
-        """One input's items, and the number of rows."""
+    def read(self, at: int, given: Any, is_column: bool) -> tuple[Items, int, bool]:  # noqa: ANN401
+        """One input's items, the number of rows, and whether they lie column after column."""
         input = self._inputs[at]
         if isinstance(given, set | frozenset):
             raise Error(f"{input.name!r} is a set, which has no order; give a list or an array")
@@ -201,8 +201,10 @@ class Feeds:
                 f"the column {input.name!r} of the feed is a dict; give a list or an array, "
                 'as to_dict("list") does'
             )
-        if (columns := frame_columns(given)) is not None:
-            return self._read_frame(at, columns)
+        if (matrix := matrix_of(given)) is not None and matrix.shape[1] == input.width:
+            given = matrix
+        elif (columns := frame_columns(given)) is not None:
+            return *self._read_frame(at, columns), False
         if isinstance(given, list | tuple):
             try:
                 given = np.array(given, object)
@@ -211,11 +213,16 @@ class Feeds:
         dtype = getattr(given, "dtype", None)
         if isinstance(dtype, np.dtype) and not isinstance(given, np.ma.MaskedArray):
             array = np.asarray(given)
-            if dtype == input.dtype or dtype.kind in "OU":
-                kind = input.dtype if dtype == input.dtype else object
-                return np.require(array, kind, ["C", "A"]), input.rows_in(array.shape, is_column)
+            rows = input.rows_in(array.shape, is_column)
+            if dtype.kind in "OU":
+                return np.require(array, object, ["C", "A"]), rows, False
+            is_by_columns = array.shape == (rows, input.width) and np.isfortran(array)
+            given = array.T if is_by_columns else array
+            if dtype == input.dtype:
+                return np.require(given, requirements=["C", "A"]), rows, is_by_columns
+            return [self._reader(at, given)[0]], rows, is_by_columns
         reader, shape = self._reader(at, given)
-        return [reader], input.rows_in(shape, is_column)
+        return [reader], input.rows_in(shape, is_column), False
 
     def _read_frame(self, at: int, columns: list[Any]) -> tuple[Items, int]:
         input = self._inputs[at]

@@ -44,6 +44,14 @@ def columns_at(frame: Any, labels: list[Any], places: list[int]) -> Iterable[Any
     return [frame[labels[at]] for at in places]
 
 
+def matrix_of(frame: Any) -> Array | None:  # noqa: ANN401
+    """The array of numbers in which a pandas frame lies, if it lies in one."""
+    if not getattr(getattr(frame, "_mgr", None), "is_single_block", False) or frame.ndim != 2:
+        return None
+    dtype = frame._mgr.blocks[0].dtype
+    return frame.to_numpy() if isinstance(dtype, np.dtype) and dtype.kind in "biuf" else None
+
+
 class Frame:
     """A frame's columns by name, each as its own library holds it. `what` names it in errors."""
 

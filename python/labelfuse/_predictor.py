@@ -8,7 +8,7 @@ from typing import Any
 import onnx
 
 from . import _core
-from ._arguments import Array, as_names, as_text
+from ._arguments import Array, as_integer, as_names, as_text
 from ._errors import Error
 from ._estimator import EstimatorMethods
 from ._feeds import Feeds, remember
@@ -38,11 +38,12 @@ class Predictor(EstimatorMethods):
 
     __module__ = "labelfuse"
 
-    def __init__(self, compiled: _core.Predictor, /) -> None:
+    def __init__(self, compiled: _core.Predictor, threads: int = 0, /) -> None:
         """Not public."""
         if not isinstance(compiled, _core.Predictor):
             raise Error("a Predictor is not made directly; call labelfuse.compile(model)")
         self._compiled = compiled
+        self._threads = threads
         self._feeds = Feeds(compiled)
         outputs = compiled.outputs()
         self._output_names = [each[0] for each in outputs]
@@ -65,7 +66,22 @@ class Predictor(EstimatorMethods):
             labels, probabilities = predictor.run(None, frame)
         """
         request = self._all if output_names is None else self._request(output_names)
-        return self._compiled.run(request, input_feed, self._feeds)
+        return self._compiled.run(request, input_feed, self._feeds, self._threads, False)
+
+    def try_run(
+        self, output_names: Iterable[str] | None, input_feed: object
+    ) -> tuple[list[Array], Array]:
+        """As `run`, and for each row whether it is refused, which then costs no other row.
+
+        A refused row's outputs are NaN, 0 or None, and `run` on it alone gives the reason.
+
+            (labels, probabilities), refused = predictor.try_run(None, frame)
+        """
+        request = self._all if output_names is None else self._request(output_names)
+        *outputs, refused = self._compiled.run(
+            request, input_feed, self._feeds, self._threads, True
+        )
+        return outputs, refused
 
     def _request(self, output_names: Iterable[str]) -> _core.Request:
         if type(output_names) is list:
@@ -103,16 +119,16 @@ class Predictor(EstimatorMethods):
         return self._compiled.to_bytes().partition(b"\n")[2]
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _unpickle, (self._compiled.to_bytes(),)
+        return _unpickle, (self._compiled.to_bytes(), self._threads)
 
     def __repr__(self) -> str:
         outputs = ", ".join(repr(each)[1:-1] for each in self._output_names)
         return f"<labelfuse.Predictor: {len(self._compiled.inputs())} in, {outputs} out>"
 
 
-def _unpickle(stored: bytes) -> Predictor:
+def _unpickle(stored: bytes, threads: int = 0) -> Predictor:
     """Stored pickles name this function, so it keeps its name and arguments."""
-    return Predictor(_core.Predictor.from_bytes(stored))
+    return Predictor(_core.Predictor.from_bytes(stored), threads)
 
 
 def compile(
@@ -120,23 +136,26 @@ def compile(
     rows: object = None,
     *,
     missing: Mapping[str, object] | None = None,
+    threads: int = 0,
 ) -> Predictor:
     """A model as a predictor, which needs neither onnxruntime nor a C++ compiler.
 
     `missing` gives the value that a null counts as in some columns, or None for an unknown key.
+    A large batch is shared between `threads`, of which 0 means one for each core.
     Raises `Error` if `check` finds the model defective, or with each node that cannot be compiled.
     A fitted estimator is first converted and checked on `rows`, as by `convert`.
 
         predictor = labelfuse.compile("churn.onnx")
         predictor = labelfuse.compile(pipeline, frame)
     """
+    count = as_integer(threads, "threads", 0, 1024)
     if rows is not None or hasattr(model, "predict") or hasattr(model, "transform"):
         model, predictor = _checked_model(model, rows, must_compile=True)
         if predictor is not None and not missing:
-            return predictor
+            return Predictor(predictor._compiled, count)
     opened = _read(model)
     record_missing(opened, missing)
-    return Predictor(_core.Predictor.compile(opened))
+    return Predictor(_core.Predictor.compile(opened), count)
 
 
 def convert(fitted: Any, rows: object) -> onnx.ModelProto:  # noqa: ANN401

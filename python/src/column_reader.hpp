@@ -35,6 +35,26 @@ class column_reader {
   // no string among strings. Precondition: `begin + count <= size()`.
   void read(std::size_t begin, std::size_t count, item_block& block) const;
 
+  // Rounds these rows into `out`, if they are plain floats or doubles that lie side by side.
+  template <class T>
+  bool copy_floats(std::size_t begin, std::span<T> out) const {
+    if (chunks_.size() != 1 || chunks_[0].codes) return false;
+    const item_array& all = chunks_[0].items;
+    if (all.valid_bits != nullptr || all.null_bytes != nullptr) return false;
+    const auto copy = [&]<class From>(From /*type*/) {
+      const char* from = static_cast<const char*>(all.data) + ((all.offset + begin) * sizeof(From));
+      if constexpr (std::is_same_v<From, T>) {
+        std::memcpy(out.data(), from, out.size_bytes());
+      } else {
+        for (std::size_t at = 0; at < out.size(); ++at)
+          out[at] = static_cast<T>(item_array::load<From>(from, at));
+      }
+      return true;
+    };
+    return type_ == data_type::float32 ? copy(float{})
+                                       : type_ == data_type::float64 && copy(double{});
+  }
+
   // Sets each row's item of `out` to a function of its item, or to `if_missing`.
   // `convert(block, results)` is that function for many items; it is called without the GIL, and of
   // a categorical it sees only the categories. The caller holds the GIL, and Ctrl-C stops this.

@@ -57,21 +57,24 @@ bool holds(From number) {
 template <class T>
 class input_source::filler {
  public:
-  filler(const input_source& source, step_memory& memory, std::size_t first)
+  filler(const input_source& source, step_memory& memory, std::size_t first, std::size_t rows)
       : source_(&source),
         memory_(&memory),
         width_(source.input_.own->width),
-        begin_(first * width_),
+        first_(source.is_shared ? 0 : first),
+        rows_(rows),
+        is_by_columns_(!source.is_shared && (source.is_by_columns_ || source.readers_.size() > 1)),
         items_(static_cast<T*>(static_cast<void*>(memory.cells.data() + memory.used))),
-        is_missing_(memory.is_missing.data() + memory.used) {}
+        is_missing_(memory.is_missing + memory.used) {}
 
-  input_items fill(std::size_t rows) {
-    const std::size_t count = rows * width_;
+  input_items fill() {
+    const std::size_t count = rows_ * width_;
     const std::size_t own = source_->is_shared ? width_ : count;
     if (source_->objects_ != nullptr) {
-      for (std::size_t at = 0; at < own; ++at) put_object(at, source_->objects_[begin_ + at]);
+      PyObject* const* objects = source_->objects_ + (first_ * width_);
+      for (std::size_t at = 0; at < own; ++at) put_object(at, objects[at]);
     } else if (source_->readers_.empty()) {
-      std::copy_n(static_cast<const T*>(source_->array_.item(begin_)), own, items_);
+      std::copy_n(static_cast<const T*>(source_->array_.view.buf), own, items_);
     } else {
       put_columns(own);
     }
@@ -80,7 +83,9 @@ class input_source::filler {
       is_missing_[at] = is_missing_[at - own];
     }
     memory_->used += count;
-    return {source_->input_.own->type, items_, count, {is_missing_, has_marks_ ? count : 0}};
+    const input_items all(source_->input_.own->type, items_, count,
+                          {is_missing_, has_marks_ ? count : 0});
+    return is_by_columns_ ? all.by_columns() : all;
   }
 
  private:
@@ -105,14 +110,13 @@ class input_source::filler {
       }
     }
     if constexpr (takes_text != std::is_same_v<From, std::string_view>) {
-      refuse_argument("the input " + name(at) + " takes " +
-                          (takes_text ? "strings, not numbers" : type() + ", not strings"),
-                      "convert them");
+      refuse_kind(at);
     } else if constexpr (takes_text) {
       items_[at] = item.data() != nullptr ? item : "";
-    } else {
-      if (!holds<T>(item)) refuse_number(at, any_value(item).to_string());
+    } else if (holds<T>(item)) {
       items_[at] = static_cast<T>(item);
+    } else {
+      refuse_number(at, any_value(item).to_string());
     }
   }
 
@@ -125,19 +129,35 @@ class input_source::filler {
     }
     using Wide = std::conditional_t<std::is_floating_point_v<T>, double, std::uint64_t>;
     Wide wide{};
-    if (!nb::try_cast(nb::handle(item), wide)) refuse_number(at, "a huge integer");
-    put(at, wide);
+    if (nb::try_cast(nb::handle(item), wide)) {
+      put(at, wide);
+    } else {
+      refuse_number(at, "a huge integer");
+    }
+  }
+
+  void put_text(std::size_t at, PyObject* item, bool is_temporary) {
+    nb::object encoded;
+    const std::optional<std::string_view> text = bytes_of(item, encoded);
+    if (!text) {
+      refuse_item(at, " has a lone surrogate, which UTF-8 cannot hold", "remove it");
+      return;
+    }
+    put(at, *text);
+    // A list's items are held by the tuple that was made of it, but an array's can be replaced.
+    if (encoded.is_valid()) {
+      memory_->strings.push_back(std::move(encoded));
+    } else if (is_temporary || source_->array_.view.obj != nullptr) {
+      if (memory_->strings.capacity() == 0) memory_->strings.reserve(memory_->cells.size());
+      memory_->strings.push_back(nb::borrow(item));
+    }
   }
 
   void put_object(std::size_t at, PyObject* item, bool is_plain = false) {
-    if (item == nullptr || is_null(item)) {
+    if (item != nullptr && is_text(item)) {
+      put_text(at, item, is_plain);
+    } else if (item == nullptr || is_null(item)) {
       put_null(at);
-    } else if (is_text(item)) {
-      nb::object kept = nb::borrow(item);
-      const std::optional<std::string_view> text = bytes_of(item, kept);
-      if (!text) refuse_item(at, " has a lone surrogate, which UTF-8 cannot hold", "remove it");
-      put(at, *text);
-      memory_->strings.push_back(std::move(kept));
     } else if (PyFloat_Check(item) && (is_plain || !takes_text)) {
       put(at, PyFloat_AS_DOUBLE(item));
     } else if (is_plain || (PyLong_Check(item) && !takes_text)) {
@@ -160,50 +180,91 @@ class input_source::filler {
   }
 
   void put_columns(std::size_t count) {
-    const std::size_t stride = source_->readers_.size();
-    for (std::size_t column = 0; column < stride; ++column) {
-      item_block& block = memory_->next_block();
-      source_->readers_[column]->read(begin_ / stride, count / stride, block);
-      std::visit([&](const auto& items) { put_block(column, stride, items, block.missing); },
-                 block.items);
+    const std::vector<const column_reader*>& readers = source_->readers_;
+    if (readers.size() == 1 && !is_by_columns_) {
+      put_run(*readers[0], first_ * width_, count, 0);
+      return;
+    }
+    const std::size_t rows = count / width_;
+    for (std::size_t column = 0; column < width_; ++column) {
+      if (readers.size() > 1) {
+        put_run(*readers[column], first_, rows, column * rows);
+      } else {
+        put_run(*readers[0], (column * source_->rows_) + first_, rows, column * rows);
+      }
     }
   }
 
+  void put_run(const column_reader& reader, std::size_t begin, std::size_t count, std::size_t to) {
+    if constexpr (std::is_floating_point_v<T>) {
+      if (reader.copy_floats(begin, std::span(items_ + to, count))) return;
+    }
+    item_block& block = memory_->next_block();
+    reader.read(begin, count, block);
+    std::visit([&](const auto& items) { put_block(to, items, block.missing); }, block.items);
+  }
+
   template <class From>
-  void put_block(std::size_t start, std::size_t stride, const std::vector<From>& items,
+  void put_block(std::size_t to, const std::vector<From>& items,
                  std::span<const std::size_t> missing) {
-    std::size_t row = 0;
-    const auto put_until = [&](std::size_t end) {
-      for (; row < end; ++row) put(start + (row * stride), items[row]);
+    std::size_t at = 0;
+    const auto put_until = [&, from = items.data()](std::size_t end) {
+      for (; at < end; ++at) put(to + at, from[at]);
     };
     for (const std::size_t null : missing) {
       put_until(null);
-      put_null(start + (row++ * stride));
+      put_null(to + at++);
     }
     put_until(items.size());
   }
 
-  [[nodiscard]] std::string type() const { return nb::str(source_->input_.dtype).c_str(); }
+  [[nodiscard]] std::size_t row_of(std::size_t at) const {
+    return is_by_columns_ ? at % rows_ : at / width_;
+  }
+
+  [[nodiscard]] std::string type() const {
+    const data_type own = source_->input_.own->type;
+    return own == data_type::float32 ? "float32" : std::string(type_name(own));
+  }
 
   [[nodiscard]] std::string name(std::size_t at) const {
-    const std::string place = width_ > 1 ? "[" + std::to_string(at % width_) + "]" : "";
+    const std::size_t column = is_by_columns_ ? at / rows_ : at % width_;
+    const std::string place = width_ > 1 ? "[" + std::to_string(column) + "]" : "";
+    const nb::gil_scoped_acquire for_repr;
     return nb::repr(to_str(source_->input_.own->name + place)).c_str();
   }
 
-  [[noreturn]] void refuse_item(std::size_t at, const std::string& cause,
-                                const std::string& mend = {}) const {
-    refuse_argument("in row " + std::to_string((begin_ + at) / width_) + ", " + name(at) + cause,
+  bool forgives(std::size_t at) {
+    if (!memory_->lists_bad_rows || source_->is_shared) return false;
+    memory_->bad_rows.push_back(row_of(at));
+    put_null(at);
+    return true;
+  }
+
+  // In a column that has a type, that is no fault of one row.
+  void refuse_kind(std::size_t at) {
+    if (source_->has_objects() && forgives(at)) return;
+    refuse_argument("the input " + name(at) + " takes " +
+                        (takes_text ? "strings, not numbers" : type() + ", not strings"),
+                    "convert them");
+  }
+
+  void refuse_item(std::size_t at, const std::string& cause, const std::string& mend = {}) {
+    if (forgives(at)) return;
+    refuse_argument("in row " + std::to_string(first_ + row_of(at)) + ", " + name(at) + cause,
                     mend);
   }
 
-  [[noreturn]] void refuse_number(std::size_t at, const std::string& text) const {
+  void refuse_number(std::size_t at, const std::string& text) {
     refuse_item(at, " is " + text + ", which " + type() + " cannot hold");
   }
 
   const input_source* source_;
   step_memory* memory_;
   std::size_t width_;
-  std::size_t begin_;  // the first item's place in the source
+  std::size_t first_;  // the first row's place in the source
+  std::size_t rows_;
+  bool is_by_columns_;
   T* items_;
   std::uint8_t* is_missing_;
   bool has_marks_ = false;
@@ -232,7 +293,8 @@ bool input_source::take_values(nb::handle given) {
   return true;
 }
 
-// A contiguous array of the declared dtype and shape.
+// A contiguous array of the declared dtype and shape. A matrix of numbers may be in Fortran's
+// order.
 bool input_source::take_array(nb::handle given) {
   const nb::object dtype = nb::getattr(given, input_.numpy->dtype_name);
   if (!dtype.is(input_.dtype) && !dtype.equal(input_.dtype)) return false;
@@ -240,16 +302,16 @@ bool input_source::take_array(nb::handle given) {
   const Py_buffer& view = array_.view;
   const std::optional<std::size_t> rows = rows_in(view, *input_.own);
   const auto address = reinterpret_cast<std::uintptr_t>(view.buf);
-  if (!rows || PyBuffer_IsContiguous(&view, 'C') == 0 ||
-      address % static_cast<std::uintptr_t>(view.itemsize) != 0)
-    return false;
+  if (!rows || (address & static_cast<std::uintptr_t>(view.itemsize - 1)) != 0) return false;
+  const bool holds_objects = input_.own->type == data_type::string;
+  if (PyBuffer_IsContiguous(&view, 'C') == 0) {
+    is_by_columns_ =
+        !holds_objects && view.ndim == 2 && *rows > 1 && PyBuffer_IsContiguous(&view, 'F') != 0;
+    if (!is_by_columns_) return false;
+  }
   rows_ = *rows;
-  use_array(input_.own->type == data_type::string);
+  if (holds_objects) objects_ = static_cast<PyObject* const*>(view.buf);
   return true;
-}
-
-void input_source::use_array(bool has_objects) {
-  if (has_objects) objects_ = static_cast<PyObject* const*>(array_.view.buf);
 }
 
 void input_source::take(const context& input, nb::handle given, bool is_column) {
@@ -258,12 +320,14 @@ void input_source::take(const context& input, nb::handle given, bool is_column) 
   owner_ = input.feeds.attr("read")(input.position, given, is_column);
   const nb::object items = owner_[0];
   rows_ = nb::cast<std::size_t>(owner_[1]);
+  is_by_columns_ = nb::cast<bool>(owner_[2]);
   if (nb::isinstance<nb::list>(items)) {
     for (const nb::handle each : items) readers_.push_back(nb::cast<const column_reader*>(each));
-  } else {
-    array_.hold(items);
-    use_array(nb::cast<bool>(items.attr("dtype").attr("hasobject")));
+    return;
   }
+  array_.hold(items);
+  if (nb::cast<bool>(items.attr("dtype").attr("hasobject")))
+    objects_ = static_cast<PyObject* const*>(array_.view.buf);
 }
 
 std::size_t input_source::copied_width() const {
@@ -273,16 +337,20 @@ std::size_t input_source::copied_width() const {
 
 input_items input_source::read(std::size_t first, std::size_t count, step_memory& memory) const {
   const port& own = *input_.own;
-  if (copied_width() == 0) return {own.type, array_.item(first * own.width), count * own.width};
-  const std::size_t start = is_shared ? 0 : first;
-  if (own.type == data_type::string)
-    return filler<std::string_view>(*this, memory, start).fill(count);
-  if (own.type == data_type::float32) return filler<float>(*this, memory, start).fill(count);
-  if (own.type == data_type::float64) return filler<double>(*this, memory, start).fill(count);
-  if (own.type == data_type::boolean) return filler<bool>(*this, memory, start).fill(count);
+  if (copied_width() == 0) {
+    const input_items items(own.type, array_.item(is_by_columns_ ? first : first * own.width),
+                            count * own.width);
+    return is_by_columns_ ? items.by_columns(rows_) : items;
+  }
+  const auto fill = [&]<class T>(T /*type*/) {
+    return filler<T>(*this, memory, first, count).fill();
+  };
+  if (own.type == data_type::string) return fill(std::string_view());
+  if (own.type == data_type::float32) return fill(float{});
+  if (own.type == data_type::float64) return fill(double{});
+  if (own.type == data_type::boolean) return fill(bool{});
   input_items items;
-  with_integer_type(
-      own.type, [&]<class T>(T /*zero*/) { items = filler<T>(*this, memory, start).fill(count); });
+  with_integer_type(own.type, [&](auto zero) { items = fill(zero); });
   return items;
 }
 

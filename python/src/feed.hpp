@@ -61,12 +61,13 @@ struct step_memory {
     alignas(std::string_view) std::array<std::byte, sizeof(std::string_view)> bytes;
   };
 
-  // Makes room for this many items in all.
+  // Makes room for this many items in all. It needs the GIL if there are `strings`.
   void reset(std::size_t count) {
-    cells.resize(count);
-    is_missing.assign(count, 0);
+    cells.resize(count + (count / sizeof(cell)) + 1);
+    is_missing = static_cast<std::uint8_t*>(static_cast<void*>(cells.data() + count));
+    std::fill_n(is_missing, count, 0);
     strings.clear();
-    strings.reserve(count);
+    bad_rows.clear();
     used = blocks_used = 0;
   }
 
@@ -76,8 +77,11 @@ struct step_memory {
   }
 
   std::vector<cell> cells;
-  std::vector<std::uint8_t> is_missing;
+  std::uint8_t* is_missing = nullptr;  // a byte for each item, after their cells
   std::size_t used = 0;
+  // With this, an item that its input cannot hold is no error, and its row is listed.
+  bool lists_bad_rows = false;
+  std::vector<std::size_t> bad_rows;
   // Another thread may drop Python's strings once the GIL is released.
   std::vector<nb::object> strings;
   std::vector<std::unique_ptr<item_block>> blocks;
@@ -100,10 +104,12 @@ class input_source {
 
   [[nodiscard]] bool is_given() const { return input_.own != nullptr; }
   [[nodiscard]] std::size_t rows() const { return rows_; }
+  [[nodiscard]] bool has_objects() const { return objects_ != nullptr; }
   // How many items of a row `read` puts in a step's memory.
   [[nodiscard]] std::size_t copied_width() const;
 
-  // Throws `error` on an item that the input's type cannot hold.
+  // Throws `error` on an item that the input's type cannot hold. It needs the GIL if it
+  // `has_objects`.
   [[nodiscard]] input_items read(std::size_t first, std::size_t count, step_memory& memory) const;
 
   bool is_shared = false;  // its one row stands for every row
@@ -114,7 +120,6 @@ class input_source {
 
   bool take_values(nb::handle given);
   bool take_array(nb::handle given);
-  void use_array(bool has_objects);
 
   context input_{};
   std::size_t rows_ = 0;
@@ -122,7 +127,8 @@ class input_source {
   held_array array_;
   PyObject* single_ = nullptr;
   PyObject* const* objects_ = nullptr;
-  // One for all items, row after row, or one for each column.
+  bool is_by_columns_ = false;  // the array or the one reader lies column after column
+  // One for all items, or one for each column.
   std::vector<const column_reader*> readers_;
 };
 

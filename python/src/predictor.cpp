@@ -15,6 +15,7 @@
 #include <utility>
 #include <vector>
 
+#include "batch.hpp"
 #include "columns.hpp"
 #include "feed.hpp"
 #include "labelfuse/graph/compile.hpp"
@@ -33,18 +34,6 @@ nb::object shape_for(const port& own, std::size_t rows) {
   for (const std::int64_t extent : std::span(own.shape).subspan(skipped))
     shape.append(extent < 0 ? -extent * count : extent);
   return nb::tuple(shape);
-}
-
-// The library counts from the first row that it was given.
-[[noreturn]] void throw_renumbered(const error& problem, std::size_t first) {
-  std::string cause(problem.cause());
-  const std::string_view opening = "the model refuses row ";
-  if (cause.starts_with(opening)) {
-    std::size_t digits = 0;
-    const std::size_t row = std::stoull(cause.substr(opening.size()), &digits);
-    cause.replace(opening.size(), digits, std::to_string(first + row));
-  }
-  throw error(problem.code(), cause, std::string(problem.mend()));
 }
 
 // Some of a predictor's outputs, and the inputs that they need.
@@ -76,8 +65,10 @@ class bound_predictor {
     return {.outputs = outputs, .inputs = {inputs.begin(), inputs.end()}};
   }
 
-  // `feeds` is this predictor's `Feeds`, of labelfuse/_feeds.py.
-  [[nodiscard]] nb::list run(const request& asked, nb::handle feed, nb::handle feeds) const {
+  // `feeds` is this predictor's `Feeds`, of labelfuse/_feeds.py. If it `tries`, the outputs are
+  // followed by an array that marks the refused rows.
+  [[nodiscard]] nb::list run(const request& asked, nb::handle feed, nb::handle feeds,
+                             unsigned thread_count, bool tries) const {
     std::vector<input_source> sources(model.inputs().size());
     const auto take = [&](std::size_t at, nb::handle given, bool is_column) {
       sources[at].take({.own = &model.inputs()[at],
@@ -87,37 +78,29 @@ class bound_predictor {
                         .numpy = &numpy_},
                        given, is_column);
     };
-    if (const std::vector<nb::object> values = by_own_names(asked, feed); !values.empty()) {
-      for (std::size_t at = 0; at < values.size(); ++at) take(asked.inputs[at], values[at], false);
+    if (has_own_names(asked, feed)) {
+      for (const std::size_t at : asked.inputs) take(at, nb::object(feed[input_names_[at]]), false);
     } else {
       const nb::object found = feeds.attr("arrange")(nb::find(asked), feed);
       const nb::object places = found[0];
       const nb::object parts = found[1];
+      const bool are_columns = nb::cast<bool>(found[2]);
       for (std::size_t at = 0; at < nb::len(places); ++at)
-        take(nb::cast<std::size_t>(places[at]), parts[at], nb::cast<bool>(found[2]));
+        take(nb::cast<std::size_t>(places[at]), parts[at], are_columns);
     }
-    return answer(asked, sources, count_rows(sources));
+    return answer(asked, sources, count_rows(sources), {thread_count}, tries);
   }
 
   const predictor model;
 
  private:
-  // A step's copies of items fit in the cache, and Ctrl-C is heard between steps.
-  static constexpr std::size_t step_items = 32768;
-  // To take the GIL back can mean a wait that is longer than a few rows take.
-  static constexpr std::size_t rows_with_gil = 8;
-
-  // The needed values of a dict, or none unless it has them all and no other key can be an error.
-  [[nodiscard]] std::vector<nb::object> by_own_names(const request& asked, nb::handle feed) const {
-    std::vector<nb::object> values;
-    if (!PyDict_CheckExact(feed.ptr())) return values;
-    if (!model.constant_inputs().empty() && nb::len(feed) != asked.inputs.size()) return values;
-    values.reserve(asked.inputs.size());
-    for (const std::size_t at : asked.inputs) {
-      values.push_back(nb::borrow(PyDict_GetItem(feed.ptr(), input_names_[at].ptr())));
-      if (!values.back().is_valid()) return {};
-    }
-    return values;
+  // Whether it is a dict that has every needed input, and in which no other key can be an error.
+  [[nodiscard]] bool has_own_names(const request& asked, nb::handle feed) const {
+    if (!PyDict_CheckExact(feed.ptr()) || asked.inputs.empty()) return false;
+    if (!model.constant_inputs().empty() && nb::len(feed) != asked.inputs.size()) return false;
+    return std::ranges::all_of(asked.inputs, [&](std::size_t at) {
+      return PyDict_Contains(feed.ptr(), input_names_[at].ptr()) == 1;
+    });
   }
 
   // Beside a batch, an input that has no axis for the rows is given once, for all of them.
@@ -140,15 +123,14 @@ class bound_predictor {
   }
 
   [[nodiscard]] nb::list answer(const request& asked, const std::vector<input_source>& sources,
-                                std::size_t rows) const {
+                                std::size_t rows, threads use, bool tries) const {
     const std::vector<port>& ports = model.outputs();
     nb::list results;
-    std::vector<held_array> for_each_row(ports.size());
-    step_memory memory;
+    batch all(model, sources, asked.inputs, rows);
     const auto is_shared = [&](std::size_t input) { return sources[input].is_shared; };
     for (const std::size_t at : asked.outputs) {
-      if (for_each_row[at].view.obj != nullptr) {
-        results.append(nb::handle(for_each_row[at].view.obj));
+      if (all.outputs[at].view.obj != nullptr) {
+        results.append(nb::handle(all.outputs[at].view.obj));
         continue;
       }
       // An output that does not grow with a batch, such as a list of classes, is given once.
@@ -159,61 +141,20 @@ class bound_predictor {
       const nb::object array = numpy_.empty(shape, output_dtypes_[at]);
       results.append(array);
       if (is_once) {
-        std::vector<held_array> alone(ports.size());
-        alone[at].hold(array);
-        run_step(sources, ports[at].needed_inputs, 0, 1, alone, memory);
+        batch alone(model, sources, ports[at].needed_inputs, 1);
+        alone.outputs[at].hold(array);
+        alone.run({});
       } else {
-        for_each_row[at].hold(array);
+        all.outputs[at].hold(array);
       }
     }
-    const std::size_t step =
-        std::clamp<std::size_t>(step_items / (copied_width(sources, asked.inputs) + 1), 256, 16384);
-    for (std::size_t first = 0; first < rows; first += step) {
-      if (first > 0) check_interrupt();
-      run_step(sources, asked.inputs, first, std::min(step, rows - first), for_each_row, memory);
+    if (tries) {
+      const nb::object refused = numpy_.empty(rows, "?");
+      results.append(refused);
+      all.refused.hold(refused);
     }
+    all.run(use);
     return results;
-  }
-
-  static std::size_t copied_width(const std::vector<input_source>& sources,
-                                  std::span<const std::size_t> inputs) {
-    std::size_t width = 0;
-    for (const std::size_t at : inputs) width += sources[at].copied_width();
-    return width;
-  }
-
-  void run_step(const std::vector<input_source>& sources, std::span<const std::size_t> inputs,
-                std::size_t first, std::size_t rows, const std::vector<held_array>& results,
-                step_memory& memory) const {
-    memory.reset(rows * copied_width(sources, inputs));
-    std::vector<input_items> given(sources.size());
-    for (const std::size_t at : inputs) given[at] = sources[at].read(first, rows, memory);
-    const std::vector<port>& ports = model.outputs();
-    std::vector<output_items> targets(ports.size());
-    std::vector<std::pair<PyObject**, std::vector<std::string_view>>> labels;
-    for (std::size_t at = 0; at < ports.size(); ++at) {
-      if (results[at].view.obj == nullptr) continue;
-      const port& own = ports[at];
-      void* data = results[at].item(first * own.width);
-      if (own.type == data_type::string)
-        data = labels.emplace_back(static_cast<PyObject**>(data), rows * own.width).second.data();
-      targets[at] = {own.type, data, rows * own.width};
-    }
-    try {
-      const auto run = [&] { model.run(rows, given, targets); };
-      rows <= rows_with_gil ? run() : without_gil(run);
-    } catch (const error& problem) {
-      throw_renumbered(problem, first);
-    }
-    for (const auto& [objects, views] : labels) store_texts(views, objects);
-  }
-
-  static void store_texts(std::span<const std::string_view> texts, PyObject** objects) {
-    for (const std::string_view text : texts) {
-      nb::object made = to_str(text);
-      if (!made.is_valid()) throw nb::python_error();
-      nb::handle(std::exchange(*objects++, made.release().ptr())).dec_ref();
-    }
   }
 
   numpy_objects numpy_;
@@ -271,7 +212,8 @@ void bind_predictor(nb::module_& core) {
              return names;
            })
       .def("request", &bound_predictor::request_for)
-      .def("run", &bound_predictor::run, nb::arg(), nb::arg().none(), nb::arg());
+      .def("run", &bound_predictor::run, nb::arg(), nb::arg().none(), nb::arg(), nb::arg(),
+           nb::arg());
 }
 
 }  // namespace labelfuse::python

@@ -2,6 +2,7 @@ import os
 import pickle
 import sys
 import threading
+import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -335,6 +336,50 @@ def test_external_data_is_read(tmp_path):
     data.unlink()
     with pytest.raises(labelfuse.Error, match=f"{data.name}.* is not beside it"):
         labelfuse.compile(tmp_path / "m.onnx")
+
+
+@pytest.mark.parametrize("threads", [0, 1, 3])
+@pytest.mark.parametrize("form", [dict, pl.DataFrame])
+def test_threads_give_the_same_answers_and_the_first_refusal(threads, form):
+    predictor = pickle.loads(pickle.dumps(labelfuse.compile(PUMP, threads=threads)))
+    rows = {name: items * 12_000 for name, items in READINGS.items()}
+    assert lists(predictor.run(None, form(rows))) == [each * 12_000 for each in VERDICTS]
+    bad = [20_000, 35_999]
+    for row in bad:
+        rows["mode"][row] = "rinse"
+    with pytest.raises(labelfuse.Error, match="refuses row 20000,"):
+        predictor.run(None, form(rows))
+    (labels, scores), refused = predictor.try_run(None, form(rows))
+    assert np.flatnonzero(refused).tolist() == bad
+    assert labels[bad].tolist() == [None, None]
+    assert np.isnan(scores[bad]).all()
+    assert (scores == np.tile(VERDICTS[1], (12_000, 1)))[~refused].all()
+
+
+def test_an_item_that_cannot_be_read_refuses_only_its_row(pump):
+    records = [{"mode": "fill", "current": each} for each in (1, "one", 1)]
+    [labels], refused = pump.try_run(["output_label"], records)
+    assert (labels.tolist(), refused.tolist()) == (["fine", None, "fine"], [False, True, False])
+    matrix = np.asfortranarray([[1, 2], [3, 4.5], [5, 6]])
+    [items], refused = echo("INT64", [None, 2]).try_run(None, matrix)
+    assert (items.tolist(), refused.tolist()) == ([[1, 2], [0, 0], [5, 6]], [False, True, False])
+    with pytest.raises(labelfuse.Error, match=r"in row 1, 'x\[1\]' is 4.5"):
+        echo("INT64", [None, 2]).run(None, matrix)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64, np.int64])
+@pytest.mark.parametrize("count", [2, 40_000])
+def test_columns_are_read_where_they_lie(dtype, count):
+    predictor, rows = echo("FLOAT", [None, 8]), np.arange(count * 8, dtype=dtype).reshape(-1, 8)
+    by_columns = np.asfortranarray(rows)
+    apart = pd.DataFrame(dict(enumerate(by_columns.T)), copy=False)
+    for given in by_columns, pd.DataFrame(rows), apart, pl.DataFrame(rows, orient="row"):
+        tracemalloc.start()
+        [answer] = predictor.run(None, {"x": given})
+        _, peak = tracemalloc.get_traced_memory()
+        tracemalloc.stop()
+        assert (answer == rows).all()
+        assert peak < answer.nbytes + 200_000
 
 
 def test_threads_share_a_predictor(pump):

@@ -77,16 +77,20 @@ class input_items {
               std::span<const std::uint8_t> is_missing = {})
       : type_(item_type), data_(first), size_(count), is_missing_(is_missing) {}
 
-  /// The same items, and their `is_missing`, taken to lie column after column, as in a frame.
+  /// The same items, and their `is_missing`, taken to lie column after column, as in a frame. If
+  /// they are some rows of longer columns, `stride` is the number of items from one column to the
+  /// next, and there must be no `is_missing`.
   ///
   ///     input_items given = input_items(ages).by_columns();
-  [[nodiscard]] input_items by_columns() const {
+  [[nodiscard]] input_items by_columns(std::size_t stride = 0) const {
     input_items turned = *this;
     turned.is_by_columns_ = true;
+    turned.stride_ = stride;
     return turned;
   }
 
   [[nodiscard]] bool is_by_columns() const { return is_by_columns_; }
+  [[nodiscard]] std::size_t stride() const { return stride_; }
   [[nodiscard]] data_type type() const { return type_; }
   [[nodiscard]] const void* data() const { return data_; }
   [[nodiscard]] std::size_t size() const { return size_; }
@@ -100,6 +104,7 @@ class input_items {
   bool is_by_columns_ = false;
   const void* data_ = nullptr;
   std::size_t size_ = 0;
+  std::size_t stride_ = 0;
   std::span<const std::uint8_t> is_missing_;
 };
 

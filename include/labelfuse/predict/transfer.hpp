@@ -45,7 +45,8 @@ LABELFUSE_INLINE void with_items(const output_items& wanted, const Visit& visit)
 struct item_layout {
   LABELFUSE_INLINE item_layout(const input_items& given, std::size_t width)
       : row_stride(given.is_by_columns() ? 1 : width),
-        column_stride(given.is_by_columns() ? given.size() / width : 1) {}
+        column_stride(given.is_by_columns() ? (std::max)(given.stride(), given.size() / width)
+                                            : 1) {}
   LABELFUSE_INLINE std::size_t operator()(std::size_t row, std::size_t column) const {
     return (row * row_stride) + (column * column_stride);
   }
@@ -56,7 +57,7 @@ struct item_layout {
 
 template <class T>
 LABELFUSE_INLINE bool is_null(const input_items& given, const T* items, std::size_t at) {
-  if (!given.is_missing().empty() && given.is_missing()[at] != 0) return true;
+  if (at < given.is_missing().size() && given.is_missing()[at] != 0) return true;
   if constexpr (std::is_same_v<T, std::string_view>) {
     return items[at].data() == nullptr;
   } else if constexpr (std::is_floating_point_v<T>) {
