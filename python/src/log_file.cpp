@@ -38,6 +38,7 @@ nb::list read_rows(cli::log_reader& log, const std::vector<std::uint8_t>& types)
       cells.append(cell_as(static_cast<data_type>(types[at]), row.cells[at], log.separator()));
     rows.append(cells);
     check_interrupt();
+    return true;
   });
   return rows;
 }

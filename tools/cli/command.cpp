@@ -36,6 +36,8 @@ bool is_stream(const std::string& path) {
 void write_to_standard_output(const result_file& result) {
   if (const auto* text = std::get_if<std::string_view>(&result.content)) {
     std::cout << *text;
+  } else if (const auto* write = std::get_if<stream_writer>(&result.content)) {
+    (*write)(std::cout);
   } else if (const auto* file = std::get_if<model_file*>(&result.content)) {
     save_model(**file, std::cout);
   } else {
@@ -49,6 +51,8 @@ void write_to_standard_output(const result_file& result) {
 void add_to(file_set& files, const result_file& result) {
   if (const auto* text = std::get_if<std::string_view>(&result.content)) {
     save_text(*text, result.path, files);
+  } else if (const auto* write = std::get_if<stream_writer>(&result.content)) {
+    files.add(result.path, *write);
   } else if (const auto* file = std::get_if<model_file*>(&result.content)) {
     (*file)->save(result.path, files);
   } else {

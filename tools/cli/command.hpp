@@ -2,6 +2,7 @@
 
 #include <CLI/CLI.hpp>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <set>
 #include <string>
@@ -15,10 +16,12 @@
 
 namespace labelfuse::cli {
 
-// A file that a command writes: the model that it loaded, another model, or text.
+using stream_writer = std::function<void(std::ostream&)>;
+
+// A file that a command writes: the model that it loaded, another model, text, or a stream of it.
 struct result_file {
   std::string path;
-  std::variant<model_file*, const onnx::ModelProto*, std::string_view> content;
+  std::variant<model_file*, const onnx::ModelProto*, std::string_view, stream_writer> content;
 };
 
 // One command: its options, and what it does with them. The common options are declared here.
@@ -87,6 +90,6 @@ using command_maker = std::unique_ptr<command>(CLI::App&);
 command_maker optimize_command, select_command, rename_command, recode_command, annotate_command,
     annotations_command, build_command, export_command, lookup_command, inspect_command,
     check_command, codegen_command, compile_command, unzip_command, splice_command, split_command,
-    detach_command, diff_command, coverage_command;
+    detach_command, diff_command, coverage_command, predict_command;
 
 }  // namespace labelfuse::cli

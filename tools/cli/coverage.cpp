@@ -1,15 +1,11 @@
 #include "labelfuse/graph/coverage.hpp"
 
-#include <map>
-
 #include "column_text.hpp"
 #include "command.hpp"
 #include "labelfuse/graph/inspect.hpp"
 #include "labelfuse/graph/text.hpp"
 #include "log_cells.hpp"
-#include "log_reader.hpp"
-#include "missing_option.hpp"
-#include "table_options.hpp"
+#include "log_options.hpp"
 
 namespace labelfuse::cli {
 namespace {
@@ -78,44 +74,27 @@ class covering : public command {
       : command(program, "coverage",
                 "Count the values in a CSV file that the model does not know") {
     takes_input();
-    options->add_option("LOG", log_, "A CSV file with a header, or - for standard input")
+    options->add_option("LOG", log_.path, "A CSV file with a header, or - for standard input")
         ->required();
-    options
-        ->add_option("--max-unknown", limit_,
-                     "Exit with status 1 if a column has a greater share of unknown values, such "
-                     "as 0.01 or 1%")
-        ->type_name("SHARE");
+    add_share_option(
+        *options, "--max-unknown", most_unknown_,
+        "Exit with status 1 if a column has a greater share of unknown values, such as 0.01 or 1%");
     options->add_option("--column", chosen_, "Only this column of the model; may be repeated")
         ->allow_extra_args(false);
-    options->add_option("--map", pairs_, "COLUMN=NAME, if the log has another name for a column")
-        ->allow_extra_args(false);
-    options
-        ->add_flag("--in-order", in_order_,
-                   "The log's columns are those of the model's matrix input, in order")
-        ->excludes("--map");
-    add_missing_option(*options, missing_);
     options->add_option("--top", top_, "How many of the commonest unknown values to list")
         ->check(CLI::NonNegativeNumber)
         ->capture_default_str();
-    options->add_option("--separator", separator_, separator_help);
-    options->add_option("--encoding", encoding_, encoding_help)->capture_default_str();
+    log_.add_to(*options);
     offers_json();
   }
 
  private:
   int run() override {
-    const double most = share_limit();
-    const std::string separators = separators_for(separator_);
-    if (input == "-" && log_ == "-")
-      throw CLI::ValidationError("LOG", "only one file can come from standard input");
-    record_missing(load(), missing_);
+    log_.check(input);
+    record_missing(load(), log_.missing);
     const std::vector<column_info> wanted = wanted_columns(coverage_columns(file()));
     std::vector<cell_batch> batches;
-    try {
-      batches = count(wanted, separators);
-    } catch (const error& problem) {
-      fail(errc::io_error, {shown_path(log_), ": ", problem.cause()}, {problem.mend()});
-    }
+    log_.reading([&] { batches = count(wanted); });
     status.finish();
     std::vector<column_coverage> results;
     results.reserve(batches.size());
@@ -125,7 +104,7 @@ class covering : public command {
     std::vector<std::string> failed;
     for (std::size_t at = 0; at < results.size(); ++at) {
       warn_of_spaces(results[at], wanted[at]);
-      if (results[at].share() > most) failed.push_back(results[at].column);
+      if (results[at].share() > most_unknown_) failed.push_back(results[at].column);
       list.push_back(to_json(results[at]));
       if (!json) std::cout << to_text(results[at], {.truncation_hint = "--top lists more"});
     }
@@ -137,18 +116,9 @@ class covering : public command {
     }
     if (json) print_json({{"columns", list}, {"unread", unread}});
     if (failed.empty()) return 0;
-    notice({"more than ", percent(most), " of the values are unknown in ", quote_all(failed)});
+    notice({"more than ", percent(most_unknown_), " of the values are unknown in ",
+            quote_all(failed)});
     return 1;
-  }
-
-  [[nodiscard]] double share_limit() const {
-    const bool is_percent = limit_.ends_with('%');
-    const std::optional<any_value> number =
-        parse_cell(data_type::float64, limit_.substr(0, limit_.size() - (is_percent ? 1 : 0)));
-    const double share = number ? number->as<double>() / (is_percent ? 100 : 1) : -1;
-    if (share >= 0 && share <= 1) return share;
-    throw CLI::ValidationError("--max-unknown",
-                               quote(limit_) + " is not a share from 0 to 1, or from 0% to 100%");
   }
 
   std::vector<column_info> wanted_columns(std::vector<column_info> all) {
@@ -156,10 +126,8 @@ class covering : public command {
     std::vector<std::string> names;
     names.reserve(all.size());
     for (const column_info& each : all) names.push_back(each.name);
-    std::vector<std::string> given = chosen_;
-    for (const std::string& pair : pairs_)
-      given.push_back(log_names_.insert(split_pair(pair)).first->first);
-    for (const std::string& name : given) {
+    log_.expect_mapped_among(names, "the model looks up no column ");
+    for (const std::string& name : chosen_) {
       if (std::ranges::count(names, name) > 0) continue;
       fail(errc::not_found, {"the model looks up no column ", quote(name)},
            {"choose from ", quote_all(names)});
@@ -194,16 +162,14 @@ class covering : public command {
     return pairs;
   }
 
-  std::vector<cell_batch> count(const std::vector<column_info>& wanted,
-                                const std::string& separators) {
+  std::vector<cell_batch> count(const std::vector<column_info>& wanted) {
     std::vector<std::string> names;
     names.reserve(wanted.size());
-    for (const column_info& each : wanted)
-      names.push_back(log_names_.contains(each.name) ? log_names_.at(each.name) : each.name);
+    for (const column_info& each : wanted) names.push_back(log_.name_of(each.name));
     status.stage("reading the log");
-    log_reader log(log_, encoding_, separators, names);
+    log_reader log(log_.path, log_.encoding, log_.separators(), names);
     std::vector<std::pair<std::size_t, std::size_t>> pairs;
-    if (in_order_) {
+    if (log_.in_order) {
       pairs = in_order(wanted, log);
     } else {
       const std::string mend =
@@ -219,9 +185,10 @@ class covering : public command {
     std::uint64_t rows = 0;
     log.read([&](const csv_row& row) {
       for (const auto& [column, place] : pairs) batches[column].add(row.cells[place], row.line);
-      if (++rows % rows_in_batch != 0) return;
+      if (++rows % rows_in_batch != 0) return true;
       for (cell_batch& each : batches) each.flush();
       status.count_rows(rows);
+      return true;
     });
     if (rows == 0) fail(errc::invalid_argument, {"the log has a header, but no rows"});
     for (cell_batch& each : batches) each.flush();
@@ -258,16 +225,10 @@ class covering : public command {
 
   static constexpr std::uint64_t rows_in_batch = 2048;
 
-  std::string log_;
-  std::string limit_ = "1";
+  log_options log_;
+  double most_unknown_ = 1;
   std::vector<std::string> chosen_;
-  std::vector<std::string> pairs_;
-  std::map<std::string, std::string> log_names_;
   std::size_t top_ = 5;
-  std::string separator_;
-  std::string encoding_ = "UTF-8";
-  bool in_order_ = false;
-  missing_choices missing_;
   std::string empty_rows_notice_;
 };
 

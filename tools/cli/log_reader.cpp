@@ -62,14 +62,15 @@ bool log_reader::is_data(const csv_row& row) const {
          !std::equal(layout_.header.begin() + 1, layout_.header.end(), row.cells.begin() + 1);
 }
 
-void log_reader::read(const std::function<void(const csv_row&)>& take) {
+void log_reader::read(const std::function<bool(const csv_row&)>& take) {
   row_reader rows(layout_.separator, [&](const csv_row& row) {
     if (!is_data(row)) return true;
     if (row.is_empty && empty_rows_++ == 0) first_empty_line_ = row.line;
-    take(row);
-    return true;
+    return take(row);
   });
-  for (; !block_.empty(); block_ = text_.next_lines()) rows.read(block_);
+  for (; !block_.empty(); block_ = text_.next_lines()) {
+    if (!rows.read(block_)) return;
+  }
   rows.finish();
 }
 

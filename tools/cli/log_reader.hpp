@@ -29,9 +29,10 @@ class log_reader {
   // Throws unless the header has as many columns as this matrix input.
   void expect_width(const std::string& input, std::size_t width) const;
 
-  // Each row that `take` gets has a cell for every column of the header. A row of empty cells is a
-  // row of missing values, but a blank line is one only in a file of one column.
-  void read(const std::function<void(const csv_row&)>& take);
+  // Until `take` returns false, it gets each row, with a cell for every column of the header. A row
+  // of empty cells is a row of missing values, but a blank line is one only in a file of one
+  // column.
+  void read(const std::function<bool(const csv_row&)>& take);
   // Empty unless there were such rows, which may be a spreadsheet's padding.
   [[nodiscard]] std::string empty_rows_notice() const;
 

@@ -91,7 +91,7 @@ int run_program(int argc, char** argv) {
   offer("Look into a model", {inspect_command, check_command, lookup_command, export_command,
                               diff_command, coverage_command});
   offer("Make and change tables", {build_command, splice_command, split_command});
-  offer("Run a model without a runtime", {compile_command});
+  offer("Run a model without a runtime", {predict_command, compile_command});
   offer("Take tables out of a model", {detach_command, codegen_command});
   offer("Tidy outputs, as ML.NET's exports need",
         {select_command, rename_command, recode_command, annotate_command, annotations_command});

@@ -83,6 +83,12 @@ LABELFUSE_FUNCTION std::vector<column_info> columns(model_view model);
 ///     for (const column_info& each : unread_columns(model)) std::cout << to_text(each);
 LABELFUSE_FUNCTION std::vector<column_info> unread_columns(model_view model);
 
+/// The labels of each classifier's classes, in the order of its scores, as far as the model's
+/// outputs show them. Throws as `columns`.
+///
+///     any_value first = class_labels(model).at(0)[0];
+LABELFUSE_FUNCTION std::vector<any_column> class_labels(model_view model);
+
 /// The column of this name; with only one, `name` may be empty. Any other name that `find_encoder`
 /// takes gives that one table, without the steps before it.
 /// Throws `error`, with the valid choices, if there is none or it cannot be read.

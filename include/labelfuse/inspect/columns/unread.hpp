@@ -81,4 +81,15 @@ inline raw_column classes_in(const value& output) {
   return listed != nullptr ? *listed : raw_column();
 }
 
+inline std::vector<std::pair<std::string, any_column>> classes_by_output(const scope& main) {
+  std::vector<std::pair<std::string, any_column>> all;
+  for (const value* output : main.outputs) {
+    const raw_column labels = classes_in(*output);
+    // A ZipMap repeats its classifier's labels.
+    if (labels.size() > 0 && (all.empty() || all.back().second != to_any_column(labels)))
+      all.emplace_back(output->name, to_any_column(labels));
+  }
+  return all;
+}
+
 }  // namespace labelfuse::detail::inline LABELFUSE_BUILD

@@ -8,6 +8,7 @@
 #include <ostream>
 #include <system_error>
 
+#include "labelfuse/io/detail/held_signals.hpp"
 #include "labelfuse/io/detail/paths.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
@@ -23,6 +24,7 @@ class checked_buffer : public std::filebuf {
   }
 
   std::error_code problem;
+  const held_signals* signals = nullptr;  // a long write stops for those
 
  protected:
   int_type overflow(int_type next) override {
@@ -32,6 +34,8 @@ class checked_buffer : public std::filebuf {
   }
 
   std::streamsize xsputn(const char* bytes, std::streamsize count) override {
+    if (count >= 4096 && signals != nullptr && signals->will_end())
+      problem = std::make_error_code(std::errc::interrupted);
     const std::streamsize written = problem ? 0 : std::filebuf::xsputn(bytes, count);
     note(written == count);
     return written;
@@ -39,8 +43,10 @@ class checked_buffer : public std::filebuf {
 };
 
 // Opens, appends, flushes and closes.
-inline std::error_code append_to(const fs::path& file, const file_writer& write) {
+inline std::error_code append_to(const fs::path& file, const file_writer& write,
+                                 const held_signals* signals = nullptr) {
   checked_buffer bytes;
+  bytes.signals = signals;
   bytes.note(bytes.open(file, std::ios::binary | std::ios::app) != nullptr);
   if (bytes.problem) return bytes.problem;
   std::ostream out(&bytes);

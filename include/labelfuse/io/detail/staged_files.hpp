@@ -50,10 +50,10 @@ class staged_files {
         fail(errc::invalid_argument, {show_path(path), " is given for two files"},
              {"give each its own name"});
       }
-      if (!signals_) signals_.emplace();
+      const held_signals& held = signals_ ? *signals_ : signals_.emplace();
       temporary_file& file = files_.emplace_back(path, target).file;
       check(path, file.create(original));
-      check(path, append_to(file.path(), write));
+      check(path, append_to(file.path(), write, &held));
       stop_if_interrupted(path);
       check(path, file.finish());
       stop_if_interrupted(path);

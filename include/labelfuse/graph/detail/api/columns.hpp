@@ -15,6 +15,13 @@ LABELFUSE_FUNCTION std::vector<column_info> unread_columns(model_view model) {
   return detail::column_view(model).unread();
 }
 
+LABELFUSE_FUNCTION std::vector<any_column> class_labels(model_view model) {
+  detail::model_index index(model);
+  std::vector<any_column> all;
+  for (const auto& each : detail::classes_by_output(index.main())) all.push_back(each.second);
+  return all;
+}
+
 LABELFUSE_FUNCTION column_info find_column(model_view model, std::string_view name) {
   return detail::column_view(model).find(name);
 }

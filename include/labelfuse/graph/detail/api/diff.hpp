@@ -86,18 +86,12 @@ struct diff_side {
       std::string& text = inputs[input.name] = input.type;
       if (input.shape) text += shape_text(*input.shape);
     }
-    for (const value* output : view.main().outputs) add_classes(*output);
+    for (const auto& [output, labels] : classes_by_output(view.main())) {
+      const raw_column positions = join(count_from(0, labels.size()), one_item(word{-1}));
+      classes.push_back(
+          column_with(output, to_any_encoder({raw_of(labels), positions, key_rules::version4})));
+    }
     columns = std::move(view.all);
-  }
-
-  void add_classes(const value& output) {
-    const raw_column labels = classes_in(output);
-    if (labels.size() == 0) return;
-    const raw_column positions = join(count_from(0, labels.size()), one_item(word{-1}));
-    const any_encoder table = to_any_encoder({labels, positions, key_rules::version4});
-    // A ZipMap repeats its classifier's labels.
-    if (!classes.empty() && classes.back().table == table) return;
-    classes.push_back(column_with(output.name, table));
   }
 
   std::vector<column_info> columns;
