@@ -7,6 +7,7 @@ import sys
 
 import numpy as np
 import onnx
+import pandas as pd
 import pytest
 from conftest import ROOT
 from onnxruntime import InferenceSession
@@ -30,6 +31,11 @@ def test_the_recipes_run(demo, tmp_path):
     assert "widest matrix: 2 columns" in printed
     assert 'added: "teal", "ochre"' in printed
     assert 'colour: 1 of 2 rows unknown (50%)\n  1 x "mauve"' in printed
+    from_csv, from_parquet = (
+        pd.read_csv(tmp_path / "scores.csv"),
+        pd.read_parquet(tmp_path / "scores.parquet"),
+    )
+    assert from_csv["probabilities_1"][0] == pytest.approx(from_parquet["risk"][0])
     assert "teal" in labelfuse.tables(tmp_path / "updated.onnx")["colour"]
     assert labelfuse.tables(tmp_path / "worded.onnx")["size"]("L") == 2.0
     assert [each.type for each in labelfuse.inspect(tmp_path / "rest.onnx").inputs] == ["float"] * 2
