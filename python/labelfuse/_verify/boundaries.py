@@ -40,7 +40,7 @@ def _sums_only_one_hots(graph: Graph, node: onnx.NodeProto) -> bool:
     return node.op_type == "ReduceSum" and any(each.op_type == "OneHotEncoder" for each in made)
 
 
-def _is_rounded(graph: Graph, tensor: str) -> bool:
+def is_rounded(graph: Graph, tensor: str) -> bool:
     nodes = graph.upstream([tensor])
     return any(_rounds(node) and not _sums_only_one_hots(graph, node) for node in nodes)
 
@@ -55,7 +55,7 @@ class Boundaries:
     def excuses(self, row: Array, a: dict[str, Any], b: dict[str, Any]) -> bool:
         """`a` and `b` are the answers for this one row."""
         differing = [name for name in a if not distance(a[name], b[name], self._tolerance)[0]]
-        if not all(any(_is_rounded(each, name) for each in self._graphs) for name in differing):
+        if not all(any(is_rounded(each, name) for each in self._graphs) for name in differing):
             return False
         if not all(_are_alike(a[name], b[name]) for name in differing):
             return False
@@ -124,7 +124,7 @@ class Boundaries:
             if tensors & graph.inner:
                 raise Error("a comparison inside a subgraph cannot be watched")
             numeric = {each.name for each in self._space.inputs if not each.is_text}
-            exact = {t for t in tensors if graph.sources(t) & numeric and not _is_rounded(graph, t)}
+            exact = {t for t in tensors if graph.sources(t) & numeric and not is_rounded(graph, t)}
             if chosen := [each for each in targets if each.tensor in exact]:
                 batch_rows = 64 if all(each.is_batched for each in self._space.inputs) else 1
                 probes.append(Probe(graph, chosen, self._space, batch_rows))

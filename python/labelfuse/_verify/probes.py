@@ -185,7 +185,24 @@ class Survey:
         features = np.full(len(at), feature)
         return features, bound, table[at] <= bound, codes[at], codes[at + 1], guess
 
-    def crossings(self, may_search: Callable[[int], bool]) -> tuple[Array, Array]:
+    def _around(self, columns: Array, low: Array, high: Array, margin: float) -> list[Array]:
+        """The neighbours on either side of a bound, and floats at growing distances from it.
+
+        Next to the bound a difference is put down to rounding, so a bound that moved needs those.
+        """
+        steps = [sign * margin * times for times in (4, 256) for sign in (1, -1) if margin]
+        moved = [low.copy() for _ in steps]
+        for column, at in group_by(columns, np.arange(len(columns))).items():
+            input = self.space.input_of[column]
+            if input.dtype.kind == "f" and steps:
+                x = input.decode(low[at]).astype(np.float64)
+                for codes, step in zip(moved, steps, strict=True):
+                    with np.errstate(all="ignore"):
+                        beside = x + step * np.maximum(np.abs(x), 1)
+                        codes[at] = input.encode(beside.astype(input.dtype))
+        return [low, high, *moved]
+
+    def crossings(self, may_search: Callable[[int], bool], margin: float) -> tuple[Array, Array]:
         """Columns and their codes, on both sides of each bound of the features that follow one."""
         found = [
             self._brackets(feature)
@@ -202,9 +219,10 @@ class Survey:
             return np.asarray((seen <= bounds[at]) == sides[at])
 
         _bisect(is_low, low, high, [guess - 2, guess + 2, guess - 64, guess + 64])
-        return np.tile(columns, 2), np.concatenate([low, high])
+        around = self._around(columns, low, high, margin)
+        return np.tile(columns, len(around)), np.concatenate(around)
 
-    def joint_crossings(self) -> Array:
+    def joint_crossings(self, margin: float) -> Array:
         """Whole rows, on both sides of bounds of the features that follow several columns."""
         found = []
         for feature in np.flatnonzero(self.owners == SEVERAL).tolist():
@@ -237,7 +255,7 @@ class Survey:
         ends = base[column], far[every, column]
         low, high, rises = np.minimum(*ends), np.maximum(*ends), ends[0] < ends[1]
         _bisect(lambda at, x: is_near(at, blend(at, column[at], x)) == rises[at], low, high, [])
-        return np.vstack([blend(every, column, low), blend(every, column, high)])
+        return np.vstack([blend(every, column, e) for e in self._around(column, low, high, margin)])
 
 
 def _bisect(

@@ -9,6 +9,7 @@ import numpy as np
 from .._arguments import Array
 from .._core import Error
 from . import seeds
+from .boundaries import is_rounded
 from .comparison import Comparison
 from .graph import Graph
 from .leaves import Conditions, Corners, Walk, boxes
@@ -154,8 +155,10 @@ class Search:
         }
         for depth in sorted(set(depths.values())):
             chosen = [each for each in targets if depths.get(each.tensor) == depth]
+            rounds = any(is_rounded(graph, name) for name in {each.tensor for each in chosen})
             try:
-                self._cross(Probe(graph, chosen, self.space, self.run.batch_rows))
+                probe = Probe(graph, chosen, self.space, self.run.batch_rows)
+                self._cross(probe, margin=self.run.tolerance * rounds)
             except Error as problem:
                 self.untried.append(
                     f"what {chosen[0].tensor!r} is compared against, except as raw inputs, "
@@ -163,15 +166,15 @@ class Search:
                 )
                 self._try_unchanged(graph, chosen)
 
-    def _cross(self, probe: Probe) -> None:
+    def _cross(self, probe: Probe, margin: float) -> None:
         try:
             # The ends of an index's range lie between values that are accepted and refused.
             survey = Survey(probe, self.space.tried, with_text=False)
-            columns, codes = survey.crossings(lambda column: True)
+            columns, codes = survey.crossings(lambda column: True, margin)
         except Error:
             # A column of categories refuses the numbers between them.
             survey = Survey(probe, self.space.accepted, with_text=False)
-            columns, codes = survey.crossings(lambda column: not self._is_strict(column))
+            columns, codes = survey.crossings(lambda column: not self._is_strict(column), margin)
         found = group_by(columns, codes)
         lists = [found.get(column, NO_CODES) for column in range(self.space.width)]
         pairs = zip(self.space.input_of, lists, strict=True)
@@ -180,7 +183,7 @@ class Search:
         )
         self._try_values(lists, are_tame=False)
         try:
-            self.run.try_rows(survey.joint_crossings())
+            self.run.try_rows(survey.joint_crossings(margin))
         except Error:
             self.untried.append("thresholds on what several columns decide, except by chance")
 
