@@ -338,6 +338,27 @@ CASES = {
         usual(ridge(), None, FunctionTransformer(lambda x: np.sqrt(np.clip(x, 0, 1e5)) / 10)),
         "number",
     ),
+    "where, round and nan_to_num": Case(
+        make_pipeline(
+            FunctionTransformer(lambda x: np.round(np.nan_to_num(np.where(x > 30, x, 1) / 7), 1)),
+            forest_regressor(),
+        ),
+        "number",
+        lambda rows: rows[NUMBERS],
+    ),
+    "fillna": Case(
+        make_pipeline(FunctionTransformer(lambda x: x.fillna(0)), ridge()), "number", numbers
+    ),
+    "steps that give polars": Case(
+        make_pipeline(SimpleImputer(), StandardScaler(), ridge()).set_output(transform="polars"),
+        "number",
+        numbers,
+    ),
+    "isolation forest": Case(
+        ensemble.IsolationForest(n_estimators=5, max_features=4, contamination=0.3, random_state=0),
+        "number",
+        numbers,
+    ),
     "a ratio": Case(
         usual(ridge(), None, FunctionTransformer(lambda x: x[:, [2]] / x[:, [0]])), "number"
     ),

@@ -31,12 +31,14 @@ from scipy import sparse
 from skl2onnx import to_onnx
 from sklearn.base import clone
 from sklearn.compose import make_column_transformer
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer, StandardScaler
+from sklearn.preprocessing import FunctionTransformer, Normalizer, StandardScaler
 from sklearn.svm import SVC, LinearSVC
 
 import labelfuse
-from labelfuse._convert import scalers
+from labelfuse._convert import scalers, steps
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 TRAINING, NEW = table(300, 0), table(150, 1, is_new=True)
@@ -225,6 +227,85 @@ def test_two_kinds_of_null_are_refused():
     fitted = make_pipeline(make_column_transformer((one_hot(), ["town"])), ridge())
     with pytest.raises(labelfuse.Error, match="None and NaN"):
         labelfuse.convert(fitted.fit(rows, [1, 2, 3, 4]), rows)
+
+
+def test_the_word_nan_is_an_unknown_category_and_no_null(textbook):
+    new = NEW.assign(finish="nan")
+    assert_same(
+        labelfuse.compile(textbook, TRAINING).predict_proba(new), textbook.predict_proba(new)
+    )
+
+
+@pytest.mark.parametrize("norm", ["l1", "l2", "max"])
+def test_a_row_of_zeros_is_normalised_though_the_rows_have_none(norm):
+    rows = TRAINING[["visits", "member"]].astype(float)
+    fitted = make_pipeline(Normalizer(norm), ridge()).fit(rows, TARGETS["number"])
+    predictor = labelfuse.compile(fitted, {"visits": 2.0, "member": 1.0})
+    assert_same(predictor.predict(rows), fitted.predict(rows))
+
+
+def test_an_export_that_is_wrong_only_for_other_numbers_is_found(monkeypatch):
+    monkeypatch.delitem(steps._transformers, "Normalizer")
+    fitted = Normalizer().fit(TRAINING[["visits", "zip"]])
+    with pytest.raises(labelfuse.Error, match="Normalizer.*rows of zeros"):
+        labelfuse.convert(fitted, {"visits": 2, "zip": 1})
+
+
+def test_sine_and_cosine_convert():
+    rows = TRAINING[["visits"]].astype(float)
+    fitted = FunctionTransformer(lambda x: np.sin(x / 7) + np.cos(x)).fit(rows)
+    session = onnxruntime.InferenceSession(labelfuse.convert(fitted, rows[:1]).SerializeToString())
+    assert_same(
+        session.run(None, {"visits": rows.to_numpy()})[0], fitted.transform(rows).to_numpy()
+    )
+
+
+@pytest.mark.parametrize("form", [polars.DataFrame, list])
+def test_rows_without_pandas_dtypes_serve_where_the_estimator_stores_its_categories(form):
+    rows, new = with_categories(TRAINING), with_categories(NEW)
+    fitted = light_regressor().fit(rows, TARGETS["number"])
+    predictor = labelfuse.compile(fitted, form(records_of(rows[:9])))
+    assert_same(predictor.predict(new), fitted.predict(new))
+    flags = pd.DataFrame({"flag": pd.Series([True, False, np.nan], dtype=object)})
+    fitted = make_pipeline(one_hot(), ridge()).fit(flags, [1, 2, 4])
+    predictor = labelfuse.compile(fitted, form(records_of(flags)))
+    assert_same(predictor.predict(flags), fitted.predict(flags))
+
+
+def test_rows_that_would_give_xgboost_other_codes_are_refused():
+    rows = with_categories(TRAINING)
+    for name, given in [
+        ("zip", {"zip": 10115}),
+        ("plan", polars.DataFrame({"plan": ["basic", "plus", "pro"]}).cast(polars.Categorical)),
+    ]:
+        fitted = xgb_regressor(enable_categorical=True).fit(rows[[name]], TARGETS["number"])
+        with pytest.raises(labelfuse.Error, match=f"{name}.*training frame's dtypes"):
+            labelfuse.convert(fitted, given)
+        predictor = labelfuse.compile(fitted, pyarrow.Table.from_pandas(rows[[name]][:1]))
+        assert_same(predictor.predict(rows), fitted.predict(rows[[name]]))
+
+
+@pytest.mark.parametrize(
+    ("trained", "given", "message"),
+    [
+        (["1", "2"], [1, 2], "holds numbers; give rows with the dtypes"),
+        ([1, 2], ["1", "2"], "holds text; give rows with the dtypes"),
+        (["a", np.nan], ["a", None], "has None.*fillna"),
+    ],
+)
+def test_rows_unlike_those_of_training_are_refused(trained, given, message):
+    fitted = make_pipeline(SimpleImputer(strategy="most_frequent"), one_hot(), ridge())
+    fitted.fit(pd.DataFrame({"code": trained}, dtype=object), [1, 2])
+    with pytest.raises(labelfuse.Error, match=f"OneHotEncoder.*'code' {message}"):
+        labelfuse.convert(fitted, pd.DataFrame({"code": given}, dtype=object))
+
+
+def test_free_text_and_a_column_with_no_name_are_refused_by_their_step():
+    texts, unnamed = ["red wine", "white wine"], pd.DataFrame({"": [1.0, 2.0]})
+    with pytest.raises(labelfuse.Error, match="TfidfVectorizer"):
+        labelfuse.convert(make_pipeline(TfidfVectorizer(), ridge()).fit(texts, [1, 2]), texts)
+    with pytest.raises(labelfuse.Error, match="Ridge.*no name"):
+        labelfuse.convert(ridge().fit(unnamed, [1, 2]), unnamed)
 
 
 def test_misuse_is_explained(textbook, demo):

@@ -35,7 +35,10 @@ def checked_model(
     with warnings.catch_warnings(), np.errstate(all="ignore"):
         # The estimator warns of the unknown categories that it is tried on.
         warnings.simplefilter("ignore")
-        rows = Rows(given, fitted)
+        _refuse_free_text(fitted)
+        # ONNX Runtime reads a NaN among strings as "nan". A predictor sees nulls for what they
+        # are, so there that word stays a category like any other.
+        rows = Rows(given, fitted, "labelfuse: null" if must_compile else "nan")
         conversion, wanted = _converted(fitted, rows)
         model = conversion.model()
         runs = {"ONNX Runtime": _in_runtime(conversion, model)}
@@ -53,20 +56,27 @@ def checked_model(
         def respond(frame: pd.DataFrame) -> dict[str, Array]:
             return {each: call(fitted, each, rows.for_estimator(frame)) for each in wanted}
 
-        for what, parts in rows.variants(conversion.sources):
+        for what, parts in rows.variants(conversion.sources, conversion.graph.has_foreign_part):
             for frame, answers in accepted(parts, respond):
                 _check(conversion, runs, what, frame, answers)
     return model, predictor
 
 
+def _refuse_free_text(step: Any) -> None:
+    """Before the rows are read, since those of such a step are no table."""
+    if hasattr(step, "steps"):
+        _refuse_free_text(step.steps[0][1])
+    elif type(step).__module__.startswith("sklearn.feature_extraction"):
+        raise Error(
+            f"{type(step).__name__} cannot be converted: it takes no table; "
+            "apply it to the rows yourself and convert the steps after it",
+            code="unsupported",
+        )
+
+
 def _converted(fitted: object, rows: Rows) -> tuple[Conversion, dict[str, Array]]:
     """With the estimator's answers. It gets a null as NaN, unless it has learnt None."""
-    try:
-        wanted = _answers_on_own_rows(fitted, rows)
-    except Error:
-        if not rows.spell_nulls_as_none(range(rows.frame.shape[1])):
-            raise
-        wanted = _answers_on_own_rows(fitted, rows)
+    wanted = _answers_on_own_rows(fitted, rows)
     conversion = Conversion(fitted, rows, rows.frame.iloc[:8])
     if rows.spell_nulls_as_none(at for at, e in enumerate(conversion.sources) if e.null is None):
         wanted = _answers_on_own_rows(fitted, rows)
@@ -75,13 +85,16 @@ def _converted(fitted: object, rows: Rows) -> tuple[Conversion, dict[str, Array]
 
 def _answers_on_own_rows(fitted: Any, rows: Rows) -> dict[str, Array]:
     methods = ["predict", "predict_proba"] if hasattr(fitted, "predict") else ["transform"]
-    try:
-        return {e: call(fitted, e, rows.original) for e in methods if hasattr(fitted, e)}
-    except Exception as problem:
-        raise Error(
-            f"{type(fitted).__name__} fails on the rows with {problem!r:.500}; "
-            "give a fitted estimator, and rows like those that it was trained on"
-        ) from problem
+    problems = []
+    for _ in rows.spellings():
+        try:
+            return {e: call(fitted, e, rows.original) for e in methods if hasattr(fitted, e)}
+        except Exception as problem:
+            problems.append(problem)
+    raise Error(
+        f"{type(fitted).__name__} fails on the rows with {problems[0]!r:.500}; "
+        "give a fitted estimator, and rows with the columns and dtypes that it was trained on"
+    ) from problems[0]
 
 
 def _in_runtime(conversion: Conversion, model: onnx.ModelProto) -> Run:
@@ -175,14 +188,14 @@ def _refuse(conversion: Conversion, frame: pd.DataFrame, difference: str) -> NoR
         step = _first_step_that_differs(conversion, frame)
     except Exception:  # the difference must be reported, even if its step is not found
         step = type(conversion.fitted).__name__
-    mixed = [str(name) for name, e in frame.items() if _has_two_nulls(conversion.rows.frame[name])]
+    mixed = [
+        source.name
+        for source, (_, column) in zip(conversion.sources, frame.items(), strict=True)
+        if any((each is None) != (source.null is None) for each in column[column.isna()])
+    ]
     way_out = (
-        f"{mixed[0]!r} has both None and NaN, which scikit-learn tells apart: make them alike"
+        f"scikit-learn tells None and NaN apart, so give {mixed[0]!r} only the one it has learnt"
         if mixed
-        else "replace that step, or apply it to the rows yourself"
+        else "give rows with the training frame's dtypes, or else apply that step to them yourself"
     )
     raise Error(f"{step} is not converted exactly: {difference}; {way_out}", code="unsupported")
-
-
-def _has_two_nulls(column: pd.Series) -> bool:
-    return len({each is None for each in column[column.isna()]}) > 1

@@ -16,7 +16,7 @@ from .columns import NULL, Column, Computed, Raw, Table
 from .encoders import as_keys, codes_of
 from .graph import Tensor, Unsupported, concat, where
 from .steps import Answers, by_probabilities, model, with_complement
-from .trees import LEAF, Tree, sum_of_trees
+from .trees import LEAF, Tree, sum_of_trees, tree_of
 
 
 def _categorical_places(table: Table) -> list[int]:
@@ -103,8 +103,7 @@ def _with_linear_leaves(tree: Tree, fields: dict[str, str]) -> Tree:
             nodes += [[0, 0.0, LEAF, LEAF, False]] * 2
             values += [plain, plain]
         values[at] = linear
-    lists: list[Any] = [np.array(each) for each in (*zip(*nodes, strict=True), values)]
-    return replace(Tree(*lists), sets=tree.sets)
+    return replace(tree_of(nodes, values), sets=tree.sets)
 
 
 def _sum_of_linear_trees(x: Tensor, features: Tensor, trees: list[Tree]) -> Tensor:
@@ -177,20 +176,24 @@ def _xgboost_tree(found: dict[str, Any], score: int, weight: float) -> Tree:
     )
 
 
-def _xgboost_categories(table: Table, trees: list[Tree]) -> dict[int, Any]:
+def _xgboost_categories(table: Table, trees: list[Tree], coded: list[int]) -> dict[int, Any]:
     """XGBoost keeps only codes, so the rows' categories must be those of the training frame."""
     categories = {at: table.data.dtypes.iloc[at].categories for at in _categorical_places(table)}
+    largest = dict.fromkeys([*categories, *coded] if hasattr(table.data, "iloc") else [], 0)
     for tree in trees:
         for node, members in tree.sets.items():
-            at = int(tree.feature[node])
-            if at in categories and max(members, default=0) >= len(categories[at]):
-                raise Unsupported(
-                    f"{table.data.columns[at]!r} has fewer categories than it was trained on; "
-                    "give rows with the dtypes of the training frame"
-                )
-    for at in categories:
-        if isinstance(column := table.columns[at], Raw):
+            if (at := int(tree.feature[node])) in largest:
+                largest[at] = max([largest[at], *members])
+    for at, code in largest.items():
+        column = table.columns[at]
+        if isinstance(column, Raw):
             column.source.unknown_is_null = True
+        has_order = not isinstance(column, Raw) or column.source.has_own_order
+        if code >= len(categories.get(at, [])) or not has_order:
+            raise Unsupported(
+                f"it stores no categories, and {table.data.columns[at]!r} lacks those that it was "
+                "trained on, in their order; give pandas rows with the training frame's dtypes"
+            )
     return categories
 
 
@@ -206,7 +209,10 @@ def _xgboost(step: Any, table: Table) -> Answers:
     weights = outer.get("weight_drop") or [1.0] * len(found.get("trees", []))
     listed = zip(found.get("trees", []), found.get("tree_info", []), weights, strict=True)
     trees = [_xgboost_tree(*each) for each in listed]
-    columns = _with_codes(table, _xgboost_categories(table, trees), trees)
+    # With feature_types of the user's, a column of numbers holds the codes themselves.
+    kinds = [] if is_wrapped and step.feature_types else booster.feature_types or []
+    coded = [at for at, each in enumerate(kinds) if each == "c"]
+    columns = _with_codes(table, _xgboost_categories(table, trees, coded), trees)
     x: Any = Table(table.graph, columns, None).matrix(np.float32)
     marker = getattr(step, "missing", None)
     if marker is not None and not np.isnan(marker):

@@ -22,10 +22,15 @@ def has_classes(step: object) -> bool:
     return np.size(getattr(step, "classes_", [])) > 0
 
 
+def copied(data: Any) -> Any:
+    """A step with copy=False writes into what it is given, which it cannot do to polars."""
+    return data.copy() if hasattr(data, "copy") else data
+
+
 def call(step: Any, method: str, data: Any) -> Array:
     """XGBoost's own `predict` takes only a DMatrix."""
     is_bare = method == "predict" and hasattr(step, "inplace_predict")
-    result = getattr(step, "inplace_predict" if is_bare else method)(data.copy())
+    result = getattr(step, "inplace_predict" if is_bare else method)(copied(data))
     return np.asarray(result.toarray() if hasattr(result, "toarray") else result)
 
 

@@ -5,6 +5,7 @@ an imputer and the encoder after it become one table. Any other column is a plac
 """
 
 import math
+import numbers
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from itertools import groupby
@@ -40,6 +41,9 @@ class Source:
     is_float32: bool = False
     # scikit-learn tells None from NaN. This is the one that the estimator is given for a null.
     null: float | None = NULL
+    passed_an_imputer_of_nan: bool = False
+    # Whether the order of its categories was chosen, and is not just that of their appearance.
+    has_own_order: bool = True
     # XGBoost has no code for an unknown category, so it can only be given one as a null.
     unknown_is_null: bool = False
     is_read: bool = False
@@ -59,6 +63,8 @@ class Source:
     def _tensor(self) -> str:
         if self.kind == "absent":
             raise Unsupported(f"it reads the column {self.name!r}; add that to the rows")
+        if not self.name:
+            raise Unsupported("it reads a column with no name; name that, and fit again")
         self.is_read = True
         if self.place is None:
             return self.input
@@ -70,27 +76,37 @@ class Source:
         self.is_number = True
         return Tensor(self.graph, self._tensor(), self.dtype, 1, True)
 
+    def expect(self, keys: Iterable[object]) -> None:
+        """The column must hold values of the kind that an encoder has learnt."""
+        learnt = [each for each in keys if each is not NULL]
+        are_numbers = {isinstance(each, numbers.Number | np.bool_) for each in learnt}
+        if self.kind == "empty" and False in are_numbers:
+            self.kind = "text"
+        if self.kind not in ("empty", "absent") and are_numbers == {self.kind == "text"}:
+            raise Unsupported(
+                f"it has learnt values such as {learnt[0]!r}, but the rows' {self.name!r} holds "
+                f"{'text' if self.kind == 'text' else 'numbers'}; "
+                "give rows with the dtypes of the training frame"
+            )
+
     def look_up(self, entries: Mapping[Any, Any], default: float) -> str:
         """`finish` writes the table, when the input's type and its key for a null are known."""
-        values = [each for each in entries if each is not NULL]
-        if self.kind == "empty" and any(isinstance(each, str) for each in values):
-            self.kind = "text"
         if self.kind != "text":
             entries = {key: each for key, each in entries.items() if not isinstance(key, str)}
-            values = [each for each in entries if each is not NULL]
-            self.is_number |= any(each != math.floor(each) for each in values)
+        values = [each for each in entries if each is not NULL]
+        self.is_number |= self.kind != "text" and any(each % 1 for each in values)
         self.known |= dict.fromkeys(values)
         keys = self.numbers().astype(DOUBLE).name if self.is_float32 else self._tensor()
         name = self.graph.add("LabelEncoder", [keys], "ai.onnx.ml")
         self._tables.append((self.graph.nodes[-1], dict(entries), default))
         return name
 
-    def finish(self, seen: Iterable[object]) -> object:
+    def finish(self, seen: Iterable[object], null_text: str) -> object:
         """Writes the tables, and gives the key of a null, which is none of those `seen`."""
         key: Any = NULL
         as_key: Callable[[Any], object] = float
         if self.kind == "text":
-            taken, key, as_key = {*map(str, seen), *map(str, self.known)}, "nan", str
+            taken, key, as_key = {*map(str, seen), *map(str, self.known)}, null_text, str
             while key in taken:
                 key = f"<{key}>"
         elif self.dtype == np.int64:
@@ -176,6 +192,8 @@ def look_up(column: Column, entries: Mapping[Any, Any], default: float) -> Tenso
     """Each value of a column as `entries` has it, in int64 or doubles as `default` is."""
     if isinstance(column, Raw):
         source = column.source
+        if source.kind == "empty":
+            source.expect([*entries, *column.replaced])
         if source.kind == "text":
             entries = {key if key is NULL else str(key): each for key, each in entries.items()}
         own = {NULL: default, **entries}

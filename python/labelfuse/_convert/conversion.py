@@ -52,7 +52,7 @@ class Conversion:
         finally:
             steps.visits.reset(token)
         self.null_keys = {
-            each.name: each.finish(column.dropna() if each.kind == "text" and each.is_read else ())
+            each.name: each.finish(column.dropna() if each.is_read else (), rows.null_text)
             for each, (_, column) in zip(self.sources, rows.frame.items(), strict=True)
         }
 

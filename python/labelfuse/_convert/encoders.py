@@ -23,6 +23,7 @@ def _marker(imputer: Any, column: Column) -> object:
         return NULL
     if marker is None and column.source.kind != "float":
         column.source.null = None
+    column.source.passed_an_imputer_of_nan |= marker is not None
     return NULL if (marker is None) == (column.source.null is None) else None
 
 
@@ -80,9 +81,13 @@ def as_keys(categories: Sequence[Any] | Array, column: Column) -> list[Any]:
             "it has learnt None and NaN as two categories, but a null is one thing; "
             "make them alike, as with frame.fillna(np.nan), and fit again"
         )
-    if nulls and isinstance(column, Raw):
-        column.source.null = None if nulls[0] is None else NULL
-    return [NULL if is_null(each) else each for each in keys]
+    keys = [NULL if is_null(each) else each for each in keys]
+    if isinstance(column, Raw):
+        source = column.source
+        source.expect(each for each in keys if each not in column.replaced.values())
+        if nulls:
+            source.null = None if nulls[0] is None else NULL
+    return keys
 
 
 def _unknown_among(categories: Array) -> Array:
@@ -92,6 +97,16 @@ def _unknown_among(categories: Array) -> Array:
         return np.array(["1699-01-01"], categories.dtype)
     taken = set(categories.tolist())
     return np.array([next(n for n in range(len(taken) + 1) if n not in taken)])
+
+
+def _refuse_none_for_nan(column: Raw) -> None:
+    """For an encoder that never saw None. A model that followed such rows would fill no null."""
+    source = column.source
+    if source.null is None and source.passed_an_imputer_of_nan and NULL not in column.replaced:
+        raise Unsupported(
+            f"the rows' {source.name!r} has None, which it has not learnt and the imputer "
+            "before it does not fill; give NaN instead, as with rows.fillna(np.nan)"
+        )
 
 
 def _outcomes(step: Any, table: Table) -> Iterator[tuple[Column, list[Any], Any, bool]]:
@@ -121,6 +136,8 @@ def _outcomes(step: Any, table: Table) -> Iterator[tuple[Column, list[Any], Any,
         if isinstance(column, Raw) and any(each is NULL for each in keys):
             # The encoder saw this null, so no imputer before it took the null for missing.
             column = Raw(column.source, {k: v for k, v in column.replaced.items() if k is not NULL})
+        elif isinstance(column, Raw) and isinstance(step.categories, str):
+            _refuse_none_for_nan(column)
         yield column, keys, results[: len(keys) + (not is_strict), start : start + width], is_strict
         start += width
 

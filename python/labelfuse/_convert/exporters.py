@@ -15,7 +15,7 @@ from .columns import Column, Table, columns_of
 from .encoders import dtype_of
 from .graph import OPSETS, Tensor, Unsupported
 from .steps import Answers, by_probabilities, logistic, model, transformed, transformer
-from .trees import LEAF, Tree, sum_of_trees
+from .trees import LEAF, Tree, sum_of_trees, tree_of
 
 
 def _export(step: Any, width: int, options: dict[str, bool]) -> onnx.ModelProto:
@@ -47,12 +47,15 @@ def _export(step: Any, width: int, options: dict[str, bool]) -> onnx.ModelProto:
             return exported
         except Exception as problem:  # skl2onnx has no base class for its own
             reason = str(problem).strip().split("\n")[0].partition(";")[0].rstrip(".")
+            if type(problem).__name__ == "MissingShapeCalculator":
+                reason = "it has no converter for this class"
     raise Unsupported(f"skl2onnx cannot export it: {reason:.200}")
 
 
 def _exported(step: Any, table: Table, **options: bool) -> list[Tensor]:
     """Adds skl2onnx's nodes to the graph, and gives their outputs."""
     graph = table.graph
+    graph.has_foreign_part = True
     if type(step).__module__.startswith(("sklearn.feature_extraction", "sklearn.neighbors")):
         raise Unsupported("words of free text and nearest neighbours are not converted")
     if type(step).__name__ in ("KNNImputer", "IterativeImputer"):
@@ -117,8 +120,7 @@ def _catboost_tree(root: dict[str, Any], features: list[dict[str, Any]]) -> Tree
             leaves[at] = np.ravel(node["value"])
     values = np.zeros((len(nodes), len(leaves[len(nodes) - 1])))
     values[list(leaves)] = list(leaves.values())
-    lists: list[Any] = [np.array(each) for each in (*zip(*nodes, strict=True), values)]
-    return Tree(*lists)
+    return tree_of(nodes, values)
 
 
 def _catboost_trees(step: Any) -> list[Tree]:

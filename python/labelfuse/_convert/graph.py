@@ -28,6 +28,8 @@ class Graph:
         self.guards: list[Tensor] = []
         # Set while the trees' scores feed another model, for which float32 is too coarse.
         self.keeps_digits = False
+        # Whether skl2onnx or a function of the user's made some nodes, which need a wider check.
+        self.has_foreign_part = False
         self._names = set(reserved)
 
     def name(self, wanted: str) -> str:
@@ -154,6 +156,25 @@ class Tensor(np.lib.mixins.NDArrayOperatorsMixin):
         hot = self.then("OneHotEncoder", domain="ai.onnx.ml", cats_int64s=range(width), zeros=zeros)
         return Tensor(self.graph, hot.reshaped(width).name, np.float32, width, False)
 
+    # The rest is for a function of the user's, which is given a tensor in place of an array.
+
+    def toarray(self) -> "Tensor":
+        return self
+
+    todense = to_numpy = copy = toarray
+    values = property(toarray)
+
+    def fillna(self, value: float) -> "Tensor":
+        return where(self.matches(np.nan), float(value), self).but(nan=value != value)
+
+    def __getitem__(self, index: Any) -> "Tensor":
+        if not isinstance(index, tuple) or index[0] != slice(None):
+            raise Unsupported("it picks other than whole columns by their places")
+        return self.pick(np.ravel(np.arange(self.width)[index[1]]))
+
+    def __array_function__(self, function: Any, types: object, given: Any, options: Any) -> Any:
+        return _COMPOSED.get(function.__name__, function.__wrapped__)(*given, **options)
+
     def __array__(self, *arguments: object, **options: object) -> Array:
         raise Unsupported("it does more than element-wise arithmetic")
 
@@ -173,9 +194,9 @@ class Tensor(np.lib.mixins.NDArrayOperatorsMixin):
 _OPERATORS = {
     **{"add": "Add", "subtract": "Sub", "multiply": "Mul", "divide": "Div", "power": "Pow"},
     **{"negative": "Neg", "absolute": "Abs", "fabs": "Abs", "reciprocal": "Reciprocal"},
-    **{"exp": "Exp", "log": "Log", "sqrt": "Sqrt", "tanh": "Tanh", "isnan": "IsNaN"},
+    **{"exp": "Exp", "log": "Log", "sqrt": "Sqrt", "tanh": "Tanh", "sin": "Sin"},
     **{"floor": "Floor", "ceil": "Ceil", "rint": "Round", "maximum": "Max", "minimum": "Min"},
-    **{"less": "Less", "less_equal": "LessOrEqual", "equal": "Equal"},
+    **{"less": "Less", "less_equal": "LessOrEqual", "equal": "Equal", "isnan": "IsNaN"},
     **{"greater": "Greater", "greater_equal": "GreaterOrEqual"},
 }
 _TESTS = {"IsNaN", "Less", "LessOrEqual", "Equal", "Greater", "GreaterOrEqual"}
@@ -185,10 +206,20 @@ _COMPOSED: dict[str, Callable[..., Any]] = {
     "log2": lambda x: np.log(x) / float(np.log(2)),
     "log10": lambda x: np.log(x) / float(np.log(10)),
     "exp2": lambda x: np.exp(x * float(np.log(2))),
+    "cos": lambda x: np.sin(x.astype(DOUBLE) + np.pi / 2).rounded(x.dtype),
     "square": lambda x: x * x,
     "sign": lambda x: where(x > 0, 1, where(x < 0, -1, x)),
     "cbrt": lambda x: np.sign(x) * (abs(x) ** (1 / 3)).but(nan=x.nan),
     "not_equal": lambda x, y: (x == y).then("Not"),
+    "where": lambda test, x, y: where(test.astype(bool), x, y),
+    "nan_to_num": lambda x, nan=0.0: x.fillna(nan).clip(
+        np.finfo(x.dtype).min, np.finfo(x.dtype).max
+    ),
+    "round": lambda x, decimals=0: (
+        np.rint(x * 10**decimals) / 10**decimals
+        if decimals >= 0
+        else np.rint(x / 10**-decimals) * 10**-decimals
+    ),
     "matmul": lambda x, weights: _product(x, np.asarray(weights)),
 }
 
@@ -221,7 +252,7 @@ def _element_wise(kind: str, operands: Sequence[Any], condition: Tensor | None =
     for array in arrays:
         nan = nan | np.isnan(array.ravel())
     result = Tensor(graph, name, dtype, width, nan, slack)
-    return result.rounded() if kind in ("Exp", "Log", "Pow", "Tanh") else result
+    return result.rounded() if kind in ("Exp", "Log", "Pow", "Tanh", "Sin") else result
 
 
 def where(condition: Tensor, if_true: object, if_false: object) -> Tensor:

@@ -6,7 +6,7 @@ import numpy as np
 
 from .columns import Table, columns_of
 from .composites import one_against_rest
-from .graph import Tensor, Unsupported
+from .graph import Tensor, Unsupported, where
 from .steps import (
     Answers,
     by_probabilities,
@@ -75,6 +75,23 @@ def _forest(step: Any, table: Table) -> Answers:
     if not classifies:
         return Answers(mean)
     return by_probabilities(with_complement(mean) if step.n_classes_ == 2 else mean)
+
+
+@model("IsolationForest")
+def _isolation_forest(step: Any, table: Table) -> Answers:
+    from sklearn.ensemble._iforest import _average_path_length
+
+    trees = []
+    for at, each in enumerate(step.estimators_):
+        depths = step._decision_path_lengths[at] + step._average_path_length_per_tree[at] - 1
+        trees.append(tree := _tree(each, depths[:, None]))
+        if step._max_features != step.n_features_in_:
+            tree.feature = step.estimators_features_[at][tree.feature.clip(0)]
+    depth = sum_of_trees(table.matrix(), trees, rounds_features=True, keeps_digits=True)
+    usual = len(trees) * _average_path_length([step._max_samples])[0]
+    # With a contamination, the offset can be the very score of a training row, which is no outlier.
+    limit = float(-np.log2(-step.offset_) * usual * (1 - 1e-10))
+    return Answers(where(depth < limit, -1, 1).astype(np.int64))
 
 
 @model("GradientBoostingRegressor GradientBoostingClassifier")

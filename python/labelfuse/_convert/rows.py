@@ -1,5 +1,6 @@
 """The user's rows: the model's inputs come from them, and so do the rows that it is checked on."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
@@ -57,7 +58,8 @@ def _trained_names(fitted: Any) -> list[str]:
 class Rows:
     """Holds the rows as a pandas frame, whatever form they came in."""
 
-    def __init__(self, given: Any, fitted: object) -> None:
+    def __init__(self, given: Any, fitted: object, null_text: str) -> None:
+        self.null_text = null_text
         if isinstance(given, Mapping) and all(np.ndim(each) == 0 for each in given.values()):
             given = [given]
         if isinstance(given, list | tuple) and given and isinstance(given[0], Mapping):
@@ -67,10 +69,12 @@ class Rows:
         self._is_pandas = isinstance(given, pd.DataFrame)
         self.is_matrix = not is_frame(given)
         self._absent: set[str] = set()
+        self._without_order: set[str] = set()
         if self.is_matrix:
             self.frame = self._of_matrix(given.toarray() if self._is_sparse else np.asarray(given))
         else:
             self.frame = self._of_frame(given, _trained_names(fitted))
+            self._restore_categories(getattr(fitted, "_Booster", fitted))
         if self.frame.size == 0:
             raise Error("the rows are empty; give some that the estimator takes")
         self.original = given if self.is_matrix else self.frame
@@ -89,10 +93,13 @@ class Rows:
         # LightGBM stores a space as an underscore.
         own = {name.replace(" ", "_"): name for name in named.names} | {n: n for n in named.names}
         columns = {}
+        was_pandas = is_pandas or getattr(getattr(given, "schema", None), "pandas_metadata", None)
         for name in trained or named.names:
             if name in own:
                 column = named[own[name]]
                 columns[own[name]] = column.reset_index(drop=True) if is_pandas else _series(column)
+                if not was_pandas and type(getattr(column, "dtype", None)).__name__ != "Enum":
+                    self._without_order.add(own[name])
             else:
                 columns[name] = NULL
                 self._absent.add(name)
@@ -100,6 +107,22 @@ class Rows:
             raise Error(f"the rows have none of the estimator's columns {trained[:20]}")
         frame = pd.DataFrame(columns)
         return frame.set_axis(given.columns, axis=1) if is_pandas and not trained else frame
+
+    def _restore_categories(self, booster: Any) -> None:
+        """LightGBM wants categoricals where it had them, and records have no such type."""
+        if not (learnt := getattr(booster, "pandas_categorical", None)):
+            return
+        listed = re.findall(r"^\[categorical_feature: (.*)\]", booster.model_to_string(), re.M)
+        declared = "".join(listed).split(",")
+        columns = {
+            at: column
+            for at, (_, column) in enumerate(self.frame.items())
+            if str(at) in declared or column.dtype == "category" or _kind_of(column) == "text"
+        }
+        if len(columns) == len(learnt):
+            for (at, column), known in zip(columns.items(), learnt, strict=True):
+                if column.dtype != "category" and column.isin(known).any() | column.isna().all():
+                    self.frame.isetitem(at, pd.Categorical(column.where(column.isin(known)), known))
 
     def table(self, graph: Graph, sample: pd.DataFrame) -> tuple[list[Source], Table]:
         """The sources, and the columns that the estimator is given."""
@@ -109,6 +132,7 @@ class Rows:
             kind = "absent" if name in self._absent else _kind_of(column)
             source = Source(name, kind, graph, *(("X", at) if self.is_matrix else (name, None)))
             source.is_float32 = str(column.dtype).lower() == "float32"
+            source.has_own_order = name not in self._without_order
             source.is_number = self.is_matrix
             nulls = column[column.isna()]
             source.null = None if len(nulls) and all(each is None for each in nulls) else NULL
@@ -130,13 +154,29 @@ class Rows:
                 changed = True
         return changed
 
+    def spellings(self) -> Iterator[None]:
+        """Puts the frame in each form that the estimator may need, until the caller stops."""
+        yield
+        if self.is_matrix:
+            return
+        as_given, places = self.frame.copy(), range(self.frame.shape[1])
+        if self.spell_nulls_as_none(places):
+            yield
+        # An encoder that has learnt objects, such as True and NaN, takes no array of numbers.
+        for at, (_, column) in enumerate(as_given.items()):
+            is_plain = column.dtype in (bool, np.int64, np.float64)
+            self.frame.isetitem(at, column.astype(object) if is_plain else column)
+        yield
+
     def for_estimator(self, frame: pd.DataFrame) -> Any:
         if not self.is_matrix:
             return frame.copy()
         matrix = frame.to_numpy(copy=True)
         return type(self.original.tocsr())(matrix) if self._is_sparse else matrix
 
-    def variants(self, sources: list[Source]) -> Iterator[tuple[str, list[pd.DataFrame]]]:
+    def variants(
+        self, sources: list[Source], moves_numbers: bool
+    ) -> Iterator[tuple[str, list[pd.DataFrame]]]:
         """Kinds of rows, each in parts, since the estimator may raise on some of them."""
         random = np.random.default_rng(0)
         used = [(at, each) for at, each in enumerate(sources) if each.is_read or self.is_matrix]
@@ -169,6 +209,15 @@ class Rows:
             if not each.unknown_is_null
         }
         yield "rows with an unknown category", _each_in_turn(mixed[:16], unknown)
+        if moves_numbers:
+            moved, zeros = mixed.copy(), mixed[:16].copy()
+            for at, each in used:
+                if each.is_number and each.kind != "text" and not each.known:
+                    values = mixed.iloc[:, at].astype(float) + random.integers(4, size=len(mixed))
+                    _replace(moved, at, values.tolist())
+                    _replace(zeros, at, [0] * len(zeros))
+            yield "rows with other numbers", [moved]
+            yield "rows of zeros", [zeros]
 
 
 def _each_in_turn(frame: pd.DataFrame, values: dict[int, Any]) -> list[pd.DataFrame]:

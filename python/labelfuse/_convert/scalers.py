@@ -48,6 +48,15 @@ def _binarizer(step: Any, table: Table) -> list[Column]:
     return columns_of((x > step.threshold).astype(np.float32))
 
 
+@transformer("Normalizer")
+def _normalizer(step: Any, table: Table) -> list[Column]:
+    """skl2onnx gives NaN for a row of zeros."""
+    x: Any = table.finite_matrix(dtype_of(table.data))
+    norms = {"l1": abs(x).row_sum(), "l2": np.sqrt((x * x).row_sum()), "max": -(-abs(x)).row_min()}
+    norm, least = norms[step.norm], 0 if table.is_sparse else 10 * float(np.finfo(x.dtype).eps)
+    return columns_of((x / where(norm <= least, 1, norm)).but(nan=False))
+
+
 def _box_cox(x: Any, power: float) -> Any:
     return np.log(x) if abs(power) < 1e-8 else (x**power - 1) / power
 
@@ -96,27 +105,13 @@ def _bins(step: Any, table: Table) -> list[Column]:
     return columns
 
 
-class _Traced(Tensor):
-    """A tensor for a user's function, with the methods that only change the container."""
-
-    def toarray(self) -> Tensor:
-        return self
-
-    todense = to_numpy = copy = toarray
-    values = property(toarray)
-
-    def __getitem__(self, index: Any) -> Tensor:
-        if not isinstance(index, tuple) or index[0] != slice(None):
-            raise Unsupported("it picks other than whole columns by their places")
-        return self.pick(np.ravel(np.arange(self.width)[index[1]]))
-
-
 def _applied(function: Any, x: Tensor, options: dict[str, Any] | None) -> Tensor:
     """Runs a function on a tensor in place of an array, which records its arithmetic."""
     if function is None:
         return x
+    x.graph.has_foreign_part = True
     try:
-        result = function(_Traced(**vars(x)), **(options or {}))
+        result = function(x, **(options or {}))
     except Exception as problem:
         raise Unsupported(_no_function(function, str(problem).partition(";")[0])) from problem
     if not isinstance(result, Tensor):

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from .._errors import Error
+from .checks import copied
 from .columns import Column, Table
 from .graph import Graph, Tensor, Unsupported, concat
 
@@ -101,8 +102,7 @@ def transform(step: Any, table: Table, name: str = "") -> Table:
 
 
 def transformed(step: Any, table: Table) -> Any:
-    # A step with copy=False writes into what it is given.
-    return step.transform(table.data.copy())
+    return step.transform(copied(table.data))
 
 
 def answer(step: Any, table: Table, name: str = "") -> Answers:

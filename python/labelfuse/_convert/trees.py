@@ -4,7 +4,7 @@ A library that first rounds its features to float32 gets the thresholds at which
 changes sides, so every double takes the library's branch.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -35,6 +35,12 @@ class Tree:
     values: Array
     first_score: int = 0
     sets: dict[int, list[int]] = field(default_factory=dict)
+
+
+def tree_of(nodes: list[Any], values: Any) -> Tree:
+    """Each node is its feature, threshold, left child, right child and side for NaN."""
+    arrays: list[Any] = [np.array(each) for each in (*zip(*nodes, strict=True), values)]
+    return Tree(*arrays)
 
 
 def _last_double_within(thresholds: Array) -> Array:
@@ -78,9 +84,8 @@ def _nodes_of(tree: Tree, thresholds: Array) -> dict[str, Array]:
             start = int(lengths[: np.searchsorted(ids, node)].sum())
             stop = start + max(len(members), 1)
             nodes["modes"][start:stop] = b"BRANCH_EQ"
-            nodes["values"][start:stop] = np.add(
-                members if members else 0.5, _CODE_SHIFT
-            )  # 0.5 is no code
+            # No code is 0.5, so that stands for an empty set.
+            nodes["values"][start:stop] = np.add(members or 0.5, _CODE_SHIFT)
             links = np.arange(free, free := free + stop - start - 1)
             nodes["nodeids"][start + 1 : stop] = nodes["falsenodeids"][start : stop - 1] = links
             nodes["missing_value_tracks_true"][start + 1 : stop] = False
@@ -89,8 +94,8 @@ def _nodes_of(tree: Tree, thresholds: Array) -> dict[str, Array]:
 
 def _as_stump(leaf: Tree) -> Tree:
     """ONNX Runtime mishandles a tree that is one leaf."""
-    zeros, left, right = np.array([[0, 0, 0], [1, LEAF, LEAF], [2, LEAF, LEAF]])
-    return Tree(zeros, np.zeros(3), left, right, zeros, leaf.values[zeros], leaf.first_score)
+    nodes = [(0, 0.0, 1, 2, False), *[(0, 0.0, LEAF, LEAF, False)] * 2]
+    return replace(tree_of(nodes, leaf.values[[0] * 3]), first_score=leaf.first_score)
 
 
 def _weights_of(tree: Tree, nodes: dict[str, Array]) -> dict[str, Array]:
@@ -183,18 +188,16 @@ def sum_of_trees(
 
 def rank_among(x: Tensor, bounds: Array) -> Tensor:
     """For one column, how many of the sorted bounds it is not below. NaN has 0."""
-    count = 2 * len(bounds) + 1
-    left, right = np.full(count, LEAF), np.full(count, LEAF)
-    thresholds, ranks = np.zeros(count), np.zeros((count, 1))
-    ranges = [(0, len(bounds))]
-    for node, (low, high) in enumerate(ranges):
-        ranks[node] = low
-        if low < high:
-            middle = (low + high) // 2
-            thresholds[node] = np.nextafter(float(bounds[middle]), -np.inf)
-            left[node], right[node] = len(ranges), len(ranges) + 1
-            ranges += [(low, middle), (middle + 1, high)]
-    tree = Tree(np.zeros(count, int), thresholds, left, right, np.ones(count, bool), ranks)
+    ranges, nodes = [(0, len(bounds))], []
+    for low, high in ranges:
+        if low == high:
+            nodes.append((0, 0.0, LEAF, LEAF, True))
+            continue
+        middle = (low + high) // 2
+        threshold = np.nextafter(float(bounds[middle]), -np.inf)
+        nodes.append((0, threshold, len(ranges), len(ranges) + 1, True))
+        ranges += [(low, middle), (middle + 1, high)]
+    tree = tree_of(nodes, [[float(low)] for low, _ in ranges])
     return sum_of_trees(x.astype(DOUBLE), [tree], ties="right").astype(np.int64).but(slack=0.0)
 
 
