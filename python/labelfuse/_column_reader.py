@@ -7,6 +7,7 @@ null into a real category. None of the three libraries is needed, and none is im
 import math
 from collections.abc import Callable, Iterable
 from decimal import Decimal
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -37,7 +38,7 @@ def read_array(items: Any, plain: _Plain = None) -> tuple[ColumnReader, tuple[in
     if (columns := frame_columns(items)) is not None:
         shape = (len(items), len(columns))
         raise Error(f"a frame of shape {shape} is not a flat sequence; give one of its columns")
-    if _is_pandas(items):
+    if _is_pandas(type(items)):
         return _read_pandas(items, plain)
     if hasattr(items, "__arrow_c_array__") or hasattr(items, "__arrow_c_stream__"):
         # Polars exports its Object type as the objects' addresses.
@@ -92,8 +93,9 @@ def frame_columns(frame: Any) -> list[Any] | None:  # noqa: ANN401
     return list(frame.columns) if is_arrow else None
 
 
-def _is_pandas(items: object) -> bool:
-    return any(each.__module__.partition(".")[0] == "pandas" for each in type(items).__mro__)
+@lru_cache(maxsize=64)
+def _is_pandas(kind: type) -> bool:
+    return any(each.__module__.partition(".")[0] == "pandas" for each in kind.__mro__)
 
 
 def _read_pandas(items: Any, plain: _Plain) -> tuple[ColumnReader, tuple[int, ...]]:  # noqa: ANN401

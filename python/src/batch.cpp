@@ -62,7 +62,7 @@ class batch::worker {
         has_gil_(has_gil),
         given_(whole.sources_.size()),
         wanted_(whole.outputs.size()) {
-    memory_.lists_bad_rows = whole.refused.view.obj != nullptr;
+    memory_.lists_bad_rows = whole.refused.is_held();
   }
   worker(const worker&) = delete;
   worker& operator=(const worker&) = delete;
@@ -75,16 +75,16 @@ class batch::worker {
     const std::vector<port>& ports = whole_->model_->outputs();
     std::vector<std::pair<std::size_t, std::vector<std::string_view>>> labels;
     for (std::size_t at = 0; at < ports.size(); ++at) {
-      if (whole_->outputs[at].view.obj == nullptr) continue;
+      if (!whole_->outputs[at].is_held()) continue;
       const port& own = ports[at];
       void* data = own.type == data_type::string
                        ? labels.emplace_back(at, rows * own.width).second.data()
-                       : whole_->outputs[at].item(first * own.width);
+                       : whole_->outputs[at].item(own.type, first * own.width);
       wanted_[at] = {own.type, data, rows * own.width};
     }
     std::span<std::uint8_t> marks;
     if (memory_.lists_bad_rows) {
-      marks = {static_cast<std::uint8_t*>(whole_->refused.item(first)), rows};
+      marks = {static_cast<std::uint8_t*>(whole_->refused.item(data_type::boolean, first)), rows};
       whole_->model_->try_run(rows, given_, wanted_, marks, use);
       for (const std::size_t row : memory_.bad_rows) refuse(first + row);
     } else {
@@ -98,8 +98,9 @@ class batch::worker {
     with_gil([&] {
       for (const auto& [at, views] : labels) {
         const std::size_t width = ports[at].width;
-        store_texts(views, width, marks,
-                    static_cast<PyObject**>(whole_->outputs[at].item(first * width)));
+        store_texts(
+            views, width, marks,
+            static_cast<PyObject**>(whole_->outputs[at].item(data_type::string, first * width)));
       }
     });
   }
@@ -132,19 +133,19 @@ class batch::worker {
 
   // As the library leaves a row that the model refuses.
   void refuse(std::size_t row) const {
-    *static_cast<std::uint8_t*>(whole_->refused.item(row)) = 1;
+    *static_cast<std::uint8_t*>(whole_->refused.item(data_type::boolean, row)) = 1;
     for (std::size_t at = 0; const port& own : whole_->model_->outputs()) {
       const held_array& array = whole_->outputs[at++];
-      if (array.view.obj == nullptr || own.type == data_type::string) continue;
-      void* items = array.item(row * own.width);
+      if (!array.is_held() || own.type == data_type::string) continue;
+      void* items = array.item(own.type, row * own.width);
       if (own.type == data_type::float32) {
         std::fill_n(static_cast<float*>(items), own.width, std::numeric_limits<float>::quiet_NaN());
       } else if (own.type == data_type::float64) {
         std::fill_n(static_cast<double*>(items), own.width,
                     std::numeric_limits<double>::quiet_NaN());
       } else {
-        std::fill(static_cast<char*>(items), static_cast<char*>(array.item((row + 1) * own.width)),
-                  0);
+        std::fill(static_cast<char*>(items),
+                  static_cast<char*>(array.item(own.type, (row + 1) * own.width)), 0);
       }
     }
   }

@@ -146,6 +146,19 @@ void column_reader::read(std::size_t begin, std::size_t count, item_block& block
   }
 }
 
+bool column_reader::view_texts(std::size_t begin, std::span<std::string_view> out) const {
+  if (out.empty()) return true;
+  const chunk& part = *(std::ranges::upper_bound(chunks_, begin, {}, &chunk::first_row) - 1);
+  const std::size_t start = begin - part.first_row;
+  if (start + out.size() > part.size()) return false;
+  if (!part.codes) return part.items.view_texts(start, out);
+  if (part.items.size > out.size()) return false;
+  std::vector<std::string_view> by_code(part.items.size + 1);
+  if (!part.items.view_texts(0, std::span(by_code).first(part.items.size))) return false;
+  pick<std::string_view>(*part.codes, start, by_code, out);
+  return true;
+}
+
 void bind_column_reader(nb::module_& core) {
   nb::class_<column_reader>(core, "ColumnReader")
       .def_static("from_numpy", &column_reader::from_numpy, nb::arg(), nb::arg().none())

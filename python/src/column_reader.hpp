@@ -35,6 +35,9 @@ class column_reader {
   // no string among strings. Precondition: `begin + count <= size()`.
   void read(std::size_t begin, std::size_t count, item_block& block) const;
 
+  // As `item_array::view_texts`, also of a categorical. It may be false where `read` is as fast.
+  [[nodiscard]] bool view_texts(std::size_t begin, std::span<std::string_view> out) const;
+
   // Rounds these rows into `out`, if they are plain floats or doubles that lie side by side.
   template <class T>
   bool copy_floats(std::size_t begin, std::span<T> out) const {

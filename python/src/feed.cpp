@@ -21,9 +21,9 @@ bool is_null(PyObject* item) {
 }
 
 // The number of rows in an array that has the shape which the port declares, or is its one column.
-std::optional<std::size_t> rows_in(const Py_buffer& array, const port& own) {
-  if (array.ndim == 1 && own.width == 1) return static_cast<std::size_t>(array.shape[0]);
-  if (!std::cmp_equal(array.ndim, own.shape.size()) || array.ndim == 1) return {};
+std::optional<std::size_t> rows_in(const array_fields& array, const port& own) {
+  if (array.rank == 1 && own.width == 1) return static_cast<std::size_t>(array.shape[0]);
+  if (!std::cmp_equal(array.rank, own.shape.size()) || array.rank == 1) return {};
   std::size_t rows = 1;
   for (std::size_t axis = 0; axis < own.shape.size(); ++axis) {
     if (own.shape[axis] < 0) {
@@ -74,7 +74,8 @@ class input_source::filler {
       PyObject* const* objects = source_->objects_ + (first_ * width_);
       for (std::size_t at = 0; at < own; ++at) put_object(at, objects[at]);
     } else if (source_->readers_.empty()) {
-      std::copy_n(static_cast<const T*>(source_->array_.view.buf), own, items_);
+      std::copy_n(static_cast<const T*>(source_->array_.item(source_->input_.own->type, 0)), own,
+                  items_);
     } else {
       put_columns(own);
     }
@@ -147,7 +148,7 @@ class input_source::filler {
     // A list's items are held by the tuple that was made of it, but an array's can be replaced.
     if (encoded.is_valid()) {
       memory_->strings.push_back(std::move(encoded));
-    } else if (is_temporary || source_->array_.view.obj != nullptr) {
+    } else if (is_temporary || source_->array_.is_held()) {
       if (memory_->strings.capacity() == 0) memory_->strings.reserve(memory_->cells.size());
       memory_->strings.push_back(nb::borrow(item));
     }
@@ -172,7 +173,7 @@ class input_source::filler {
   // As in ONNX Runtime, a number counts as its text in an array of objects, or among strings.
   bool spells_numbers() {
     if (!spells_numbers_) {
-      spells_numbers_ = takes_text && (source_->array_.view.obj != nullptr ||
+      spells_numbers_ = takes_text && (source_->array_.is_held() ||
                                        std::any_of(source_->objects_,
                                                    source_->objects_ + source_->rows_, is_text));
     }
@@ -198,6 +199,8 @@ class input_source::filler {
   void put_run(const column_reader& reader, std::size_t begin, std::size_t count, std::size_t to) {
     if constexpr (std::is_floating_point_v<T>) {
       if (reader.copy_floats(begin, std::span(items_ + to, count))) return;
+    } else if constexpr (takes_text) {
+      if (reader.view_texts(begin, std::span(items_ + to, count))) return;
     }
     item_block& block = memory_->next_block();
     reader.read(begin, count, block);
@@ -296,21 +299,19 @@ bool input_source::take_values(nb::handle given) {
 // A contiguous array of the declared dtype and shape. A matrix of numbers may be in Fortran's
 // order.
 bool input_source::take_array(nb::handle given) {
-  const nb::object dtype = nb::getattr(given, input_.numpy->dtype_name);
-  if (!dtype.is(input_.dtype) && !dtype.equal(input_.dtype)) return false;
-  array_.hold(given);
-  const Py_buffer& view = array_.view;
-  const std::optional<std::size_t> rows = rows_in(view, *input_.own);
-  const auto address = reinterpret_cast<std::uintptr_t>(view.buf);
-  if (!rows || (address & static_cast<std::uintptr_t>(view.itemsize - 1)) != 0) return false;
+  const array_fields& array = array_fields::of(given);
+  if (!input_.dtype.is(array.dtype) && !nb::handle(array.dtype).equal(input_.dtype)) return false;
+  const std::optional<std::size_t> rows = rows_in(array, *input_.own);
+  if (!rows || (array.flags & array_fields::is_aligned) == 0) return false;
   const bool holds_objects = input_.own->type == data_type::string;
-  if (PyBuffer_IsContiguous(&view, 'C') == 0) {
-    is_by_columns_ =
-        !holds_objects && view.ndim == 2 && *rows > 1 && PyBuffer_IsContiguous(&view, 'F') != 0;
+  if ((array.flags & array_fields::is_by_rows) == 0) {
+    is_by_columns_ = !holds_objects && array.rank == 2 && *rows > 1 &&
+                     (array.flags & array_fields::is_by_columns) != 0;
     if (!is_by_columns_) return false;
   }
   rows_ = *rows;
-  if (holds_objects) objects_ = static_cast<PyObject* const*>(view.buf);
+  array_.hold(given);
+  if (holds_objects) objects_ = static_cast<PyObject* const*>(array_.item(data_type::string, 0));
   return true;
 }
 
@@ -327,7 +328,7 @@ void input_source::take(const context& input, nb::handle given, bool is_column) 
   }
   array_.hold(items);
   if (nb::cast<bool>(items.attr("dtype").attr("hasobject")))
-    objects_ = static_cast<PyObject* const*>(array_.view.buf);
+    objects_ = static_cast<PyObject* const*>(array_.item(data_type::string, 0));
 }
 
 std::size_t input_source::copied_width() const {
@@ -338,7 +339,8 @@ std::size_t input_source::copied_width() const {
 input_items input_source::read(std::size_t first, std::size_t count, step_memory& memory) const {
   const port& own = *input_.own;
   if (copied_width() == 0) {
-    const input_items items(own.type, array_.item(is_by_columns_ ? first : first * own.width),
+    const input_items items(own.type,
+                            array_.item(own.type, is_by_columns_ ? first : first * own.width),
                             count * own.width);
     return is_by_columns_ ? items.by_columns(rows_) : items;
   }

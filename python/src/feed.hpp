@@ -17,22 +17,51 @@
 
 namespace labelfuse::python {
 
-// Holds a numpy array's memory in place. It is never moved, because Python may point into it.
-struct held_array {
-  held_array() = default;
-  held_array(const held_array&) = delete;
-  held_array& operator=(const held_array&) = delete;
-  ~held_array() { PyBuffer_Release(&view); }
+// The start of a numpy array's object, which numpy 1 and 2 keep as part of their binary interface.
+// For one row, to ask for these through Python takes longer than the model does.
+struct array_fields {
+  static constexpr int is_by_rows = 0x1;
+  static constexpr int is_by_columns = 0x2;
+  static constexpr int is_aligned = 0x100;
 
-  void hold(nb::handle array) {
-    PyBuffer_Release(&view);
-    if (PyObject_GetBuffer(array.ptr(), &view, PyBUF_STRIDES) != 0) throw nb::python_error();
-  }
-  [[nodiscard]] void* item(std::size_t position) const {
-    return static_cast<char*>(view.buf) + (position * static_cast<std::size_t>(view.itemsize));
+  // Precondition: it is a numpy array.
+  static const array_fields& of(nb::handle array) {
+    return *reinterpret_cast<const array_fields*>(array.ptr());
   }
 
-  Py_buffer view{};
+  PyObject head;
+  char* data;
+  int rank;
+  const Py_ssize_t* shape;
+  const Py_ssize_t* strides;
+  PyObject* base;
+  PyObject* dtype;
+  int flags;
+};
+
+// A contiguous numpy array, which nobody can resize while it is held.
+class held_array {
+ public:
+  void hold(nb::handle given) {
+    array = nb::borrow(given);
+    data_ = array_fields::of(given).data;
+  }
+  [[nodiscard]] bool is_held() const { return array.is_valid(); }
+
+  // Strings are Python's objects.
+  [[nodiscard]] void* item(data_type type, std::size_t position) const {
+    if (position == 0) return data_;
+    std::size_t size = type == data_type::string ? sizeof(PyObject*) : 1;
+    if (type == data_type::float32) size = sizeof(float);
+    if (type == data_type::float64) size = sizeof(double);
+    with_integer_type(type, [&](auto zero) { size = sizeof zero; });
+    return data_ + (position * size);
+  }
+
+  nb::object array;
+
+ private:
+  char* data_ = nullptr;
 };
 
 inline bool has_row_axis(const port& own) {
@@ -50,7 +79,6 @@ struct numpy_objects {
   nb::object array = module.attr("ndarray");
   nb::object scalar = module.attr("generic");
   nb::object empty = module.attr("empty");
-  nb::object dtype_name = nb::steal(PyUnicode_InternFromString("dtype"));
 };
 
 // What the items of one step lie in, unless they are the caller's own.

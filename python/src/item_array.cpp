@@ -54,27 +54,39 @@ void append_any_numbers(const item_array& array, position_span positions, item_b
 }
 
 template <class Offset>
-void append_packed_texts(const item_array& array, position_span positions, item_block& block) {
-  append_items<std::string_view>(
-      array, positions, block, [](const item_array& from, std::size_t at) {
-        const auto begin = item_array::load<Offset>(from.data, at);
-        return std::string_view(static_cast<const char*>(from.texts[0]) + begin,
-                                item_array::load<Offset>(from.data, at + 1) - begin);
-      });
+std::string_view packed_text(const item_array& from, std::size_t at) {
+  const auto begin = item_array::load<Offset>(from.data, at);
+  return {static_cast<const char*>(from.texts[0]) + begin,
+          item_array::load<Offset>(from.data, at + 1) - begin};
 }
 
 // A view is four 32-bit words. The first is the length, and up to 12 bytes follow it. For a longer
 // string, the last two words say which buffer holds it, and where.
-void append_text_views(const item_array& array, position_span positions, item_block& block) {
-  append_items<std::string_view>(
-      array, positions, block, [](const item_array& from, std::size_t at) {
-        const char* view = static_cast<const char*>(from.data) + (at * 16);
-        const auto length = item_array::load<std::uint32_t>(view, 0);
-        if (length <= 12) return std::string_view(view + 4, length);
-        const void* buffer = from.texts[item_array::load<std::uint32_t>(view, 2)];
-        return std::string_view(
-            static_cast<const char*>(buffer) + item_array::load<std::uint32_t>(view, 3), length);
-      });
+std::string_view viewed_text(const item_array& from, std::size_t at) {
+  const char* view = static_cast<const char*>(from.data) + (at * 16);
+  const auto length = item_array::load<std::uint32_t>(view, 0);
+  if (length <= 12) return {view + 4, length};
+  const void* buffer = from.texts[item_array::load<std::uint32_t>(view, 2)];
+  return {static_cast<const char*>(buffer) + item_array::load<std::uint32_t>(view, 3), length};
+}
+
+// Calls visit(read) if the layout is one of Arrow's for strings; read(array, at) gives one.
+template <class Visit>
+bool with_text_reader(item_layout layout, const Visit& visit) {
+  if (layout == item_layout::offsets32) {
+    visit([](const item_array& from, std::size_t at) {
+      return packed_text<std::uint32_t>(from, at);
+    });
+  } else if (layout == item_layout::offsets64) {
+    visit([](const item_array& from, std::size_t at) {
+      return packed_text<std::uint64_t>(from, at);
+    });
+  } else if (layout == item_layout::text_views) {
+    visit([](const item_array& from, std::size_t at) { return viewed_text(from, at); });
+  } else {
+    return false;
+  }
+  return true;
 }
 
 void expect_missing_object(PyObject* item, std::size_t position) {
@@ -148,11 +160,25 @@ void item_block::reset(data_type type) {
   }
 }
 
+bool item_array::view_texts(std::size_t begin, std::span<std::string_view> out) const {
+  // Strings that are all empty may have no buffer, and would look like nulls.
+  if (layout != item_layout::text_views && texts != nullptr && type == data_type::string &&
+      texts[0] == nullptr)
+    return false;
+  return with_text_reader(layout, [out, begin, from = *this](const auto& read) {
+    for (std::size_t at = begin; std::string_view & each : out) {
+      const bool is_valid = from.valid_bits == nullptr || bit(from.valid_bits, from.offset + at);
+      each = is_valid ? read(from, from.offset + at) : std::string_view();
+      ++at;
+    }
+  });
+}
+
 void item_array::append_to(item_block& block, position_span positions) const {
   switch (layout) {
     case item_layout::nulls:
       // Every position is past the end of an empty array.
-      append_packed_texts<std::uint32_t>(item_array(), positions, block);
+      append_items<std::string_view>(item_array(), positions, block, viewed_text);
       break;
     case item_layout::numbers:
       append_any_numbers(*this, positions, block);
@@ -166,15 +192,10 @@ void item_array::append_to(item_block& block, position_span positions) const {
     case item_layout::objects:
       append_objects(*this, positions, block);
       break;
-    case item_layout::offsets32:
-      append_packed_texts<std::uint32_t>(*this, positions, block);
-      break;
-    case item_layout::offsets64:
-      append_packed_texts<std::uint64_t>(*this, positions, block);
-      break;
-    case item_layout::text_views:
-      append_text_views(*this, positions, block);
-      break;
+    default:
+      with_text_reader(layout, [&](const auto& read) {
+        append_items<std::string_view>(*this, positions, block, read);
+      });
   }
 }
 

@@ -72,6 +72,10 @@ struct item_array {
            (null_bytes != nullptr && load<char>(null_bytes, position) != 0);
   }
 
+  // Views the items from `begin` on, with a null view for a null. False unless they are Arrow's
+  // strings.
+  [[nodiscard]] bool view_texts(std::size_t begin, std::span<std::string_view> out) const;
+
   // Adds these items to a block that was reset to `type`. It takes the GIL if it needs it.
   // Throws `error` on an object that is neither a string nor missing.
   void append_to(item_block& block, std::span<const std::size_t> positions) const;

@@ -78,9 +78,13 @@ class bound_predictor {
                         .numpy = &numpy_},
                        given, is_column);
     };
-    if (has_own_names(asked, feed)) {
-      for (const std::size_t at : asked.inputs) take(at, nb::object(feed[input_names_[at]]), false);
-    } else {
+    const auto take_own = [&](std::size_t at) {
+      const nb::object given = nb::borrow(PyDict_GetItem(feed.ptr(), input_names_[at].ptr()));
+      if (given.is_valid()) take(at, given, false);
+      return given.is_valid();
+    };
+    if (!is_plain_dict(asked, feed) || !std::ranges::all_of(asked.inputs, take_own)) {
+      for (input_source& each : sources) each = {};
       const nb::object found = feeds.attr("arrange")(nb::find(asked), feed);
       const nb::object places = found[0];
       const nb::object parts = found[1];
@@ -94,13 +98,10 @@ class bound_predictor {
   const predictor model;
 
  private:
-  // Whether it is a dict that has every needed input, and in which no other key can be an error.
-  [[nodiscard]] bool has_own_names(const request& asked, nb::handle feed) const {
-    if (!PyDict_CheckExact(feed.ptr()) || asked.inputs.empty()) return false;
-    if (!model.constant_inputs().empty() && nb::len(feed) != asked.inputs.size()) return false;
-    return std::ranges::all_of(asked.inputs, [&](std::size_t at) {
-      return PyDict_Contains(feed.ptr(), input_names_[at].ptr()) == 1;
-    });
+  // Whether it is a dict in which, if it has every needed input, no other key can be an error.
+  [[nodiscard]] bool is_plain_dict(const request& asked, nb::handle feed) const {
+    return PyDict_CheckExact(feed.ptr()) && !asked.inputs.empty() &&
+           (model.constant_inputs().empty() || nb::len(feed) == asked.inputs.size());
   }
 
   // Beside a batch, an input that has no axis for the rows is given once, for all of them.
@@ -129,8 +130,8 @@ class bound_predictor {
     batch all(model, sources, asked.inputs, rows);
     const auto is_shared = [&](std::size_t input) { return sources[input].is_shared; };
     for (const std::size_t at : asked.outputs) {
-      if (all.outputs[at].view.obj != nullptr) {
-        results.append(nb::handle(all.outputs[at].view.obj));
+      if (all.outputs[at].is_held()) {
+        results.append(all.outputs[at].array);
         continue;
       }
       // An output that does not grow with a batch, such as a list of classes, is given once.
