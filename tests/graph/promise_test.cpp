@@ -118,6 +118,21 @@ TEST_CASE("no Gather of blocks of strings is written or removed" * needs_runtime
   }
 }
 
+TEST_CASE("a Slice of blocks of strings goes where that needs no Gather" * needs_runtime()) {
+  for (const bool is_joined : {false, true}) {
+    graph_builder graph;
+    const auto swap = [&](const std::string& words) {
+      return graph.encoder(words, texts({"a", "b"}), texts({"b", "c", "?"}));
+    };
+    std::string words = swap(graph.input("x", string, shape{2, 2}));
+    if (is_joined) words = graph.concat({words, "x"}, 0);
+    const std::string last = swap(graph.op("Slice", {words, graph.list({0}), graph.list({2})}));
+    CHECK(optimize_checked(graph.ending_in(last, string), {},
+                           {{"x", {{2, 2}, texts({"a", "b", "b", "a"})}}})
+              .ops() == "LabelEncoder");
+  }
+}
+
 TEST_CASE("a Loop of no trips keeps the shape of its result" * needs_runtime()) {
   graph_builder graph;
   graph_builder body(2, "b");

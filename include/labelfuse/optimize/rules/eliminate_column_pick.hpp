@@ -78,7 +78,8 @@ inline bool pick_from_concat(rule_context& run, node& pick, const selection& cho
   const std::optional<origin> holder = joined.at(first);
   const auto axis = static_cast<std::int64_t>(chosen.axis);
   if (!parts) {
-    if (chosen.count() > 1 || !holder) return run.declined({&concat, &pick}, parts.why());
+    if (chosen.count() > 1 || !holder || !plain_selection_of(pick))
+      return run.declined({&concat, &pick}, parts.why());
     if (is_deeply_nested(concat, first))
       return run.declined({&concat, &pick}, refuse({"its column is too many Concats deep"}));
     pick_from(run, pick, chosen, *holder->tensor, holder->position);
@@ -114,7 +115,10 @@ inline bool eliminate_column_pick(rule_context& run, node& pick) {
   const value& whole = before_identities(pick.in(), pick.home);
   const node* source = local_producer(whole, pick.home);
   if (source == nullptr || source->op == opcode::split) return false;
-  const std::optional<selection> chosen = plain_selection_of(pick);
+  // A Slice of a Concat's whole parts needs no Gather.
+  const bool may_take_parts = pick.op == opcode::slice && source->op == opcode::concat;
+  const std::optional<selection> chosen =
+      may_take_parts ? selection_of(pick) : plain_selection_of(pick);
   const editor& graph = run.graph;
   if (!chosen || pick.in().known.type == data_type::unknown ||
       !graph.opsets.can_add_constant(*pick.home, 2) ||

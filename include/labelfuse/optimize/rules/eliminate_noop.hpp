@@ -58,7 +58,8 @@ inline void eliminate_noop_shape(rewriter& at) {
 }
 
 inline bool eliminate_whole_pick(rule_context& run, node& pick) {
-  const std::optional<selection> chosen = plain_selection_of(pick);
+  const std::optional<selection> chosen =
+      pick.op == opcode::slice ? selection_of(pick) : plain_selection_of(pick);
   const maybe_dims& from = pick.in().known.shape;
   return chosen && from && !chosen->drops_axis && chosen->runs.size() == 1 &&
          chosen->runs[0].begin == 0 && chosen->runs[0].end == (*from)[chosen->axis] &&
