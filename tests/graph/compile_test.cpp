@@ -334,6 +334,19 @@ TEST_CASE("compiled estimators vote as in the runtime" * needs_runtime()) {
   });
 }
 
+TEST_CASE("compile refuses the PROBIT of one score for two classes") {
+  sample g;
+  g.op("ml.LinearClassifier", {"x"},
+       {{"coefficients", floats({1, 2, 3})},
+        {"intercepts", floats({0})},
+        {"classlabels_ints", ints({0, 1})},
+        {"post_transform", "PROBIT"}},
+       "label");
+  g.last().add_output("scores");
+  g.output("scores", real);
+  CHECK(contains(complaint([&] { labelfuse::compile(g.model()); }), "no agreed meaning"));
+}
+
 TEST_CASE("compile refuses a count of rows, and a stack that stays before the rows") {
   sample g;
   g.output(g.op("Shape", {"x"}, {}, "size"), whole);

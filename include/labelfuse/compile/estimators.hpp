@@ -126,6 +126,8 @@ inline tensors lower_linear_classifier(const site& at) {
   const tensor scores = linear_scores(at, at.list("intercepts").items.size());
   const tensor shares = transformed(at, scores, transform_of(at.proto()));
   if (scores.shape[1] > 1) return {best_label(at, scores), shares};
+  if (transform_of(at.proto()) == score_transform::probit)
+    decline({"PROBIT of one score for two classes has no agreed meaning"});
   calculator calculate(at);
   const term second = calculate.term_of(shares);
   return {labels_at(at, calculate, terms::is_positive(calculate.term_of(scores)), 2),
