@@ -71,7 +71,8 @@ TEST_CASE("keys are exactly as written, and values default to row numbers") {
 }
 
 TEST_CASE("the first row is the header only if something shows it") {
-  for (const std::string text : {"red\ngreen\n", "a,1\nb,2\n", "10115\n20095\n", "a,x\nb,y\n"})
+  for (const std::string text :
+       {"red\ngreen\n", "a,1\nb,2\n", "10115\n20095\n", "a,x\nb,y\n", "a,NA\nb,2\n"})
     expect_error(errc::invalid_argument, "--no-header", [&] { entries(text, {}); });
   for (const std::string text : {"Key\na\nb\n", "word,count\na,7\nb,9\n"})
     CHECK(entries(text, {}) == "a=0 b=1");

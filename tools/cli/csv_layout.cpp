@@ -8,6 +8,7 @@
 #include "cells.hpp"
 #include "csv.hpp"
 #include "labelfuse/column_names.hpp"
+#include "log_cells.hpp"
 #include "text_file.hpp"
 
 namespace labelfuse::cli {
@@ -152,6 +153,9 @@ bool is_number(std::string cell) {
   return parse_cell(data_type::float64, cell).has_value();
 }
 
+// An empty cell is no such word: pandas writes one above its row numbers.
+bool is_missing_word(std::string_view cell) { return !cell.empty() && is_missing_number(cell); }
+
 // Whether the rows show that the top one is no data: it has no number, and it heads a column of
 // numbers, or has the word "key" or "value", or a value that the table cannot have.
 bool shows_header(const reading& best, const csv_layout& layout, const table_format& format) {
@@ -164,7 +168,8 @@ bool shows_header(const reading& best, const csv_layout& layout, const table_for
     const auto numbers = std::ranges::count_if(below, [&](const sampled_row& row) {
       return at < row.cells.size() && is_number(row.cells[at]);
     });
-    if (std::cmp_greater(2 * numbers, below.size())) return true;
+    // Above numbers, a word such as NA may be a value that is missing.
+    if (std::cmp_greater(2 * numbers, below.size())) return !is_missing_word(layout.header[at]);
   }
   return (layout.value && format.is_value) || !columns_named(layout.header, "value").empty();
 }
