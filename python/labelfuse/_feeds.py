@@ -90,7 +90,7 @@ class Feeds:
             return self._arrange_records(request, feed)
         labels = labels_of(feed)
         if labels is None:
-            if len(self._inputs) == 1:
+            if len(self._inputs) == 1 and not self._is_named_row(request, feed):
                 return (0,), (feed,), False
             if not hasattr(feed, "iloc"):
                 raise Error(
@@ -105,6 +105,16 @@ class Feeds:
         if not is_dict:
             return plan.inputs, columns_at(feed, labels, plan.places), True
         return plan.inputs, [feed[labels[at]] for at in plan.places], plan.has_loose_matrix
+
+    def _is_named_row(self, request: _core.Request, feed: Any) -> bool:  # noqa: ANN401
+        """Whether a pandas Series for the only input is a row of a frame, and not a column."""
+        if not hasattr(feed, "iloc") or feed.index.dtype.kind != "O":
+            return False
+        (input,) = self._inputs
+        if input.width > 1 and len(feed) == input.width:
+            # Its names count as those of its frame do, so this refuses to go by position.
+            return self._plan(request, feed.index.tolist(), False).places is not None
+        return input.name in feed.index
 
     def _arrange_records(
         self, request: _core.Request, records: Sequence[Any]

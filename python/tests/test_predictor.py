@@ -113,6 +113,17 @@ def test_every_form_of_rows_gives_the_same_answers(pump, form):
     assert lists(pump.run(None, form(READINGS))) == VERDICTS
 
 
+def test_a_row_of_a_frame_goes_by_its_names():
+    row = pd.DataFrame({"b": [1.0], "x": [2.0]}).iloc[0]
+    assert lists(echo("FLOAT", [None]).run(None, row)) == [[2]]
+    assert lists(echo("FLOAT", [None], "z").run(None, row)) == [[1, 2]]  # a column with row names
+    matrix = echo("FLOAT", [None, 2], "X")
+    with pytest.raises(labelfuse.Error, match="in their order"):
+        matrix.run(None, row)
+    for feed in {"X": row}, row.reset_index(drop=True):
+        assert lists(matrix.run(None, feed)) == [[[1, 2]]]
+
+
 def test_one_record_and_no_rows(pump):
     assert lists(pump.run(None, {"mode": "fill", "current": 1})) == [["fine"], [[0, 1]]]
     frame = pd.DataFrame(READINGS)[1:2]
