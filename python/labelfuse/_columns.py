@@ -63,9 +63,9 @@ def coverage(
 ) -> CoverageReport:
     """Counts the values in `data` that each column does not know, and lists the `top` commonest.
 
-    `data` is a pandas, polars or pyarrow frame, a dict of columns, or the array for a matrix input.
-    `columns` chooses some of the model's columns, and `map` gives their names in the data.
-    `missing` is as for `compile`.
+    `data` is a pandas, polars or pyarrow frame, a dict of columns, a list of records, or the array
+    for a matrix input. `columns` chooses some of the model's columns, and `map` gives their names
+    in the data. `missing` is as for `compile`.
     """
     opened = _read(model)
     record_missing(opened, missing)
@@ -119,6 +119,9 @@ class _Source:
         inputs = {each.input for each in wanted}
         if isinstance(data, np.ndarray) and len(inputs) == 1:
             data = {wanted[0].input: data}
+        if isinstance(data, list | tuple) and all(isinstance(each, Mapping) for each in data):
+            labels = dict.fromkeys(label for each in data for label in each)
+            data = {label: [each.get(label) for each in data] for label in labels}
         self._frame = Frame(data, "the data")
         self._names = names
         sought = list(

@@ -155,3 +155,17 @@ def test_an_arrow_extension_type_goes_by_its_meaning():
             floats.run(None, rows)
     with pytest.raises(labelfuse.Error, match=r"shop\.cents"):
         floats.run(None, pa.ExtensionArray.from_storage(Cents(), pa.array([5])))
+
+
+def test_coverage_takes_records_in_which_an_absent_key_is_a_null():
+    model, _ = fitted_on(["Oslo", "Rome"])
+    (city,) = labelfuse.coverage(model, [{"city": "Oslo"}, {"id": 1}, {"city": None}])
+    assert (city.rows, city.commonest) == (3, [(None, 2)])
+
+
+def test_verify_names_a_null_that_no_bool_can_stand_for():
+    frame = pd.DataFrame({"new": pd.Categorical([True, False, None] * 20)})
+    fitted = lightgbm.LGBMRegressor(n_estimators=1, verbose=-1).fit(frame, np.arange(60))
+    model = onnxmltools.convert_lightgbm(fitted, initial_types=[("X", FloatTensorType([None, 1]))])
+    with pytest.raises(labelfuse.Error, match="it has a null"):
+        labelfuse.verify(fitted, labelfuse.split(model, "X", frame), rows=frame)

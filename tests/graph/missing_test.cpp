@@ -9,8 +9,10 @@
 
 #include "labelfuse/graph/columns.hpp"
 #include "labelfuse/graph/compile.hpp"
+#include "labelfuse/graph/detach.hpp"
 #include "labelfuse/graph/rename.hpp"
 #include "labelfuse/graph/select.hpp"
+#include "labelfuse/graph/splice.hpp"
 #include "labelfuse/graph/split.hpp"
 #include "support/errors.hpp"
 #include "support/expect.hpp"
@@ -152,6 +154,56 @@ TEST_CASE("the meaning of a null outlives edits") {
   labelfuse::select_outputs(model, {"z"});
   labelfuse::optimize(model);
   CHECK(labelfuse::missing_rules(model).at("c")[0].value == labelfuse::any_value("None"));
+}
+
+TEST_CASE("optimize keeps the key nan where a null would be refused without it") {
+  graph_builder graph;
+  graph.encoder(graph.input("x", data_type::string), texts({"nan", "None", "a"}),
+                floats({9, 2, 9, 9}), "y");
+  onnx::ModelProto model = graph.ending_in("y", data_type::float32);
+  CHECK(labelfuse::optimize(model).after.entries == 2);
+  CHECK(of_null(model) == 9);
+}
+
+TEST_CASE("the tables that detach takes out still impute a null") {
+  onnx::ModelProto model = imputing("?");
+  CHECK(of_null(labelfuse::detach_tables(model).front) == 2);
+}
+
+TEST_CASE("a value that was recorded for nulls is no key of a table that goes before it") {
+  onnx::ModelProto model = table_of(texts({"a", "b"}));
+  labelfuse::record_missing(model, {{"x", "b"}});
+  labelfuse::splice_before(model, "x", labelfuse::any_encoder({"b", "nan"}, {"a", "b"}, "?"),
+                           {.fallback = "?"});
+  CHECK(of_null(model) == 2);
+}
+
+TEST_CASE("a string that a column is compared with counts as a key") {
+  const auto comparing = [](const std::string& text) {
+    graph_builder graph;
+    graph.op(
+        "Cast",
+        {graph.op("Equal", {graph.input("x", data_type::string), graph.constant(texts({text}))})},
+        {{"to", data_type::float32}}, "y");
+    return graph.ending_in("y", data_type::float32);
+  };
+  CHECK(of_null(comparing("")) == 0);
+  CHECK(of_null(comparing("nan")) == 1);
+  expect_error(errc::invalid_argument, "a real category", [&] { of_null(comparing("None")); });
+}
+
+TEST_CASE("a null that is stated to be unknown is not the key NaN") {
+  graph_builder graph(4);
+  scored(graph, graph.input("x", data_type::float32), floats({-1, not_a_number}), "y");
+  const onnx::ModelProto model = graph.ending_in("y", data_type::float32);
+  CHECK(of_null(model) == 2);
+  CHECK(of_null(model, {{"x", std::nullopt}}) == 9);
+}
+
+TEST_CASE("a choice finds its column as data does") {
+  graph_builder graph;
+  scored(graph, graph.input("roof_type", data_type::string), texts({"a", "None"}), "y");
+  CHECK(of_null(graph.ending_in("y", data_type::float32), {{"Roof type", "None"}}) == 2);
 }
 
 TEST_CASE("a record in format 1 is read, and a later one refuses nulls") {

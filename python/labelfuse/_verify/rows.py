@@ -115,6 +115,8 @@ def _stand_in(input: Input, at: int, rules: NullRules) -> object:
     rule = own[at % len(own)]
     if rule.kind == "error":
         raise ValueError(f"it has a null, and {rule.reason}")
+    if input.dtype.kind == "b" and rule.value not in (False, True):
+        raise ValueError("it has a null, for which a runtime has no bool; leave those rows out")
     return rule.value
 
 

@@ -18,6 +18,7 @@
 #include "labelfuse/edit/outputs/columns.hpp"
 #include "labelfuse/graph/report.hpp"
 #include "labelfuse/inspect/table_list.hpp"
+#include "labelfuse/ir/missing_record.hpp"
 #include "labelfuse/optimize/one_hot.hpp"
 #include "labelfuse/optimize/table_paths.hpp"
 
@@ -168,6 +169,13 @@ class detaching {
       // The original then has an input without a rank too.
       if (!shape) info.mutable_type()->mutable_tensor_type()->clear_shape();
     }
+    missing_record all(whole);
+    missing_record own(front);
+    for (const auto& input : made.input()) {
+      for (const auto& [place, meaning] : all.take(input.name()))
+        own.entries[input.name() + place] = meaning;
+    }
+    own.write(front);
     front_inputs_ = std::move(read);
   }
 

@@ -46,17 +46,18 @@ class missing_finder {
       if (const auto stated = any_value::parse(type, recorded->substr(opening.size())))
         return counting_as(*stated);
     }
-    if (is_float(type)) return counting_as(*any_value::parse(type, "nan"));
     const column_reads* reads = at_place(survey_->reads, column);
+    if (is_float(type))
+      return for_float(type, is_unknown ? keys_of(reads) : std::unordered_set<word>());
     if (const any_value* marker = at_place(markers_, column); marker != nullptr && !is_unknown)
       return counting_as(*marker);
     if (type != data_type::string) return for_integer(column, reads);
-    if (is_unknown) return unlisted_text(reads);
-    if (has_key(reads, "nan")) return counting_as("nan");
+    if (is_unknown) return unlisted_text(column);
+    if (has_key(column, "nan")) return counting_as("nan");
     for (const char* key : {"None", "<NA>"}) {
-      if (has_key(reads, key)) return ambiguous(column.name(), key);
+      if (has_key(column, key)) return ambiguous(column.name(), key);
     }
-    if (reads == nullptr || reads->problem.empty()) return unlisted_text(reads);
+    if (reads == nullptr || reads->problem.empty()) return unlisted_text(column);
     return refusing("its keys cannot be read; say what a null counts as with the option missing");
   }
 
@@ -114,16 +115,40 @@ class missing_finder {
     return found != record_.entries.end() ? &found->second : nullptr;
   }
 
-  static bool has_key(const column_reads* reads, std::string_view key) {
+  // A string that the column is compared with is a key too.
+  [[nodiscard]] bool has_key(const input_column& column, const std::string& key) const {
+    if (compared_.contains({{column.input->id, column.position}, key}) ||
+        compared_.contains({{column.input->id, std::nullopt}, key}))
+      return true;
+    const column_reads* reads = at_place(survey_->reads, column);
     return reads != nullptr && std::ranges::any_of(reads->tables, [&](const auto& each) {
              return std::ranges::count(each.way.keys().strings.span(), key) > 0;
            });
   }
 
-  static missing_rule unlisted_text(const column_reads* reads) {
+  [[nodiscard]] missing_rule unlisted_text(const input_column& column) const {
     std::string text;
-    while (has_key(reads, text)) text += '\x1f';
+    while (has_key(column, text)) text += '\x1f';
     return {.value = text};
+  }
+
+  static std::unordered_set<word> keys_of(const column_reads* reads) {
+    std::unordered_set<word> keys;
+    if (reads == nullptr) return keys;
+    for (const auto& each : reads->tables)
+      keys.insert(each.way.keys().words.begin(), each.way.keys().words.end());
+    return keys;
+  }
+
+  // NaN, unless that is one of the keys that a null must not be.
+  static missing_rule for_float(data_type type, const std::unordered_set<word>& shunned) {
+    if (std::ranges::none_of(shunned, [&](word key) { return is_nan(type, key); }))
+      return counting_as(*any_value::parse(type, "nan"));
+    for (int number = -1;; --number) {
+      const any_value item = type == data_type::float32 ? any_value(static_cast<float>(number))
+                                                        : any_value(static_cast<double>(number));
+      if (!shunned.contains(raw_of(item).words[0])) return {.value = item};
+    }
   }
 
   [[nodiscard]] missing_rule for_integer(const input_column& column,
@@ -137,9 +162,7 @@ class missing_finder {
       return refusing(concat({"the model takes it as a number, and ", type_name(type),
                               " has no NaN; fill it in, or give the option missing a number"}));
     }
-    std::unordered_set<word> keys;
-    for (const auto& each : reads->tables)
-      keys.insert(each.way.keys().words.begin(), each.way.keys().words.end());
+    const std::unordered_set<word> keys = keys_of(reads);
     // -1 first, and without a sign the largest number. Narrow types are run as int64, so the search
     // may go past their range.
     const word start = with_number_type(type, []<class T>(T /*type*/) {
@@ -174,6 +197,7 @@ class missing_finder {
         if (!raw.contains(each->inputs[slot])) continue;
         if (!hands_on(*each, slot)) {
           note_numbers(*each->inputs[slot]);
+          note_comparison(*each, slot);
           continue;
         }
         for (const value* output : each->outputs) {
@@ -194,6 +218,25 @@ class missing_finder {
       numbers_.insert(*places_.insert({way->column.input->id, way->column.position}).first);
   }
 
+  void note_comparison(const node& reader, std::size_t slot) {
+    const raw_column* others =
+        reader.op == opcode::equal && slot < 2 ? constant_of(reader.input(1 - slot)) : nullptr;
+    if (others == nullptr || !others->is_text()) return;
+    std::set<std::string> texts;
+    for (const std::string_view text : others->strings.span()) {
+      if (may_stand_for_null(text)) texts.emplace(text);
+    }
+    for (const key_function* way : survey_->raw_columns_in(*reader.inputs[slot])) {
+      const place own = *places_.insert({way->column.input->id, way->column.position}).first;
+      for (const std::string& text : texts) compared_.emplace(own, text);
+    }
+  }
+
+  static bool may_stand_for_null(std::string_view text) {
+    return text == "nan" || text == "None" || text == "<NA>" ||
+           text.find_first_not_of('\x1f') == std::string_view::npos;
+  }
+
   void note_markers(const value& tensor) {
     for (const key_function* way : survey_->raw_columns_in(tensor)) {
       const auto mark = std::ranges::find(way->marks, true, &key_marks::imputed);
@@ -210,6 +253,7 @@ class missing_finder {
   missing_record record_;
   std::map<place, any_value> markers_;
   std::set<place> numbers_;
+  std::set<std::pair<place, std::string>> compared_;
   std::set<place> places_;  // all of which anything is known
 };
 

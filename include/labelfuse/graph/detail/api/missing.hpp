@@ -5,8 +5,10 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
+#include "labelfuse/column_names.hpp"
 #include "labelfuse/dynamic/detail/wording.hpp"
 #include "labelfuse/graph/missing.hpp"
 #include "labelfuse/inspect/columns/missing.hpp"
@@ -15,6 +17,31 @@
 namespace labelfuse {
 
 namespace detail::inline LABELFUSE_BUILD {
+
+inline std::vector<std::string> input_names(const scope& main) {
+  std::vector<std::string> names;
+  names.reserve(main.inputs.size());
+  for (const value* each : main.inputs) names.push_back(each->name);
+  return names;
+}
+
+// The choices under the model's own names, where an exporter or the caller has spelt one otherwise.
+inline missing_choices with_own_names(const scope& main, missing_choices choices) {
+  std::vector<std::string> given;
+  for (const auto& each : choices) given.push_back(each.first);
+  const std::vector<std::string> names = input_names(main);
+  const auto places = match_columns(names, given);
+  for (std::size_t at = 0; at < names.size(); ++at) {
+    if (places[at].size() != 1) continue;
+    const std::string& name = given[places[at][0]];
+    if (name.ends_with(']') && main.find(name.substr(0, name.rfind('['))) != nullptr) continue;
+    if (auto choice = choices.extract(name)) {
+      choice.key() = names[at];
+      choices.insert(std::move(choice));
+    }
+  }
+  return choices;
+}
 
 // The input that is named, or of which a name like "X[3]" means a column.
 inline const value& input_of_column(const scope& main, const std::string& name) {
@@ -27,11 +54,8 @@ inline const value& input_of_column(const scope& main, const std::string& name) 
     if (is_input(matrix) && position && *position < row_width(*matrix) && row_width(*matrix) > 1)
       return *matrix;
   }
-  std::vector<std::string> names;
-  names.reserve(main.inputs.size());
-  for (const value* each : main.inputs) names.push_back(each->name);
   fail(errc::not_found, {"there is no column ", quote(name), " to be missing"},
-       {"choose from ", quote_all(names)});
+       {"choose from ", quote_all(input_names(main))});
 }
 
 // `optimize` fuses an imputer into a table, in which its marker is a key like any other. This
@@ -72,9 +96,10 @@ LABELFUSE_FUNCTION std::map<std::string, std::vector<missing_rule>> missing_rule
   detail::model_index index(model);
   detail::infer_facts(index);
   const auto has_nan = [](const detail::value* each) { return detail::is_float(each->known.type); };
-  detail::column_survey survey = std::ranges::all_of(index.main().inputs, has_nan)
-                                     ? detail::column_survey()
-                                     : detail::column_survey(index);
+  const bool needs_no_keys = std::ranges::all_of(index.main().inputs, has_nan) &&
+                             detail::missing_record(index.model()).entries.empty();
+  detail::column_survey survey =
+      needs_no_keys ? detail::column_survey() : detail::column_survey(index);
   const detail::missing_finder finder(index, survey);
   std::map<std::string, std::vector<missing_rule>> all;
   for (const detail::value* input : index.main().inputs) {
@@ -89,7 +114,7 @@ LABELFUSE_FUNCTION void record_missing(model_ref model, const missing_choices& c
   detail::infer_facts(index);
   detail::missing_record record(index.model());
   // "X" comes before "X[3]", so a choice for one column stands beside that for its matrix.
-  for (const auto& [column, choice] : choices) {
+  for (const auto& [column, choice] : detail::with_own_names(index.main(), choices)) {
     const detail::value& input = detail::input_of_column(index.main(), column);
     const data_type type = input.known.type;
     std::optional<any_value> typed = choice;

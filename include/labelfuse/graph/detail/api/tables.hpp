@@ -8,6 +8,7 @@
 #include "labelfuse/edit/tables/splitting.hpp"
 #include "labelfuse/graph/columns.hpp"
 #include "labelfuse/graph/detach.hpp"
+#include "labelfuse/graph/detail/api/missing.hpp"
 #include "labelfuse/graph/detail/api/warned.hpp"
 #include "labelfuse/graph/dot.hpp"
 #include "labelfuse/graph/encoders.hpp"
@@ -55,6 +56,13 @@ LABELFUSE_FUNCTION splice_report splice_before(model_ref model, std::string_view
                                                const splice_options& options) {
   splice_report report = detail::attach_before(model, detail::table_of(table), input, options,
                                                detail::builtin_rules());
+  // A value that was recorded for nulls is one of the old keys, which the input no longer takes.
+  detail::missing_record record(detail::message_of(model));
+  for (const auto& [place, meaning] : record.take(std::string(input))) {
+    if (meaning == detail::missing_record::unknown)
+      record.entries[detail::concat({input, place})] = meaning;
+  }
+  record.write(detail::message_of(model));
   return detail::warned(std::move(report), model);
 }
 
@@ -95,10 +103,12 @@ LABELFUSE_FUNCTION data_type output_type(model_view model, std::string_view outp
 
 LABELFUSE_FUNCTION detach_report detach_tables(model_ref model, const optimize_options& options) {
   std::vector<std::string> fusion_warnings = detail::describe_fused_tables(model);
+  const detail::marker_keeper markers(model);
   // Each column keeps a table of its own, with all of its keys.
   optimize_report fused =
       detail::driver(model, detail::builtin_rules(), options, {&detail::rule_traits::changes_keys})
           .run_and_commit();
+  markers.keep(model);
   detail::detaching done(model);
   return detail::warned(detach_report{.tables = std::move(done.tables),
                                       .front = std::move(done.front),
