@@ -82,7 +82,8 @@ inline elements add_forest(builder& build, const ensemble& read, const leaf_tabl
   keyed_trees trees = key_chooser(read, find).choose(leaves.numbers);
   constexpr std::size_t most_keys = forest_node::test_mask / 4;
   if (trees.keys.size() > most_keys) decline({"it tests more than ", most_keys, " columns"});
-  const forest_layout layout(trees);
+  forest_layout layout(trees);
+  crown_writer crowns(trees, layout, leaves, read.aggregate < tree_aggregate::min);
   std::vector<std::uint64_t> nodes = layout.nodes();
   std::size_t largest = (std::max)(nodes.size(), leaves.lines.size());
   for (const key_plan& key : trees.keys) largest = std::max<std::size_t>(largest, key.size);
@@ -99,7 +100,6 @@ inline elements add_forest(builder& build, const ensemble& read, const leaf_tabl
                                   (step.combine == op::least ? 1 : -1));
     }
     step.nodes = build.made.arrays.keep(std::move(nodes));
-    crown_writer crowns(trees, layout, leaves, step.combine == op::add);
     write_keys(build, trees, layout, crowns, step);
     write_leaves(build.made.arrays, leaves, step);
     write_crowns(build.made.arrays, std::move(crowns), step);

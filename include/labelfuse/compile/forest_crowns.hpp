@@ -33,10 +33,10 @@ cut_tree add_cut_tree(std::span<const std::int64_t> cuts, std::vector<T>& items)
 
 class crown_writer {
  public:
-  crown_writer(const keyed_trees& trees, const forest_layout& layout, const leaf_table& leaves,
-               bool adds)
+  crown_writer(const keyed_trees& trees, forest_layout& layout, const leaf_table& leaves, bool adds)
       : trees_(trees), layout_(layout), leaves_(leaves), adds_(adds) {
-    for (std::size_t tree = 0; tree < trees.roots.size(); ++tree) add_tree(tree);
+    for (std::size_t first = 0; first < trees.roots.size(); first += walked_together)
+      add_group(first, (std::min)(first + walked_together, trees.roots.size()));
     write_tests();
   }
 
@@ -60,7 +60,32 @@ class crown_writer {
     std::uint32_t by;
   };
 
-  void add_tree(std::size_t tree) {
+  void add_group(std::size_t first, std::size_t end) {
+    const std::size_t weights_before = exit_weights.size();
+    std::vector<std::uint32_t> all_ends;
+    bool has_tables = adds_;
+    for (std::size_t tree = first; tree < end; ++tree) {
+      const std::vector<std::uint32_t> ends = add_tree(tree);
+      has_tables = has_tables && add_tables(ends, crowns.back());
+      all_ends.insert(all_ends.end(), ends.begin(), ends.end());
+    }
+    if (has_tables) return;
+    walks = true;
+    exit_weights.resize(weights_before);
+    double steps = 0;
+    for (const std::uint32_t each : all_ends) {
+      layout_.add_start(each);
+      exits.push_back(layout_.node_of(each));
+      steps += trees_.tests[each].steps / static_cast<double>(all_ends.size());
+    }
+    for (crown& each : std::span(crowns).subspan(first)) {
+      each.scores = 0;
+      each.steps = (std::min)(static_cast<std::uint32_t>(1.5 * steps), layout_.first_steps());
+    }
+  }
+
+  // Returns the exits.
+  std::vector<std::uint32_t> add_tree(std::size_t tree) {
     const std::uint32_t root = trees_.roots[tree];
     const std::size_t leaves = trees_.tests[root].leaves;
     const std::size_t first = chosen_.size();
@@ -68,25 +93,25 @@ class crown_writer {
                                                       tests_for_step * (layout_.steps_of(tree) + 2);
     std::vector<std::uint32_t> ends;
     std::size_t room = most_exits - 1;
-    add_subtree(root, is_whole ? 0 : static_cast<double>(leaves) / tests_for_step, room, ends);
+    add_subtree(root, is_whole ? 0 : static_cast<double>(leaves) / (2 * tests_for_step), room,
+                ends);
     crown& made =
         crowns.emplace_back(crown{.is_symmetric = is_whole && make_symmetric(root, first, ends)});
     made.tests = narrow(chosen_.size() - first);
     made.exits = narrow(ends.size());
     for (const chosen_test& each : std::span(chosen_).subspan(first))
       made.has_shifts = made.has_shifts || trees_.tests[each.test].kind == forest_node::equal;
-    if (is_whole && adds_ && add_tables(ends, made)) return;
-    for (const std::uint32_t end : ends) exits.push_back(layout_.node_of(end));
-    walks = walks || !is_whole;
+    return ends;
   }
 
-  // A test pays if enough rows meet it, which its share of the leaves suggests. A switch is faster
-  // than the tests that it stands for, so a crown that is not whole ends there.
+  // A test pays if enough rows meet it, which its share of the leaves suggests; the more so as a
+  // row waits for the longest walk of a group. A switch on categories is faster than the tests that
+  // it stands for, so a crown that is not whole ends there.
   void add_subtree(std::uint32_t at, double fewest_leaves, std::size_t& room,
                    std::vector<std::uint32_t>& ends) {
     const key_test& test = trees_.tests[at];
     if (test.is_leaf() || room == 0 || test.leaves < fewest_leaves ||
-        (fewest_leaves > 0 && layout_.is_switch(at))) {
+        (fewest_leaves > 0 && layout_.is_switch(at) && !trees_.keys[test.key].classes.empty())) {
       ends.push_back(at);
       return;
     }
@@ -126,10 +151,11 @@ class crown_writer {
     return true;
   }
 
-  // Unless the leaves spread over many sums, or one has two weights for a sum.
+  // Unless an exit is no leaf, the leaves spread over many sums, or one has two weights for a sum.
   bool add_tables(const std::vector<std::uint32_t>& ends, crown& made) {
     std::set<std::uint32_t> sums;
     for (const std::uint32_t end : ends) {
+      if (!trees_.tests[end].is_leaf()) return false;
       for (const auto& [sum, weight] : leaves_.lines[trees_.tests[end].bound]) sums.insert(sum);
     }
     const std::size_t count = *sums.rbegin() - *sums.begin() + 1;
@@ -191,7 +217,7 @@ class crown_writer {
   }
 
   const keyed_trees& trees_;
-  const forest_layout& layout_;
+  forest_layout& layout_;
   const leaf_table& leaves_;
   bool adds_;
   std::vector<chosen_test> chosen_;

@@ -114,6 +114,23 @@ class forest_layout {
     }
   }
 
+  // Lets a walk start at this test, which a switch may have replaced.
+  void add_start(std::uint32_t start) {
+    for (std::vector<std::uint32_t> waiting{start}; !waiting.empty();) {
+      const std::uint32_t at = waiting.back();
+      const key_test& test = trees_.tests[at];
+      waiting.pop_back();
+      if (laid_[at].place != 0) continue;
+      laid_[at] = {.place = placed_.size(), .kind = test.kind};
+      if (test.is_leaf()) {
+        placed_.push_back(at);
+      } else {
+        placed_.insert(placed_.end(), test.children.begin(), test.children.end());
+        waiting.insert(waiting.end(), test.children.begin(), test.children.end());
+      }
+    }
+  }
+
   [[nodiscard]] std::uint64_t node_of(std::uint32_t at) const {
     const key_test& test = trees_.tests[at];
     return (laid_[at].place << forest_node::place_shift) |

@@ -103,11 +103,16 @@ struct crown_test {
   std::uint32_t by = 0;
 };
 
+// How many trees a row walks side by side.
+inline constexpr std::size_t walked_together = 10;
+
 // Each exit is a node. If all are leaves, the crown may instead have a table of weights for each of
-// `scores` scores.
+// `scores` scores. Of the trees that are walked together, all have such tables or none.
 struct crown {
   static constexpr std::string_view name = "crown";
-  auto fields() { return std::tie(tests, exits, is_symmetric, has_shifts, first_score, scores); }
+  auto fields() {
+    return std::tie(tests, exits, is_symmetric, has_shifts, first_score, scores, steps);
+  }
 
   std::uint32_t tests = 0;
   std::uint32_t exits = 0;
@@ -115,6 +120,7 @@ struct crown {
   bool has_shifts = false;
   std::uint32_t first_score = 0;
   std::uint32_t scores = 0;
+  std::uint32_t steps = 0;  // that its group takes below the crowns, before it looks for leaves
 };
 
 // A vector may be read from any item of a table, so each array of tables ends in this many more.
@@ -130,6 +136,8 @@ struct forest_step {
                     first_steps, nodes, leaf_width, weights, targets, columns, column_cuts, crowns,
                     tests, exits, exit_weights, block_words);
   }
+
+  [[nodiscard]] std::size_t exit_columns() const { return block_words > 0 ? walked_together : 1; }
 
   slot_range results{};
   slot_list numbers{};
@@ -160,6 +168,6 @@ struct forest_step {
 };
 
 // The scratch of each row of a block, besides its words and its bytes.
-inline constexpr std::size_t forest_row_scratch = 32;
+inline constexpr std::size_t forest_row_scratch = 24;
 
 }  // namespace labelfuse::detail::inline LABELFUSE_BUILD::flat

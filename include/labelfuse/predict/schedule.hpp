@@ -250,7 +250,11 @@ class scheduler {
       size.lone_scratch = (std::max)(size.lone_scratch, 8 * step.words);
       size.row_scratch =
           (std::max)(size.row_scratch, narrow(forest_row_scratch) + (8 * step.block_words));
-      size.byte_columns = (std::max)(size.byte_columns, narrow(step.columns.size()) + 1);
+      size.byte_columns =
+          (std::max)(size.byte_columns, narrow(step.columns.size() + step.exit_columns()));
+      constexpr std::size_t cached_nodes = 250'000;
+      size.best_rows = (std::max)(
+          size.best_rows, step.block_words > 0 && step.nodes.size() > cached_nodes ? 1024U : 256U);
       code_->row_work += std::size_t{step.trees} * (step.block_words > 0 ? 8 : 1);
     }
   }
@@ -260,9 +264,8 @@ class scheduler {
   void choose_block() {
     constexpr std::size_t tile = 48;
     frame_size& size = code_->size;
-    size.best_rows = size.byte_columns > 0
-                         ? 256
-                         : narrow(std::clamp<std::size_t>(32768 / size.bytes(tile), 1, 4) * tile);
+    if (size.byte_columns == 0)
+      size.best_rows = narrow(std::clamp<std::size_t>(32768 / (size.bytes(tile) + 1), 1, 4) * tile);
     size.best_rows = narrow(size.rows_within(std::size_t{1} << 23U));
   }
 

@@ -70,8 +70,8 @@ class forest_pass {
   LABELFUSE_INLINE forest_pass(const forest_step<T>& step, const block& slots)
       : step_(step), slots_(slots), rows_(slots.rows), padded_(round_up(rows_, byte_multiple)) {
     void* next = slots.scratch;
-    take(next, bytes_, padded_ * (step.columns.size() + 1));
-    take(next, nodes_, rows_);
+    take(next, bytes_, padded_ * step.exit_columns());
+    take(next, columns_, padded_ * step.columns.size());
     take(next, values_, rows_);
     take(next, counts_, rows_);
     take(next, keys_, rows_);
@@ -97,15 +97,16 @@ class forest_pass {
     const crown_test* tests = step_.tests.data();
     const std::uint64_t* exits = step_.exits.data();
     const T* weights = step_.exit_weights.data();
-    for (const crown top : step_.crowns) {
-      sweep(top, tests);
-      tests += top.tests;
+    for (std::span<const crown> rest = step_.crowns; !rest.empty();) {
+      const crown top = rest[0];
+      const std::span group =
+          rest.first(top.scores > 0 ? 1 : (std::min)(rest.size(), walked_together));
+      for (std::size_t at = 0; at < group.size(); tests += group[at++].tests)
+        sweep(group[at], tests, bytes_ + (at * padded_));
       for (std::size_t at = 0; at < top.scores; ++at, weights += top.exits)
         add_weights(weights, top.exits, results + ((top.first_score + at) * rows_));
-      if (top.scores > 0) continue;
-      walk_from(exits);
-      exits += top.exits;
-      add_leaves(results);
+      if (top.scores == 0) walk_group(group, exits, results);
+      rest = rest.subspan(group.size());
     }
   }
 
@@ -148,7 +149,7 @@ class forest_pass {
     if (cuts.levels > 0)
       count_below(step_.column_cuts.data() + cuts.start, cuts.levels, keys_, others_, rows);
     const std::int32_t* from = cuts.levels > 0 ? others_ : keys_;
-    std::uint8_t* to = bytes_ + ((column + 1) * padded_);
+    std::uint8_t* to = columns_ + (column * padded_);
     constexpr std::size_t lanes = lanes_of<std::int32_t>;
     for (std::size_t row = 0; row < rows; row += lanes)
       store(to + row, convert<std::uint8_t>(
@@ -156,28 +157,29 @@ class forest_pass {
     std::fill(to + rows, to + padded_, 0);
   }
 
-  // Leaves the exit of each row in the first column of bytes.
-  LABELFUSE_INLINE void sweep(const crown& top, const crown_test* tests) const {
+  // Gives each row its exit.
+  LABELFUSE_INLINE void sweep(const crown& top, const crown_test* tests,
+                              std::uint8_t* exits) const {
     const std::span all(tests, top.tests);
     if (top.is_symmetric) {
-      sweep_rows<true, true>(all);
+      sweep_rows<true, true>(all, exits);
     } else if (top.has_shifts) {
-      sweep_rows<false, true>(all);
+      sweep_rows<false, true>(all, exits);
     } else {
-      sweep_rows<false, false>(all);
+      sweep_rows<false, false>(all, exits);
     }
   }
 
   template <bool IsSymmetric, bool HasShifts>
-  LABELFUSE_INLINE void sweep_rows(std::span<const crown_test> tests) const {
-    std::uint8_t* exits = bytes_;
+  LABELFUSE_INLINE void sweep_rows(std::span<const crown_test> tests, std::uint8_t* exits) const {
+    const std::uint8_t* columns = columns_;
     const std::size_t stride = padded_;
     const auto sweep_part =
         [=]<class V, std::size_t Count>(std::size_t row) LABELFUSE_INLINE_LAMBDA {
           using unsigned_bytes = vec<std::uint8_t>;
           std::array<unsigned_bytes, Count> at{};
           for (const crown_test& test : tests) {
-            const std::uint8_t* column = exits + ((test.column + 1) * stride) + row;
+            const std::uint8_t* column = columns + (test.column * stride) + row;
             LABELFUSE_UNROLL
             for (std::size_t part = 0; part < Count; ++part) {
               auto key = load<unsigned_bytes>(column + (part * sizeof(bytes)));
@@ -233,43 +235,35 @@ class forest_pass {
     return vec<T>{table[at[Lane]]...};
   }
 
-  // Each round takes all rows that are not yet at a leaf two steps on. No step waits for another,
-  // and no branch depends on a row.
-  LABELFUSE_INLINE void walk_from(const std::uint64_t* exits) const {
-    const std::uint64_t* nodes = step_.nodes.data();
-    const std::size_t stride = step_.block_words;
-    const std::uint64_t* all_words = words_;
-    std::uint64_t* reached = nodes_;
-    std::int32_t* walking = others_;
-    std::size_t count = 0;
-    for (std::size_t row = 0, rows = rows_; row < rows; ++row) {
-      const std::uint64_t node = reached[row] = exits[bytes_[row]];
-      walking[count] = static_cast<std::int32_t>(row);
-      count += (node & forest_node::test_mask) != 0 ? 1 : 0;
+  // Each row walks from its exits of a group of trees side by side, as a single row does from their
+  // roots. A short group fills its lanes with copies of its last tree.
+  LABELFUSE_INLINE void walk_group(std::span<const crown> group, const std::uint64_t*& all_exits,
+                                   T* results) const {
+    std::array<const std::uint64_t*, walked_together> exits;
+    std::array<const std::uint8_t*, walked_together> reached;
+    for (std::size_t lane = 0; lane < walked_together; ++lane) {
+      exits[lane] = lane < group.size() ? std::exchange(all_exits, all_exits + group[lane].exits)
+                                        : exits[lane - 1];
+      reached[lane] = bytes_ + ((std::min)(lane, group.size() - 1) * padded_);
     }
-    while (count > 0) {
-      for (const std::int32_t each : std::span(walking, std::exchange(count, 0))) {
-        const auto row = static_cast<std::size_t>(each);
-        const std::uint64_t* words = all_words + (row * stride);
-        const std::uint64_t node =
-            forest_node::child(nodes, forest_node::child(nodes, reached[row], words), words);
-        reached[row] = node;
-        walking[count] = each;
-        count += (node & forest_node::test_mask) != 0 ? 1 : 0;
-      }
-    }
-  }
-
-  LABELFUSE_INLINE void add_leaves(T* results) const {
     const forest_step<T> step = step_;
-    const std::uint64_t* reached = nodes_;
-    const std::size_t rows = rows_;
-    if (step.targets.empty()) {
-      for (std::size_t row = 0; row < rows; ++row)
-        results[row] += step.weights[forest_node::leaf(reached[row])];
-    } else {
-      for (std::size_t row = 0; row < rows; ++row)
-        add_leaf(step, forest_node::leaf(reached[row]), results + row, rows);
+    for (std::size_t row = 0, rows = rows_; row < rows; ++row) {
+      std::array<std::uint64_t, walked_together> at;
+      LABELFUSE_UNROLL
+      for (std::size_t lane = 0; lane < walked_together; ++lane)
+        at[lane] = exits[lane][reached[lane][row]];
+      walk(step.nodes.data(), at, group[0].steps, words_ + (row * step.words));
+      T sum = results[row];
+      LABELFUSE_UNROLL
+      for (std::size_t lane = 0; lane < walked_together; ++lane) {
+        if (lane >= group.size()) break;
+        if (step.targets.empty()) {
+          sum += step.weights[forest_node::leaf(at[lane])];
+        } else {
+          add_leaf(step, forest_node::leaf(at[lane]), results + row, rows);
+        }
+      }
+      if (step.targets.empty()) results[row] = sum;
     }
   }
 
@@ -277,8 +271,8 @@ class forest_pass {
   const block& slots_;
   std::size_t rows_;
   std::size_t padded_;
-  std::uint8_t* bytes_ = nullptr;  // the exits, and then the columns
-  std::uint64_t* nodes_ = nullptr;
+  std::uint8_t* bytes_ = nullptr;  // of exits
+  std::uint8_t* columns_ = nullptr;
   bits_t<T>* values_ = nullptr;
   bits_t<T>* counts_ = nullptr;
   std::int32_t* keys_ = nullptr;

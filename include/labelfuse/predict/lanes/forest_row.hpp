@@ -42,18 +42,16 @@ LABELFUSE_INLINE void add_leaf(const forest_step<T>& step, std::size_t leaf, T* 
   }
 }
 
-// Walks a tree for each lane. A step waits for its loads, but the steps of different trees overlap.
-template <class Take, std::size_t... Lane>
-LABELFUSE_INLINE void walk(const std::uint64_t* nodes, const std::uint64_t* roots,
-                           std::size_t first_steps, const std::uint64_t* words, const Take& take,
-                           std::index_sequence<Lane...> /*lanes*/) {
-  std::array<std::uint64_t, sizeof...(Lane)> at{roots[Lane]...};
-  do {
-    ((at[Lane] = forest_node::child(nodes, at[Lane], words)), ...);
-  } while (--first_steps > 0);
-  while (((at[Lane] | ...) & forest_node::test_mask) != 0)
-    ((at[Lane] = forest_node::child(nodes, at[Lane], words)), ...);
-  (take(forest_node::leaf(at[Lane])), ...);
+// Takes each node on to its leaf. A step waits for its loads, but those of different trees overlap.
+template <std::size_t Lanes>
+LABELFUSE_INLINE void walk(const std::uint64_t* nodes, std::array<std::uint64_t, Lanes>& at,
+                           std::size_t first_steps, const std::uint64_t* words) {
+  [&]<std::size_t... Lane>(std::index_sequence<Lane...> /*lanes*/) LABELFUSE_INLINE_LAMBDA {
+    for (; first_steps > 0; --first_steps)
+      ((at[Lane] = forest_node::child(nodes, at[Lane], words)), ...);
+    while (((at[Lane] | ...) & forest_node::test_mask) != 0)
+      ((at[Lane] = forest_node::child(nodes, at[Lane], words)), ...);
+  }(std::make_index_sequence<Lanes>());
 }
 
 // Calls take(leaf) for each tree, in order.
@@ -61,12 +59,18 @@ template <class Take>
 LABELFUSE_INLINE void for_each_leaf(const std::uint64_t* nodes, std::size_t trees,
                                     std::size_t first_steps, const std::uint64_t* words,
                                     const Take& take) {
-  constexpr std::size_t group = 10;  // trees that a row walks side by side
   const std::uint64_t* roots = nodes;
-  for (std::size_t left = trees / group; left > 0; --left, roots += group)
-    walk(nodes, roots, first_steps, words, take, std::make_index_sequence<group>());
-  for (std::size_t left = trees % group; left > 0; --left, ++roots)
-    walk(nodes, roots, first_steps, words, take, std::index_sequence<0>());
+  const auto walk_groups =
+      [&]<std::size_t... Lane>(std::size_t count, std::index_sequence<Lane...> /*lanes*/)
+          LABELFUSE_INLINE_LAMBDA {
+            for (; count > 0; --count, roots += sizeof...(Lane)) {
+              std::array at{roots[Lane]...};
+              walk(nodes, at, first_steps, words);
+              (take(forest_node::leaf(at[Lane])), ...);
+            }
+          };
+  walk_groups(trees / walked_together, std::make_index_sequence<walked_together>());
+  walk_groups(trees % walked_together, std::index_sequence<0>());
 }
 
 template <class T>
