@@ -59,10 +59,11 @@ struct format2 : native::kernels {
       items[at] = static_cast<T>(slots.template column<slot_t<T>>(list[at])[row]);
   }
 
-  // A single row of a short program has its steps inlined, where their fields become constants.
+  // A short program has its lookups inlined, and for a single row all its steps. Their fields then
+  // become constants.
   template <bool IsLong, op Code, class Step, class Rows>
   LABELFUSE_INLINE static void run_or_call(const Step& step, const basic_block<Rows>& slots) {
-    if constexpr (IsLong || !std::is_same_v<Rows, one>) {
+    if constexpr (IsLong || !(std::is_same_v<Rows, one> || requires { step.index; })) {
       call<Code, Step>(&step, slots);
     } else {
       run<Code>(step, slots);

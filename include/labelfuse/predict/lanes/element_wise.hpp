@@ -43,6 +43,19 @@ LABELFUSE_INLINE void run_step(const map_step<T>& step, const one_row& slots) {
       right.slots.numbers.empty() && step.conditions.numbers.empty()) {
     for (std::size_t at = 0; at < count; at += lanes)
       map.template operator()<V>((std::min)(at, count - lanes));
+  } else if constexpr (lanes > 1 && Code >= op::exp && Code <= op::logistic && Code != op::sqrt) {
+    // These take so long that it pays to gather a vector.
+    constexpr std::size_t few = lanes_of<T, 16>;
+    for (std::size_t first = 0; first < count; first += few) {
+      vec<T, few> x{};
+      LABELFUSE_UNROLL
+      for (std::size_t lane = 0; lane < few; ++lane)
+        x[lane] = *item_of(step.left, slots, (std::min)(first + lane, count - 1));
+      x = compute<Code>(x, x);
+      LABELFUSE_UNROLL
+      for (std::size_t lane = 0; lane < few; ++lane)
+        results[(std::min)(first + lane, count - 1)] = x[lane];
+    }
   } else {
     for (std::size_t at = 0; at < count; ++at) map.template operator()<T>(at);
   }

@@ -137,6 +137,16 @@ LABELFUSE_INLINE void sum_columns(const chosen_lines<T>& from, T* results) {
   }
 }
 
+// The two scores of a model of two classes, which is the commonest, are added as one short vector.
+template <class T>
+LABELFUSE_INLINE void sum_pairs(const chosen_lines<T>& from, T* results) {
+  for (std::size_t row = 0; row < from.rows; ++row) {
+    const auto pair = from.template read<vec<T, 2>>(row, 0);
+    results[row] = pair[0];
+    results[from.rows + row] = pair[1];
+  }
+}
+
 template <class T, class Rows>
 LABELFUSE_INLINE void run_step(const table_step<T>& step, const basic_block<Rows>& slots) {
   T* results = slots.template column<T>(step.results.first);
@@ -147,7 +157,9 @@ LABELFUSE_INLINE void run_step(const table_step<T>& step, const basic_block<Rows
   }
   for (std::size_t first = 0; first < step.outcomes.count; first += step.first_lines.size()) {
     const chosen_lines<T> from{step, first, slots.refusals(), slots.rows};
-    if constexpr (std::is_same_v<Rows, one>) {
+    if (std::is_same_v<T, float> && vector_bytes > 0 && step.width == 2) {
+      if constexpr (std::is_same_v<T, float> && vector_bytes > 0) sum_pairs(from, results);
+    } else if constexpr (std::is_same_v<Rows, one>) {
       in_vectors<T>(step.width, [&]<class V, std::size_t>(std::size_t at) LABELFUSE_INLINE_LAMBDA {
         store(results + at, from.template read<V>(0, at));
       });
