@@ -223,8 +223,8 @@ def main() -> None:
         if (folder / "compile.json").exists()
         else []
     )
-    for path in folder / "python.json", folder / "coverage.json":
-        if path.exists():
+    for name in "python", "engines", "coverage", "predict":
+        if (path := folder / f"{name}.json").exists():
             races += read_races(path)
     tables = sections(races, compiles)
     if (folder / "flash.json").exists():

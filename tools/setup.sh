@@ -14,6 +14,7 @@ build_packages=(g++ cmake ninja-build libonnx-dev libprotobuf-dev protobuf-compi
   libcli11-dev nlohmann-json3-dev libcsv-dev)
 benchmark_packages=(libbenchmark-dev libabsl-dev libboost1.81-dev gperf python3 time)
 firmware_packages=(gcc-arm-none-eabi libnewlib-arm-none-eabi libstdc++-arm-none-eabi-dev)
+exporters=(onnx 'onnxruntime=1.24.2=*cpu' skl2onnx onnxmltools lightgbm py-xgboost-cpu catboost scikit-learn pandas)
 
 say() { echo "labelfuse: $*" >&2; }
 
@@ -67,9 +68,8 @@ install_python() {
     say "micromamba is not on the PATH, so whatever needs Python is skipped"
     return
   fi
-  install_from_conda_forge python-1.2 python=3.12 pip onnx 'onnxruntime=1.24.2=*cpu' skl2onnx onnxmltools \
-    lightgbm py-xgboost-cpu catboost scikit-learn pandas polars pyarrow-core libparquet pytest ruff mypy nanobind \
-    scikit-build-core auditwheel patchelf
+  install_from_conda_forge python-1.2 python=3.12 pip "${exporters[@]}" polars pyarrow-core libparquet \
+    pytest ruff mypy nanobind scikit-build-core auditwheel patchelf
   python=$cache/python-1.2/bin/python
 }
 

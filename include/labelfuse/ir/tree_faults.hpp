@@ -4,8 +4,7 @@
 // off nor mend them; `check` reports them, and `compile` does not share them.
 //
 // - It turns a test `x == k`, for k from 1 to the bits of a threshold, into a bit mask. From 1.21
-// it
-//   merges a chain of such tests on one feature if their true subtrees *look* alike: in modes,
+//   it merges a chain of such tests on one feature if their true subtrees *look* alike: in modes,
 //   features and thresholds, but only in the first weight of each leaf.
 // - 1.21 and 1.22 run an ensemble wrongly if all its splits are EQ, and only some became masks.
 // - It gives the weights of the leaves that it drops to its very first node.

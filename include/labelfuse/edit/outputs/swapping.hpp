@@ -4,9 +4,9 @@
 
 #include <string_view>
 
-#include "labelfuse/edit/outputs/columns.hpp"
 #include "labelfuse/graph/report.hpp"
 #include "labelfuse/ir/editor/new_nodes.hpp"
+#include "labelfuse/ir/mlnet_names.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
 

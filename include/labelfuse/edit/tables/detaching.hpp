@@ -15,10 +15,10 @@
 #include <utility>
 #include <vector>
 
-#include "labelfuse/edit/outputs/columns.hpp"
 #include "labelfuse/graph/report.hpp"
 #include "labelfuse/inspect/table_list.hpp"
 #include "labelfuse/ir/missing_record.hpp"
+#include "labelfuse/ir/mlnet_names.hpp"
 #include "labelfuse/optimize/one_hot.hpp"
 #include "labelfuse/optimize/table_paths.hpp"
 

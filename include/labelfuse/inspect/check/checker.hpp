@@ -8,11 +8,11 @@
 #include <string>
 #include <vector>
 
-#include "labelfuse/edit/outputs/columns.hpp"
 #include "labelfuse/graph/report.hpp"
 #include "labelfuse/inspect/check/declaration_checks.hpp"
 #include "labelfuse/inspect/check/encoder_checks.hpp"
 #include "labelfuse/inspect/check/split_checks.hpp"
+#include "labelfuse/ir/mlnet_names.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
 

@@ -18,7 +18,7 @@
 #include <utility>
 #include <vector>
 
-#include "labelfuse/edit/outputs/columns.hpp"
+#include "labelfuse/ir/mlnet_names.hpp"
 #include "labelfuse/optimize/rows/keepers.hpp"
 #include "labelfuse/optimize/rows/plan_notes.hpp"
 #include "labelfuse/optimize/rows/planner.hpp"

@@ -12,11 +12,11 @@
 #include "labelfuse/compile/entry.hpp"
 #include "labelfuse/compile/lowering.hpp"
 #include "labelfuse/compile/stand_ins.hpp"
-#include "labelfuse/edit/outputs/columns.hpp"
 #include "labelfuse/graph/detach.hpp"
 #include "labelfuse/graph/missing.hpp"
 #include "labelfuse/graph/optimize.hpp"
 #include "labelfuse/inspect/check/checker.hpp"
+#include "labelfuse/ir/mlnet_names.hpp"
 #include "labelfuse/optimize/rules/registry.hpp"
 #include "labelfuse/proto/model_file.hpp"
 
