@@ -125,8 +125,7 @@ inline void match_by(std::initializer_list<name_form> forms, const std::vector<n
 /// For each of a model's `wanted` names, its position among the `given` ones: none if it is absent,
 /// and several if it is ambiguous. A name matches itself; or else the name that an exporter makes
 /// of it, as "income____" of "income ($)"; or else those that also differ in letter case, spaces
-/// and
-/// "_-./". No given name serves two different wanted ones. It takes linear time, and throws no
+/// and "_-./". No given name serves two different wanted ones. It takes linear time, and throws no
 /// `error`.
 ///
 ///     std::vector<std::size_t> zip = match_columns(input_names, header)[0];  // finds "Zip Code"

@@ -5,8 +5,7 @@
 // - An editor that ends without `commit`, as when an edit throws, undoes all that it did to the
 //   model's messages. See messages.hpp.
 // - No commit lets ONNX Runtime merge nodes that it could not merge before (see guard.hpp), or
-// moves
-//   the memory that a tree reads outside its row (see ir/tree_faults.hpp). It throws instead.
+//   moves the memory that a tree reads outside its row (see ir/tree_faults.hpp). It throws instead.
 //
 // An edit changes the index through the functions here and in rewiring.hpp, and calls `settle`
 // after each rewrite. New messages, declared types and imports go into the model at once. Names,
