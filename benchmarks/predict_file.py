@@ -75,9 +75,8 @@ def main() -> None:
             "pandas and ONNX Runtime": lambda: with_pandas(model, rows, theirs),
         }
         times = {name: min(timed(run), timed(run)) for name, run in contenders.items()}
-        if not np.allclose(
-            *(pd.read_csv(each)["probabilities_1"] for each in (ours, theirs)), atol=1e-5
-        ):
+        got, expected = (pd.read_csv(each)["probabilities_1"] for each in (ours, theirs))
+        if not np.allclose(got, expected, atol=1e-5):
             raise SystemExit("the scores differ")
     races = [
         {"name": f"predict/{kind}/{ROWS}", "label": "labelfuse"}

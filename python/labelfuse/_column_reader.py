@@ -38,7 +38,7 @@ def read_array(items: Any, plain: _Plain = None) -> tuple[ColumnReader, tuple[in
     if (columns := frame_columns(items)) is not None:
         shape = (len(items), len(columns))
         raise Error(f"a frame of shape {shape} is not a flat sequence; give one of its columns")
-    if _is_pandas(type(items)):
+    if _is_pandas(items.__class__):
         return _read_pandas(items, plain)
     if hasattr(items, "__arrow_c_array__") or hasattr(items, "__arrow_c_stream__"):
         # Polars exports its Object type as the objects' addresses.
