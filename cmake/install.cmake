@@ -15,6 +15,13 @@ if(NOT SKBUILD)
   labelfuse_install(compiled labelfuse_compiled OPTIONAL)
 endif()
 labelfuse_install(cli labelfuse)
+labelfuse_install(c labelfuse_c OPTIONAL)
+if(TARGET labelfuse_c)
+  # Its paths start from the file itself, so the archive works wherever it is unpacked.
+  file(RELATIVE_PATH include_from_lib ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+  configure_file(cmake/labelfuse_c.pc.in labelfuse_c.pc @ONLY)
+  install(FILES ${PROJECT_BINARY_DIR}/labelfuse_c.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+endif()
 
 configure_package_config_file(cmake/labelfuse-config.cmake.in labelfuse-config.cmake
                               INSTALL_DESTINATION ${package_folder} PATH_VARS CMAKE_INSTALL_LIBDIR)

@@ -34,6 +34,9 @@ add_custom_command(OUTPUT ${tables}/kernel_tables.hpp COMMAND write_kernel_table
 
 add_custom_target(kernel_tables DEPENDS ${tables}/kernel_tables.hpp)
 add_subdirectory(mlnet)
+if(LABELFUSE_BUILD_C)
+  add_subdirectory(c)
+endif()
 
 # The names of each release. The first also shows that the headers need no library.
 file(GLOB releases CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} release*/names.cpp)

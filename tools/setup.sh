@@ -11,7 +11,7 @@ cache=${XDG_CACHE_HOME:-$HOME/.cache}/labelfuse
 test_pipelines=$PWD/build/test_pipelines
 
 build_packages=(g++ cmake ninja-build libonnx-dev libprotobuf-dev protobuf-compiler doctest-dev
-  libcli11-dev nlohmann-json3-dev libcsv-dev)
+  libcli11-dev nlohmann-json3-dev libcsv-dev pkgconf)
 benchmark_packages=(libbenchmark-dev libabsl-dev libboost1.81-dev gperf python3 time)
 firmware_packages=(gcc-arm-none-eabi libnewlib-arm-none-eabi libstdc++-arm-none-eabi-dev)
 exporters=(onnx 'onnxruntime=1.24.2=*cpu' skl2onnx onnxmltools lightgbm py-xgboost-cpu catboost scikit-learn pandas)

@@ -2,7 +2,8 @@
 #   cmake -S examples/firmware -B build/firmware --toolchain cortex-m4.cmake
 #   cmake --build build/firmware
 cmake_minimum_required(VERSION 3.21)
-project(firmware LANGUAGES CXX)
+project(firmware LANGUAGES C CXX)
+set(CMAKE_C_STANDARD 99)
 
 set(LABELFUSE_WITH_ONNX OFF)
 add_subdirectory(../.. labelfuse)
@@ -26,6 +27,8 @@ add_firmware(thermostat thermostat.cpp)
 if(LABELFUSE_EXECUTABLE)
   add_firmware(pump pump.cpp)
   labelfuse_generate_header(pump MODEL ../models/pump.onnx NAME pump COMPILE)
+  add_firmware(pump_from_c pump_from_c.c)
+  labelfuse_generate_header(pump_from_c MODEL ../models/pump.onnx NAME pump COMPILE_FOR_C)
 else()
   message(STATUS "Set LABELFUSE_EXECUTABLE to the labelfuse command to build the compiled model too")
 endif()

@@ -6,7 +6,7 @@
 #include <array>
 #include <optional>
 
-#include "run.hpp"
+#include "run.h"
 
 namespace {
 

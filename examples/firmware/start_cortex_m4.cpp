@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "run.hpp"
+#include "run.h"
 
 extern "C" {
 extern char data_in_flash[], data_begin[], data_end[], bss_begin[], bss_end[];

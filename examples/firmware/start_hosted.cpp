@@ -1,5 +1,5 @@
 // Runs a firmware program where there is an operating system, or WASI.
 
-#include "run.hpp"
+#include "run.h"
 
 int main() { return run(); }

@@ -8,7 +8,7 @@
 #include <string_view>
 
 #include "labelfuse/static.hpp"
-#include "run.hpp"
+#include "run.h"
 
 namespace thermostat {
 namespace {

@@ -114,6 +114,10 @@ class Predictor(EstimatorMethods):
         """The text of a C++ header that defines `name::row`, `name::result` and `name::predict`."""
         return self._compiled.to_header(as_text(name, "the name"))
 
+    def to_c_source(self, name: str) -> tuple[str, str]:
+        """The texts of a C++ source file and of its C99 header, which declares `name_predict`."""
+        return self._compiled.to_c_source(as_text(name, "the name"))
+
     def _model_bytes(self) -> bytes:
         """A stored predictor is a line that names its format, and then its model."""
         return self._compiled.to_bytes().partition(b"\n")[2]

@@ -204,6 +204,11 @@ void bind_predictor(nb::module_& core) {
            [](self own, std::string_view name) {
              return without_gil([&] { return own.model.to_header(name); });
            })
+      .def("to_c_source",
+           [](self own, std::string_view name) {
+             const c_source files = without_gil([&] { return own.model.to_c_source(name); });
+             return nb::make_tuple(files.source, files.header);
+           })
       .def("inputs", [](self own) { return port_tuples(own.model.inputs()); })
       .def("outputs", [](self own) { return port_tuples(own.model.outputs()); })
       .def("constant_inputs",

@@ -1,9 +1,21 @@
-// usage: MlNetTests LABELFUSE FOLDER
-// FOLDER holds what write_models wrote, and gets the exports.
+// usage: MlNetTests LABELFUSE FOLDER [C_LIBRARY [--race]]
+// FOLDER holds what write_models wrote, and gets the exports. --race only times the C library.
 
+using System.Runtime.InteropServices;
 using Microsoft.ML;
 
 var trial = new Trial(new MLContext(seed: 1), args[0], args[1]);
+if (args.Length > 2)
+{
+    NativeLibrary.SetDllImportResolver(typeof(CompiledModel).Assembly, (_, _, _) => NativeLibrary.Load(args[2]));
+    bool races = args is [.., "--race"];
+    Action<Trial, Pipeline> check = races ? Compiled.Race : Compiled.Check;
+    foreach (Pipeline pipeline in Compiled.All(trial.Context))
+    {
+        trial.Run(pipeline.Name, () => check(trial, pipeline));
+    }
+    if (races) return trial.Failures == 0 ? 0 : 1;
+}
 foreach (Pipeline pipeline in Pipelines.All(trial.Context))
 {
     trial.Run(pipeline.Name, () => Exports.Check(trial, pipeline));

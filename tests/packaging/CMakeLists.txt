@@ -8,6 +8,9 @@ endif()
 if(LABELFUSE_BUILD_CLI)
   list(APPEND scenarios archive)
 endif()
+if(LABELFUSE_BUILD_C)
+  list(APPEND scenarios c)
+endif()
 foreach(scenario IN LISTS scenarios)
   add_test(NAME packaging.${scenario} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/run.sh ${scenario}
     ${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR} -G ${CMAKE_GENERATOR}

@@ -42,6 +42,21 @@ case $scenario in
     consume add_subdirectory "$source" read_model
     [[ -z $(find read_model -name "*.a") ]]
     ;;
+  c)
+    cpack --config "$build/CPackConfig.cmake" -B "$scratch"
+    mkdir prefix
+    tar -xf labelfuse-*.tar.gz -C prefix --strip-components 1
+    cp -r "$source/tests/packaging/c_consumer" .
+    cp "$source"/examples/{score.c,models/pump.onnx} c_consumer
+    cmake -S c_consumer -B built -DFROM="$scratch/prefix" --no-warn-unused-cli "${options[@]}"
+    cmake --build built
+    built/score c_consumer/pump.onnx | grep '^blocked; blocked has 1.00$'
+    PKG_CONFIG_PATH=$(dirname "$(find "$scratch/prefix" -name labelfuse_c.pc)")
+    export PKG_CONFIG_PATH
+    read -ra flags < <(pkg-config --cflags --libs labelfuse_c)
+    cc -std=c99 -Wall -Wextra -Wpedantic -Wconversion -Wshadow -Werror c_consumer/score.c "${flags[@]}" -o score
+    LD_LIBRARY_PATH=$(pkg-config --variable libdir labelfuse_c) ./score c_consumer/pump.onnx | grep '^refused: .*rinse'
+    ;;
   archive)
     cpack --config "$build/CPackConfig.cmake" -B "$scratch"
     mkdir prefix

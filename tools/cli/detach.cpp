@@ -1,11 +1,9 @@
-#include <filesystem>
-#include <set>
-
 #include "labelfuse/graph/detach.hpp"
 
 #include "command.hpp"
 #include "labelfuse/graph/text.hpp"
 #include "rewrites.hpp"
+#include "separate_files.hpp"
 #include "table_summary.hpp"
 
 namespace labelfuse::cli {
@@ -28,7 +26,7 @@ class detaching : public command {
 
  private:
   int run() override {
-    check_paths();
+    expect_separate_files(input, {output, front_, header_});
     model_file& rest = load();
     const detach_report report = detach_tables(rest, chosen_);
     if (report.tables.empty())
@@ -68,23 +66,6 @@ class detaching : public command {
     return places.size() > limit
                ? concat({list, " and ", places.size() - limit, " more; --json lists all"})
                : list;
-  }
-
-  // Before the work, which may take a while.
-  void check_paths() const {
-    namespace fs = std::filesystem;
-    const auto place = [](const std::string& path) {
-      return fs::weakly_canonical(fs::absolute(path));
-    };
-    std::set<fs::path> taken;
-    for (const std::string& path : {output, front_, header_}) {
-      if (path.empty() || path == "/dev/null") continue;
-      if (!taken.insert(place(path)).second)
-        throw CLI::ValidationError(quote(path), "is given for two files; give each its own name");
-      if (!fs::is_directory(place(path).parent_path()) && path != "/dev/stdout")
-        fail(errc::io_error, {printable(path), ": cannot be written: its folder does not exist"});
-      if (input != "-") taken.insert(place(input));
-    }
   }
 
   std::string front_;

@@ -71,6 +71,22 @@ inline std::vector<std::string> member_names(const std::vector<port>& ports,
   return members;
 }
 
+// Hides the macros that have these names from `code`. No list holds every macro, such as ETIME or
+// BYTE_ORDER, but nearly all are in capitals.
+inline std::string without_macros(std::initializer_list<std::vector<std::string>> lists,
+                                  const std::string& code) {
+  std::set<std::string> names;
+  for (const std::vector<std::string>& each : lists) names.insert(each.begin(), each.end());
+  std::string before;
+  std::string after;
+  for (const std::string& name : names) {
+    if (std::ranges::any_of(name, [](char c) { return c >= 'a' && c <= 'z'; })) continue;
+    before += concat({"#pragma push_macro(\"", name, "\")\n#undef ", name, "\n"});
+    after += concat({"#pragma pop_macro(\"", name, "\")\n"});
+  }
+  return before + code + after;
+}
+
 class header_printer {
  public:
   header_printer(const program& code, std::string_view name)
@@ -95,7 +111,8 @@ class header_printer {
   }
 
   [[nodiscard]] std::string source() const {
-    return header_writer::framed(without_macros(interface() + program_text() + entry_points()),
+    const std::string code = interface() + program_text() + entry_points();
+    return header_writer::framed(without_macros({inputs_, outputs_, {name_}}, code),
                                  "labelfuse compile", "predict/compiled.hpp");
   }
 
@@ -134,21 +151,6 @@ class header_printer {
     }
     return concat({text, "};\n// The model's names for those members.\n",
                    array_of(list, column_of(names)), labels, "\n"});
-  }
-
-  // No list holds every macro, such as ETIME or BYTE_ORDER, but nearly all are in capitals.
-  [[nodiscard]] std::string without_macros(const std::string& code) const {
-    std::set<std::string> members(inputs_.begin(), inputs_.end());
-    members.insert(outputs_.begin(), outputs_.end());
-    members.insert(name_);
-    std::string before;
-    std::string after;
-    for (const std::string& name : members) {
-      if (std::ranges::any_of(name, [](char c) { return c >= 'a' && c <= 'z'; })) continue;
-      before += concat({"#pragma push_macro(\"", name, "\")\n#undef ", name, "\n"});
-      after += concat({"#pragma pop_macro(\"", name, "\")\n"});
-    }
-    return before + code + after;
   }
 
   [[nodiscard]] std::string interface() const {

@@ -24,6 +24,12 @@ struct compile_options {
   missing_choices missing{};
 };
 
+/// The two files of `predictor::to_c_source`.
+struct c_source {
+  std::string source;  ///< C++20, which needs the static half of labelfuse but not `header`
+  std::string header;  ///< C99, which needs nothing
+};
+
 class predictor;
 
 /// Turns a model of row-wise tabular steps into a predictor, which gives the answers of the model
@@ -96,6 +102,12 @@ class predictor {
   ///
   ///     std::ofstream("churn.hpp") << churn.to_header("churn");
   [[nodiscard]] LABELFUSE_FUNCTION std::string to_header(std::string_view name) const;
+
+  /// The same model for callers in C, who get `name_row`, `name_result` and `name_predict`. Throws
+  /// as `to_header` does.
+  ///
+  ///     save_text(churn.to_c_source("churn").header, "churn.h");
+  [[nodiscard]] LABELFUSE_FUNCTION c_source to_c_source(std::string_view name) const;
 
   /// Bytes from which `from_bytes` makes this predictor again, also in later releases. It throws no
   /// `error`.

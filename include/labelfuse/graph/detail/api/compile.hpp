@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "labelfuse/compile/c_source.hpp"
 #include "labelfuse/compile/entry.hpp"
 #include "labelfuse/compile/header.hpp"
 #include "labelfuse/graph/compile.hpp"
@@ -172,6 +173,11 @@ LABELFUSE_FUNCTION std::vector<any_column> predictor::run(
 
 LABELFUSE_FUNCTION std::string predictor::to_header(std::string_view name) const {
   return detail::flat::header_printer(parts_->engine.code, name).source();
+}
+
+LABELFUSE_FUNCTION c_source predictor::to_c_source(std::string_view name) const {
+  const detail::flat::c_printer printer(inputs(), outputs(), name);
+  return {printer.source(to_header(name)), printer.header()};
 }
 
 LABELFUSE_FUNCTION std::string predictor::to_bytes() const {

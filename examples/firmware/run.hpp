@@ -1,4 +1,0 @@
-#pragma once
-
-// Each program defines this, and the start-up code calls it. It returns 0 for success.
-int run();
