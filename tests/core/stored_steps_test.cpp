@@ -1,5 +1,5 @@
-// A stored header that uses every step of format 1. Never generate it again: every release must
-// read it. The expected answers are ONNX Runtime's.
+// Stored headers of one model, which uses every kind of step. Never generate them again: every
+// release must read them. The expected answers are ONNX Runtime's.
 
 #include <doctest/doctest.h>
 
@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "stored/format1_steps.hpp"
+#include "stored/format2_steps.hpp"
 
 namespace stored_steps_test {
 namespace {
@@ -70,8 +71,8 @@ void expect_answer(const std::optional<Result>& answer, std::size_t row) {
   CHECK((got.texts == expected[row].texts));
 }
 
-template <class Row, class Result>
-void expect_answers() {
+template <class Row, class Result, class... Memory>
+void expect_answers(Memory... lent) {
   std::vector<Row> batch;
   for (std::size_t at = 0; at < 70; ++at) {
     const format1_steps::row& own = rows[at % 2];
@@ -79,7 +80,7 @@ void expect_answers() {
   }
   batch.back().s = "a_0123456789ABCDEF_b";
   std::vector<std::optional<Result>> results(batch.size());
-  REQUIRE(predict(std::span<const Row>(batch), results) == batch.size());
+  REQUIRE(predict(std::span<const Row>(batch), results, lent...) == batch.size());
   for (const std::size_t at : {0U, 1U, 67U, 68U}) {
     expect_answer(results[at], at % 2);
     expect_answer(predict(batch[at]), at % 2);
@@ -89,6 +90,12 @@ void expect_answers() {
 
 TEST_CASE("every step of a compiled model in format 1 keeps its answers") {
   expect_answers<format1_steps::row, format1_steps::result>();
+}
+
+TEST_CASE("every step of a compiled model in format 2 keeps its answers") {
+  expect_answers<format2_steps::row, format2_steps::result>();
+  std::vector<std::byte> memory(format2_steps::block_bytes);
+  expect_answers<format2_steps::row, format2_steps::result>(std::span(memory));
 }
 
 }  // namespace

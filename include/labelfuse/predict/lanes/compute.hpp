@@ -34,6 +34,12 @@ struct float_form {
   static constexpr T ln2_low =
       static_cast<T>(sizeof(T) == 4 ? 0x1.0bfbe8e7bcd5ep-15 : 0x1.a39ef35793c76p-33);
 
+  // The whole number nearest to a * b. The x87 would otherwise keep more digits than T has.
+  template <class V>
+  LABELFUSE_INLINE static V whole_product(V a, double b) {
+    return rounded(multiply_add(a, splat<V>(b), splat<V>(rounder))) - rounder;
+  }
+
   // 2^n, for a whole number n that is no further from 0 than a normal exponent.
   template <class V>
   LABELFUSE_INLINE static V power_of_two(V n) {
@@ -54,7 +60,7 @@ LABELFUSE_INLINE V reduced_exp(V x, V& n) {
       made[k] = static_cast<T>(1 / (factorial *= static_cast<double>(k)));
     return made;
   }();
-  n = multiply_add(x, splat<V>(std::numbers::log2e), splat<V>(form::rounder)) - form::rounder;
+  n = form::whole_product(x, std::numbers::log2e);
   const V r =
       multiply_add(n, splat<V>(-form::ln2_low), multiply_add(n, splat<V>(-form::ln2_high), x));
   V sum = splat<V>(factors.back());
@@ -70,7 +76,7 @@ LABELFUSE_INLINE V exp_of(V x) {
   V n;
   const V near_one = reduced_exp(clamped(x, -0.9 * form::bias, 0.9 * form::bias), n) + 1;
   // In two factors, so that the result can overflow or be subnormal.
-  const V half = multiply_add(n, splat<V>(0.5), splat<V>(form::rounder)) - form::rounder;
+  const V half = form::whole_product(n, 0.5);
   return rounded(near_one * form::power_of_two(half) * form::power_of_two(n - half));
 }
 
