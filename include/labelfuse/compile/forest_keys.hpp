@@ -164,17 +164,17 @@ class key_chooser {
       for (feature* column : columns) {
         std::map<std::uint32_t, std::uint32_t> parts;
         sort_and_thin(column->from.hot_outcomes);
-        for (const std::uint32_t outcome : column->from.hot_outcomes) {
-          const auto [part, is_new] = parts.try_emplace(classes[outcome], count);
-          classes[outcome] = part->second;
+        for (const std::uint32_t hot : column->from.hot_outcomes) {
+          const auto [part, is_new] = parts.try_emplace(classes[hot], count);
+          classes[hot] = part->second;
           count += is_new ? 1 : 0;
         }
       }
       const std::uint32_t key = add_key({.slot = slot, .size = count, .classes = classes});
       for (feature* column : columns) {
         column->keys[0] = key;
-        for (const std::uint32_t outcome : column->from.hot_outcomes)
-          column->hot_classes.push_back(classes[outcome]);
+        for (const std::uint32_t hot : column->from.hot_outcomes)
+          column->hot_classes.push_back(classes[hot]);
         sort_and_thin(column->hot_classes);
       }
     }

@@ -34,10 +34,10 @@ struct missing_record {
     auto& all = *model.mutable_metadata_props();
     const auto is_own = [](const auto& each) { return each.key().starts_with(start); };
     all.erase(std::remove_if(all.begin(), all.end(), is_own), all.end());
-    for (const auto& [column, meaning] : entries) {
+    for (const auto& [column, stated] : entries) {
       auto& added = *all.Add();
       added.set_key(concat({start, column}));
-      added.set_value(meaning);
+      added.set_value(stated);
     }
   }
 
@@ -63,7 +63,7 @@ inline void rename_in_record(onnx::ModelProto& model,
   missing_record record(model);
   std::map<std::string, std::string> moved;
   for (const auto& [from, to] : new_names) {
-    for (const auto& [place, meaning] : record.take(from)) moved[to + place] = meaning;
+    for (const auto& [place, stated] : record.take(from)) moved[to + place] = stated;
   }
   moved.merge(record.entries);
   record.entries = std::move(moved);

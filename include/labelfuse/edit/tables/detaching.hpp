@@ -172,8 +172,8 @@ class detaching {
     missing_record all(whole);
     missing_record own(front);
     for (const auto& input : made.input()) {
-      for (const auto& [place, meaning] : all.take(input.name()))
-        own.entries[input.name() + place] = meaning;
+      for (const auto& [place, stated] : all.take(input.name()))
+        own.entries[input.name() + place] = stated;
     }
     own.write(front);
     front_inputs_ = std::move(read);

@@ -152,11 +152,11 @@ class linear_reader final : public row_reader {
     const row_matrix& matrix = *build.rows->matrix_of(&tensor);
     const data_type type = matrix.values.type;
     const std::vector<weighted_sum>& sums = sums_.at(&tensor);
-    const auto term = [&](column_t column, double item, std::size_t at) {
+    const auto addend = [&](column_t column, double item, std::size_t at) {
       return item * sums[at].weights->at(column, sums[at].output);
     };
     const std::vector<class_table> tables = build.tables_for(
-        tensor, contributions(*build.rows, matrix, sums.size(), term), sums.size());
+        tensor, contributions(*build.rows, matrix, sums.size(), addend), sums.size());
     // Infinity times a cold column's zero is NaN, which a lookup would not give.
     if (!fit_in(type, tables)) plan.decline({"a weight of a one-hot column is infinite or NaN"});
     const std::vector<column_t> plain = plain_columns(*build.rows, matrix);

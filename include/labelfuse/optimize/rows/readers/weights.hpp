@@ -38,10 +38,10 @@ struct linear_weights {
 };
 
 // What each wide source adds to each of `outputs` sums, by outcome, if a column that holds `item`
-// adds term(column, item, output). Summed in doubles. With `takes_all`, so does any other source.
+// adds addend(column, item, output). Summed in doubles. With `takes_all`, so does any other source.
 template <class Term>
 std::map<source_t, class_table> contributions(const row_analysis& rows, const row_matrix& matrix,
-                                              std::size_t outputs, const Term& term,
+                                              std::size_t outputs, const Term& addend,
                                               bool takes_all = false) {
   // To visit only the outcomes that make a column hot, a source's sum is kept in two parts: what
   // each outcome adds over the cold values, and after those a base, which the cold values add.
@@ -55,7 +55,7 @@ std::map<source_t, class_table> contributions(const row_analysis& rows, const ro
     const auto add = [&](std::size_t outcome, std::size_t which_value, double sign) {
       const double item = real_at(matrix.values, column.first_value + which_value);
       for (std::size_t output = 0; output < outputs; ++output)
-        sum[(outcome * outputs) + output] += sign * term(at, item, output);
+        sum[(outcome * outputs) + output] += sign * addend(at, item, output);
     };
     if (rows.is_one_hot(column)) {
       add(outcomes, 1, 1);
