@@ -109,6 +109,14 @@ def unzipped(path: Path) -> tuple[onnx.ModelProto, onnxruntime.InferenceSession]
     return model, onnxruntime.InferenceSession(model.SerializeToString(), options)
 
 
+def race_session(
+    name: str, rounds: int, ours: Callable[[], Any], theirs: Callable[[], Any]
+) -> Race:
+    if not np.allclose(ours()[-1], theirs()[-1], atol=1e-5):
+        raise SystemExit(f"the predictor and the runtime disagree on {name}")
+    return race(name, rounds, {"predictor": ours, "InferenceSession": theirs})
+
+
 def run_feeds(path: Path) -> list[Race]:
     """The predictor on rows as people hold them, and the runtime on ready arrays."""
     model, session = unzipped(path)
@@ -121,15 +129,15 @@ def run_feeds(path: Path) -> list[Race]:
         feeds = {"pandas": frame, "polars": pl.DataFrame(records), "records": records}
         if count == 1:
             feeds["dict"] = records[0]
-        expected = session.run(None, arrays)[-1]
-        for form, feed in feeds.items():
-            if not np.allclose(predictor.run(None, feed)[-1], expected, atol=1e-5):
-                raise SystemExit(f"the predictor and the runtime disagree on {form}")
-            runs: dict[str, Callable[[], object]] = {
-                "predictor": partial(predictor.run, None, feed),
-                "InferenceSession": partial(session.run, None, arrays),
-            }
-            races.append(race(f"python_feeds/{form}/{count}", rounds, runs))
+        races += [
+            race_session(
+                f"python_feeds/{form}/{count}",
+                rounds,
+                partial(predictor.run, None, feed),
+                partial(session.run, None, arrays),
+            )
+            for form, feed in feeds.items()
+        ]
     return races
 
 
@@ -139,13 +147,8 @@ def run_predictor(path: Path) -> list[Race]:
     races = []
     for count, rounds in (1, 2000), (10_000, 5):
         rows = known_rows(model, count)
-        if not np.allclose(predictor.run(None, rows)[-1], session.run(None, rows)[-1], atol=1e-5):
-            raise SystemExit(f"the predictor and the runtime disagree on {path.stem}")
-        runs: dict[str, Callable[[], object]] = {
-            "predictor": partial(predictor.run, None, rows),
-            "InferenceSession": partial(session.run, None, rows),
-        }
-        races.append(race(f"python_predictor/{path.stem}/{count}", rounds, runs))
+        runs = (partial(each.run, None, rows) for each in (predictor, session))
+        races.append(race_session(f"python_predictor/{path.stem}/{count}", rounds, *runs))
     return races
 
 

@@ -64,9 +64,8 @@ struct name_forms {
     lower.erase(0, lower.find_first_not_of(spaces));
     std::ranges::transform(lower, lower.begin(), lower_case);
     folded = as_exported(lower);
-    std::erase_if(lower, [&](char32_t each) {
-      return spaces.find(each) != spaces.npos ||
-             std::u32string_view(U"_-./").find(each) != spaces.npos;
+    std::erase_if(lower, [](char32_t each) {
+      return std::u32string_view(U" \t\r\n\u00A0_-./").find(each) != std::u32string_view::npos;
     });
     joined = lower.empty() ? folded : lower;
   }

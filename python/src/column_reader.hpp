@@ -40,7 +40,7 @@ class column_reader {
 
   // Rounds these rows into `out`, if they are plain floats or doubles that lie side by side.
   template <class T>
-  bool copy_floats(std::size_t begin, std::span<T> out) const {
+  [[nodiscard]] bool copy_floats(std::size_t begin, std::span<T> out) const {
     if (chunks_.size() != 1 || chunks_[0].codes) return false;
     const item_array& all = chunks_[0].items;
     if (all.valid_bits != nullptr || all.null_bytes != nullptr) return false;

@@ -64,7 +64,7 @@ class input_source::filler {
         first_(source.is_shared ? 0 : first),
         rows_(rows),
         is_by_columns_(!source.is_shared && (source.is_by_columns_ || source.readers_.size() > 1)),
-        items_(static_cast<T*>(static_cast<void*>(memory.cells.data() + memory.used))),
+        items_(reinterpret_cast<T*>(memory.cells.data() + memory.used)),
         is_missing_(memory.is_missing + memory.used) {}
 
   input_items fill() {
@@ -177,7 +177,7 @@ class input_source::filler {
                                        std::any_of(source_->objects_,
                                                    source_->objects_ + source_->rows_, is_text));
     }
-    return *spells_numbers_;
+    return spells_numbers_.value_or(false);
   }
 
   void put_columns(std::size_t count) {

@@ -92,7 +92,7 @@ struct step_memory {
   // Makes room for this many items in all. It needs the GIL if there are `strings`.
   void reset(std::size_t count) {
     cells.resize(count + (count / sizeof(cell)) + 1);
-    is_missing = static_cast<std::uint8_t*>(static_cast<void*>(cells.data() + count));
+    is_missing = reinterpret_cast<std::uint8_t*>(cells.data() + count);
     std::fill_n(is_missing, count, 0);
     strings.clear();
     bad_rows.clear();

@@ -17,15 +17,13 @@ class cell_batch {
       : counter(column), type_(column.table.key_type()), values_(type_), separator_(separator) {}
 
   void add(const std::string& cell, std::size_t line) {
-    if (cell.empty()) {
-      add_null(line);
-    } else if (type_ == data_type::string) {
+    if (type_ == data_type::string && !cell.empty()) {
       values_.push_back(cell);
+    } else if (is_missing_number(cell)) {
+      in_line(line, [&] { counter.add_nulls(1); });
     } else if (const std::optional<any_value> number = number_in(cell, type_, separator_)) {
       if (may_be_thousands(cell) && is_known_as_thousands(cell, *number)) refuse(cell, line);
       values_.push_back(*number);
-    } else if (is_missing_number(cell)) {
-      add_null(line);
     } else {
       in_line(line, [&] { counter.add(std::vector{cell}); });
     }
@@ -43,10 +41,6 @@ class cell_batch {
     } catch (const error& problem) {
       fail_at(line, {problem.cause()}, {problem.mend()});
     }
-  }
-
-  void add_null(std::size_t line) {
-    in_line(line, [&] { counter.add_nulls(1); });
   }
 
   [[nodiscard]] bool is_known_as_thousands(std::string cell, const any_value& number) const {

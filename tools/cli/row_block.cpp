@@ -40,7 +40,7 @@ void append_item(std::string& out, const void* items, std::size_t at) {
 
 bool is_number(std::string_view text) {
   return number_in(text, data_type::float64, ';').has_value() &&
-         text.find_first_of("0123456789") != text.npos;
+         text.find_first_of("0123456789") != std::string_view::npos;
 }
 
 }  // namespace
@@ -120,7 +120,7 @@ class row_block::scorer {
   template <class T>
   T* room_for(std::size_t count) {
     auto& words = memory_.emplace_back(((count * sizeof(T)) / sizeof(std::uint64_t)) + 1);
-    return static_cast<T*>(static_cast<void*>(words.data()));
+    return reinterpret_cast<T*>(words.data());
   }
 
   void refuse(std::size_t row, std::size_t column, std::string_view cause) {
@@ -162,7 +162,8 @@ class row_block::scorer {
   template <class T>
   bool read_number(std::size_t row, std::size_t column, data_type type, T& item) {
     const std::string_view text = cell(row, column);
-    if (plan_->separator != ',' && may_be_thousands(text) && text.find('.') != text.npos)
+    if (plan_->separator != ',' && may_be_thousands(text) &&
+        text.find('.') != std::string_view::npos)
       doubtful_.emplace_back(row, column);
     // Most cells need no more than this, which not every standard library has for floats.
     if constexpr (requires { std::from_chars(text.data(), text.data(), item); }) {
@@ -174,14 +175,15 @@ class row_block::scorer {
     const data_type wide = is_real(type) ? data_type::float64 : type;
     const std::optional<any_value> number = number_in(text, wide, plan_->separator);
     if (!number) {
-      refuse(row, column,
-             concat({"is no ", type_name(type),
-                     text.find_first_of(",.' ") != text.npos
-                         ? " as written without thousands separators"
-                         : ""}));
+      const bool is_grouped =
+          text.find_first_not_of("0123456789,.' \xC2\xA0", 1) == std::string_view::npos &&
+          text.size() > 4 && text.find_first_of(",.' \xC2") != std::string_view::npos;
+      refuse(
+          row, column,
+          concat({"is no ", type_name(type), is_grouped ? ", or has thousands separators" : ""}));
       return false;
     }
-    has_decimal_comma_ = has_decimal_comma_ || text.find(',') != text.npos;
+    has_decimal_comma_ = has_decimal_comma_ || text.find(',') != std::string_view::npos;
     item = static_cast<T>(number->as<std::conditional_t<std::is_floating_point_v<T>, double, T>>());
     return true;
   }
