@@ -136,6 +136,7 @@ labelfuse_model* open_model(const labelfuse_options* options, labelfuse_error* t
                             const Read& read) noexcept {
   labelfuse_model* made = nullptr;
   guarded(to, [&] {
+    // NOLINTNEXTLINE(*-unhandled-exception-at-new): `guarded` handles it
     made = new labelfuse_model(read(), options == nullptr ? labelfuse_options{} : *options);
   });
   return made;
