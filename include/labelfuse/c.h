@@ -114,7 +114,8 @@ LABELFUSE_C_API const labelfuse_port* labelfuse_input(const labelfuse_model* mod
 LABELFUSE_C_API const labelfuse_port* labelfuse_output(const labelfuse_model* model, size_t at);
 
 /* The position of the port with this name, or -1. An output is also found by the name of its ML.NET
- * column, as "Score" for "Score.output". */
+ * column, as "Score" for "Score.output". An input is also found by the name that its column had
+ * before the export, as "Home Town" for "Home_Town", and in another letter case. */
 LABELFUSE_C_API int labelfuse_find_input(const labelfuse_model* model, const char* name);
 LABELFUSE_C_API int labelfuse_find_output(const labelfuse_model* model, const char* name);
 

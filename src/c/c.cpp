@@ -14,6 +14,7 @@
 #include <vector>
 
 #include "batch.hpp"
+#include "labelfuse/column_names.hpp"
 #include "labelfuse/graph/select.hpp"
 #include "labelfuse/proto/model_file.hpp"
 
@@ -79,6 +80,20 @@ int position_of(const std::vector<port>& ports, const char* name) {
   auto found = std::ranges::find(ports, std::string_view(name), &port::name);
   if (found == ports.end()) found = std::ranges::find(ports, std::string_view(name), &port::column);
   return found == ports.end() ? -1 : static_cast<int>(found - ports.begin());
+}
+
+// An exporter may have changed the name of the user's column.
+int input_named(const std::vector<port>& ports, const char* name) noexcept {
+  int found = position_of(ports, name);
+  if (found >= 0 || name == nullptr || *name == '\0') return found;
+  guarded(nullptr, [&] {
+    std::vector<std::string> names(ports.size());
+    std::ranges::transform(ports, names.begin(), &port::name);
+    const auto matches = match_columns(names, std::vector<std::string>{name});
+    const auto match = std::ranges::find_if(matches, [](const auto& own) { return !own.empty(); });
+    if (match != matches.end()) found = static_cast<int>(match - matches.begin());
+  });
+  return found;
 }
 
 }  // namespace
@@ -185,7 +200,7 @@ const labelfuse_port* labelfuse_output(const labelfuse_model* model, size_t at) 
 }
 
 int labelfuse_find_input(const labelfuse_model* model, const char* name) {
-  return model == nullptr ? -1 : labelfuse::c::position_of(model->compiled.inputs(), name);
+  return model == nullptr ? -1 : labelfuse::c::input_named(model->compiled.inputs(), name);
 }
 
 int labelfuse_find_output(const labelfuse_model* model, const char* name) {

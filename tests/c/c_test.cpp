@@ -84,6 +84,7 @@ TEST_CASE("C lists the ports") {
   CHECK(count.width == 2);
   CHECK(labelfuse_find_output(model.get(), "same") == 2);
   CHECK(labelfuse_find_input(model.get(), "same") == -1);
+  CHECK(labelfuse_find_input(model.get(), "COUNT") == 1);
   CHECK(labelfuse_output(model.get(), 3) == nullptr);
 }
 
