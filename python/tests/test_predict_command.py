@@ -163,3 +163,55 @@ def test_an_endless_file_is_stopped_by_a_signal_and_leaves_nothing():
                     running.terminate()
     assert running.returncode == -signal.SIGTERM
     assert os.listdir() == ["m.onnx"]
+
+
+def test_rows_from_standard_input_are_not_replaced(folder):
+    text = HOMES.to_csv(index=False)
+    (folder / "rows.csv").write_text(text)
+    with open("rows.csv") as rows:
+        arguments = ["labelfuse", "predict", "m.onnx", "-", "-o", "rows.csv"]
+        assert subprocess.run(arguments, stdin=rows, capture_output=True).returncode == 1
+    assert (folder / "rows.csv").read_text() == text
+
+
+def test_a_first_row_of_data_is_not_lost_as_the_header():
+    rows = np.float32([[0, 1], [1, 0]])
+    onnx.save(to_onnx(LogisticRegression().fit(rows, [4, 7]), rows), "m.onnx")
+
+    def labels(text, *options):
+        return predict(text, *options)["output_label"].tolist()
+
+    text = "0,1\n1,0\n1,2\n"
+    assert "--no-header" in predict(text, "--in-order", status=1)
+    assert labels(text, "--in-order", "--no-header") == [4, 7, 4]
+    assert labels(text, "--in-order", "--header") == [7, 4]
+    assert labels(text, "--no-header", "--map", "X[0]=2", "--map", "X[1]=1") == [7, 4, 7]
+    assert labels(pd.DataFrame(rows, columns=["a", "b"]).to_csv(), "--in-order") == [4, 7]
+    words = np.array([["a", "x"], ["b", "y"]])
+    fitted = make_pipeline(OneHotEncoder(), LogisticRegression()).fit(words, [4, 7])
+    onnx.save(to_onnx(fitted, words), "m.onnx")
+    assert "--no-header" in predict("a,x\nb,y\n", "--in-order", status=1)
+
+
+def fit_words(words):
+    rows = pd.DataFrame({"word": pd.Series(words, dtype=object)})
+    encode = make_column_transformer((OneHotEncoder(handle_unknown="ignore"), ["word"]))
+    fitted = make_pipeline(encode, LogisticRegression(C=99)).fit(rows, [1, 2, 3, 3])
+    onnx.save(to_onnx(fitted, rows[:1]), "m.onnx")
+
+
+def test_a_word_that_may_be_a_null_is_not_guessed():
+    fit_words([np.nan, "None", "a", "b"])
+    text = "word\nNA\nNone\n"
+    assert "--null" in predict(text, status=1)
+    out = predict(text, "--null", "NA", "--keep", "word")
+    assert out["output_label"].tolist() == [1, 2]
+    assert "\nNA," in open("out.csv").read()  # noqa: SIM115
+    pd.testing.assert_frame_equal(predict(text, "--null", ""), predict("word\nnew\nNone\n"))
+
+
+def test_booleans_are_found_in_any_spelling_and_unknown_keys_are_told():
+    fit_words(["True", "False", "a", "b"])
+    assert predict("word\nTRUE\nfalse\nA\n")["output_label"].tolist() == [1, 2, 3]
+    told = command("predict", "m.onnx", "rows.csv", "-o", "out.csv").stderr
+    assert 'in 1 of the first 3 rows, such as "A" in line 4' in told

@@ -162,7 +162,11 @@ void command::save(const std::vector<result_file>& results) {
 }
 
 void command::protect(const std::string& path) {
-  if (path != "-" && !path.empty()) files_.protect(path);
+  // Standard input may be a file too. A pipe has no such path.
+  std::error_code no_file;
+  const std::filesystem::path file =
+      path == "-" ? std::filesystem::canonical("/dev/stdin", no_file) : std::filesystem::path(path);
+  if (!file.empty()) files_.protect(file);
 }
 
 std::pair<std::string, std::string> split_pair(const std::string& argument) {

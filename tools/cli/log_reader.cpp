@@ -4,6 +4,7 @@
 
 #include "cells.hpp"
 #include "labelfuse/column_names.hpp"
+#include "log_cells.hpp"
 
 namespace labelfuse::cli {
 
@@ -13,6 +14,7 @@ log_reader::log_reader(const std::string& path, const std::string& encoding,
       block_(text_.next_lines()),
       layout_(find_header(block_, {.separators = separators, .sought_columns = names})) {
   if (layout_.header.empty()) fail(errc::io_error, {"the file is empty"}, {"save it again"});
+  top_cells_ = layout_.header.size();
   layout_.header.resize(layout_.width);
 }
 
@@ -44,6 +46,21 @@ void log_reader::expect_width(const std::string& input, std::size_t width) const
           {"name each with --map, in place of --in-order"});
 }
 
+void log_reader::take_header_as_data() {
+  layout_.width = (std::max)(layout_.width, top_cells_);
+  layout_.header.resize(layout_.width);
+  for (std::size_t at = 0; at < layout_.width; ++at) layout_.header[at] = concat({at + 1});
+  layout_.header_line = 0;
+}
+
+void log_reader::expect_names(const std::function<bool(const std::string&)>& is_key) const {
+  for (const std::string& cell : layout_.header) {
+    if (!number_in(cell, data_type::float64, ';') && !is_key(cell)) continue;
+    fail_at(layout_.header_line, {quote(cell), " could be a value or the name of a column"},
+            {"give --no-header if the row is data, or else --header"});
+  }
+}
+
 std::string log_reader::empty_rows_notice() const {
   if (empty_rows_ == 0) return {};
   return concat({"every value is missing in ", counted(empty_rows_, "empty row"),
@@ -58,7 +75,7 @@ bool log_reader::is_data(const csv_row& row) const {
   // Logs that were joined end to end repeat their header. With one column it could be a value.
   std::string_view first = row.cells[0];
   if (first.starts_with("\uFEFF")) first.remove_prefix(3);
-  return layout_.width == 1 || first != layout_.header[0] ||
+  return layout_.width == 1 || layout_.header_line == 0 || first != layout_.header[0] ||
          !std::equal(layout_.header.begin() + 1, layout_.header.end(), row.cells.begin() + 1);
 }
 

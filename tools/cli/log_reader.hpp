@@ -29,6 +29,11 @@ class log_reader {
   // Throws unless the header has as many columns as this matrix input.
   void expect_width(const std::string& input, std::size_t width) const;
 
+  // The row that was taken for the header is data, and the columns are named 1, 2 and so on.
+  void take_header_as_data();
+  // Throws if a cell of the header is a number or `is_key`, as in a file that has no header.
+  void expect_names(const std::function<bool(const std::string&)>& is_key) const;
+
   // Until `take` returns false, it gets each row, with a cell for every column of the header. A row
   // of empty cells is a row of missing values, but a blank line is one only in a file of one
   // column.
@@ -42,6 +47,7 @@ class log_reader {
   text_stream text_;
   std::string_view block_;
   csv_layout layout_;
+  std::size_t top_cells_ = 0;  // with the empty ones at the header's end
   std::size_t empty_rows_ = 0;
   std::size_t first_empty_line_ = 0;
 };

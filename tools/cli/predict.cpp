@@ -33,7 +33,16 @@ class predicting : public command {
                      "such as 0.01 or 1%; by default 0");
     options->add_option("--threads", threads_, "By default, or with 0, one for each core")
         ->check(CLI::Range(0, 1024));
+    options
+        ->add_option(
+            "--null", nulls_,
+            "A word for a missing value, such as NA, or '' if there is none; may be repeated")
+        ->allow_extra_args(false);
     log_.add_to(*options);
+    CLI::Option* no_header = options->add_flag(
+        "--no-header", no_header_, "The first row is data; columns go by number, from 1");
+    options->add_flag("--header", has_header_, "The first row is the header, whatever it holds")
+        ->excludes(no_header);
     offers_json();
   }
 
@@ -42,12 +51,14 @@ class predicting : public command {
     log_.check(input);
     refuse_to_overwrite_input();
     protect(log_.path);
-    scoring_plan plan{.model = compile(load(), {.missing = log_.missing})};
+    scoring_plan plan{.model = compile(load(), {.missing = log_.missing}), .nulls = nulls_};
     choose_ports(plan);
     const std::vector<std::string> names = input_columns(plan);
     std::unique_ptr<log_reader> rows;
     log_.reading([&] {
-      rows = std::make_unique<log_reader>(log_.path, log_.encoding, log_.separators(), names);
+      rows = std::make_unique<log_reader>(log_.path, log_.encoding, log_.separators(),
+                                          no_header_ ? std::vector<std::string>() : names);
+      if (no_header_) rows->take_header_as_data();
       find_columns(plan, *rows, names);
     });
     const std::string header = header_of(plan);
@@ -58,6 +69,7 @@ class predicting : public command {
     };
     save({{.path = output, .content = write}});
     if (const std::string empty = rows->empty_rows_notice(); !empty.empty()) notice({empty});
+    for (const std::string& each : unknown_) notice({each});
     if (json) {
       print_json({{"rows", total_.rows}, {"refused", total_.refused}});
     } else {
@@ -81,7 +93,9 @@ class predicting : public command {
   // The file's name for each item of the inputs. The plan gets their tables.
   [[nodiscard]] std::vector<std::string> input_columns(scoring_plan& plan) const {
     std::map<std::string, std::optional<any_encoder>> tables;
-    for (const column_info& each : columns(file())) tables[each.name] = each.table;
+    for (const column_info& each : columns(file())) {
+      if (each.table.key_type() == data_type::string) tables[each.name] = each.table;
+    }
     plan.tables.resize(kept_.size());
     std::vector<std::string> names;
     for (const std::size_t input_at : plan.inputs) {
@@ -111,6 +125,10 @@ class predicting : public command {
       if (places.size() > names.size())
         std::erase_if(places,
                       [&](std::size_t each) { return std::ranges::count(plan.places, each) > 0; });
+      // pandas writes its row numbers under no name.
+      if (places.size() == names.size() + 1 && plan.header[places[0]].empty())
+        places.erase(places.begin());
+      if (!no_header_ && !has_header_) expect_header(plan, rows);
       if (places.size() != names.size())
         rows.expect_width(plan.model.inputs()[plan.inputs[0]].name, names.size());
     } else {
@@ -122,6 +140,15 @@ class predicting : public command {
               : "give its name there with --map, or choose outputs with --only");
     }
     plan.places.insert(plan.places.end(), places.begin(), places.end());
+  }
+
+  // Without a name to go by, a first row of data would be lost as the header.
+  static void expect_header(const scoring_plan& plan, const log_reader& rows) {
+    rows.expect_names([&](const std::string& cell) {
+      return std::ranges::any_of(plan.tables, [&](const std::optional<any_encoder>& table) {
+        return !cell.empty() && table && table->contains(std::string_view(cell));
+      });
+    });
   }
 
   // No name comes twice, so a kept column named like an output gives way.
@@ -157,6 +184,8 @@ class predicting : public command {
     };
     row_block block(plan);
     const auto start = [&] {
+      // Only the first block, which shows a column in another spelling and costs little.
+      if (total_.rows == 0 && pending.empty()) unknown_ = block.unknown_values();
       if (pending.size() >= count) write_first();
       pending.push_back(
           std::async(count > 1 ? std::launch::async | std::launch::deferred : std::launch::deferred,
@@ -192,6 +221,10 @@ class predicting : public command {
   log_options log_;
   std::vector<std::string> kept_;
   std::vector<std::string> chosen_;
+  std::vector<std::string> nulls_;
+  std::vector<std::string> unknown_;
+  bool no_header_ = false;
+  bool has_header_ = false;
   double most_refused_ = 0;
   unsigned threads_ = 0;
   scored_rows total_;

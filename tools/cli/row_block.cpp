@@ -43,6 +43,28 @@ bool is_number(std::string_view text) {
          text.find_first_of("0123456789") != std::string_view::npos;
 }
 
+// As R, pandas, spreadsheets and databases write a null. Any of them can be a category too.
+bool may_be_null(std::string_view text) {
+  constexpr std::array<std::string_view, 11> words{"NA",   "N/A",  "n/a",  "#N/A", "NaN", "nan",
+                                                   "NULL", "null", "None", "<NA>", "\\N"};
+  return text.size() <= 4 && std::ranges::find(words, text) != words.end();
+}
+
+// A spreadsheet saves True as TRUE, so a boolean gets the table's spelling.
+std::string_view as_key(const any_encoder& table, std::string_view text) {
+  constexpr std::array<std::array<std::string_view, 3>, 2> booleans{
+      {{"True", "true", "TRUE"}, {"False", "false", "FALSE"}}};
+  for (const auto& spellings : booleans) {
+    if (text.size() != spellings[0].size() || std::ranges::count(spellings, text) == 0 ||
+        table.contains(text))
+      continue;
+    for (const std::string_view each : spellings) {
+      if (table.contains(each)) return each;
+    }
+  }
+  return text;
+}
+
 }  // namespace
 
 void append_cell(std::string& out, std::string_view text) {
@@ -113,8 +135,7 @@ class row_block::scorer {
   };
 
   [[nodiscard]] std::string_view cell(std::size_t row, std::size_t column) const {
-    const std::size_t* end = block_->ends_.data() + (row * plan_->places.size()) + column;
-    return {block_->bytes_.data() + end[0], end[1] - end[0]};
+    return block_->cell(row, column);
   }
 
   template <class T>
@@ -137,7 +158,8 @@ class row_block::scorer {
     for (std::size_t at = 0, row = 0; row < rows_; ++row) {
       for (std::size_t column = first_column; column < first_column + own.width; ++column, ++at) {
         if constexpr (std::is_same_v<T, std::string_view>) {
-          items[at] = read_text(row, column);
+          items[at] = read_text(row, column,
+                                own.missing[own.missing.size() > 1 ? column - first_column : 0]);
         } else if (!read_number(row, column, own.type, items[at])) {
           items[at] = std::numeric_limits<T>::quiet_NaN();
           is_missing[at] = 1;
@@ -148,14 +170,18 @@ class row_block::scorer {
   }
 
   // Spaces may be part of a key, or padding, as after each comma.
-  std::string_view read_text(std::size_t row, std::size_t column) {
+  std::string_view read_text(std::size_t row, std::size_t column, const missing_rule& missing) {
     const std::string_view text = cell(row, column);
     if (text.empty()) return {};
     const std::optional<any_encoder>& table = plan_->tables[column];
-    if ((text.front() == ' ' || text.back() == ' ') && table && !table->contains(text) &&
+    if (!table) return text;
+    if ((text.front() == ' ' || text.back() == ' ') && !table->contains(text) &&
         table->contains(trim(text)))
       refuse(row, column, "is a key only without the spaces at its ends");
-    return text;
+    if (plan_->nulls.empty() && missing.kind != on_missing::unknown && may_be_null(text) &&
+        !table->contains(text))
+      refuse(row, column, "may be missing or an unknown key (say which with --null)");
+    return as_key(*table, text);
   }
 
   // False if it is missing, or no number.
@@ -224,8 +250,12 @@ row_block::row_block(const scoring_plan& plan) : plan_(&plan) {
 }
 
 void row_block::add(const csv_row& row) {
-  for (const std::size_t place : plan_->places)
-    ends_.push_back((bytes_ += row.cells[place]).size());
+  for (std::size_t at = 0; at < plan_->places.size(); ++at) {
+    const std::string& text = row.cells[plan_->places[at]];
+    if (at < plan_->kept || std::ranges::find(plan_->nulls, text) == plan_->nulls.end())
+      bytes_ += text;
+    ends_.push_back(bytes_.size());
+  }
   lines_.push_back(row.line);
 }
 
@@ -234,5 +264,30 @@ bool row_block::is_full() const {
 }
 
 scored_rows row_block::score() const { return scorer(*this).write(); }
+
+std::vector<std::string> row_block::unknown_values() const {
+  std::vector<std::string> sentences;
+  for (std::size_t column = 0; column < plan_->tables.size(); ++column) {
+    const std::optional<any_encoder>& table = plan_->tables[column];
+    if (!table) continue;
+    std::size_t count = 0;
+    std::size_t first = 0;
+    for (std::size_t row = 0; row < lines_.size(); ++row) {
+      const std::string_view text = cell(row, column);
+      if (!text.empty() && !table->contains(as_key(*table, text)) && count++ == 0) first = row;
+    }
+    if (count == 0) continue;
+    sentences.push_back(
+        concat({quote(plan_->header[plan_->places[column]]), " is no key of the model in ", count,
+                " of the first ", counted(lines_.size(), "row"), ", such as ",
+                quote(cell(first, column)), " in line ", lines_[first]}));
+  }
+  return sentences;
+}
+
+std::string_view row_block::cell(std::size_t row, std::size_t column) const {
+  const std::size_t* end = ends_.data() + (row * plan_->places.size()) + column;
+  return {bytes_.data() + end[0], end[1] - end[0]};
+}
 
 }  // namespace labelfuse::cli

@@ -22,7 +22,8 @@ struct scoring_plan {
   // The file's columns: first those that are kept, and then one for each item of the inputs.
   std::vector<std::size_t> places{};
   std::size_t kept = 0;
-  std::vector<std::optional<any_encoder>> tables{};  // that of each place, if it has one
+  std::vector<std::optional<any_encoder>> tables{};  // that of each place, if its keys are text
+  std::vector<std::string> nulls{};  // the words that the user says are missing values
   std::vector<std::string> header{};
   char separator = ',';
 };
@@ -47,9 +48,13 @@ class row_block {
   [[nodiscard]] bool is_empty() const { return lines_.empty(); }
 
   [[nodiscard]] scored_rows score() const;
+  // A sentence for each column of text that has values which are no keys.
+  [[nodiscard]] std::vector<std::string> unknown_values() const;
 
  private:
   class scorer;
+
+  [[nodiscard]] std::string_view cell(std::size_t row, std::size_t column) const;
 
   const scoring_plan* plan_;
   std::size_t most_rows_;
