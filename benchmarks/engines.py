@@ -17,6 +17,7 @@ import onnx
 import onnxmltools
 import onnxruntime
 import xgboost
+from onnx import helper, numpy_helper
 from onnxmltools.convert.common.data_types import FloatTensorType
 from races import Race, race
 from skl2onnx import to_onnx
@@ -29,6 +30,7 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
 
 import labelfuse
 
@@ -36,6 +38,50 @@ Rows = np.ndarray[Any, Any]
 
 ROWS = 20_000
 QUIET = {"verbose": 0, "allow_writing_files": False}
+
+
+class SampledSVC:
+    """An SVC that learns from few enough rows to be quick."""
+
+    def __init__(self, machine: SVC) -> None:
+        self.machine = machine
+
+    def fit(self, x: Rows, y: Rows) -> BaseEstimator:
+        return self.machine.fit(x[:1000], y[:1000])
+
+
+class Network:
+    """Three normalised layers of 64 with random weights, in the operators that PyTorch exports."""
+
+    def __init__(self, norm: str, activation: str) -> None:
+        self.norm, self.activation = norm, activation
+
+    def fit(self, x: Rows, _y: Rows) -> onnx.ModelProto:
+        random = np.random.default_rng(0)
+        nodes: list[onnx.NodeProto] = []
+        constants: list[onnx.TensorProto] = []
+
+        def add(operator: str, *weights: Rows) -> None:
+            names = [f"w{len(constants) + at}" for at in range(len(weights))]
+            for items, name in zip(weights, names, strict=True):
+                constants.append(numpy_helper.from_array(items.astype(np.float32), name))
+            nodes.append(
+                helper.make_node(operator, [f"x{len(nodes)}", *names], [f"x{len(nodes) + 1}"])
+            )
+
+        for width in x.shape[1], 64, 64:
+            add("Gemm", random.normal(size=(width, 64)) / 8, random.normal(size=64))
+            count = 4 if self.norm == "BatchNormalization" else 2
+            add(self.norm, *random.uniform(0.5, 1, (count, 64)))
+            add(self.activation)
+        add("Gemm", random.normal(size=(64, 1)) / 8, random.normal(size=1))
+        first, last = (
+            [helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, [None, width])]
+            for name, width in (("x0", x.shape[1]), (f"x{len(nodes)}", 1))
+        )
+        graph = helper.make_graph(nodes, "network", first, last, constants)
+        return helper.make_model(graph, ir_version=9, opset_imports=[helper.make_opsetid("", 20)])
+
 
 # Each model's estimator, its number of features, and its number of classes or 0.
 MODELS: dict[str, tuple[Callable[[], Any], int, int]] = {
@@ -59,6 +105,10 @@ MODELS: dict[str, tuple[Callable[[], Any], int, int]] = {
     "kmeans": (KMeans, 30, 0),
     "mlp": (partial(MLPClassifier, max_iter=5), 30, 2),
     "mlp_256_128": (partial(MLPClassifier, (256, 128), max_iter=2), 30, 4),
+    "network_batch_norm": (partial(Network, "BatchNormalization", "Elu"), 30, 0),
+    "network_layer_norm": (partial(Network, "LayerNormalization", "Gelu"), 30, 0),
+    "svm_rbf": (partial(SampledSVC, SVC(probability=True, random_state=0)), 30, 4),
+    "svm_poly": (partial(SampledSVC, SVC(kernel="poly")), 30, 2),
 }
 
 
@@ -73,7 +123,9 @@ def table(width: int, classes: int, seed: int) -> tuple[Any, Any]:
 
 def exported(fitted: BaseEstimator, x: Rows) -> onnx.ModelProto:
     types = [("X", FloatTensorType([None, x.shape[1]]))]
-    if isinstance(fitted, catboost.CatBoost):
+    if isinstance(fitted, onnx.ModelProto):
+        model = fitted
+    elif isinstance(fitted, catboost.CatBoost):
         with tempfile.TemporaryDirectory() as folder:
             fitted.save_model(f"{folder}/model.onnx", format="onnx")
             model = onnx.load(f"{folder}/model.onnx")

@@ -185,6 +185,9 @@ def test_an_svms_probabilities_convert(target):
     session = onnxruntime.InferenceSession(labelfuse.convert(fitted, rows).SerializeToString())
     feed = {name: rows[[name]].to_numpy() + 0.5 for name in rows}
     assert_same(session.run(["probabilities"], feed)[0], fitted.predict_proba(rows + 0.5))
+    predictor = labelfuse.compile(fitted, rows)
+    assert_same(predictor.predict_proba(rows + 0.5), fitted.predict_proba(rows + 0.5))
+    assert_same(predictor.predict(rows + 0.5), fitted.predict(rows + 0.5))
 
 
 def test_dates_and_intervals_are_categories():

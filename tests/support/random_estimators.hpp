@@ -2,6 +2,7 @@
 
 // Random trees, links and reductions on a matrix.
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <map>
@@ -47,6 +48,7 @@ class random_estimators {
 
   // Floats that may round differently from the runtime's.
   std::string rounding(bool has_infinities) {
+    if (!has_infinities && random_->one_in(2)) return random_->one_in(3) ? machine() : layer();
     const std::size_t kind = random_->below(8);
     if (kind == 0)
       return graph_->op(
@@ -87,6 +89,79 @@ class random_estimators {
     std::vector<float> numbers(static_cast<std::size_t>(count));
     for (float& each : numbers) each = weight();
     return floats(numbers);
+  }
+
+  std::string layer() {
+    const auto line = [&] { return graph_->constant(weights(width_), {width_}); };
+    const std::size_t kind = random_->below(11);
+    if (kind == 0) {
+      // The runtime crashes on an axis that is stored as raw bytes.
+      const std::string axis =
+          graph_->op("Constant", {}, {{"value", labelfuse::detail::one_item(std::int32_t{-1})}});
+      onnx::TensorProto& stored = *graph_->last().mutable_attribute(0)->mutable_t();
+      stored.clear_raw_data();
+      stored.clear_int32_data();
+      stored.add_int32_data(-1);
+      const std::string cube = graph_->op("ExpandDims", {matrix_, axis});
+      graph_->last().set_domain("com.microsoft");
+      names inputs{random_->one_in(2) ? matrix_ : graph_->concat({cube, cube}, 2)};
+      while (inputs.size() < 4) inputs.push_back(line());
+      inputs.push_back(graph_->op("Abs", {line()}));
+      return graph_->op("BatchNormalization", inputs, {{"epsilon", 0.01F}});
+    }
+    if (kind == 1) {
+      names inputs{matrix_, line()};
+      if (random_->one_in(2)) inputs.push_back(line());
+      return graph_->op("LayerNormalization", inputs, {{"epsilon", 0.1F}});
+    }
+    if (kind == 2) return graph_->op("PRelu", {matrix_, line()});
+    if (kind == 3) {
+      graph_->opset = 20;
+      return graph_->op("Gelu", {matrix_},
+                        {{"approximate", random_->one_of<const char*>({"none", "tanh"})}});
+    }
+    const names with_alpha{"Elu", "Selu", "Celu", "HardSigmoid", "ThresholdedRelu"};
+    if (kind == 4) return graph_->op(random_->one_of(with_alpha), {matrix_}, {{"alpha", 0.5F}});
+    // The runtime's Erf makes 1 of NaN.
+    if (kind == 5)
+      return graph_->op("Erf",
+                        {graph_->op("Where", {graph_->op("IsNaN", {matrix_}), line(), matrix_})});
+    if (kind < 8) return graph_->op(random_->one_of(with_alpha), {matrix_});
+    return graph_->op(
+        random_->one_of<std::string>({"Softplus", "Softsign", "HardSwish", "Mish", "Dropout"}),
+        {matrix_});
+  }
+
+  // An SVM with a kernel. Its gamma keeps the kernels near 1.
+  std::string machine() {
+    const std::int64_t classes = random_->between(1, 4);
+    const std::int64_t pairs = std::max<std::int64_t>(classes * (classes - 1) / 2, 1);
+    shape per_class(static_cast<std::size_t>(classes));
+    std::int64_t count = 0;
+    for (std::int64_t& each : per_class) count += each = random_->between(1, 3);
+    std::vector<attr> attributes{
+        {"kernel_type", random_->one_of<const char*>({"LINEAR", "POLY", "RBF", "SIGMOID"})},
+        {"kernel_params", floats({0.5F / static_cast<float>(width_), halves(),
+                                  static_cast<float>(random_->between(1, 5))})},
+        {"support_vectors", weights(count * width_)},
+        {"coefficients", weights(count * std::max<std::int64_t>(classes - 1, 1))},
+        {"rho", weights(pairs)}};
+    if (classes == 1) {
+      attributes.emplace_back("n_supports", count);
+      return graph_->op("ml.SVMRegressor", {matrix_}, attributes);
+    }
+    attributes.emplace_back("vectors_per_class", ints(per_class));
+    attributes.emplace_back("classlabels_ints", labelfuse::detail::count_from(5, per_class.size()));
+    if (random_->one_in(2)) {
+      attributes.emplace_back("prob_a", weights(pairs));
+      attributes.emplace_back("prob_b", weights(pairs));
+    } else if (classes > 2) {
+      attributes.emplace_back("post_transform",
+                              random_->one_of<const char*>({"NONE", "LOGISTIC", "SOFTMAX"}));
+    }
+    const std::string scores = graph_->op("ml.SVMClassifier", {matrix_}, attributes) + "scores";
+    graph_->last().add_output(scores);
+    return graph_->last().output(1);
   }
 
   std::int64_t subtree(forest& all, std::size_t depth) {

@@ -192,6 +192,7 @@ class random_program : random_values {
       case 5:
         return decided();
       default:
+        if (one_in(6)) return spelled();
         return one_in(2) ? looked_up() : one_hot();
     }
   }
@@ -327,6 +328,25 @@ class random_program : random_values {
     const std::int64_t count = between(1, 8);
     const raw_column from = draw(x.type, count, true);
     return {graph_.encoder(x.name, from, draw(to, count + 1, one_in(2))), to, x.width};
+  }
+
+  // A table's text as numbers, some of which are none, or its numbers as text.
+  matrix spelled() {
+    if (one_in(4)) {
+      const matrix x = take(boolean);
+      return {firm_cast(x.name, string), string, x.width};
+    }
+    const matrix x = take(int64);
+    const raw_column from = ints({0, 1, 2, 3, 4});
+    if (one_in(3)) {
+      const raw_column values = draw(one_in(2) ? float32 : int64, 6, false);
+      return {firm_cast(graph_.encoder(x.name, from, values), string), string, x.width};
+    }
+    const auto to = one_of<data_type>({boolean, int16, uint32, int64, uint64, float32, float64});
+    const std::string digits =
+        graph_.encoder(x.name, from, texts({"10", "0", " 7", "2.5", "+1e2", "_Unused"}));
+    return {firm_cast(firm_cast(digits, to), to == uint64 ? int64 : float32),
+            to == uint64 ? int64 : float32, x.width};
   }
 
   matrix one_hot() {

@@ -8,6 +8,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <initializer_list>
+#include <map>
 #include <span>
 #include <string>
 #include <string_view>
@@ -137,11 +138,22 @@ class builder {
                        std::vector<std::uint32_t> first_lines = {0}) {
     const slot_range results = new_slots(
         lines.type, limited(first_lines.empty() ? 1 : outcomes.count / first_lines.size(), width));
+    if (first_lines.size() <= 1) note_values(results, lines);
     with_storage(lines.type, [&]<class T>(T /*type*/) {
       add(table_step<T>{results, outcomes, narrow(width), made.arrays.keep(std::move(first_lines)),
                         made.arrays.keep_items<T>(lines)});
     });
     return results;
+  }
+
+  // Notes that these slots hold nothing but such values.
+  void note_values(slot_range slots, const raw_column& values) {
+    if (slots.count > 0) values_[slots.first + slots.count] = {slots.first, values};
+  }
+  // Null if the slot may hold anything.
+  [[nodiscard]] const raw_column* values_in(std::uint32_t slot) const {
+    const auto found = values_.upper_bound(slot);
+    return found != values_.end() && found->second.first <= slot ? &found->second.second : nullptr;
   }
 
   template <class T>
@@ -201,6 +213,7 @@ class builder {
 
  private:
   std::vector<region> regions_;
+  std::map<std::uint32_t, std::pair<std::uint32_t, raw_column>> values_;  // by the slots' end
   array_store drafts_;
   std::vector<std::string_view> texts_;
   std::unordered_map<std::string, word> numbers_;

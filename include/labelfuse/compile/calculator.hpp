@@ -128,6 +128,7 @@ class calculator {
       terms.insert(terms.end(), line.begin(), line.end());
     }
     const slot_range slots = build_->new_slots(whole.type, left.size());
+    if (is_choice(whole.code)) build_->note_values(slots, count_from(0, lines.length));
     for (std::uint32_t slot = slots.first; const std::size_t lane : left)
       result.items[lane].slot = slot++;
     with_storage(x.type, [&]<class T>(T /*type*/) {

@@ -12,7 +12,6 @@
 
 #include "labelfuse/compile/lookups.hpp"
 #include "labelfuse/ir/tree_scores.hpp"
-#include "labelfuse/optimize/rows/readers/support_vectors.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD::flat {
 
@@ -132,49 +131,6 @@ inline tensors lower_linear_classifier(const site& at) {
   const term second = calculate.term_of(shares);
   return {labels_at(at, calculate, terms::is_positive(calculate.term_of(scores)), 2),
           join({&calculate(terms::subtract(terms::literal(second, 1), second)), &shares}, 1)};
-}
-
-// Each pair of classes has a score, which votes for the first if it is positive, and else for the
-// second. So a class starts with the votes of all those before it.
-inline tensor votes_of_pairs(const site& at, const tensor& scores, std::size_t classes) {
-  reals moves(limited(scores.shape[1], classes));
-  reals starts(classes);
-  for (std::size_t low = 0, line = 0; low < classes; ++low) {
-    starts[low] = static_cast<double>(low);
-    for (std::size_t high = low + 1; high < classes; ++high, line += classes) {
-      moves[line + low] = 1;
-      moves[line + high] = -1;
-    }
-  }
-  calculator calculate(at);
-  return multiply(at,
-                  {.plain = calculate(terms::cast(terms::is_positive(calculate.term_of(scores)),
-                                                  data_type::float32))},
-                  moves, starts);
-}
-
-// With a linear kernel, the support vectors add up to one line of weights for each score.
-inline tensors lower_support_vectors(const site& at) {
-  const features x = features_of(at);
-  if (at.text("kernel_type", "LINEAR") != "LINEAR") decline({"its kernel is not linear"});
-  if (!at.list("prob_a").items.empty() || at.text("post_transform", "NONE") != "NONE")
-    decline({"it turns its scores into probabilities"});
-  if (support_bounds(*at.origin).empty()) decline({"it has no support vectors"});
-  const attempt<linear_weights> sums = sum_support_vectors(*at.origin, x.plain.shape[1]);
-  if (!sums) decline({sums.why().text()});
-  const reals weights = reals_of(constant(*at.build, sums->items, {}), sums->outputs);
-  const tensor scores = multiply(at, x, weights, reals_of(at.list("rho")));
-  calculator calculate(at);
-  const term score = calculate.term_of(scores);
-  if (at.is("SVMRegressor")) {
-    if (at.integer("one_class", 0) == 0) return {scores};
-    return {calculate(terms::where(terms::is_positive(score), terms::literal(score, 1),
-                                   terms::literal(score, -1)))};
-  }
-  const std::size_t classes = class_count(*at.origin);
-  const tensor labels = best_label(at, votes_of_pairs(at, scores, classes));
-  return {labels,
-          classes > 2 ? scores : join({&calculate(terms::compute(op::negate, score)), &scores}, 1)};
 }
 
 }  // namespace labelfuse::detail::inline LABELFUSE_BUILD::flat

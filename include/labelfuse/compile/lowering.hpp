@@ -11,6 +11,7 @@
 #include <string>
 #include <string_view>
 #include <unordered_map>
+#include <unordered_set>
 #include <utility>
 #include <vector>
 
@@ -27,14 +28,20 @@ inline constexpr std::array compiled_sources{&one_hot_source::find, &read_only_o
 
 class lowering {
  public:
-  lowering(rule_context& fused, const onnx::ModelProto& model, bool checks_types)
-      : model_(&model), checks_types_(checks_types), rows_(fused, compiled_sources) {
+  // An input's first axis counts as open if its extent is `declared_rows`.
+  lowering(rule_context& fused, const onnx::ModelProto& model, bool checks_types,
+           std::int64_t declared_rows)
+      : model_(&model),
+        checks_types_(checks_types),
+        declared_rows_(declared_rows),
+        rows_(fused, compiled_sources) {
     const onnx::GraphProto& graph = model.graph();
     const scope& main = fused.graph.main();
+    find_needed(main);
     // An input with a default value counts as a constant.
     for (int at = 0; value * each : main.initializers)
       assume_constant(*each, graph.initializer(at++));
-    for (int at = 0; const value* input : main.inputs) {
+    for (int at = 0; value * input : main.inputs) {
       const onnx::ValueInfoProto& info = graph.input(at++);
       if (input->tensor == nullptr) {
         attempt_to("the input " + quote(input->name), [&] { add_input(*input, info); });
@@ -42,7 +49,9 @@ class lowering {
         build_.made.constant_inputs.push_back(input->name);
       }
     }
-    for (node* each : main.nodes) attempt_to(describe(*each->proto), [&] { add_node(*each); });
+    for (node* each : main.nodes) {
+      if (is_needed(*each)) attempt_to(describe(*each->proto), [&] { add_node(*each); });
+    }
     for (const value* output : main.outputs)
       attempt_to("the output " + quote(output->name), [&] { add_output(*output); });
   }
@@ -60,6 +69,23 @@ class lowering {
     });
   }
 
+  // ML.NET leaves the nodes that read a model's label, which need not compile.
+  void find_needed(const scope& main) {
+    for (std::vector<const value*> pending(main.outputs.begin(), main.outputs.end());
+         !pending.empty();) {
+      const value* next = pending.back();
+      pending.pop_back();
+      if (next != nullptr && needed_.insert(next).second && next->producer != nullptr)
+        pending.insert(pending.end(), next->producer->inputs.begin(), next->producer->inputs.end());
+    }
+  }
+  [[nodiscard]] bool is_needed(const node& step, std::size_t first_output = 0) const {
+    return first_output < step.outputs.size() &&
+           std::ranges::any_of(
+               std::span(step.outputs).subspan(first_output),
+               [&](const value* output) { return needed_.contains(output); });
+  }
+
   static port port_of(const value& named, const tensor& x) {
     port made{.name = named.name, .type = x.type, .width = x.items.size(), .labels = x.labels};
     for (const std::size_t extent : x.shape)
@@ -68,7 +94,7 @@ class lowering {
     return made;
   }
 
-  void add_input(const value& input, const onnx::ValueInfoProto& info) {
+  void add_input(value& input, const onnx::ValueInfoProto& info) {
     const auto& declared = info.type().tensor_type();
     tensor x{.type = to_data_type(declared.elem_type())};
     if (x.type == data_type::unknown)
@@ -76,15 +102,18 @@ class lowering {
     if (!declared.has_shape()) decline({"it has no declared shape"});
     for (const auto& dim : declared.shape().dim()) {
       if (dim.dim_value() <= 0 && x.rank() > 0) decline({"an axis after its first is open"});
-      if (dim.dim_value() <= 0) x.row_axis = 0;
-      x.shape.push_back(static_cast<std::size_t>(std::max<std::int64_t>(dim.dim_value(), 1)));
+      const bool is_open =
+          dim.dim_value() <= 0 || (x.rank() == 0 && dim.dim_value() == declared_rows_);
+      if (is_open) x.row_axis = 0;
+      x.shape.push_back(is_open ? 1 : static_cast<std::size_t>(dim.dim_value()));
     }
+    if (x.row_axis) tell_shape(input, x);
     program& made = build_.made;
     x.items =
         elements_in(made.input_slots.emplace_back(build_.new_slots(x.type, product(x.shape))));
     for (std::uint32_t at = 0; at < x.items.size(); ++at)
       x.items[at].origin = {.input = narrow(made.inputs.size()), .position = at};
-    made.inputs.emplace_back(port_of(input, x)).is_used = !input.unused();
+    made.inputs.emplace_back(port_of(input, x)).is_used = needed_.contains(&input);
     known_[&input] = {.given = {.plain = std::move(x)}};
   }
 
@@ -136,14 +165,16 @@ class lowering {
   }
 
   void add_node(node& next) {
-    // `optimize` adds such a node, only so that a runtime does not merge two others.
-    if (next.op == opcode::size && next.out().unused()) return;
     const operator_facts& listed = find_operator(next.proto->domain(), next.proto->op_type());
     const lowering_function lower = lowering_of(listed);
     if (lower == nullptr) decline({"this operator is not compiled"});
     // Before opset 7, broadcasting was by attributes.
     if (find_attribute(*next.proto, "broadcast") != nullptr) decline({"its opset is too old"});
-    site at{.build = &build_, .columns = &columns_, .model = model_, .origin = &next};
+    site at{.build = &build_,
+            .columns = &columns_,
+            .model = model_,
+            .origin = &next,
+            .declared_rows = declared_rows_};
     for (const value* input : next.inputs) {
       at.inputs.push_back(input != nullptr ? find(*input) : nullptr);
       if (input != nullptr && at.inputs.back() == nullptr) return;
@@ -157,8 +188,8 @@ class lowering {
         next.outputs, [&](const value* output) { return rows_.matrix_of(output) != nullptr; });
     tensors results = is_source ? lower_source(next) : lower(at);
     if (!at.is("ZipMap") && !at.is("Identity")) results[0].labels.reset();
-    if (results.size() < next.outputs.size()) decline({"it has too many outputs"});
-    for (std::size_t slot = 0; slot < next.outputs.size(); ++slot) {
+    if (is_needed(next, results.size())) decline({"its further outputs are not compiled"});
+    for (std::size_t slot = 0; slot < (std::min)(next.outputs.size(), results.size()); ++slot) {
       tensor& x = results[slot];
       if (product(x.shape) != x.items.size()) decline({"its shape does not fit its input"});
       if (x.row_axis && product(x.shape, 0, *x.row_axis) != 1 && !is_reduced_stack(next))
@@ -188,6 +219,8 @@ class lowering {
 
   const onnx::ModelProto* model_;
   bool checks_types_;
+  std::int64_t declared_rows_;
+  std::unordered_set<const value*> needed_;
   builder build_;
   row_analysis rows_;
   source_columns columns_{build_, rows_};

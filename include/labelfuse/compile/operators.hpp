@@ -2,7 +2,8 @@
 
 // How each operator of ir/operators.hpp is lowered. One that has a meaning needs nothing here.
 
-#include "labelfuse/compile/estimators.hpp"
+#include "labelfuse/compile/support_vectors.hpp"
+#include "labelfuse/compile/text_casts.hpp"
 #include "labelfuse/compile/trees.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD::flat {
@@ -22,10 +23,11 @@ inline lowering_function lowering_of(const operator_facts& listed) {
   switch (listed.code) {
     case identity: return lower_identity;
     case opcode::constant: return lower_constant;
+    case opcode::cast: case cast_like: return lower_cast;
     case reshape: return lower_reshape;
     case flatten: return lower_flatten;
     case squeeze: return lower_squeeze;
-    case unsqueeze: return lower_unsqueeze;
+    case unsqueeze: case expand_dims: return lower_unsqueeze;
     case transpose: return lower_transpose;
     case opcode::concat: return lower_concat;
     case split: return lower_split;

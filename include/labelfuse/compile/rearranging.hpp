@@ -54,7 +54,10 @@ inline tensors lower_reshape(const site& at) {
   std::optional<std::size_t> open;
   for (const std::int64_t given : at.integers(1, "shape")) {
     const std::size_t axis = result.rank();
-    const bool copies = given == 0 && at.integer("allowzero", 0) == 0 && axis < x.rank();
+    const bool names_rows =
+        given > 0 && given == at.declared_rows && axis == x.row_axis && x.shape[axis] == 1;
+    const bool copies =
+        names_rows || (given == 0 && at.integer("allowzero", 0) == 0 && axis < x.rank());
     if (given < 0) open = axis;
     if (copies && axis == x.row_axis) result.row_axis = axis;
     const auto extent = static_cast<std::size_t>(given < 0 ? 1 : given);

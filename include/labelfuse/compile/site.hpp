@@ -87,6 +87,7 @@ struct site {
   source_columns* columns;
   const onnx::ModelProto* model;
   const node* origin;
+  std::int64_t declared_rows = 0;  // the fixed extent that counts as the number of rows, or 0
   std::vector<lowered*> inputs{};
   // The analysis has the result's looked-up columns, so the operator only computes the others.
   bool is_followed = false;

@@ -8,7 +8,6 @@
 #include <cstdint>
 #include <functional>
 #include <limits>
-#include <numbers>
 #include <numeric>
 #include <optional>
 #include <string>
@@ -89,10 +88,6 @@ inline term choose(const operands& x) { return where(x[0], x[1], x[2]); }
 inline term reciprocal(const operands& x) { return divide(literal(x[0], 1), x[0]); }
 inline term cast_to(const operands& x) { return cast(x[0], to_data_type(x.integer("to", 0))); }
 inline term cast_like(const operands& x) { return cast(x[0], x[1]->type); }
-inline term relu(const operands& x) { return compute(op::greatest, x[0], literal(x[0], 0)); }
-inline term leaky_relu(const operands& x) {
-  return where(is_negative(x[0]), multiply(x[0], x.real("alpha", 0.01F)), x[0]);
-}
 
 inline term sign(const operands& x) {
   const term whole =

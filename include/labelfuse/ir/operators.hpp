@@ -1,7 +1,7 @@
 #pragma once
 
 // The table of operators. An entry gives the types that an operator takes, its result's type and
-// shape, how ONNX Runtime's optimiser treats it, and for most its meaning, from meanings.hpp.
+// shape, how ONNX Runtime's optimiser treats it, and for most its meaning.
 
 #include <algorithm>
 #include <array>
@@ -12,7 +12,7 @@
 #include <string>
 #include <string_view>
 
-#include "labelfuse/ir/meanings.hpp"
+#include "labelfuse/ir/layers.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
@@ -28,7 +28,8 @@ enum class opcode : std::uint8_t {
   greater_or_equal, logical_and, logical_or, logical_xor, logical_not, where, neg, abs, exp, log,
   floor, ceil, round, sigmoid, tanh, softmax, reduce_sum, reduce_sum_square, sqrt, relu, clip, min,
   max, mat_mul, gemm, arg_max, arg_min, shape, size, string_normalizer, tf_idf, tokenizer,
-  branch, loop, scan, murmur_hash, bit_shift, pow, is_nan, reduce_prod, constant_of_shape
+  branch, loop, scan, murmur_hash, bit_shift, pow, is_nan, reduce_prod, constant_of_shape,
+  expand_dims
 };
 // clang-format on
 
@@ -123,7 +124,7 @@ inline constexpr auto operator_table = std::to_array<operator_facts>({
   {opcode::slice, "", "Slice", family::pick, type_rule::first, shape_rule::own, merging::vanishes, 1},
   {opcode::gather_nd, "", "GatherND", family::other, type_rule::first, shape_rule::own, merging::inert, 11},
   {opcode::expand, "", "Expand", family::other, type_rule::first, shape_rule::unknown, merging::vanishes, 8},
-  {opcode::dropout, "", "Dropout", family::other, type_rule::first, shape_rule::unknown, merging::vanishes, 7},
+  {opcode::dropout, "", "Dropout", family::other, type_rule::first, shape_rule::unknown, merging::vanishes, 7, types::any, terms::dropout},
   {opcode::tile, "", "Tile", family::other, type_rule::first, shape_rule::unknown, merging::inert, 6},
   {opcode::add, "", "Add", family::arithmetic, type_rule::first, shape_rule::broadcast, merging::plain, 7, types::numbers, terms::chain<op::add>},
   {opcode::sub, "", "Sub", family::arithmetic, type_rule::first, shape_rule::broadcast, merging::plain, 7, types::numbers, terms::chain<op::subtract>},
@@ -174,12 +175,27 @@ inline constexpr auto operator_table = std::to_array<operator_facts>({
   {opcode::is_nan, "", "IsNaN", family::other, type_rule::boolean, shape_rule::same, merging::unknown, 9, types::reals, terms::is_not_number},
   {opcode::reduce_prod, "", "ReduceProd", family::other, type_rule::first, shape_rule::own, merging::unknown, 1, types::numbers, terms::reduction<op::multiply>},
   {opcode::constant_of_shape, "", "ConstantOfShape", family::other, type_rule::own, shape_rule::own, merging::unknown, 9},
+  {opcode::expand_dims, contrib_domain, "ExpandDims", family::other, type_rule::unknown, shape_rule::unknown, merging::unknown, 0},
   // No rule names these, so they need no opcode.
   computed("Sum", types::reals, terms::chain<op::add>),
   computed("Mean", types::reals, terms::mean),
   computed("Reciprocal", types::reals, terms::reciprocal),
   computed("Sign", types::numbers, terms::sign),
   computed("LeakyRelu", types::reals, terms::leaky_relu),
+  computed("PRelu", types::reals, terms::prelu),
+  computed("ThresholdedRelu", types::reals, terms::thresholded_relu),
+  computed("Elu", types::reals, terms::elu),
+  computed("Selu", types::reals, terms::selu),
+  computed("Celu", types::reals, terms::celu),
+  computed("Gelu", types::reals, terms::gelu),
+  computed("Erf", types::reals, terms::unary<op::erf>),
+  computed("Softplus", types::reals, terms::softplus),
+  computed("Softsign", types::reals, terms::softsign),
+  computed("Mish", types::reals, terms::mish),
+  computed("HardSigmoid", types::reals, terms::hard_sigmoid),
+  computed("HardSwish", types::reals, terms::hard_swish),
+  computed("BatchNormalization", types::reals, terms::batch_normalization),
+  computed("LayerNormalization", types::reals, terms::layer_normalization),
   computed("LogSoftmax", types::reals, terms::log_softmax),
   computed("LpNormalization", types::reals, terms::lp_normalization),
   computed("ReduceMean", types::numbers, terms::reduce_mean),

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "labelfuse/predict/coupling.hpp"
 #include "labelfuse/predict/hashes.hpp"
 #include "labelfuse/predict/step.hpp"
 

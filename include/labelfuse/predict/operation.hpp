@@ -19,13 +19,13 @@ enum class op : std::uint8_t {
   to_float, to_double, to_int64, to_int32,
   add, subtract, multiply, divide, power, least, greatest, equal, less, less_or_equal,
   bit_and, bit_or, bit_xor, shift_left, shift_right, sign_extend,
-  where, divide_unsigned, contains, arg_max, arg_min,
+  where, divide_unsigned, contains, arg_max, arg_min, erf,
 };
 // clang-format on
 
-inline constexpr std::size_t op_count = static_cast<std::size_t>(op::arg_min) + 1;
+inline constexpr std::size_t op_count = static_cast<std::size_t>(op::erf) + 1;
 
-constexpr bool is_unary(op code) { return code < op::add; }
+constexpr bool is_unary(op code) { return code < op::add || code == op::erf; }
 constexpr bool is_choice(op code) { return code == op::arg_max || code == op::arg_min; }
 constexpr bool is_test(op code) {
   return (code >= op::equal && code <= op::less_or_equal) || code == op::contains;
@@ -38,7 +38,7 @@ constexpr bool maps(op code) {
   if (!std::is_arithmetic_v<T> || code == op::contains)
     return !std::is_arithmetic_v<T> && code == op::contains;
   if ((code >= op::exp && code <= op::round) || code == op::to_int64 || code == op::to_int32 ||
-      code == op::power)
+      code == op::power || code == op::erf)
     return std::is_floating_point_v<T>;
   return !is_choice(code) && (code < op::bit_and || std::is_integral_v<T>);
 }

@@ -69,7 +69,7 @@ using steps_over =
                  map_step<word>, map_step<std::string_view>, table_step<Reals>..., table_step<word>,
                  table_step<std::string_view>, find_step<Reals>..., find_step<word>,
                  find_step<std::string_view>, hash_step<Reals>..., hash_step<word>,
-                 hash_step<std::string_view>>;
+                 hash_step<std::string_view>, couple_step>;
 
 struct any_step {
   steps_over<float, double> data;

@@ -58,8 +58,9 @@ kernel kernel_of(const Step<T>& step, op code, std::size_t vector_bytes) {
   }
 }
 
-inline kernel kernel_of(const check_step& /*step*/, op /*code*/, std::size_t /*vector_bytes*/) {
-  return kernel_entry<op::add, native::kernels, check_step>::value;
+template <class Step>
+kernel kernel_of(const Step& /*step*/, op /*code*/, std::size_t /*vector_bytes*/) {
+  return kernel_entry<op::add, native::kernels, Step>::value;
 }
 
 class runner {

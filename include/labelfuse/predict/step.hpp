@@ -159,6 +159,16 @@ struct hash_step {
   bool as_mlnet = false;  // see hashes.hpp
 };
 
+// The probability of each class, from the chance of the first class in each pair: (0, 1), (0, 2)
+// and so on. All are doubles. They fill a third of the results, and the rest is room to work in.
+struct couple_step {
+  static constexpr std::string_view name = "couple_step";
+  auto fields() { return std::tie(results, chances); }
+
+  slot_range results{};
+  slot_list chances{};
+};
+
 // A row fails the i-th check from the first on if its i-th condition is not 0.
 struct check_step {
   static constexpr std::string_view name = "check_step";

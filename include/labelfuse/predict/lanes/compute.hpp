@@ -8,7 +8,8 @@ template <class T>
 constexpr bool has_vector_form(op code) {
   const bool divides = code == op::divide || code == op::divide_unsigned;
   return std::is_arithmetic_v<T> && !(divides && std::is_integral_v<T>) && code != op::power &&
-         code != op::to_int64 && code != op::to_int32 && (code < op::floor || code > op::round);
+         (code != op::erf || sizeof(T) == 4) && code != op::to_int64 && code != op::to_int32 &&
+         (code < op::floor || code > op::round);
 }
 
 template <class V>
@@ -93,6 +94,24 @@ LABELFUSE_INLINE V tanh_of(V x) {
   return reinterpret<T>(reinterpret<bits_t<T>>(grown / (grown + 2)) | sign);
 }
 
+// For floats, as the tanh of an odd polynomial that was fitted up to 4, where erf rounds to 1.
+template <class V>
+LABELFUSE_INLINE V erf_of(V x) {
+  if constexpr (sizeof(lane_t<V>) == 8) {
+    return std::erf(x);
+  } else {
+    constexpr std::array factors{1.41950564e-7, -5.66981169e-6, 8.76435639e-5, -6.19796811e-4,
+                                 -1.9182126e-4, 0.102769053,    1.12837927};
+    x = clamped(x, -4, 4);
+    const V square = rounded(x * x);
+    V sum = splat<V>(factors[0]);
+    LABELFUSE_UNROLL
+    for (std::size_t k = 1; k < factors.size(); ++k)
+      sum = multiply_add(sum, square, splat<V>(factors[k]));
+    return tanh_of(rounded(x * sum));
+  }
+}
+
 // With x = 2^n m and m near 1, ln m is twice the series of artanh s, for s = (m - 1) / (m + 1).
 template <class V>
 LABELFUSE_INLINE V log_of(V x) {
@@ -167,6 +186,7 @@ LABELFUSE_INLINE V compute_float(V x, [[maybe_unused]] V y) {
   if constexpr (Code == log) return log_of(x);
   if constexpr (Code == sqrt) return root(x);
   if constexpr (Code == tanh) return tanh_of(x);
+  if constexpr (Code == erf) return erf_of(x);
   if constexpr (Code == logistic) return 1 / (1 + exp_of(-x));
   if constexpr (Code == floor) return std::floor(x);
   if constexpr (Code == ceil) return std::ceil(x);

@@ -66,6 +66,24 @@ inline bool has_tables_to_detach(std::string_view bytes) {
   return has_tables;
 }
 
+// The extents to try as the number of rows, where 0 is none. An exporter may have declared that of
+// its sample. A vector, or an input beside one of another length, is more likely to be one row's.
+inline dims row_counts_to_try(const onnx::GraphProto& graph) {
+  std::unordered_set<std::string_view> constants;
+  for (const onnx::TensorProto& each : graph.initializer()) constants.insert(each.name());
+  dims firsts;
+  bool has_matrix = false;
+  for (const onnx::ValueInfoProto& input : graph.input()) {
+    const dims shape = declared_shape(input).value_or(dims());
+    if (shape.empty() || constants.contains(input.name())) continue;
+    firsts.push_back(shape[0]);
+    has_matrix = has_matrix || shape.size() > 1;
+  }
+  const std::int64_t most = firsts.empty() ? 0 : std::ranges::max(firsts);
+  if (most <= 1) return {0};
+  return has_matrix && std::ranges::min(firsts) == most ? dims{most, 0} : dims{0, most};
+}
+
 LABELFUSE_FUNCTION program lower(std::string_view bytes, bool is_stored) {
   if (!floats_are_exact)
     fail(errc::unsupported, {"-ffast-math would change a compiled model's answers"},
@@ -83,21 +101,24 @@ LABELFUSE_FUNCTION program lower(std::string_view bytes, bool is_stored) {
   labelfuse::optimize(
       file, {.semantics = semantics::runtime,
              .disabled_rules = {"fuse_into_trees", "fuse_into_weights", "narrow_matrix"}});
-  rule_context fused(file.proto(), semantics::runtime, {});
-  fused.rules = builtin_rules();
-  lowering lowered(fused, file.proto(), /*checks_types=*/!is_stored);
-  if (!lowered.problems.empty()) {
-    fail(errc::unsupported, {"the model cannot be compiled: ", lowered.problems},
-         {has_tables_to_detach(bytes)
-              ? "labelfuse detach takes its tables out, and leaves the rest to a runtime"
-              : "it needs a runtime"});
+  std::string problems;
+  for (const std::int64_t rows : row_counts_to_try(file.proto().graph())) {
+    rule_context fused(file.proto(), semantics::runtime, {});
+    fused.rules = builtin_rules();
+    lowering lowered(fused, file.proto(), /*checks_types=*/!is_stored, rows);
+    if (problems.empty()) problems = lowered.problems;
+    if (!lowered.problems.empty()) continue;
+    program made = lowered.finish();
+    add_stand_ins(made, nulls);
+    list_needed_inputs(made, fused.graph.main());
+    for (port& each : made.outputs)
+      each.column = columns.try_emplace(each.name, each.name).first->second;
+    return made;
   }
-  program made = lowered.finish();
-  add_stand_ins(made, nulls);
-  list_needed_inputs(made, fused.graph.main());
-  for (port& each : made.outputs)
-    each.column = columns.try_emplace(each.name, each.name).first->second;
-  return made;
+  fail(errc::unsupported, {"the model cannot be compiled: ", problems},
+       {has_tables_to_detach(bytes)
+            ? "labelfuse detach takes its tables out, and leaves the rest to a runtime"
+            : "it needs a runtime"});
 }
 
 }  // namespace labelfuse::detail::inline LABELFUSE_BUILD::flat
