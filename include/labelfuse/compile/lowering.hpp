@@ -87,11 +87,11 @@ class lowering {
   }
 
   static port port_of(const value& named, const tensor& x) {
-    port made{.name = named.name, .type = x.type, .width = x.items.size(), .labels = x.labels};
-    for (const std::size_t extent : x.shape)
-      made.shape.push_back(static_cast<std::int64_t>(extent));
-    if (x.row_axis) made.shape[*x.row_axis] *= -1;
-    return made;
+    return {.name = named.name,
+            .type = x.type,
+            .shape = x.shape_for(-1),
+            .width = x.items.size(),
+            .labels = x.labels};
   }
 
   void add_input(value& input, const onnx::ValueInfoProto& info) {
@@ -147,9 +147,7 @@ class lowering {
 
   // The shapes here are exact, so they let the analysis go on past operators that it does not know.
   static void tell_shape(value& made, const tensor& x) {
-    dims shape(x.shape.begin(), x.shape.end());
-    if (x.row_axis) shape[*x.row_axis] = open_dim;
-    assume(made, {.type = x.type, .shape = shape});
+    assume(made, {.type = x.type, .shape = x.shape_for(open_dim)});
   }
 
   tensors lower_source(const node& maker) {

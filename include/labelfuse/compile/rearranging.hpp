@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <numeric>
 #include <utility>
 #include <vector>
 
@@ -47,85 +46,70 @@ inline tensors lower_fill(const site& at) {
   return {result};
 }
 
-// A shape that does not grow with the rows works only for one row, and is kept for each.
+// The same items in the shape that `move` makes of theirs. The rows are on the axis that changes
+// with their number. A shape that does not grow with them works only for one, and is kept for each.
+template <class Move>
+tensor moved(const tensor& x, const Move& move) {
+  const maybe_dims one = move(x.shape_for(1));
+  const maybe_dims two = move(x.shape_for(2));
+  if (!one || !two) decline({"its axes do not fit its input"});
+  tensor result{.type = x.type, .items = x.items};
+  for (const std::int64_t extent : *one) {
+    if (extent != (*two)[result.rank()]) result.row_axis = result.rank();
+    result.shape.push_back(static_cast<std::size_t>(extent == open_dim ? 0 : extent));
+  }
+  if (product(result.shape) != x.items.size()) decline({"its shape does not fit one row"});
+  return result;
+}
+
 inline tensors lower_reshape(const site& at) {
   const tensor& x = at.in();
-  tensor result{.type = x.type, .items = x.items};
-  std::optional<std::size_t> open;
-  for (const std::int64_t given : at.integers(1, "shape")) {
-    const std::size_t axis = result.rank();
-    const bool names_rows =
-        given > 0 && given == at.declared_rows && axis == x.row_axis && x.shape[axis] == 1;
-    const bool copies =
-        names_rows || (given == 0 && at.integer("allowzero", 0) == 0 && axis < x.rank());
-    if (given < 0) open = axis;
-    if (copies && axis == x.row_axis) result.row_axis = axis;
-    const auto extent = static_cast<std::size_t>(given < 0 ? 1 : given);
-    result.shape.push_back(copies ? x.shape[axis] : extent);
-  }
-  if (open && product(result.shape) != 0)
-    result.shape[*open] = x.items.size() / product(result.shape);
-  if (x.row_axis && !result.row_axis) result.row_axis = open;
-  if (product(result.shape) != x.items.size()) decline({"its shape does not fit one row"});
-  return {result};
+  const dims given = at.integers(1, "shape");
+  return {moved(x, [&](const dims& from) {
+    dims shape = reshaped(from, given, at.proto());
+    if (const std::size_t axis = x.row_axis.value_or(none);
+        axis < shape.size() && x.shape[axis] == 1 && at.declared_rows > 0 &&
+        given[axis] == at.declared_rows)
+      shape[axis] = from[axis];
+    return completed(shape, detail::product(from));
+  })};
 }
 
 inline tensors lower_flatten(const site& at) {
-  const tensor& x = at.in();
-  const std::int64_t given = at.integer("axis", 1);
-  const std::size_t axis = x.axis(given < 0 ? given - 1 : given, /*is_new=*/true);
-  tensor result = x.with(x.type, {product(x.shape, 0, axis), product(x.shape, axis)}, x.items);
-  if (x.row_axis) result.row_axis = *x.row_axis < axis ? 0 : 1;
-  return {result};
+  return {moved(at.in(), [&](const dims& from) { return flattened(from, at.proto()); })};
 }
 
 inline tensors lower_squeeze(const site& at) {
-  tensor result = at.in();
   dims given = at.integers(1, "axes");
-  const bool takes_all = given.empty();
-  for (std::size_t axis = 0; takes_all && axis < result.rank(); ++axis) {
-    if (result.shape[axis] == 1 && axis != result.row_axis)
-      given.push_back(static_cast<std::int64_t>(axis));
+  const dims batch = at.in().shape_for(2);
+  for (std::size_t axis = 0, count = given.empty() ? batch.size() : 0; axis < count; ++axis) {
+    if (batch[axis] == 1) given.push_back(static_cast<std::int64_t>(axis));
   }
-  for (const std::size_t axis : axes_of(result, given)) {
-    if (result.shape[axis] != 1) decline({"an axis to drop has several positions"});
-    drop_axis(result, axis);
-  }
-  return {result};
+  const extents axes = axes_of(at.in(), given);
+  return {moved(at.in(), [&](const dims& from) {
+    return squeezed(from, {axes.begin(), axes.end()}, /*inserts=*/false);
+  })};
 }
 
 inline tensors lower_unsqueeze(const site& at) {
-  tensor result = at.in();
-  const dims given = at.integers(1, "axes");
-  extents axes = axes_of({.shape = extents(result.rank() + given.size())}, given);
-  if (axes.size() != given.size()) decline({"it lists an axis twice"});
-  std::ranges::reverse(axes);
-  for (const std::size_t axis : axes) {
-    result.shape.insert(result.shape.begin() + static_cast<std::ptrdiff_t>(axis), 1);
-    if (result.row_axis && *result.row_axis >= axis) ++*result.row_axis;
-  }
-  return {result};
+  const dims axes = at.integers(1, "axes");
+  return {moved(at.in(), [&](const dims& from) { return squeezed(from, axes, /*inserts=*/true); })};
 }
 
 inline tensors lower_transpose(const site& at) {
   const tensor& x = at.in();
-  dims order = at.integers(1, "perm");
-  for (std::size_t axis = x.rank(); order.size() < x.rank();)
-    order.push_back(static_cast<std::int64_t>(--axis));
+  tensor result = moved(x, [&](const dims& from) { return transposed(from, at.proto()); });
+  const dims order = permutation_of(at.proto(), x.rank());
   if (order.size() != x.rank() || axes_of({.shape = x.shape}, order).size() != x.rank())
     decline({"it lists an axis twice"});
-  tensor result{.type = x.type};
   extents positions{0};
-  for (const std::int64_t given : order) {
-    const std::size_t axis = tensor{.shape = x.shape}.axis(given);
-    if (axis == x.row_axis) result.row_axis = result.rank();
-    result.shape.push_back(x.shape[axis]);
+  for (const std::size_t axis : extents(order.begin(), order.end())) {
     const std::size_t stride = product(x.shape, axis + 1);
     for (const std::size_t outer : std::exchange(positions, {})) {
       for (std::size_t i = 0; i < x.shape[axis]; ++i) positions.push_back(outer + (i * stride));
     }
   }
-  for (const std::size_t position : positions) result.items.push_back(x.items[position]);
+  for (std::size_t i = 0; i < positions.size(); ++i) result.items[i] = x.items[positions[i]];
   return {result};
 }
 
@@ -234,13 +218,9 @@ inline tensors lower_slice(const site& at) {
     if (starts[i] == 0 && stride == 1 && ends[i] >= (std::numeric_limits<std::int32_t>::max)())
       continue;
     const std::size_t axis = result.axis(i < axes.size() ? axes[i] : static_cast<std::int64_t>(i));
-    const auto length = static_cast<std::int64_t>(result.shape[axis]);
-    const auto within = [&](std::int64_t place) {
-      return std::clamp<std::int64_t>(place < 0 ? place + length : place, 0, length);
-    };
-    const std::int64_t span = within(ends[i]) - within(starts[i]);
-    result =
-        slice(result, axis, within(starts[i]), span > 0 ? 1 + ((span - 1) / stride) : 0, stride);
+    const auto [begin, end] =
+        sliced(static_cast<std::int64_t>(result.shape[axis]), starts[i], ends[i]);
+    result = slice(result, axis, begin, end > begin ? 1 + ((end - begin - 1) / stride) : 0, stride);
   }
   return {result};
 }

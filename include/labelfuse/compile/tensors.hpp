@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "labelfuse/compile/builder.hpp"
-#include "labelfuse/ir/graph.hpp"
+#include "labelfuse/ir/shapes.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD::flat {
 
@@ -26,13 +26,18 @@ inline std::size_t product(const extents& shape, std::size_t begin = 0, std::siz
 struct tensor {
   [[nodiscard]] std::size_t rank() const { return shape.size(); }
 
-  // An axis along which an operator works. With `is_new`, the place for one more.
-  [[nodiscard]] std::size_t axis(std::int64_t given, bool is_new = false) const {
-    const auto count = static_cast<std::int64_t>(rank() + (is_new ? 1 : 0));
-    if (given < -count || given >= count) decline({"it has no axis ", given});
-    const auto found = static_cast<std::size_t>(given < 0 ? given + count : given);
-    if (!is_new && found == row_axis) decline({"it works across rows"});
-    return found;
+  [[nodiscard]] dims shape_for(std::int64_t rows) const {
+    dims whole(shape.begin(), shape.end());
+    if (row_axis) whole[*row_axis] *= rows;
+    return whole;
+  }
+
+  // An axis along which an operator works.
+  [[nodiscard]] std::size_t axis(std::int64_t given) const {
+    const std::optional<std::size_t> found = to_axis(given, rank());
+    if (!found) decline({"it has no axis ", given});
+    if (found == row_axis) decline({"it works across rows"});
+    return *found;
   }
 
   // The same rows in another shape.

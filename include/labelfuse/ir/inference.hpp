@@ -39,6 +39,8 @@ inline data_type result_type(const node& step) {
       break;
   }
   if (step.op == opcode::cast) return cast_target(step);
+  if (step.is(family::classifier))
+    return item_count(attribute_of(*step.proto, "classlabels_strings")) > 0 ? string : int64;
   if (step.op == opcode::constant_of_shape) {
     const attribute* item = find_attribute(*step.proto, "value");
     return item != nullptr ? to_data_type(item->t().data_type()) : float32;
@@ -84,7 +86,9 @@ inline void assume_constant_node(const node& constant) {
   assume_constant(output, *output.written_out);
 }
 
-inline void infer_node(node& step) {
+// With `predicts` it goes on past estimators, and completes more shapes. That is for the checks: a
+// rewrite that knew those would reach further than a table needs.
+inline void infer_node(node& step, bool predicts = false) {
   for (value* output : step.outputs) {
     if (output != nullptr) assume(*output, {});
   }
@@ -96,8 +100,11 @@ inline void infer_node(node& step) {
       if (step.outputs[at] != nullptr)
         assume(*step.outputs[at], {.type = step.in().known.type, .shape = shapes[at]});
     }
-  } else if (step.op != opcode::opaque) {
-    assume(step.out(), {.type = result_type(step), .shape = output_shape(step)});
+  } else if (step.op != opcode::opaque &&
+             (predicts || facts_of(step.op).shape != shape_rule::predicted)) {
+    assume(step.out(), {.type = result_type(step), .shape = output_shape(step, predicts)});
+    if (step.is(family::classifier) && step.outputs.size() > 1 && step.outputs[1] != nullptr)
+      assume(*step.outputs[1], {.type = data_type::float32, .shape = scores_shape(step)});
     if (step.op == opcode::identity) step.out().tensor = step.in().tensor;
   }
 }
@@ -185,6 +192,13 @@ class inference {
 };
 
 inline void infer_facts(model_index& index) { const inference pass(index); }
+
+// Precondition: `infer_facts` has run.
+inline void predict_facts(model_index& index) {
+  for (node* each : index.all_nodes()) {
+    if (each->bodies.empty()) infer_node(*each, /*predicts=*/true);
+  }
+}
 
 // The table of a node as ONNX Runtime reads it. Throws if the node is defective.
 // Preconditions: is_lookup(*encoder.proto), and the facts are derived.

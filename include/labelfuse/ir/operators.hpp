@@ -47,8 +47,9 @@ enum class family : std::uint8_t {
 
 // The element type of the first output: that of an input, a fixed one, or by code of its own.
 enum class type_rule : std::uint8_t { unknown, first, second, boolean, int64, float32, own };
-// Its shape: that of the first input, of all inputs broadcast, or by code of its own.
-enum class shape_rule : std::uint8_t { unknown, same, broadcast, own };
+// Its shape: an estimator's, which like its type only the checks use; that of the first input; of
+// all inputs broadcast; or by code of its own.
+enum class shape_rule : std::uint8_t { unknown, predicted, same, broadcast, own };
 
 // What ONNX Runtime's optimiser may do with a node and its neighbours; see edit/neighbours.hpp.
 enum class merging : std::uint8_t {
@@ -101,13 +102,13 @@ inline constexpr auto operator_table = std::to_array<operator_facts>({
   {opcode::normalizer, ml_domain, "Normalizer", family::other, type_rule::float32, shape_rule::same, merging::inert, 0, types::numbers, terms::normalizer},
   {opcode::vectorizer, ml_domain, "FeatureVectorizer", family::other, type_rule::float32, shape_rule::own, merging::inert, 0},
   {opcode::extractor, ml_domain, "ArrayFeatureExtractor", family::pick, type_rule::first, shape_rule::own, merging::inert, 0},
-  {opcode::tree_classifier, ml_domain, "TreeEnsembleClassifier", family::classifier, type_rule::unknown, shape_rule::unknown, merging::inert, 0},
-  {opcode::linear_classifier, ml_domain, "LinearClassifier", family::classifier, type_rule::unknown, shape_rule::unknown, merging::inert, 0},
-  {opcode::svm_classifier, ml_domain, "SVMClassifier", family::classifier, type_rule::unknown, shape_rule::unknown, merging::inert, 0},
-  {opcode::tree_regressor, ml_domain, "TreeEnsembleRegressor", family::other, type_rule::unknown, shape_rule::unknown, merging::inert, 0},
-  {opcode::tree_ensemble, ml_domain, "TreeEnsemble", family::other, type_rule::unknown, shape_rule::unknown, merging::inert, 0},
-  {opcode::linear_regressor, ml_domain, "LinearRegressor", family::other, type_rule::unknown, shape_rule::unknown, merging::inert, 0},
-  {opcode::svm_regressor, ml_domain, "SVMRegressor", family::other, type_rule::unknown, shape_rule::unknown, merging::inert, 0},
+  {opcode::tree_classifier, ml_domain, "TreeEnsembleClassifier", family::classifier, type_rule::own, shape_rule::predicted, merging::inert, 0},
+  {opcode::linear_classifier, ml_domain, "LinearClassifier", family::classifier, type_rule::own, shape_rule::predicted, merging::inert, 0},
+  {opcode::svm_classifier, ml_domain, "SVMClassifier", family::classifier, type_rule::own, shape_rule::predicted, merging::inert, 0},
+  {opcode::tree_regressor, ml_domain, "TreeEnsembleRegressor", family::other, type_rule::float32, shape_rule::predicted, merging::inert, 0},
+  {opcode::tree_ensemble, ml_domain, "TreeEnsemble", family::other, type_rule::first, shape_rule::predicted, merging::inert, 0},
+  {opcode::linear_regressor, ml_domain, "LinearRegressor", family::other, type_rule::float32, shape_rule::predicted, merging::inert, 0},
+  {opcode::svm_regressor, ml_domain, "SVMRegressor", family::other, type_rule::float32, shape_rule::predicted, merging::inert, 0},
   {opcode::zip_map, ml_domain, "ZipMap", family::other, type_rule::unknown, shape_rule::unknown, merging::inert, 0},
   {opcode::constant, "", "Constant", family::other, type_rule::own, shape_rule::own, merging::inert, 0},
   {opcode::identity, "", "Identity", family::other, type_rule::first, shape_rule::same, merging::vanishes, 0},

@@ -67,6 +67,14 @@ inline std::optional<selection> select_indices(const node& pick, const dims& sha
   return chosen;
 }
 
+// What a Slice that goes forward covers of an axis.
+inline interval sliced(std::int64_t extent, std::int64_t start, std::int64_t end) {
+  const auto within = [&](std::int64_t at) {
+    return std::clamp<std::int64_t>(at < 0 ? at + extent : at, 0, extent);
+  };
+  return {.begin = within(start), .end = within(end)};
+}
+
 inline std::optional<selection> select_slice(const node& slice, const dims& shape) {
   const auto optional_list = [&](std::size_t slot, const char* name, std::int64_t absent) {
     const bool given =
@@ -82,10 +90,7 @@ inline std::optional<selection> select_slice(const node& slice, const dims& shap
   }
   const auto axis = to_axis(axes->front(), shape.size());
   if (!axis || shape[*axis] == open_dim) return {};
-  const auto clamp = [extent = shape[*axis]](std::int64_t at) {
-    return std::clamp<std::int64_t>(at < 0 ? at + extent : at, 0, extent);
-  };
-  const interval run{.begin = clamp(starts->front()), .end = clamp(ends->front())};
+  const interval run = sliced(shape[*axis], starts->front(), ends->front());
   if (run.begin >= run.end) return {};
   return selection{.axis = *axis, .runs = {run}};
 }

@@ -1,6 +1,7 @@
 #pragma once
 
-// The shape of a node's first output from those of its inputs, where that is certain.
+// The shape of a node's first output from those of its inputs, where that is certain. The shape of
+// a move is a function of extents alone, so that `compile` can ask for it too.
 
 #include <algorithm>
 #include <cstddef>
@@ -96,35 +97,44 @@ inline maybe_dims listed_extents(const value* list) {
   return maker->in().known.shape;
 }
 
-inline maybe_dims reshape_shape(const node& reshape) {
-  if (maybe_dims copied = listed_extents(reshape.input(1))) return copied;
-  maybe_dims target = integers_of(reshape, 1, "shape");
-  const maybe_dims& from = reshape.in().known.shape;
-  const bool zero_copies = int_attribute(*reshape.proto, "allowzero", 0) == 0;
-  for (std::size_t axis = 0; target && axis < target->size(); ++axis) {
-    if ((*target)[axis] == 0 && zero_copies && from && axis < from->size())
-      (*target)[axis] = (*from)[axis];
+inline dims reshaped(const dims& from, dims target, const onnx::NodeProto& reshape) {
+  const bool zero_copies = int_attribute(reshape, "allowzero", 0) == 0;
+  for (std::size_t axis = 0; axis < (std::min)(target.size(), from.size()); ++axis) {
+    if (target[axis] == 0 && zero_copies) target[axis] = from[axis];
   }
   return target;
 }
 
-inline maybe_dims squeeze_shape(const node& squeeze, dims shape) {
-  const maybe_dims axes = integers_of(squeeze, 1, "axes");
-  if (!axes || axes->empty() || axes->size() > max_rank) return {};
-  const bool inserts = squeeze.op == opcode::unsqueeze;
-  const std::size_t rank = shape.size() + (inserts ? axes->size() : 0);
-  std::vector<bool> chosen(rank);
-  for (const std::int64_t given : *axes) {
-    const auto axis = to_axis(given, rank);
+// The extent that a Reshape leaves open follows from the number of elements.
+inline dims completed(dims shape, std::int64_t total) {
+  if (std::ranges::count(shape, open_dim) != 1) return shape;
+  std::int64_t& open = *std::ranges::find(shape, open_dim);
+  open = 1;
+  const std::int64_t others = product(shape);
+  open = total > 0 && others > 0 && total % others == 0 ? total / others : open_dim;
+  return shape;
+}
+
+inline maybe_dims reshape_shape(const node& reshape, bool predicts) {
+  const maybe_dims& from = reshape.in().known.shape;
+  maybe_dims shape = listed_extents(reshape.input(1));
+  if (const maybe_dims target = integers_of(reshape, 1, "shape"); target && !shape)
+    shape = bounded(reshaped(from.value_or(dims()), *target, *reshape.proto));
+  return predicts && shape && from ? completed(*shape, product(*from)) : shape;
+}
+
+// Of a Squeeze, or with `inserts` an Unsqueeze.
+inline maybe_dims squeezed(const dims& shape, const dims& axes, bool inserts) {
+  std::vector<bool> chosen(shape.size() + (inserts ? axes.size() : 0));
+  for (const std::int64_t given : axes) {
+    const auto axis = to_axis(given, chosen.size());
     if (!axis || chosen[*axis]) return {};
     chosen[*axis] = true;
   }
   dims result;
-  std::size_t next = 0;
-  for (std::size_t axis = 0; axis < rank; ++axis) {
-    if (!chosen[axis]) {
-      result.push_back(shape[next++]);
-    } else if (inserts) {
+  for (std::size_t next = 0; const bool is_chosen : chosen) {
+    if (!is_chosen) result.push_back(shape[next]);
+    if (is_chosen && inserts) {
       result.push_back(1);
     } else {
       ++next;
@@ -143,8 +153,8 @@ inline dims permutation_of(const onnx::NodeProto& transpose, std::size_t rank) {
   return order;
 }
 
-inline maybe_dims transpose_shape(const node& transpose, const dims& shape) {
-  dims result = permutation_of(*transpose.proto, shape.size());
+inline maybe_dims transposed(const dims& shape, const onnx::NodeProto& transpose) {
+  dims result = permutation_of(transpose, shape.size());
   for (std::int64_t& dim : result) {
     if (dim < 0 || std::cmp_greater_equal(dim, shape.size())) return {};
     dim = shape[static_cast<std::size_t>(dim)];
@@ -152,8 +162,8 @@ inline maybe_dims transpose_shape(const node& transpose, const dims& shape) {
   return result;
 }
 
-inline maybe_dims flatten_shape(const node& flatten, const dims& shape) {
-  const std::int64_t given = int_attribute(*flatten.proto, "axis", 1);
+inline maybe_dims flattened(const dims& shape, const onnx::NodeProto& flatten) {
+  const std::int64_t given = int_attribute(flatten, "axis", 1);
   const auto axis = to_axis(given, shape.size() + (given >= 0 ? 1 : 0));
   if (!axis) return {};
   return dims{product(std::span(shape).first(*axis)), product(std::span(shape).subspan(*axis))};
@@ -264,7 +274,28 @@ inline maybe_dims selection_shape(const node& pick, dims shape) {
   return shape;
 }
 
-inline maybe_dims output_shape(node& step) {
+// Trees and linear models take a vector for one row. An SVM may score pairs of classes, and one
+// line of weights may score two classes.
+inline dims scores_shape(const node& estimator) {
+  const dims read = estimator.in().known.shape.value_or(dims());
+  const auto count = [&](std::string_view name) {
+    return static_cast<std::int64_t>(item_count(attribute_of(*estimator.proto, name)));
+  };
+  dims shape{read.size() == 2 ? read[0] : open_dim,
+             int_attribute(*estimator.proto, "n_targets", open_dim)};
+  if (read.size() == 1) shape[0] = 1;
+  if (is_any_of(estimator.op, {opcode::linear_regressor, opcode::svm_regressor}))
+    shape[1] = int_attribute(*estimator.proto, "targets", 1);
+  if (estimator.op == opcode::tree_classifier)
+    shape[1] =
+        count(count("classlabels_strings") > 0 ? "classlabels_strings" : "classlabels_int64s");
+  if (estimator.op == opcode::linear_classifier && count("intercepts") > 1)
+    shape[1] = count("intercepts");
+  return shape;
+}
+
+// See `infer_node` for `predicts`.
+inline maybe_dims output_shape(node& step, bool predicts) {
   maybe_dims shape = step.in().known.shape;
   switch (facts_of(step.op).shape) {
     case shape_rule::unknown:
@@ -273,24 +304,31 @@ inline maybe_dims output_shape(node& step) {
       return shape;
     case shape_rule::broadcast:
       return broadcast_shape(step);
+    case shape_rule::predicted:
+      return step.is(family::classifier) ? dims{scores_shape(step)[0]} : scores_shape(step);
     case shape_rule::own:
       break;
   }
   if (step.op == opcode::concat) return concat_shape(step);
   if (step.op == opcode::vectorizer) return vectorizer_shape(step);
-  if (step.op == opcode::reshape) return reshape_shape(step);
+  if (step.op == opcode::reshape) return reshape_shape(step, predicts);
   if (step.op == opcode::constant_of_shape) return listed_extents(step.input(0));
   if (!shape) return step.op == opcode::flatten ? maybe_dims({open_dim, open_dim}) : shape;
   switch (step.op) {
     case opcode::squeeze:
-    case opcode::unsqueeze:
-      return squeeze_shape(step, *shape);
+    case opcode::unsqueeze: {
+      const dims axes = integers_of(step, 1, "axes").value_or(dims());
+      if (axes.empty() || axes.size() > max_rank) return {};
+      return squeezed(*shape, axes, step.op == opcode::unsqueeze);
+    }
     case opcode::reduce_sum:
       return reduced_shape(step, *shape);
-    case opcode::reduce_sum_square:
-    case opcode::reduce_prod:
     case opcode::arg_max:
     case opcode::arg_min:
+      if (predicts) return reduced_shape(step, *shape);
+      [[fallthrough]];
+    case opcode::reduce_sum_square:
+    case opcode::reduce_prod:
       // With no rows, the runtime may ignore a negative axis. The guard mends only a ReduceSum's.
       return named_axis(step).value_or(0) < 0 ? std::nullopt : reduced_shape(step, *shape);
     case opcode::mat_mul:
@@ -299,9 +337,9 @@ inline maybe_dims output_shape(node& step) {
     case opcode::tf_idf:
       return counts_shape(step, *shape);
     case opcode::transpose:
-      return transpose_shape(step, *shape);
+      return transposed(*shape, *step.proto);
     case opcode::flatten:
-      return flatten_shape(step, *shape);
+      return flattened(*shape, *step.proto);
     case opcode::gather:
     case opcode::gather_nd:
       return gather_shape(step, *shape);

@@ -6,9 +6,11 @@
 #include <cstddef>
 #include <cstdint>
 #include <string>
+#include <vector>
 
 #include "labelfuse/dynamic/detail/wording.hpp"
 #include "labelfuse/inspect/summary.hpp"
+#include "labelfuse/ir/inference.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
@@ -51,6 +53,23 @@ inline refusal wrong_shape(const onnx::ValueInfoProto& declared, const value& ou
   return refuse({"is declared ", shape_text(*said), " but is ", shape_text(*actual),
                  differs ? "" : ", which grows with the batch"},
                 {"declare it so, because a server may hold it to its declaration"});
+}
+
+// The shape of each of the model's outputs for a batch of this many rows. It tells an extent that
+// follows the batch from one that is merely not known. The index keeps its facts.
+inline std::vector<maybe_dims> output_shapes_for(model_index& index, std::int64_t rows) {
+  std::vector<facts> before;
+  for (const value& each : index.values()) before.push_back(each.known);
+  for (value* input : index.main().inputs) {
+    maybe_dims& shape = input->known.shape;
+    if (shape && !shape->empty() && shape->front() == open_dim) shape->front() = rows;
+  }
+  predict_facts(index);
+  std::vector<maybe_dims> shapes;
+  for (const value* output : index.main().outputs) shapes.push_back(output->known.shape);
+  for (value& each : index.values()) each.known = before[each.id];
+  predict_facts(index);  // a Concat also keeps extents
+  return shapes;
 }
 
 }  // namespace labelfuse::detail::inline LABELFUSE_BUILD

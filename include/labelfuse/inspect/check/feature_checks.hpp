@@ -9,8 +9,8 @@
 #include <string>
 #include <vector>
 
-#include "labelfuse/inspect/check/predicted_facts.hpp"
 #include "labelfuse/ir/ensemble.hpp"
+#include "labelfuse/ir/inference.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
 

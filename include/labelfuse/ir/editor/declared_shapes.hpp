@@ -55,7 +55,7 @@ class edit_spread {
   void cross(const node* step) {
     if (step == nullptr || !crossed_.insert(*step)) return;
     cross_calls(index_->callee_of(*step));
-    if (facts_of(step->op).shape == shape_rule::unknown || step->op == opcode::constant) return;
+    if (facts_of(step->op).shape <= shape_rule::predicted || step->op == opcode::constant) return;
     reach(step->inputs);
     reach(step->outputs);
     for (const scope* body : step->bodies) reach(body->outputs);

@@ -228,7 +228,8 @@ class guard {
   bool can_read(const value& tensor) {
     const auto needs_tensors = [](const node* each) {
       return each != nullptr && !is_identity(*each) &&
-             facts_of(each->op).type != type_rule::unknown;
+             facts_of(each->op).type != type_rule::unknown &&
+             facts_of(each->op).shape != shape_rule::predicted;
     };
     const std::vector<const node*> readers = final_readers(tensor).nodes;
     return tensor.known.type != data_type::unknown ||
