@@ -50,7 +50,10 @@ class lowering {
       }
     }
     for (node* each : main.nodes) {
-      if (is_needed(*each)) attempt_to(describe(*each->proto), [&] { add_node(*each); });
+      // One that no output needs may still refuse rows, as it does in a runtime.
+      const std::size_t said = problems.size();
+      attempt_to(describe(*each->proto), [&] { add_node(*each); });
+      if (!is_needed(*each)) problems.resize(said);
     }
     for (const value* output : main.outputs)
       attempt_to("the output " + quote(output->name), [&] { add_output(*output); });
@@ -113,7 +116,7 @@ class lowering {
         elements_in(made.input_slots.emplace_back(build_.new_slots(x.type, product(x.shape))));
     for (std::uint32_t at = 0; at < x.items.size(); ++at)
       x.items[at].origin = {.input = narrow(made.inputs.size()), .position = at};
-    made.inputs.emplace_back(port_of(input, x)).is_used = needed_.contains(&input);
+    made.inputs.emplace_back(port_of(input, x)).is_used = !input.unused();
     known_[&input] = {.given = {.plain = std::move(x)}};
   }
 
