@@ -105,7 +105,7 @@ struct static_strings {
   template <class Result, class Found>
   [[nodiscard]] LABELFUSE_INLINE constexpr Result find(std::string_view key, const Found& found,
                                                        Result missing) const {
-    return find_in(layout, key, found, missing);
+    return find_in<Result>(layout, key, found, missing);
   }
 
   // A compiled model knows the layout only at run time.
