@@ -48,7 +48,8 @@ int main(void) {
   if (results[2].error.size != 4 || results[2].output_I == results[2].output_I) return 5;
   if (m_predict(&rows[5], results) != 0 || results[0].output_int64_t[0] != -5) return 6;
   return m_predict(&rows[1], results) == 1 && m_predict(NULL, results) == 1 ? 0 : 7;
-})");
+}
+)");
   const std::string compile =
       LABELFUSE_COMPILE " -Wall -Wextra -Wpedantic -Wconversion -Wshadow -Werror ";
   std::string as_c = compile;

@@ -1,5 +1,5 @@
-// Stored headers of one model, which uses every kind of step. Never generate them again: every
-// release must read them. The expected answers are ONNX Runtime's.
+// Stored headers that use every kind of step. Never generate them again: every release must read
+// them. The expected answers are ONNX Runtime's.
 
 #include <doctest/doctest.h>
 
@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "stored/format1_steps.hpp"
+#include "stored/format2_kernel.hpp"
 #include "stored/format2_steps.hpp"
 
 namespace stored_steps_test {
@@ -96,6 +97,13 @@ TEST_CASE("every step of a compiled model in format 2 keeps its answers") {
   expect_answers<format2_steps::row, format2_steps::result>();
   std::vector<std::byte> memory(format2_steps::block_bytes);
   expect_answers<format2_steps::row, format2_steps::result>(std::span(memory));
+}
+
+TEST_CASE("Erf and an SVM's probabilities keep their answers in format 2") {
+  const auto got = format2_kernel::predict({.x = {0.5F, -1.5F}}).value_or(format2_kernel::result());
+  CHECK(got.shares[0] == doctest::Approx(0.392209));
+  CHECK(got.shares[1] == doctest::Approx(0.103135));
+  CHECK(got.shares[2] == doctest::Approx(0.504656));
 }
 
 }  // namespace
