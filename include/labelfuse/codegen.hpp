@@ -50,8 +50,6 @@ inline void write_texts(std::string& source, const std::string& name, text_span 
     bytes += item;
     offsets.push_back(static_cast<std::uint32_t>(bytes.size()));
   }
-  // g++ warns of a lookup's read of four bytes in a shorter array, though it is never reached.
-  if (bytes.size() < 3) bytes.resize(3, ' ');
   source += concat({"inline constexpr char ", name, "[] =\n    ", cpp_string(bytes), ";\n"});
   write_array(source, cpp_type<std::uint32_t>(), name + "_at", offsets, cpp_value<std::uint32_t>);
 }

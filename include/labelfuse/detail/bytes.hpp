@@ -48,15 +48,20 @@ LABELFUSE_INLINE constexpr std::size_t third_word(std::size_t size) {
   return size - 8 - second_word(size);
 }
 
+// All of a string of under 4 bytes.
+LABELFUSE_INLINE constexpr std::uint64_t load_few(const char* at, std::size_t size) {
+  if (size == 0) return 0;
+  return std::uint64_t{static_cast<unsigned char>(at[0])} |
+         std::uint64_t{static_cast<unsigned char>(at[size / 2])} << 8U |
+         std::uint64_t{static_cast<unsigned char>(at[size - 1])} << 16U;
+}
+
 // Four bytes from each end in one word, which is all of a string of up to 8.
 LABELFUSE_INLINE constexpr std::uint64_t load_ends(const char* at, std::size_t size) {
   if (size >= 4) [[likely]] {
     return load4(at) | load4(at + size - 4) << 32U;
   }
-  if (size == 0) return 0;
-  return std::uint64_t{static_cast<unsigned char>(at[0])} |
-         std::uint64_t{static_cast<unsigned char>(at[size / 2])} << 8U |
-         std::uint64_t{static_cast<unsigned char>(at[size - 1])} << 16U;
+  return load_few(at, size);
 }
 
 LABELFUSE_INLINE constexpr bool same_bytes(std::string_view left, std::string_view right) {

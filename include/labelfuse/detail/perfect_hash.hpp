@@ -67,7 +67,9 @@ LABELFUSE_INLINE constexpr bool is_same_string(std::string_view known, std::stri
   if (known.size() != size) [[unlikely]] {
     return false;
   }
-  if (lengths.shortest < 4 && size < 4) return load_ends(ours, size) == load_ends(theirs, size);
+  // The first test shows g++ that no word is read from a shorter table, which it would warn of.
+  if (lengths.longest < 4 || (lengths.shortest < 4 && size < 4))
+    return load_few(ours, size) == load_few(theirs, size);
   if (lengths.longest > longest_covered_string && size > longest_covered_string)
     return known == key;
   if (load4(ours) != load4(theirs) || load4(ours + size - 4) != load4(theirs + size - 4))

@@ -318,7 +318,7 @@ inline constexpr std::int64_t array30[] = {
     4, {}};
 inline constexpr flat::map_step<std::int64_t> step44{{7, 1}, {{0, 1, {}}, {}}, {{0, 0, {}}, {array30, 1}}, {0, 0, {}}};
 inline constexpr char text3[] =
-    "a  ";
+    "a";
 inline constexpr std::uint32_t text3_at[] = {
     0, 1, {}};
 inline constexpr flat::table_step<std::string_view> step45{{2, 1}, {0, 0, {}}, 1, {}, {text3, text3_at, 1}};
@@ -345,7 +345,7 @@ inline constexpr std::uint32_t text4_at[] = {
     0, 5, {}};
 inline constexpr flat::table_step<std::string_view> step55{{3, 1}, {0, 0, {}}, 1, {}, {text4, text4_at, 1}};
 inline constexpr char text5[] =
-    "ab ";
+    "ab";
 inline constexpr std::uint32_t text5_at[] = {
     0, 1, 2, {}};
 inline constexpr std::uint32_t array35[] = {
