@@ -127,7 +127,7 @@ inline void match_by(std::initializer_list<name_form> forms, const std::vector<n
 /// and "_-./". No given name serves two different wanted ones. It takes linear time, and throws no
 /// `error`.
 ///
-///     std::vector<std::size_t> zip = match_columns(input_names, header)[0];  // finds "Zip Code"
+///     std::vector<std::size_t> zip = match_columns(input_names, headings)[0];  // "Zip Code"
 LABELFUSE_API inline std::vector<std::vector<std::size_t>> match_columns(
     std::span<const std::string> wanted, std::span<const std::string> given) {
   using detail::name_forms;

@@ -128,7 +128,8 @@ TEST_CASE("a tree with one test on each level takes each once, and mirrored leav
   for (unsigned row = 0; row < 1U << depth; ++row) {
     for (unsigned bit = 0; bit < depth; ++bit)
       given.push_back(static_cast<float>((row >> bit) % 2));
-    expected.insert(expected.end(), {static_cast<float>(row), 0 - static_cast<float>(row)});
+    expected.insert(expected.end(),
+                    {static_cast<float>(row), static_cast<float>(-static_cast<int>(row))});
   }
   expect_output(model, {{"x", {{1 << depth, depth}, floats(given)}}}, 0, floats(expected));
 }

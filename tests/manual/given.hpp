@@ -4,6 +4,7 @@
 
 #include <fstream>
 #include <iostream>
+#include <labelfuse/column_names.hpp>
 #include <labelfuse/graph.hpp>
 
 namespace labelfuse::given {
@@ -21,7 +22,7 @@ extern port own;
 extern column_info column;
 extern coverage_counter counter;
 extern std::vector<coverage_counter> counters;
-extern std::vector<std::string> words;
+extern std::vector<std::string> words, input_names, headings;
 extern std::vector<std::string_view> cities;
 extern std::vector<float> ages, risks;
 extern std::string header, bytes;

@@ -63,6 +63,7 @@ void write_leaves(array_store& arrays, const leaf_table& leaves, forest_step<T>&
 template <class T>
 void write_crowns(array_store& arrays, crown_writer crowns, forest_step<T>& step) {
   std::vector<T> weights;
+  weights.reserve(crowns.exit_weights.size() + table_padding);
   for (const double each : crowns.exit_weights) weights.push_back(static_cast<T>(each));
   weights.resize(weights.size() + (weights.empty() ? 0 : table_padding));
   crowns.column_cuts.resize(crowns.column_cuts.size() +

@@ -95,8 +95,8 @@ template <class Rows>
 struct basic_block {
   // Precondition: `memory` has `size.bytes(most_rows)` bytes, and is aligned for any slot.
   LABELFUSE_INLINE basic_block(void* memory, const frame_size& size, Rows most_rows)
-      : rows(most_rows), scratch(static_cast<std::byte*>(memory)) {
-    std::byte* next = scratch + size.scratch_bytes(rows);
+      : rows(most_rows), scratch(memory) {
+    std::byte* next = static_cast<std::byte*>(memory) + size.scratch_bytes(rows);
     LABELFUSE_UNROLL
     for (std::size_t at = 0; at < pool_count; ++at) {
       pools[at] = next;
@@ -118,7 +118,7 @@ struct basic_block {
   }
 
   Rows rows;
-  std::byte* scratch;
+  void* scratch;
   std::array<void*, pool_count> pools{};
   const excuses* excused = nullptr;
 };

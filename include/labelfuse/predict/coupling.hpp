@@ -24,8 +24,8 @@ LABELFUSE_NOINLINE inline void couple(const couple_step& step, double* row, std:
   const auto share = line(0);
   const auto slope = line(1);
   const auto diagonal = line(2);
-  const auto chance = [&](std::size_t low, std::size_t high) {
-    return row[step.chances[(low * ((2 * classes) - low - 3) / 2) + high - 1] * stride];
+  const auto chance = [&](std::size_t i, std::size_t j) {  // for i < j
+    return row[step.chances[(i * ((2 * classes) - i - 3) / 2) + j - 1] * stride];
   };
   double level = 0;
   for (std::size_t own = 0; own < classes; ++own) {

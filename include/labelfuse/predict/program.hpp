@@ -30,7 +30,7 @@ class array_store {
   std::span<const T> keep(std::vector<T> items) {
     if (items.empty()) return {};
     auto held = std::make_shared<const std::vector<T>>(std::move(items));
-    const std::string_view bytes(static_cast<const char*>(static_cast<const void*>(held->data())),
+    const std::string_view bytes(reinterpret_cast<const char*>(held->data()),
                                  held->size() * sizeof(T));
     const auto place = arrays_.try_emplace({&type_mark<T>, bytes}, held).first;
     return *static_cast<const std::vector<T>*>(place->second.get());

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <iterator>
 #include <map>
 #include <tuple>
 #include <utility>
@@ -41,8 +42,8 @@ class slot_allocator {
 
   void give_back(std::uint32_t first, std::uint32_t count) {
     if (const auto next = holes_.extract(first + count)) count += next.mapped();
-    auto before = holes_.lower_bound(first);
-    if (before != holes_.begin() && (--before, before->first + before->second == first)) {
+    const auto before = std::make_reverse_iterator(holes_.lower_bound(first));
+    if (before != holes_.rend() && before->first + before->second == first) {
       before->second += count;
     } else {
       holes_[first] = count;
@@ -110,6 +111,7 @@ class scheduler {
 
   std::vector<slot_list*> outputs() {
     std::vector<slot_list*> lists;
+    lists.reserve(code_->output_slots.size());
     for (slot_list& each : code_->output_slots) lists.push_back(&each);
     return lists;
   }

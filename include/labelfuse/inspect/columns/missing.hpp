@@ -142,11 +142,13 @@ class missing_finder {
 
   // NaN, unless that is one of the keys that a null must not be.
   static missing_rule for_float(data_type type, const std::unordered_set<word>& shunned) {
+    const auto typed = [&](double number) {
+      return type == data_type::float32 ? any_value(static_cast<float>(number)) : any_value(number);
+    };
     if (std::ranges::none_of(shunned, [&](word key) { return is_nan(type, key); }))
-      return counting_as(*any_value::parse(type, "nan"));
+      return counting_as(typed(std::numeric_limits<double>::quiet_NaN()));
     for (int number = -1;; --number) {
-      const any_value item = type == data_type::float32 ? any_value(static_cast<float>(number))
-                                                        : any_value(static_cast<double>(number));
+      const any_value item = typed(number);
       if (!shunned.contains(raw_of(item).words[0])) return {.value = item};
     }
   }

@@ -104,7 +104,8 @@ struct format {
     if constexpr (Code <= op::where) {
       for (std::size_t i = 0; i < at.count; ++i) map<static_cast<flat::op>(Code), T>(at, row, i);
     } else if constexpr (Code <= op::renumber) {
-      if ((row.at<std::uint32_t>(at.to) = find<Code, T>(at, row)) == at.count) row.refuse(0, at.c);
+      row.at<std::uint32_t>(at.to) = find<Code, T>(at, row);
+      if (row.at<std::uint32_t>(at.to) == at.count) row.refuse(0, at.c);
     } else if constexpr (Code == op::require_whole) {
       if (row.at<T>(at.a).find(at.constant<T>(0)) != std::string_view::npos) row.refuse(0, at.c);
     } else if constexpr (Code == op::murmur) {
@@ -124,10 +125,9 @@ struct format {
     } else if constexpr (Code == op::softmax) {
       softmax<T>(&row.at<T>(at.a), &row.at<T>(at.to), at.count);
     } else if constexpr (Code == op::trees) {
-      row.at<std::uint32_t>(at.a) =
-          predict(*std::get<const forest<T>*>(std::pair(at.float_trees, at.double_trees)),
-                  row.column<T>(0), row.refusals(), row.column<T>(at.to),
-                  static_cast<std::uint64_t*>(static_cast<void*>(row.scratch)));
+      row.at<std::uint32_t>(at.a) = predict(
+          *std::get<const forest<T>*>(std::pair(at.float_trees, at.double_trees)), row.column<T>(0),
+          row.refusals(), row.column<T>(at.to), static_cast<std::uint64_t*>(row.scratch));
     } else {
       flat::native::run_step<Code == op::arg_max ? flat::op::arg_max : flat::op::arg_min>(
           flat::reduce_step<T>{{at.to, 1}, {at.a, at.count}, at.b != 0}, row);

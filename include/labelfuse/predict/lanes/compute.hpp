@@ -31,6 +31,7 @@ struct float_form {
   // To add this rounds a small number to an integer, which is then in the lowest bits.
   static constexpr T rounder = 3 * static_cast<T>(bits_t<T>{1} << (fraction_bits - 1));
   // The first part has so few bits that its product with an exponent is exact.
+  // NOLINTNEXTLINE(modernize-use-std-numbers)
   static constexpr T ln2_high = sizeof(T) == 4 ? T{0x1.62ep-1} : static_cast<T>(0x1.62e42feep-1);
   static constexpr T ln2_low =
       static_cast<T>(sizeof(T) == 4 ? 0x1.0bfbe8e7bcd5ep-15 : 0x1.a39ef35793c76p-33);
@@ -207,7 +208,7 @@ LABELFUSE_INLINE auto compute(V x, [[maybe_unused]] V y) {
   else if constexpr (Code == less) return convert<std::int64_t>(x < y) & 1;
   else if constexpr (Code == less_or_equal) return convert<std::int64_t>(x <= y) & 1;
   else if constexpr (Code == contains) return std::int64_t{x.find(y) != std::string_view::npos};
-  else if constexpr (Code == to_float) return convert<float>(x);
+  else if constexpr (Code == to_float) return rounded(convert<float>(x));
   else if constexpr (Code == to_double) return convert<double>(x);
   else if constexpr (Code == to_int64) return truncate<std::int64_t>(x);
   else if constexpr (Code == to_int32) return truncate<std::int32_t>(x);

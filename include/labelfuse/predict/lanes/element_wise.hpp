@@ -95,6 +95,17 @@ LABELFUSE_INLINE void run_step(const map_step<T>& step, const block& slots) {
   }
 }
 
+// Where `next` is better than `kept`, it takes that one's place, and `best` becomes its position.
+template <op Code, class V, class Positions>
+LABELFUSE_INLINE void choose(V& kept, Positions& best, V next, std::size_t position,
+                             bool takes_last) {
+  const V low = Code == op::arg_max ? kept : next;
+  const V high = Code == op::arg_max ? next : kept;
+  const auto is_better = takes_last ? low <= high : low < high;
+  best = is_better ? splat<Positions>(position) : best;
+  kept = is_better ? next : kept;
+}
+
 template <op Code, class T, class Rows>
 LABELFUSE_INLINE void run_step(const reduce_step<T>& step, const basic_block<Rows>& slots) {
   constexpr std::size_t lanes = std::is_same_v<Rows, one> ? 1 : lanes_for<Code, T>;
@@ -109,11 +120,7 @@ LABELFUSE_INLINE void run_step(const reduce_step<T>& step, const basic_block<Row
       for (std::size_t term = 1; term < length; ++term) {
         const V next = load<V>(slots.template column<T>(terms[(at * length) + term]) + row);
         if constexpr (is_choice(Code)) {
-          const V low = Code == op::arg_max ? kept : next;
-          const V high = Code == op::arg_max ? next : kept;
-          const auto is_better = step.takes_last ? low <= high : low < high;
-          best = is_better ? splat<decltype(best)>(term) : best;
-          kept = is_better ? next : kept;
+          choose<Code>(kept, best, next, term, step.takes_last);
         } else {
           kept = compute<Code>(kept, next);
         }

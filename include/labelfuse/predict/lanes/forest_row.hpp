@@ -75,7 +75,7 @@ LABELFUSE_INLINE void for_each_leaf(const std::uint64_t* nodes, std::size_t tree
 
 template <class T>
 LABELFUSE_INLINE void run_step(const forest_step<T>& step, const one_row& slots) {
-  auto* words = static_cast<std::uint64_t*>(static_cast<void*>(slots.scratch));
+  auto* words = static_cast<std::uint64_t*>(slots.scratch);
   words[0] = words[1] = 0;
   words[step.words - 1] = forest_node::ones;
   for (const forest_key& key : step.keys) key.write(key_of(step, key, slots), words);

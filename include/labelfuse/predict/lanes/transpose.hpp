@@ -59,24 +59,30 @@ LABELFUSE_INLINE void transpose_square(std::array<V, Lanes>& square) {
   }
 }
 
+template <class T, class From>
+LABELFUSE_INLINE void transpose_items(std::size_t lines, std::size_t length, const From from,
+                                      const lines_at<T> to) {
+  // The longer loop is the inner one.
+  if (lines < length) {
+    for (std::size_t line = 0; line < lines; ++line) {
+      for (std::size_t at = 0; at < length; ++at)
+        to.first[(at * to.stride) + line] = from.template read<T>(line, at);
+    }
+    return;
+  }
+  for (std::size_t at = 0; at < length; ++at) {
+    for (std::size_t line = 0; line < lines; ++line)
+      to.first[(at * to.stride) + line] = from.template read<T>(line, at);
+  }
+}
+
 // `from` has `lines` lines of `length` items.
 template <class T, std::size_t Bytes = vector_bytes, class From>
 LABELFUSE_INLINE void transpose(std::size_t lines, std::size_t length, const From from,
                                 const lines_at<T> to) {
   constexpr std::size_t lanes = lanes_of<T, Bytes>;
   if constexpr (lanes == 1) {
-    // The longer loop is the inner one.
-    if (lines < length) {
-      for (std::size_t line = 0; line < lines; ++line) {
-        for (std::size_t at = 0; at < length; ++at)
-          to.first[(at * to.stride) + line] = from.template read<T>(line, at);
-      }
-      return;
-    }
-    for (std::size_t at = 0; at < length; ++at) {
-      for (std::size_t line = 0; line < lines; ++line)
-        to.first[(at * to.stride) + line] = from.template read<T>(line, at);
-    }
+    transpose_items(lines, length, from, to);
   } else if (lines < lanes || length < lanes) {
     transpose<T, (Bytes > 16 ? 16 : 0)>(lines, length, from, to);
   } else {

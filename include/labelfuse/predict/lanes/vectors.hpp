@@ -86,13 +86,18 @@ LABELFUSE_INLINE like<T, V> reinterpret(V all) {
 }
 
 // Keeps the compiler from fusing a product with a later addition, which would round once where the
-// model rounds twice, and only in some places.
+// model rounds twice, and only in some places. It also keeps g++ 12 from dropping a conversion to
+// floats and back.
 template <class V>
 LABELFUSE_INLINE V rounded(V product) {
 #if LABELFUSE_VECTOR_BYTES > 0 && defined(LABELFUSE_NEON)
   __asm__("" : "+w"(product));
 #elif LABELFUSE_VECTOR_BYTES > 0
-  __asm__("" : "+x"(product));
+  if constexpr (is_vector<V> && sizeof(V) < 16) {
+    __asm__("" : "+m"(product));
+  } else {
+    __asm__("" : "+x"(product));
+  }
 #elif defined(__GNUC__)
   __asm__("" : "+m"(product));
 #endif
