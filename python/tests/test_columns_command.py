@@ -203,6 +203,9 @@ def test_coverage_streams_and_keeps_a_threshold(tmp_path):
     lacking = command("coverage", model, log, "--map", "X[0]=third", status=1)
     assert 'no column "third", only "first", "second"' in lacking.stderr
     command("coverage", model, log, "--max-unknown", "5", status=2)
+    log.write_text("a,x\nb,y\n")
+    assert "--no-header" in command(*in_order, status=1).stderr
+    assert report(*in_order, "--no-header")["columns"][0]["rows"] == 2
     log.write_text("first, second\na, x\n")
     assert 'knows " x" only without the spaces' in command(*in_order).stderr
 

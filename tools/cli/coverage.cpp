@@ -156,15 +156,26 @@ class covering : public command {
     return pairs;
   }
 
+  static void expect_header(const std::vector<column_info>& wanted, const log_reader& log) {
+    log.expect_names([&](const std::string& cell) {
+      return std::ranges::any_of(wanted, [&](const column_info& each) {
+        return !cell.empty() && each.table.key_type() == data_type::string &&
+               each.table.contains(std::string_view(cell));
+      });
+    });
+  }
+
   std::vector<cell_batch> count(const std::vector<column_info>& wanted) {
     std::vector<std::string> names;
     names.reserve(wanted.size());
     for (const column_info& each : wanted) names.push_back(log_.name_of(each.name));
     status.stage("reading the log");
-    log_reader log(log_.path, log_.encoding, log_.separators(), names);
+    const std::unique_ptr<log_reader> opened = log_.open(names);
+    log_reader& log = *opened;
     std::vector<std::pair<std::size_t, std::size_t>> pairs;
     if (log_.in_order) {
       pairs = in_order(wanted, log);
+      if (log_.doubts_header()) expect_header(wanted, log);
     } else {
       const std::string mend =
           concat({"give its name there with --map, ",

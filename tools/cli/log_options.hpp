@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -43,6 +44,10 @@ class log_options {
         .add_flag("--in-order", in_order,
                   "The file's columns are those of the model's matrix input, in order")
         ->excludes("--map");
+    CLI::Option* no_header = options.add_flag(
+        "--no-header", no_header_, "The first row is data; columns go by number, from 1");
+    options.add_flag("--header", has_header_, "The first row is the header, whatever it holds")
+        ->excludes(no_header);
     add_missing_option(options, missing);
     options.add_option("--separator", separator_, separator_help);
     options.add_option("--encoding", encoding, encoding_help)->capture_default_str();
@@ -56,6 +61,16 @@ class log_options {
   }
 
   [[nodiscard]] std::string separators() const { return separators_for(separator_); }
+
+  // The header is the row that has these names.
+  [[nodiscard]] std::unique_ptr<log_reader> open(const std::vector<std::string>& names) const {
+    auto rows = std::make_unique<log_reader>(path, encoding, separators(),
+                                             no_header_ ? std::vector<std::string>() : names);
+    if (no_header_) rows->take_header_as_data();
+    return rows;
+  }
+
+  [[nodiscard]] bool doubts_header() const { return !no_header_ && !has_header_; }
 
   // The file's name for a column of the model.
   [[nodiscard]] std::string name_of(const std::string& column) const {
@@ -88,6 +103,8 @@ class log_options {
 
  private:
   std::string separator_;
+  bool no_header_ = false;
+  bool has_header_ = false;
   std::map<std::string, std::string> names_;
 };
 

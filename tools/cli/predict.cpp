@@ -39,10 +39,6 @@ class predicting : public command {
             "A word for a missing value, such as NA, or '' if there is none; may be repeated")
         ->allow_extra_args(false);
     log_.add_to(*options);
-    CLI::Option* no_header = options->add_flag(
-        "--no-header", no_header_, "The first row is data; columns go by number, from 1");
-    options->add_flag("--header", has_header_, "The first row is the header, whatever it holds")
-        ->excludes(no_header);
     offers_json();
   }
 
@@ -56,9 +52,7 @@ class predicting : public command {
     const std::vector<std::string> names = input_columns(plan);
     std::unique_ptr<log_reader> rows;
     log_.reading([&] {
-      rows = std::make_unique<log_reader>(log_.path, log_.encoding, log_.separators(),
-                                          no_header_ ? std::vector<std::string>() : names);
-      if (no_header_) rows->take_header_as_data();
+      rows = log_.open(names);
       find_columns(plan, *rows, names);
     });
     const std::string header = header_of(plan);
@@ -128,7 +122,7 @@ class predicting : public command {
       // pandas writes its row numbers under no name.
       if (places.size() == names.size() + 1 && plan.header[places[0]].empty())
         places.erase(places.begin());
-      if (!no_header_ && !has_header_) expect_header(plan, rows);
+      if (log_.doubts_header()) expect_header(plan, rows);
       if (places.size() != names.size())
         rows.expect_width(plan.model.inputs()[plan.inputs[0]].name, names.size());
     } else {
@@ -223,8 +217,6 @@ class predicting : public command {
   std::vector<std::string> chosen_;
   std::vector<std::string> nulls_;
   std::vector<std::string> unknown_;
-  bool no_header_ = false;
-  bool has_header_ = false;
   double most_refused_ = 0;
   unsigned threads_ = 0;
   scored_rows total_;
