@@ -8,19 +8,18 @@
 #include "labelfuse/graph/compile.hpp"
 #include "labelfuse/predict/program.hpp"
 
-namespace labelfuse::detail {
+namespace labelfuse::detail::shared {
 
-struct shared::predictor_access {
+struct predictor_access {
   // The same predictor with the kernels of each instruction set that this processor has.
   LABELFUSE_FUNCTION static std::vector<predictor> for_each_instruction_set(const predictor& given);
 };
 
-inline namespace LABELFUSE_BUILD {
-namespace flat {
+}  // namespace labelfuse::detail::shared
+
+namespace labelfuse::detail::inline LABELFUSE_BUILD::flat {
 
 // Checks, fuses and lowers the model in these bytes.
 LABELFUSE_FUNCTION program lower(std::string_view bytes, bool is_stored = false);
 
-}  // namespace flat
-}  // namespace LABELFUSE_BUILD
-}  // namespace labelfuse::detail
+}  // namespace labelfuse::detail::inline LABELFUSE_BUILD::flat
