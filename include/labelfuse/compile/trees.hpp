@@ -83,7 +83,7 @@ inline tensors scores_of(const site& at, const ensemble& read, const tensor& tot
       transformed(at, calculate(where(is_touched, scores, literal(scores, 0))), read.transform);
   if (!classifies) return {result};
   return {
-      best_label(at, calculate(where(is_touched, scores, compute(op::negate, infinity(scores))))),
+      best_label(at, calculate(where(is_touched, scores, compute(op::negate, infinite(scores))))),
       result};
 }
 

@@ -83,7 +83,7 @@ inline term literal(const term& like, double real) {
   return bits(like,
               like->type == data_type::float32 ? to_word(static_cast<float>(real)) : to_word(real));
 }
-inline term infinity(const term& like) {
+inline term infinite(const term& like) {
   return literal(like, from_word<double>(word{0x7FF} << 52U));
 }
 
