@@ -98,6 +98,33 @@ std::string for_members(std::size_t count, const char* action) {
   return concat({"[](auto& all) { auto& [", members, "] = all; ", calls, "}"});
 }
 
+// Tables on both sides of the sizes at which an index changes its layout.
+struct tables_of_many_sizes {
+  static constexpr std::array<std::size_t, 6> sizes{16, 17, 18, 33, 64, 257};
+
+  static onnx::ModelProto model() {
+    graph_builder g;
+    names codes;
+    for (const std::size_t size : sizes) {
+      names keys;
+      while (keys.size() < size) keys.push_back(concat({"key", keys.size()}));
+      codes.push_back(g.encoder(g.input(concat({"x", size}), labelfuse::data_type::string),
+                                texts(keys), detail::count_from(0, size + 1)));
+    }
+    return g.ending_in(g.concat(codes), labelfuse::data_type::int64);
+  }
+
+  tensors inputs(std::size_t /*rows*/) {
+    tensors row;
+    for (const std::size_t size : sizes)
+      row[concat({"x", size})] = {{1, 1}, texts({concat({"key", next % (size + 1)})})};
+    ++next;
+    return row;
+  }
+
+  std::size_t next = 0;
+};
+
 struct program_of_headers {
   template <class Graph>
   void add(Graph graph, const std::string& name) {
@@ -183,7 +210,8 @@ TEST_CASE(
                 seed < model_names.size() ? model_names[seed] : concat({"graph", seed}));
     if (seed % 5 == 0) program.add(random_pipeline(seed), concat({"pipeline", seed}));
   }
-  CHECK(program.count >= seeds);
+  program.add(tables_of_many_sizes(), "tables");
+  CHECK(program.count > seeds);
   program.expect_same_with("-O0", program.expected_plainly);
   program.expect_same_with("-O3 -march=native -std=gnu++20", program.expected_natively);
 }

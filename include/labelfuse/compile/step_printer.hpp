@@ -43,8 +43,9 @@ class step_printer {
     } else if constexpr (requires { cpp_fields(field); }) {
       return cpp_fields(field);
     } else if constexpr (std::is_same_v<Field, perfect_layout>) {
-      return concat(
-          {"::labelfuse::detail::perfect_layout(", field.groups == 1 ? 1 : field.slots / 2, ")"});
+      // One key past a power of two doubles the slots, but not yet the groups.
+      const std::size_t keys = (2 * field.groups) + (field.slots > 4 * field.groups ? 1 : 0);
+      return concat({"::labelfuse::detail::perfect_layout(", field.groups == 1 ? 1 : keys, ")"});
     } else if constexpr (std::is_enum_v<Field>) {
       return concat({"flat::op{", static_cast<int>(field), "}"});
     } else {
