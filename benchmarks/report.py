@@ -20,6 +20,7 @@ IN_MANUAL = {
     "pipeline": f"^({MODELS}|small_(lightgbm|xgboost|logistic_tensor)|many_forest)/",
     "python_latency": f"^({MODELS}|impute_ordinal_onehot_lr|matrix_impute_(onehot|target))/",
     "python_predictor": f"^({MODELS}|wide_xgboost)/",
+    "engines": "/20000$",
     "python_startup": f"^({MODELS})$",
     "python_columns": "/100$",
     "static_integers": "^(counting|sparse)/100/",
