@@ -15,7 +15,7 @@
 
 #include "batch.hpp"
 #include "labelfuse/column_names.hpp"
-#include "labelfuse/graph/select.hpp"
+#include "labelfuse/graph/outputs.hpp"
 #include "labelfuse/proto/model_file.hpp"
 
 namespace labelfuse::c {

@@ -3,8 +3,7 @@
 
 #include <array>
 
-#include "labelfuse/graph/coverage.hpp"
-#include "labelfuse/graph/diff.hpp"
+#include "labelfuse/graph/columns.hpp"
 #include "support/expect.hpp"
 
 namespace columns_test {

@@ -9,11 +9,8 @@
 
 #include "labelfuse/graph/columns.hpp"
 #include "labelfuse/graph/compile.hpp"
-#include "labelfuse/graph/detach.hpp"
-#include "labelfuse/graph/rename.hpp"
-#include "labelfuse/graph/select.hpp"
-#include "labelfuse/graph/splice.hpp"
-#include "labelfuse/graph/split.hpp"
+#include "labelfuse/graph/outputs.hpp"
+#include "labelfuse/graph/tables.hpp"
 #include "support/errors.hpp"
 #include "support/expect.hpp"
 

@@ -9,8 +9,8 @@
 #include <vector>
 
 #include "labelfuse/compile/entry.hpp"
-#include "labelfuse/graph/check.hpp"
 #include "labelfuse/graph/compile.hpp"
+#include "labelfuse/graph/inspect.hpp"
 #include "support/expect.hpp"
 
 namespace support {

@@ -1,6 +1,6 @@
 #include "command.hpp"
 #include "json.hpp"
-#include "labelfuse/graph/annotations.hpp"
+#include "labelfuse/graph/outputs.hpp"
 #include "terminal.hpp"
 #include "text_file.hpp"
 

@@ -1,4 +1,4 @@
-#include "labelfuse/graph/annotations.hpp"
+#include "labelfuse/graph/outputs.hpp"
 
 #include "command.hpp"
 #include "json.hpp"

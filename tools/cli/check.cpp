@@ -1,4 +1,4 @@
-#include "labelfuse/graph/check.hpp"
+#include "labelfuse/graph/inspect.hpp"
 
 #include <algorithm>
 #include <iostream>

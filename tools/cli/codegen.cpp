@@ -1,5 +1,5 @@
 #include "command.hpp"
-#include "labelfuse/graph/encoders.hpp"
+#include "labelfuse/graph/tables.hpp"
 #include "table_summary.hpp"
 
 namespace labelfuse::cli {

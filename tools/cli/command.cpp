@@ -12,7 +12,7 @@
 #endif
 
 #include "cells.hpp"
-#include "labelfuse/graph/check.hpp"
+#include "labelfuse/graph/inspect.hpp"
 #include "terminal.hpp"
 
 namespace labelfuse::cli {

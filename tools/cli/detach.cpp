@@ -1,4 +1,4 @@
-#include "labelfuse/graph/detach.hpp"
+#include "labelfuse/graph/tables.hpp"
 
 #include "command.hpp"
 #include "labelfuse/graph/text.hpp"

@@ -1,4 +1,4 @@
-#include "labelfuse/graph/diff.hpp"
+#include "labelfuse/graph/columns.hpp"
 
 #include "column_text.hpp"
 #include "command.hpp"

@@ -2,7 +2,7 @@
 #include "column_text.hpp"
 #include "command.hpp"
 #include "csv.hpp"
-#include "labelfuse/graph/encoders.hpp"
+#include "labelfuse/graph/tables.hpp"
 #include "table_summary.hpp"
 #include "terminal.hpp"
 

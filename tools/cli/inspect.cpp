@@ -4,8 +4,8 @@
 #include <iostream>
 
 #include "column_text.hpp"
-#include "labelfuse/graph/dot.hpp"
 #include "labelfuse/graph/inspect.hpp"
+#include "labelfuse/graph/tables.hpp"
 
 namespace labelfuse::cli {
 namespace {

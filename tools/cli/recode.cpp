@@ -1,4 +1,4 @@
-#include "labelfuse/graph/recode.hpp"
+#include "labelfuse/graph/outputs.hpp"
 
 #include "cells.hpp"
 #include "command.hpp"

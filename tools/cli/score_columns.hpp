@@ -9,9 +9,9 @@
 #include <vector>
 
 #include "cells.hpp"
-#include "labelfuse/graph/annotations.hpp"
 #include "labelfuse/graph/columns.hpp"
 #include "labelfuse/graph/compile.hpp"
+#include "labelfuse/graph/outputs.hpp"
 
 namespace labelfuse::cli {
 

@@ -1,4 +1,4 @@
-#include "labelfuse/graph/select.hpp"
+#include "labelfuse/graph/outputs.hpp"
 
 #include "command.hpp"
 #include "json.hpp"

@@ -1,7 +1,7 @@
-#include "labelfuse/graph/splice.hpp"
+#include "labelfuse/graph/tables.hpp"
 
 #include "command.hpp"
-#include "labelfuse/graph/encoders.hpp"
+#include "labelfuse/graph/tables.hpp"
 #include "labelfuse/graph/text.hpp"
 #include "table_options.hpp"
 #include "table_summary.hpp"

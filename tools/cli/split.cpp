@@ -1,4 +1,4 @@
-#include "labelfuse/graph/split.hpp"
+#include "labelfuse/graph/tables.hpp"
 
 #include "command.hpp"
 #include "json.hpp"

@@ -131,6 +131,15 @@ enum class on_unknown : std::uint8_t {
   fallback,  ///< it becomes the table's fallback; an edit names that value instead
 };
 
+/// What `splice_before` did.
+struct splice_report {
+  /// What unknown keys give, in the type that the input had.
+  any_value fallback = 0;
+  /// That an embedding got a row, or that a value is no category of a one-hot; and the
+  /// `edit_warnings`.
+  std::vector<std::string> warnings{};
+};
+
 /// How a table's entries changed, by their keys.
 struct replace_report {
   any_column added;

@@ -6,10 +6,8 @@
 #include <string>
 
 #include "labelfuse/graph/columns.hpp"
-#include "labelfuse/graph/coverage.hpp"
-#include "labelfuse/graph/detach.hpp"
-#include "labelfuse/graph/diff.hpp"
 #include "labelfuse/graph/report.hpp"
+#include "labelfuse/graph/tables.hpp"
 
 namespace labelfuse {
 

@@ -10,7 +10,7 @@
 
 #include "labelfuse/edit/outputs/recoding.hpp"
 #include "labelfuse/edit/outputs/swapping.hpp"
-#include "labelfuse/graph/output_options.hpp"
+#include "labelfuse/graph/edit_options.hpp"
 #include "labelfuse/optimize/chain.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {

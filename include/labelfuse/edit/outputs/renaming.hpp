@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "labelfuse/edit/outputs/selecting.hpp"
-#include "labelfuse/graph/output_options.hpp"
+#include "labelfuse/graph/edit_options.hpp"
 #include "labelfuse/ir/missing_record.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {

@@ -13,7 +13,7 @@
 #include "labelfuse/edit/outputs/carriers.hpp"
 #include "labelfuse/edit/outputs/swapping.hpp"
 #include "labelfuse/edit/tables/implicit_default.hpp"
-#include "labelfuse/graph/splice_options.hpp"
+#include "labelfuse/graph/edit_options.hpp"
 #include "labelfuse/inspect/table_list.hpp"
 #include "labelfuse/optimize/fusion.hpp"
 

@@ -12,7 +12,7 @@
 
 #include "labelfuse/edit/tables/attaching.hpp"
 #include "labelfuse/edit/tables/value_checks.hpp"
-#include "labelfuse/graph/splice_options.hpp"
+#include "labelfuse/graph/edit_options.hpp"
 #include "labelfuse/inspect/columns/key_changes.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {

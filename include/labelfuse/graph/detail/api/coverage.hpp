@@ -8,7 +8,7 @@
 #include <tuple>
 
 #include "labelfuse/column_names.hpp"
-#include "labelfuse/graph/coverage.hpp"
+#include "labelfuse/graph/columns.hpp"
 
 namespace labelfuse {
 

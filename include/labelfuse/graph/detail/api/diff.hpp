@@ -8,7 +8,6 @@
 
 #include "labelfuse/dynamic/detail/wording.hpp"
 #include "labelfuse/graph/columns.hpp"
-#include "labelfuse/graph/diff.hpp"
 #include "labelfuse/inspect/columns/key_changes.hpp"
 #include "labelfuse/inspect/columns/view.hpp"
 #include "labelfuse/inspect/summary.hpp"

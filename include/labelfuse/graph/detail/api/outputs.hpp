@@ -8,12 +8,8 @@
 #include "labelfuse/edit/outputs/renaming.hpp"
 #include "labelfuse/edit/outputs/selecting.hpp"
 #include "labelfuse/edit/outputs/unzipping.hpp"
-#include "labelfuse/graph/annotations.hpp"
 #include "labelfuse/graph/detail/api/warned.hpp"
-#include "labelfuse/graph/recode.hpp"
-#include "labelfuse/graph/rename.hpp"
-#include "labelfuse/graph/select.hpp"
-#include "labelfuse/graph/unzip.hpp"
+#include "labelfuse/graph/outputs.hpp"
 
 namespace labelfuse {
 

@@ -2,7 +2,6 @@
 
 // The public functions that only read a model.
 
-#include "labelfuse/graph/check.hpp"
 #include "labelfuse/graph/inspect.hpp"
 #include "labelfuse/inspect/check/checker.hpp"
 #include "labelfuse/inspect/check/data_checks.hpp"

@@ -1,14 +1,45 @@
 #pragma once
 
-// What the functions of splice.hpp take and give.
+// The options of the edits of a model's outputs and tables.
 
+#include <cstdint>
 #include <optional>
 #include <string>
+#include <utility>
+#include <variant>
 #include <vector>
 
 #include "labelfuse/graph/report.hpp"
 
 namespace labelfuse {
+
+struct rename_options {
+  /// Give each output its column name, where ML.NET added `.output`, `.onnx` or a counter.
+  bool restore = false;
+  /// Old and new names, which may be swapped. An old name is an output's full name or its column
+  /// name; if that output is already listed or there is none, it is an input's.
+  std::vector<std::pair<std::string, std::string>> map{};
+  /// Drop the outputs that only copy an input, unless `map` names them. The inputs stay.
+  bool drop_echoes = false;
+};
+
+struct recode_options {
+  using code = std::variant<std::int64_t, double>;
+
+  /// Added to every code that `map` does not list.
+  std::int64_t add = 0;
+  /// Original codes and what replaces them. NaN matches any NaN.
+  std::vector<std::pair<code, code>> map{};
+  /// A number type; by default the column's own.
+  data_type type = data_type::unknown;
+  /// Go on where the model does not show that every code fits. One that does not gets ONNX's Cast.
+  bool unchecked = false;
+};
+
+struct unzip_options {
+  /// Store the class labels as the output's slot names.
+  bool slot_names = false;
+};
 
 struct splice_options {
   /// What unknown keys give, in place of the table's own fallback. Without it, a fallback of -1, -0
@@ -17,15 +48,6 @@ struct splice_options {
   std::optional<any_value> fallback{};
   /// The table is meant for every column of a matrix. Without this, a matrix is refused.
   bool every_column = false;
-};
-
-/// What `splice_before` did.
-struct splice_report {
-  /// What unknown keys give, in the type that the input had.
-  any_value fallback = 0;
-  /// That an embedding got a row, or that a value is no category of a one-hot; and the
-  /// `edit_warnings`.
-  std::vector<std::string> warnings{};
 };
 
 /// At most one of `fallback`, `unknown` and `unknown_as` may be set.

@@ -1,5 +1,7 @@
 #pragma once
 
+// Edits of a model's outputs, and their annotations.
+
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
@@ -9,10 +11,41 @@
 
 #include "labelfuse/annotation.hpp"
 #include "labelfuse/dynamic/any_column.hpp"
+#include "labelfuse/graph/edit_options.hpp"
 #include "labelfuse/graph/report.hpp"
 #include "labelfuse/proto/model_ref.hpp"
 
 namespace labelfuse {
+
+/// Keeps these outputs, their annotations, and the nodes, initializers and inputs that they need.
+/// Each name is an output's full name or its column name; outputs keep their order.
+/// Throws `error`, with the model unchanged, on an unknown name or an empty list.
+///
+///     select_report report = select_outputs(model, {"Score", "PredictedLabel"});
+LABELFUSE_FUNCTION select_report select_outputs(model_ref model,
+                                                const std::vector<std::string>& names);
+
+/// Renames outputs, and inputs that `options.map` names. Inner tensors that hold a wanted name
+/// move aside, in subgraphs too, and annotations follow their columns.
+/// Throws `error`, with the model unchanged, on an unknown name or if two would be the same.
+///
+///     rename_outputs(model, {.restore = true, .map = {{"Score", "Risk"}}});
+LABELFUSE_FUNCTION rename_report rename_outputs(model_ref model, const rename_options& options);
+
+/// Changes how an output is coded, for that output alone. `column` is its full or its column name.
+/// Throws `error`, with the model unchanged, on an unknown name, a column that is not of numbers,
+/// or a code that does not or may not fit the type.
+///
+///     recode_output(model, "Label", {.add = -1, .type = data_type::int32});
+LABELFUSE_FUNCTION recode_report recode_output(model_ref model, std::string_view column,
+                                               const recode_options& options);
+
+/// Turns each output that a ZipMap makes into the tensor of scores that it zips, under the same
+/// name, and returns them. Throws `error`, with the model unchanged, if the graph is malformed.
+///
+///     for (const unzipped_output& each : unzip_outputs(model)) std::cout << each.name << '\n';
+LABELFUSE_FUNCTION std::vector<unzipped_output> unzip_outputs(model_ref model,
+                                                              const unzip_options& options = {});
 
 /// What an annotation in a model can list.
 template <class Item>
@@ -26,7 +59,7 @@ LABELFUSE_FUNCTION void write_annotation_items(model_ref model, std::string_view
 
 }  // namespace detail::shared
 
-// In all of these a column is an output's full name or its column name, and `error` is thrown,
+// In the rest, a column is an output's full name or its column name, and `error` is thrown,
 // with the model unchanged, if the graph is malformed.
 
 /// The annotations of the model, in the order of its outputs; those of no output come last.
