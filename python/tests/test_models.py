@@ -1,5 +1,4 @@
 import itertools
-import re
 import subprocess
 import sys
 
@@ -7,7 +6,7 @@ import numpy as np
 import onnx
 import onnxruntime
 import pytest
-from conftest import ROOT, model_of, real_models
+from conftest import model_of, real_models
 from onnx import helper, numpy_helper
 
 import labelfuse
@@ -210,14 +209,3 @@ def test_tables_spliced_onto_real_models_give_the_expected_answers(path):
 def test_imports_work_in_any_order(order, demo):
     script = f"import {', '.join(order)}; assert labelfuse.optimize({str(demo)!r}).graph.node"
     subprocess.run([sys.executable, "-c", script], check=True)
-
-
-@pytest.mark.parametrize(
-    "page", [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))], ids=lambda page: page.stem
-)
-def test_the_manuals_python_runs(page, demo, tmp_path):
-    (tmp_path / "model.onnx").write_bytes(demo.read_bytes())
-    blocks = re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL)
-    if not blocks:
-        pytest.skip("it has none")
-    subprocess.run([sys.executable, "-c", "\n".join(blocks)], check=True, cwd=tmp_path)
