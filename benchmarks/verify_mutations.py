@@ -1,5 +1,9 @@
 """Changes one constant at a time in each exported pipeline, and counts the changes verify catches.
 
+The constant is a key, a weight, a threshold, a mode, a feature number, a default or an index. Its
+kind is drawn first, so rare kinds count as much as weights. A float moves by 0.1% to 100% of the
+larger of its size and 1. Mutants that do not load or run are left out.
+
 Whether a change matters is decided without labelfuse. Plain onnxruntime runs the model and its
 mutant on the pipeline's training rows, and on as many again whose columns are shuffled apart and
 hold a few unknown and missing values. The change matters if any answer differs. verify never sees
