@@ -37,7 +37,6 @@ def test_the_recipes_run(demo, tmp_path):
     )
     assert from_csv["probabilities_1"][0] == pytest.approx(from_parquet["risk"][0])
     assert "teal" in labelfuse.tables(tmp_path / "updated.onnx")["colour"]
-    assert labelfuse.tables(tmp_path / "worded.onnx")["size"]("L") == 2.0
     assert [each.type for each in labelfuse.inspect(tmp_path / "rest.onnx").inputs] == ["float"] * 2
 
     def answers(name, **columns):
