@@ -356,7 +356,7 @@ TEST_CASE("a new kind of source needs no change to the planner or the readers" *
   const detail::row_analysis rows(run, run.graph.main(), std::array{&dense_source::find});
   const auto groups = detail::find_groups(run, rows, run.graph.main(), detail::all_readers);
   REQUIRE(groups.size() == 1);
-  if (auto plan = detail::best_plan(run, rows, groups[0], /*rounds=*/true)) plan->apply();
+  if (auto plan = detail::best_plan(groups[0], /*rounds=*/true)) plan->apply();
   run.graph.commit();
 
   CHECK(ops_of(model) == "LabelEncoder Reshape LinearRegressor");

@@ -66,6 +66,10 @@ class row_analysis {
   [[nodiscard]] bool is_wide(const matrix_column& column) const {
     return !column.is_opaque() && source(column.source).is_wide();
   }
+  [[nodiscard]] bool has_one_hot_columns(const value* tensor) const {
+    const auto is_hot = [&](const matrix_column& each) { return is_one_hot(each); };
+    return matrix_of(tensor) != nullptr && std::ranges::any_of(*matrix_of(tensor)->columns, is_hot);
+  }
   [[nodiscard]] bool reads_wide_columns(const node& user) const {
     return std::ranges::any_of(*read_by(user).columns,
                                [&](const matrix_column& each) { return is_wide(each); });

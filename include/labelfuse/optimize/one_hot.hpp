@@ -12,6 +12,13 @@
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
+inline onnx::NodeProto one_hot_operation(const raw_column& categories, bool refuses) {
+  onnx::NodeProto proto = operation(opcode::one_hot);
+  if (refuses) set_int(proto, "zeros", 0);
+  write_list(proto, "cats", categories);
+  return proto;
+}
+
 // The categories in their order, if a one-hot can give these positions by itself.
 inline attempt<raw_column> as_categories(const lookup_table& positions, std::size_t width) {
   std::vector<entry_t> entries(width, no_entry);

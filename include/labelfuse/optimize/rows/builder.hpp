@@ -8,7 +8,6 @@
 #include <bit>
 #include <cstddef>
 #include <cstdint>
-#include <iterator>
 #include <map>
 #include <optional>
 #include <set>
@@ -18,10 +17,7 @@
 #include <utility>
 #include <vector>
 
-#include "labelfuse/analysis/row_analysis.hpp"
-#include "labelfuse/optimize/chain.hpp"
-#include "labelfuse/optimize/rows/source.hpp"
-#include "labelfuse/optimize/rule.hpp"
+#include "labelfuse/optimize/rows/roles.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
@@ -42,7 +38,9 @@ raw_column make_reals(data_type type, std::size_t count, const Make& make) {
   });
 }
 
-struct row_reader;
+inline void append(std::vector<draft::part>& parts, const std::vector<draft::part>& more) {
+  parts.insert(parts.end(), more.begin(), more.end());
+}
 
 class matrix_builder {
  public:
@@ -66,8 +64,7 @@ class matrix_builder {
     std::vector<column_t> pending;  // columns that no source gave
     const auto flush = [&] {
       if (!pending.empty())
-        std::ranges::move(from_producer(tensor, *matrix, std::exchange(pending, {})),
-                          std::back_inserter(parts));
+        append(parts, from_producer(tensor, *matrix, std::exchange(pending, {})));
     };
     for (auto begin = wanted.begin(); begin != wanted.end();) {
       const matrix_column& first = (*matrix)[*begin];
@@ -189,8 +186,7 @@ class matrix_builder {
   // The new input that a reader has planned for all its nodes that read one tensor.
   struct shared_input {
     part matrix;
-    std::vector<column_t> kept;  // the old columns that it starts with, in order
-    std::unordered_map<source_t, column_t> codes{};  // the first column that stands for a source
+    std::vector<word> places{};  // for trees: the new column that stands for each old one
   };
   std::map<std::pair<const row_reader*, const value*>, shared_input> shared_inputs;
 
@@ -273,7 +269,7 @@ class matrix_builder {
       std::vector<column_t> inner;
       for (; next != wanted.end() && matrix.origins[*next].slot == slot; ++next)
         inner.push_back(static_cast<column_t>(matrix.origins[*next].position));
-      std::ranges::move(build(*producer.inputs[slot], inner), std::back_inserter(parts));
+      append(parts, build(*producer.inputs[slot], inner));
     }
     return parts;
   }
@@ -307,12 +303,8 @@ class matrix_builder {
     if (is_cast && step.in().known.type == step.out().known.type) return build(step.in(), wanted);
     std::vector<part> inputs;
     for (value* input : step.inputs) {
-      if (input == nullptr) {
-        inputs.push_back(plan->omitted());
-        continue;
-      }
-      if (rows->matrix_of(input) != nullptr) {
-        inputs.push_back(plan->join(build(*input, wanted)));
+      if (input == nullptr || rows->matrix_of(input) != nullptr) {
+        inputs.push_back(input != nullptr ? plan->join(build(*input, wanted)) : part());
         continue;
       }
       const raw_column items = narrow(*constant_of(input));

@@ -6,29 +6,29 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
-#include <string_view>
-#include <tuple>
 #include <unordered_map>
 #include <unordered_set>
 #include <utility>
 #include <vector>
 
 #include "labelfuse/analysis/matrix.hpp"
-#include "labelfuse/ir/editor/new_nodes.hpp"
+#include "labelfuse/optimize/one_hot.hpp"
 #include "labelfuse/optimize/rows/cost.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
 class draft {
  public:
-  // A tensor of a draft: one of the graph's, a new constant, or the output of a planned node.
+  // A tensor of a draft: one of the graph's, a new constant, or the output of a planned node. By
+  // default it is an optional input that a node does without.
   struct part {
     [[nodiscard]] std::int64_t width() const { return product(row_shape); }
 
-    std::size_t id = 0;
+    std::size_t id = omitted;
     data_type type = data_type::unknown;
     dims row_shape{};  // its shape without the first axis
   };
@@ -66,12 +66,6 @@ class draft {
     estimate.added_bytes += items.bytes();
     tensors_.push_back({.items = items, .shape = shape});
     return {.id = tensors_.size() - 1, .type = items.type};
-  }
-
-  // An optional input that a node does without.
-  part omitted() {
-    tensors_.push_back({.is_omitted = true});
-    return {.id = tensors_.size() - 1};
   }
 
   // Constants of equal lists are shared, so that nodes which read them can be too.
@@ -118,6 +112,13 @@ class draft {
 
   part cast(const part& input, data_type to) {
     return input.type == to ? input : add(cast_operation(to), {input}, to, input.row_shape);
+  }
+
+  // It fails on any other key if it `refuses`.
+  part one_hot(const part& keys, const raw_column& categories, bool refuses) {
+    dims row_shape = keys.row_shape;
+    row_shape.push_back(static_cast<std::int64_t>(categories.size()));
+    return add(one_hot_operation(categories, refuses), {keys}, data_type::float32, row_shape);
   }
 
   // The parts side by side, as a matrix or with this shape of a row. They are joined at the rank
@@ -198,13 +199,17 @@ class draft {
 
   void set_input(node& reader, std::size_t slot, const part& input) {
     tensors_[input.id].is_read = true;
-    inputs_.emplace_back(&reader, slot, input.id);
+    changes_.emplace_back([&reader, slot, id = input.id](draft& self) {
+      self.graph_->set_input(reader, slot, &self.realise(id, &reader));
+    });
   }
-  void set_list(node& reader, std::string_view name, const raw_column& items) {
-    lists_to_set_.emplace_back(&reader, std::string(name), items);
+  void set_list(node& reader, const std::string& name, const raw_column& items) {
+    changes_.emplace_back(
+        [&reader, name, items](draft& self) { self.graph_->set_list(reader, name, items); });
   }
-  void set_number(node& reader, std::string_view name, std::int64_t number) {
-    numbers_to_set_.emplace_back(&reader, std::string(name), number);
+  void set_number(node& reader, const std::string& name, std::int64_t number) {
+    changes_.emplace_back(
+        [&reader, name, number](draft& self) { self.graph_->set_number(reader, name, number); });
   }
 
   // Whether a planned node, or a node that gets a new input, reads this tensor of the graph.
@@ -218,7 +223,7 @@ class draft {
       std::vector<value*> inputs;
       inputs.reserve(each.inputs.size());
       for (const std::size_t id : each.inputs)
-        inputs.push_back(tensors_[id].is_omitted ? nullptr : &realise(id, each.next));
+        inputs.push_back(id == omitted ? nullptr : &realise(id, each.next));
       value*& output = tensors_[each.output].real;
       if (output == nullptr)
         output = &graph_->add_value(*home_, each.table ? "looked_up" : "columns");
@@ -229,11 +234,7 @@ class draft {
         add_operation(*graph_, *home_, each.next, std::move(each.proto), inputs, *output);
       }
     }
-    for (const auto& [reader, slot, id] : inputs_)
-      graph_->set_input(*reader, slot, &realise(id, reader));
-    for (const auto& [reader, name, items] : lists_to_set_) graph_->set_list(*reader, name, items);
-    for (const auto& [reader, name, number] : numbers_to_set_)
-      graph_->set_number(*reader, name, number);
+    for (const auto& change : changes_) change(*this);
     for (node* old : replaced) graph_->erase(*old);
     graph_->settle();
   }
@@ -253,12 +254,13 @@ class draft {
   std::vector<node*> replaced;  // the producers that `replace` takes a tensor from
 
  private:
+  static constexpr std::size_t omitted = 0;
+
   struct drafted {
     value* real = nullptr;
     raw_column items{};  // of a constant
     dims shape{};
     bool is_read = false;
-    bool is_omitted = false;
   };
   struct planned {
     onnx::NodeProto proto;
@@ -300,14 +302,12 @@ class draft {
   scope* home_;
   node* next_ = nullptr;
   refusal objection_;
-  std::vector<drafted> tensors_;
+  std::vector<drafted> tensors_ = std::vector<drafted>(omitted + 1);
   std::vector<planned> nodes_;
   std::unordered_map<const value*, std::size_t> ids_;
   std::map<dims, part> lists_;
   std::map<std::pair<std::string, std::vector<std::size_t>>, std::size_t> planned_ids_;
-  std::vector<std::tuple<node*, std::size_t, std::size_t>> inputs_;
-  std::vector<std::tuple<node*, std::string, raw_column>> lists_to_set_;
-  std::vector<std::tuple<node*, std::string, std::int64_t>> numbers_to_set_;
+  std::vector<std::function<void(draft&)>> changes_;  // of the nodes that stay
 };
 
 }  // namespace labelfuse::detail::inline LABELFUSE_BUILD

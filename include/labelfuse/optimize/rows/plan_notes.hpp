@@ -17,14 +17,13 @@ namespace labelfuse::detail::inline LABELFUSE_BUILD {
 class plan_notes {
  public:
   // Before the plan is applied, which takes the old nodes' inputs and tables away.
-  plan_notes(editor& graph, const matrix_group& group, const costed_plan& plan)
-      : graph_(&graph),
-        old_nodes_(graph.index.node_count()),
+  plan_notes(const matrix_group& group, const costed_plan& plan)
+      : graph_(&group.run->graph),
+        old_nodes_(graph_->index.node_count()),
         replaced_(plan.needless.begin(), plan.needless.end()) {
-    for (const auto& [user, reader] : plan.rewritten) replaced_.insert(user);
     for (const node* each : plan.needless) remember(*each);
     for (const node* each : group.nodes) remember(*each);
-    for (const auto& [user, reader] : plan.rewritten) remember(*user);
+    for (const auto& [user, reader] : plan.rewritten) replaced_.insert(user);
   }
 
   void write() const {

@@ -13,7 +13,7 @@
 #include <utility>
 #include <vector>
 
-#include "labelfuse/optimize/rows/reader.hpp"
+#include "labelfuse/optimize/rows/builder.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
@@ -21,6 +21,8 @@ using reader_list = std::vector<std::shared_ptr<row_reader>>;
 
 // Matrices that share a source or a node. Groups share no matrix, so each is planned by itself.
 struct matrix_group {
+  rule_context* run;
+  const row_analysis* rows;
   std::vector<node*> nodes;  // that make or read its matrices, in the graph's order
   reader_list readers;       // one of each kind
 };
@@ -34,10 +36,9 @@ struct strategy {
 
 class costed_plan {
  public:
-  costed_plan(editor& graph, const row_analysis& rows, const matrix_group& group,
-              const strategy& way)
-      : graph_(&graph), rows_(&rows), plan_(graph, *group.nodes[0]->home) {
-    matrix_builder build(rows, plan_, way.most_block_items, way.shared);
+  costed_plan(const matrix_group& group, const strategy& way)
+      : graph_(&group.run->graph), rows_(group.rows), plan_(*graph_, *group.nodes[0]->home) {
+    matrix_builder build(*rows_, plan_, way.most_block_items, way.shared);
     for (const auto& [user, reader] : way.readers) gone_.insert(user);
     for (node* each : group.nodes) {
       if (plan_.is_declined()) break;
@@ -45,7 +46,7 @@ class costed_plan {
       if (const auto found = way.readers.find(each); found != way.readers.end()) {
         found->second->plan(build, *each);
         rewritten.emplace_back(*found);
-        preference_ = std::max(preference_, found->second->traits.preference);
+        preference_ = std::max(preference_, found->second->preference);
       } else if (way.rebuilds && is_needed_whole(*each)) {
         rebuild(build, each->out());
       }
@@ -109,8 +110,8 @@ class costed_plan {
     std::vector<const node*> pending;
     pending.reserve(rewritten.size());
     for (const auto& [user, reader] : rewritten) pending.push_back(user);
-    const std::unordered_set<const node*> readers =
-        gone_;  // of whose inputs only the matrix counts
+    // Of a reader's inputs, only the matrix counts.
+    const std::unordered_set<const node*> readers = gone_;
     std::unordered_map<const value*, std::size_t> lost_reads;
     const auto drop = [&](node* each) {
       gone_.insert(each);
@@ -157,12 +158,11 @@ class costed_plan {
 };
 
 // Only a draft shows which large tables it would copy. Those are then looked up once.
-inline costed_plan plan_without_copies(editor& graph, const row_analysis& rows,
-                                       const matrix_group& group, strategy way) {
-  costed_plan first(graph, rows, group, way);
+inline costed_plan plan_without_copies(const matrix_group& group, strategy way) {
+  costed_plan first(group, way);
   if (first.wants_to_share.empty()) return first;
   way.shared = first.wants_to_share;
-  return {graph, rows, group, way};
+  return {group, way};
 }
 
 // The readers whose bits are set in `chosen`; nothing if one is idle, or two share a node.
@@ -179,20 +179,19 @@ inline std::optional<strategy> combine_readers(const matrix_group& group, unsign
 }
 
 // The plan that gains most, among those that round or among those that do not, if any pays.
-inline std::optional<costed_plan> best_plan(rule_context& run, const row_analysis& rows,
-                                            const matrix_group& group, bool rounds) {
-  const auto does_round = [](const auto& each) { return !each.second->traits.rounding.empty(); };
+inline std::optional<costed_plan> best_plan(const matrix_group& group, bool rounds) {
+  const auto does_round = [](const auto& each) { return !each.second->rounding.empty(); };
   std::optional<costed_plan> best;
   for (unsigned chosen = 0; chosen < 1U << group.readers.size(); ++chosen) {
     std::optional<strategy> way = combine_readers(group, chosen);
     if (!way || std::ranges::any_of(way->readers, does_round) != rounds) continue;
     for (const bool rebuilds : {false, true}) {
-      if (rebuilds && !run.allows(&rule_traits::narrows_matrices)) break;
+      if (rebuilds && !group.run->allows(&rule_traits::narrows_matrices)) break;
       way->rebuilds = rebuilds;
       // Up to 44 categories: a larger constant would fall out of the cache, and swell the file.
       for (const std::size_t most_block_items : {0U, 256U, 2048U}) {
         way->most_block_items = most_block_items;
-        costed_plan next = plan_without_copies(run.graph, rows, group, *way);
+        costed_plan next = plan_without_copies(group, *way);
         const bool is_last = !next.wants_larger_blocks;
         if (next.objection().reason.empty() && (!best || next.gain() > best->gain()))
           best.emplace(std::move(next));
@@ -203,22 +202,30 @@ inline std::optional<costed_plan> best_plan(rule_context& run, const row_analysi
   return best;
 }
 
-inline void offer(const row_analysis& rows, const node& user, row_reader& reader) {
-  const auto take = [&]() -> refusal {
-    if (!floats_are_exact) return {"labelfuse was compiled with -ffast-math"};
-    if (!is_float(rows.read_by(user).values.type)) return {"its input holds no floats"};
-    if (user.in().known.shape.value_or(dims()).size() != 2) return {"its input is not of rank 2"};
-    return reader.take(rows, user);
-  };
-  const refusal why = take();
-  if (why.reason.empty()) {
-    reader.taken.push_back(&user);
-  } else {
-    reader.declined.emplace_back(&user, why);
+// What the readers of a node share: its splits if it has any, or the reason why none can take it.
+inline attempt<ensemble> read_for_readers(const node& user, const row_matrix& matrix) {
+  if (!floats_are_exact) return refuse({"labelfuse was compiled with -ffast-math"});
+  if (!is_float(matrix.values.type)) return refuse({"its input holds no floats"});
+  if (user.in().known.shape.value_or(dims()).size() != 2)
+    return refuse({"its input is not of rank 2"});
+  return is_tree_ensemble(user.op) ? read_splits(user, matrix.width()) : ensemble();
+}
+
+inline void offer(const matrix_group& group, const node& user) {
+  std::optional<attempt<ensemble>> splits;
+  for (const std::shared_ptr<row_reader>& reader : group.readers) {
+    if (!reader->ops.contains(user.op) || !group.run->allows(reader->rule)) continue;
+    if (!splits) splits = read_for_readers(user, group.rows->read_by(user));
+    const refusal why = *splits ? reader->take(*group.rows, user, **splits) : splits->why();
+    if (why.reason.empty()) {
+      reader->taken.push_back(&user);
+    } else {
+      reader->declined.emplace_back(&user, why);
+    }
   }
 }
 
-inline std::vector<matrix_group> find_groups(const rule_context& run, const row_analysis& rows,
+inline std::vector<matrix_group> find_groups(rule_context& run, const row_analysis& rows,
                                              const scope& home, reader_list (*new_readers)()) {
   // A union-find of the matrices: those that meet at a node get the same root.
   std::unordered_map<const value*, const value*> parents;
@@ -243,13 +250,11 @@ inline std::vector<matrix_group> find_groups(const rule_context& run, const row_
   std::unordered_map<const value*, std::size_t> numbers;
   for (const auto& [each, tensor] : members) {
     const auto [number, is_new] = numbers.try_emplace(root(tensor), groups.size());
-    if (is_new) groups.push_back({.nodes = {}, .readers = new_readers()});
+    if (is_new)
+      groups.push_back({.run = &run, .rows = &rows, .nodes = {}, .readers = new_readers()});
     groups[number->second].nodes.push_back(each);
-    if (rows.matrix_of(each->input(0)) == nullptr || !stray_features(*each).empty()) continue;
-    for (const std::shared_ptr<row_reader>& reader : groups[number->second].readers) {
-      if (reader->traits.ops.contains(each->op) && run.allows(reader->traits.rule))
-        offer(rows, *each, *reader);
-    }
+    if (rows.matrix_of(each->input(0)) != nullptr && stray_features(*each).empty())
+      offer(groups[number->second], *each);
   }
   return groups;
 }

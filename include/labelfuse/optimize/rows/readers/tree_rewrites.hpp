@@ -5,9 +5,8 @@
 #include <algorithm>
 #include <cstddef>
 #include <map>
-#include <memory>
+#include <set>
 #include <string>
-#include <utility>
 #include <vector>
 
 #include "labelfuse/ir/tree_leaves.hpp"
@@ -15,18 +14,9 @@
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
-// The readers of trees are offered each node one after another, so they share its splits.
-class shared_splits {
- public:
-  [[nodiscard]] const attempt<ensemble>& of(const row_analysis& rows, const node& trees) const {
-    if (last_->first != &trees) *last_ = {&trees, read_splits(trees, rows.read_by(trees).width())};
-    return last_->second;
-  }
-
- private:
-  using entry = std::pair<const node*, attempt<ensemble>>;
-  std::shared_ptr<entry> last_ = std::make_shared<entry>();
-};
+inline operator_set tree_operators() {
+  return {opcode::tree_classifier, opcode::tree_regressor, opcode::tree_ensemble};
+}
 
 inline refusal other_merges() {
   return {"ONNX Runtime could then merge its chains of BRANCH_EQ differently"};
@@ -39,6 +29,25 @@ inline bool are_of_one_kind(const ensemble& trees) {
 }
 
 using named_lists = std::map<std::string, raw_column>;
+
+// The tested columns, and all opaque ones, because to leave one of those out would cost a copy.
+inline std::vector<column_t> kept_columns(const row_matrix& matrix,
+                                          const std::set<column_t>& tested) {
+  std::vector<column_t> columns = numbers_below(matrix.width());
+  std::erase_if(columns,
+                [&](column_t at) { return !matrix[at].is_opaque() && !tested.contains(at); });
+  return columns;
+}
+
+// Drafts a new input and new lists for the trees.
+inline void change_trees(matrix_builder& build, node& trees, const draft::part& input,
+                         const named_lists& lists) {
+  draft& plan = *build.plan;
+  plan.set_input(trees, 0, input);
+  for (const auto& [name, items] : lists) plan.set_list(trees, name, items);
+  plan.estimate.saved += cost_of_tree_input(build.rows->read_by(trees).width());
+  plan.estimate.spent += cost_of_tree_input(static_cast<std::size_t>(input.width()));
+}
 
 // The modes and the thresholds of `changed`, as the node's attributes hold them.
 inline named_lists write_tests(const node& trees, const ensemble& changed) {
@@ -88,11 +97,12 @@ inline attempt<named_lists> write_trees(const node& trees, const ensemble& chang
   return lists;
 }
 
-// How many splits a row meets in all the trees, on average, if each counts as weight(split).
+// How many splits a row meets in all the trees, on average, if each counts as its weight, or as 1.
 // chance(split, share) says how likely a row is to take the true branch, which leads to that share
 // of the split's leaves.
-template <class Chance, class Weight>
-double splits_met(const ensemble& trees, const Chance& chance, const Weight& weight) {
+template <class Chance>
+double splits_met(const ensemble& trees, const Chance& chance,
+                  const std::vector<double>& weights = {}) {
   const tree_links& links = trees.links;
   const tree_order order = parents_first(links);
   struct subtree {
@@ -108,16 +118,12 @@ double splits_met(const ensemble& trees, const Chance& chance, const Weight& wei
     const subtree yes = subtree_at(links[at][0]);
     const subtree no = subtree_at(links[at][1]);
     const double likely = chance(at, yes.leaves / (yes.leaves + no.leaves));
-    below[at] = {.leaves = std::min(yes.leaves + no.leaves, static_cast<double>(links.size())),
-                 .met = weight(at) + (likely * yes.met) + ((1 - likely) * no.met)};
+    below[at] = {
+        .leaves = std::min(yes.leaves + no.leaves, static_cast<double>(links.size())),
+        .met = (weights.empty() ? 1 : weights[at]) + (likely * yes.met) + ((1 - likely) * no.met)};
     if (next < order.roots) total += below[at].met;
   }
   return total;
-}
-
-template <class Chance>
-double splits_met(const ensemble& trees, const Chance& chance) {
-  return splits_met(trees, chance, [](std::size_t /*split*/) { return 1.0; });
 }
 
 }  // namespace labelfuse::detail::inline LABELFUSE_BUILD

@@ -10,7 +10,7 @@
 #include <span>
 #include <vector>
 
-#include "labelfuse/optimize/rows/reader.hpp"
+#include "labelfuse/optimize/rows/builder.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
@@ -84,13 +84,6 @@ inline bool fit_in(data_type type, std::span<const class_table> tables) {
   return std::ranges::all_of(tables, [&](const class_table& each) {
     return std::ranges::all_of(each.values, [&](double item) { return std::abs(item) <= largest; });
   });
-}
-
-// The columns that no lookup stands for.
-inline std::vector<column_t> plain_columns(const row_analysis& rows, const row_matrix& matrix) {
-  std::vector<column_t> plain = numbers_below(matrix.width());
-  std::erase_if(plain, [&](column_t at) { return rows.is_wide(matrix[at]); });
-  return plain;
 }
 
 }  // namespace labelfuse::detail::inline LABELFUSE_BUILD

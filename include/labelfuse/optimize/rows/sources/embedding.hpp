@@ -14,6 +14,7 @@
 #include <span>
 #include <vector>
 
+#include "labelfuse/optimize/chain.hpp"
 #include "labelfuse/optimize/rows/builder.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
@@ -34,7 +35,11 @@ class embedding_source final : public planned_source {
       source->table = before->table;
       source->encoder = before->head;
     } else if (indices.known.type == data_type::int64) {
-      source->read_indices(indices);
+      // The encoder stays for its other readers, so new lookups start from its result.
+      source->keys = &indices;
+      source->table = {column_of(source->used_), count_from(0, source->outcome_count),
+                       key_rules::version2};
+      source->outcome_of_entry = numbers_below(source->outcome_count);
     } else {
       return refuse({"its indices have other readers, and are not int64"});
     }
@@ -95,13 +100,6 @@ class embedding_source final : public planned_source {
            row_width(*gather.inputs[1]) == 1 && gather.in().known.type == data_type::float32 &&
            constant_size(&gather.in()).value_or(0) > 0 && gather.in().tensor->dims_size() == 2 &&
            to_axis(int_attribute(*gather.proto, "axis", 0), 2) == std::size_t{0};
-  }
-
-  // The encoder stays for its other readers, so new lookups start from its result.
-  void read_indices(value& indices) {
-    keys = &indices;
-    table = {column_of(used_), count_from(0, outcome_count), key_rules::version2};
-    outcome_of_entry = numbers_below(outcome_count);
   }
 
   const node* gather_;

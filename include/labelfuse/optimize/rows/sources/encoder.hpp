@@ -9,6 +9,7 @@
 #include <optional>
 #include <span>
 
+#include "labelfuse/optimize/chain.hpp"
 #include "labelfuse/optimize/rows/builder.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {

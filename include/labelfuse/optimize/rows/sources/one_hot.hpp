@@ -15,6 +15,7 @@
 
 #include "labelfuse/ir/categories.hpp"
 #include "labelfuse/ir/table_note.hpp"
+#include "labelfuse/optimize/chain.hpp"
 #include "labelfuse/optimize/rows/builder.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
@@ -82,7 +83,7 @@ class one_hot_source final : public planned_source {
   }
 
  private:
-  // Whether it is what readers/packed_trees.hpp has left of several one-hots, which is no news.
+  // Whether it is what readers/one_hot_trees.hpp has left of several one-hots, which is no news.
   static bool is_packed(const node& one_hot) {
     const node* joined = look_back(one_hot.in(), one_hot.home, only_moves).producer;
     return joined != nullptr && joined->op == opcode::concat &&
@@ -105,23 +106,16 @@ class one_hot_source final : public planned_source {
         !merges && width == unknown() && std::ranges::is_sorted(outcome_of_column);
     if (is_whole && (encoder != nullptr || keys == &one_hot_->in()))
       return plan.existing(one_hot_->out());
-    onnx::NodeProto proto = operation(opcode::one_hot);
-    if (refuses) set_int(proto, "zeros", 0);
     build.still_refusing.insert(block.source);
     const raw_column listed =
         items_of(*one_hot_->proto, table.keys().is_text() ? "cats_strings" : "cats_int64s");
     // Of a category that is listed twice the last counts, so a shorter list could move it.
-    const bool reads_keys = !merges && encoder == nullptr && listed.size() == table.size();
-    write_list(proto, "cats", reads_keys ? listed.pick(outcome_of_column) : count_from(0, width));
-    const auto column_or_none = [&](outcome_t outcome) {
+    if (!merges && encoder == nullptr && listed.size() == table.size())
+      return plan.one_hot(plan.existing(*keys), listed.pick(outcome_of_column), refuses);
+    const draft::part codes = build.look_up(block.source, data_type::int64, [&](outcome_t outcome) {
       return block.classes[outcome] < width ? word{block.classes[outcome]} : -1;
-    };
-    const draft::part input = reads_keys
-                                  ? plan.existing(*keys)
-                                  : build.look_up(block.source, data_type::int64, column_or_none);
-    dims row_shape = input.row_shape;
-    row_shape.push_back(width);
-    return plan.add(proto, {input}, data_type::float32, row_shape);
+    });
+    return plan.one_hot(codes, count_from(0, width), refuses);
   }
 
   const node* one_hot_;
