@@ -6,7 +6,7 @@
 #include <cstddef>
 #include <memory>
 
-#include "labelfuse/analysis/row_source.hpp"
+#include "labelfuse/analysis/matrix.hpp"
 #include "labelfuse/ir/categories.hpp"
 #include "labelfuse/ir/token_counts.hpp"
 
@@ -24,14 +24,11 @@ struct read_only_one_hot final : row_source {
         positions->keys().is_text() != (maker.in().known.type == data_type::string))
       return {};
     auto source = std::make_unique<read_only_one_hot>();
-    source->is_one_hot = true;
     source->refuses = refuses_unknown(maker);
     source->keys = &maker.in();
     source->key_columns = static_cast<std::size_t>(key_columns);
     source->table = *positions;
-    source->outcome_count = static_cast<std::size_t>(width / key_columns) + 1;
-    source->values = indicator_values(static_cast<std::size_t>(width));
-    source->set_positions(positions->outcomes());
+    source->make_one_hot(static_cast<std::size_t>(width / key_columns), positions->outcomes());
     return {std::move(source)};
   }
 
@@ -43,11 +40,9 @@ struct read_only_one_hot final : row_source {
     const std::int64_t width = counts || maker.op == opcode::equal ? row_width(maker.out()) : 0;
     if (width <= 0 || width > most_columns) return {};
     auto source = std::make_unique<read_only_one_hot>();
-    source->is_one_hot = true;
     source->key_columns = static_cast<std::size_t>(width);
-    source->outcome_count = 2;
-    source->values = *cast_column(indicator_values(source->key_columns),
-                                  counts ? data_type::float32 : data_type::boolean);
+    source->make_one_hot(1, {});
+    if (!counts) source->values = *cast_column(source->values, data_type::boolean);
     return {std::move(source)};
   }
 

@@ -91,7 +91,11 @@ inline attempt<operand_functions> aligned(const step_rules& rules, const node& m
   }
   for (auto& [slot, way] : given) {
     if (are_one_column(keys, way.keys())) continue;
-    const refusal why = rules.is_exact && !way.follows ? limit.check(way.table, keys) : refusal{};
+    const bool may_grow =
+        rules.is_exact && !way.follows && way.outcomes().is_text() && keys.type == way.keys().type;
+    const refusal why =
+        may_grow ? limit.check(way.outcomes(), way.table.locate(keys, semantics::runtime))
+                 : refusal{};
     attempt<key_function> listed = why.reason.empty() ? listed_for(rules, way, keys) : why;
     if (!listed) return listed.why();
     way = std::move(*listed);

@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <unordered_set>
 #include <vector>
@@ -21,17 +22,16 @@ struct reached_read {
   attempt<raw_column> results{};  // nothing where the walk ends
 };
 
-// The result of a step whose other inputs are constants.
-inline attempt<raw_column> results_of(const step_rules& rules, const reached_read& read,
-                                      const growth_limit& limit) {
+// What a step makes of these items at one of its inputs, if the others are constants.
+inline attempt<raw_column> results_of(const step_rules& rules, const use& read,
+                                      const raw_column& items, const growth_limit& limit,
+                                      std::optional<column_range> part = {}) {
   const node& reader = *read.reader;
-  if (!rules.is_step(reader)) return {};
+  if (!rules.is_step(reader) || !has_fixed_others(read)) return {};
   std::vector<const raw_column*> tables(reader.inputs.size());
-  for (std::size_t other = 0; other < tables.size(); ++other) {
-    if (other != read.slot && !is_fixed(reader, reader.inputs[other])) return {};
-  }
-  tables[read.slot] = &read.items;
+  tables[read.slot] = &items;
   step function(reader, std::move(tables), limit);
+  function.part = part;
   return rules.evaluate(function);
 }
 
@@ -54,7 +54,8 @@ inline std::vector<reached_read> reads_after(const step_rules& rules, const valu
     const bool copies =
         copies_elements({read.reader, read.slot}) && (joins || read.reader->op != opcode::concat);
     const attempt<raw_column> results = reads[at].results =
-        copies ? read.items : results_of(rules, read, growth_limit(table));
+        copies ? read.items
+               : results_of(rules, {read.reader, read.slot}, read.items, growth_limit(table));
     if (results)
       reach(read.reader->out(), *results, read.is_past_table || read.reader->is(family::lookup));
   }

@@ -16,7 +16,7 @@
 #include <utility>
 #include <vector>
 
-#include "labelfuse/analysis/row_source.hpp"
+#include "labelfuse/analysis/matrix.hpp"
 #include "labelfuse/analysis/steps.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {

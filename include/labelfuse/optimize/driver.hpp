@@ -7,6 +7,7 @@
 #include <set>
 #include <string>
 #include <tuple>
+#include <unordered_set>
 #include <utility>
 #include <vector>
 
@@ -20,9 +21,8 @@ namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
 inline std::vector<std::string> names_of_rules(const std::vector<builtin_rule>& rules) {
   std::vector<std::string> names;
-  for (const builtin_rule& each : rules) {
-    if (std::ranges::find(names, each.name) == names.end()) names.emplace_back(each.name);
-  }
+  names.reserve(rules.size());
+  for (const builtin_rule& each : rules) names.emplace_back(each.name);
   return names;
 }
 
@@ -46,10 +46,6 @@ class driver {
     }
     for (const trait unwanted : left_out)
       std::erase_if(rules, [&](const builtin_rule& each) { return each.traits.*unwanted; });
-    for (const builtin_rule& each : rules) {
-      if (each.pass != nullptr && std::ranges::count(passes_, each.pass) == 0)
-        passes_.push_back(each.pass);
-    }
     run_.rules = std::move(rules);
     run_.allows_rounding = options.allow_rounding;
     graph().keeps_stray_matrices = true;
@@ -60,7 +56,7 @@ class driver {
   optimize_report run() {
     run_.report.before = measure();
     const std::size_t old_nodes = graph().index.node_count();
-    while (sweep() || run_passes()) infer_facts(graph().index);
+    while (sweep() || run_pass()) infer_facts(graph().index);
     if (run_.report.applied.empty() && run_.report.declined.empty()) explain_tables();
     name_new_tables(old_nodes);
     run_.report.after = measure();
@@ -116,13 +112,13 @@ class driver {
     return changed;
   }
 
-  bool run_passes() {
+  bool run_pass() {
     if (graph_rewrites_++ >= most_graph_rewrites) return false;
     bool changed = false;
-    for (const pass_function pass : passes_) {
-      if (changed) infer_facts(graph().index);
-      for (scope& level : graph().index.scopes()) changed = pass(run_, level) || changed;
-    }
+    const auto planner = std::ranges::find_if(
+        run_.rules, [](const builtin_rule& each) { return each.pass != nullptr; });
+    for (scope& level : graph().index.scopes())
+      changed = (planner != run_.rules.end() && planner->pass(run_, level)) || changed;
     // The guard's nodes may let a rule apply, which must not be left to a second run.
     return changed || graph().keep_neighbours_apart();
   }
@@ -208,7 +204,6 @@ class driver {
 
   rule_context run_;
   std::vector<rule> extra_;
-  std::vector<pass_function> passes_;
   std::size_t graph_rewrites_ = 0;
   // Each user's rule and node, with how many rewrites had been made when they met in this sweep.
   std::set<std::tuple<const rule*, const node*, std::size_t>> tried_;

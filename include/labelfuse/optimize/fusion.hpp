@@ -6,11 +6,12 @@
 // following node to those outcomes. Whenever only one tensor of the walk still has readers to
 // visit, the nodes so far equal one table. Of those tables that can be stored, the one that saves
 // most replaces its nodes. Only that one needs a kernel in ONNX Runtime, so the types on the way
-// are free.
+// are free. The walk only chooses where to cut; analysis/key_analysis.hpp computes each table.
 
 #include <algorithm>
 #include <cstddef>
 #include <string_view>
+#include <unordered_set>
 #include <utility>
 #include <vector>
 
@@ -53,8 +54,7 @@ class fusion {
     std::string_view rule;
     bool evaluated;  // false for an Identity, or a Reshape or other node of family::move
     bool stays;      // it is such a move, or a GatherND that becomes a Squeeze
-    std::vector<const node*>
-        siblings;  // other encoders or masks of the same input, which it merges in
+    std::vector<const node*> siblings;  // other tables of the same input, which it merges in
   };
 
   // What fusing a step saves: 2 for most, and 1 more for each table that it merges in. A Cast, or a
@@ -65,22 +65,13 @@ class fusion {
     return (each.step->op == opcode::cast || each.stays ? 1 : 2) + each.siblings.size();
   }
 
-  [[nodiscard]] bool is_taken(const node* candidate) const {
-    // Only recent steps can have read a live tensor, so the search stays short. There are at most
-    // `most_steps_traced` of them, and the factor leaves room for Identities, which count less.
-    const auto recent = static_cast<std::ptrdiff_t>(std::min(path_.size(), 4 * most_steps_traced));
-    return std::any_of(path_.end() - recent, path_.end(),
-                       [&](const taken& each) { return each.step == candidate; });
-  }
-
   bool advance() {
     for (const tensor& each : live_) {
       if (each.of->pinned() || each.of->uses.size() > most_readers_examined) return false;
     }
     for (const tensor& each : live_) {
       for (const use& read : each.of->uses) {
-        const bool reread = each.unread < each.of->uses.size() && is_taken(read.reader);
-        if (!reread && take(read)) return true;
+        if (!visited_.contains(read.reader) && take(read)) return true;
       }
     }
     return false;
@@ -167,6 +158,7 @@ class fusion {
                      .function = function,
                      .unread = std::max<std::size_t>(output.uses.size(), 1)});
     saved_ += saving(next);
+    visited_.insert(next.step);
     path_.push_back(std::move(next));
   }
 
@@ -185,12 +177,10 @@ class fusion {
       best_gain_ = saved_ - cast;
       best_length_ = path_.size();
       unsettled_ = 0;
-    } else if (!stored) {
-      refused(*path_.back().step, path_.back().rule, stored.why());
     } else {
       refused(*path_.back().step, path_.back().rule,
-              refuse({"ONNX Runtime has no kernel from ", type_name(table.keys().type), " to ",
-                      type_name(outcomes.type), ", so one Cast stays"}));
+              stored ? lacks_kernel(table.keys().type, outcomes.type, ", so one Cast stays")
+                     : stored.why());
     }
   }
 
@@ -205,28 +195,25 @@ class fusion {
 
   // Nothing was gained. Says why, if a step was in reach.
   bool explain() {
+    const refusal repeats{
+        "the looked-up tensor has other readers, and fusing would repeat the lookup"};
     for (const taken& each : path_) {
-      if (!each.evaluated) continue;
-      refused(
-          *each.step, each.rule,
-          refuse({"the looked-up tensor has other readers, and fusing would repeat the lookup"}));
+      if (each.evaluated) refused(*each.step, each.rule, repeats);
     }
     const value& last = *live_.back().of;
+    const bool is_output = last.output_count > 0;
     for (const use& read : last.uses) {
+      if (!last.pinned() && last.uses.size() <= most_readers_examined) break;
       const builtin_rule* rule = run_->step_rule(*read.reader);
       const auto is_known = [&](value* input) {
         return input == &last || is_fixed(*read.reader, input);
       };
       if (rule == nullptr || !std::ranges::all_of(read.reader->inputs, is_known)) continue;
-      if (last.pinned() || last.uses.size() > most_readers_examined) {
-        refused(*read.reader, rule->name,
-                refuse({quote(last.name),
-                        last.output_count > 0 ? " is a graph output" : " has other readers",
-                        ", and fusing would repeat the lookup"},
-                       {last.output_count > 0
-                            ? "if it is not needed, leave it out with labelfuse select --keep"
-                            : ""}));
-      }
+      refused(*read.reader, rule->name,
+              refuse({quote(last.name), is_output ? " is a graph output" : " has other readers",
+                      ", and fusing would repeat the lookup"},
+                     {is_output ? "if it is not needed, leave it out with labelfuse select --keep"
+                                : ""}));
     }
     return blocked_ != nullptr && run_->declined({head_, blocked_}, why_, blocked_rule_);
   }
@@ -255,6 +242,7 @@ class fusion {
   key_function key_;          // the head's input
   std::vector<tensor> live_;  // those that still have readers to visit
   std::vector<taken> path_;
+  std::unordered_set<const node*> visited_;  // its nodes
   bool moved_ = false;  // the shape may have changed, so no sibling can be merged any more
   bool transposed_numbers_ = false;
   std::size_t saved_ = 0;

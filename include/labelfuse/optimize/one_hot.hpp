@@ -19,17 +19,26 @@ inline onnx::NodeProto one_hot_operation(const raw_column& categories, bool refu
   return proto;
 }
 
-// The categories in their order, if a one-hot can give these positions by itself.
-inline attempt<raw_column> as_categories(const lookup_table& positions, std::size_t width) {
+// The entry that gives each of `width` positions, or no_entry. Nothing if two entries give one, or
+// if the fallback, which comes last, gives any.
+inline attempt<std::vector<entry_t>> entries_by_position(const raw_column& positions,
+                                                         std::size_t width) {
+  if (positions.words[positions.size() - 1] >= 0) return {};
   std::vector<entry_t> entries(width, no_entry);
   for (entry_t entry = 0; entry < positions.size(); ++entry) {
-    const word position = positions.outcomes().words[entry];
+    const word position = positions.words[entry];
     if (position >= 0 &&
         std::exchange(entries[static_cast<std::size_t>(position)], entry) != no_entry)
       return {};
   }
-  if (positions.fallback().words[0] >= 0 || std::ranges::count(entries, no_entry) > 0) return {};
-  return positions.keys().pick(entries);
+  return entries;
+}
+
+// The categories in their order, if a one-hot can give these positions by itself.
+inline attempt<raw_column> as_categories(const lookup_table& positions, std::size_t width) {
+  const attempt<std::vector<entry_t>> entries = entries_by_position(positions.outcomes(), width);
+  if (!entries || std::ranges::count(*entries, no_entry) > 0) return {};
+  return positions.keys().pick(*entries);
 }
 
 // Replaces the node by one that finds these categories in `input`.

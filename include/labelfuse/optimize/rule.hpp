@@ -57,7 +57,7 @@ class rule_context;
 // A rewrite checks everything before it changes anything, and returns whether it changed the graph.
 using rewrite_function = bool (*)(rule_context&, node&);
 
-// A pass looks at a whole graph, once no rule for a single node applies. It returns likewise.
+// The pass looks at a whole graph, once no rule for a single node applies. It returns likewise.
 using pass_function = bool (*)(rule_context&, scope&);
 
 // What other code needs to know about a rule. A rule's name is only for users.
@@ -77,8 +77,8 @@ struct rule_traits {
 };
 using trait = bool rule_traits::*;
 
-// It has a rewrite or a pass, or lets tables absorb its operators as steps. Several rules may share
-// a pass.
+// It has a rewrite, or lets tables absorb its operators as steps, or is one of those that share the
+// pass.
 struct builtin_rule {
   std::string_view name;
   rule_traits traits{};
@@ -87,6 +87,11 @@ struct builtin_rule {
   bool absorbs = false;
   pass_function pass = nullptr;
 };
+
+inline refusal lacks_kernel(data_type key, data_type outcome, std::string_view effect = "") {
+  return refuse(
+      {"ONNX Runtime has no kernel from ", type_name(key), " to ", type_name(outcome), effect});
+}
 
 class rule_context : public step_rules {
  public:

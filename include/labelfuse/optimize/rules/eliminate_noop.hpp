@@ -2,68 +2,54 @@
 
 // Before: Cast<float>(floats), or a Reshape, pick or Identity that provably returns its input
 // After:  floats
-//
-// The first two rules need only the public `rewriter`, so they are examples for rules of your own.
 
 #include <algorithm>
 #include <cstdint>
 #include <optional>
-#include <string>
 
 #include "labelfuse/optimize/rule.hpp"
-#include "labelfuse/optimize/through_rewriter.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
-inline void drop_if_safe(rewriter& at) {
-  const std::string input = at.node().input(0);
-  if (at.can_bypass(input)) at.replace(input);
+inline bool drop_if_safe(rule_context& run, node& noop) {
+  if (!run.graph.can_remove(noop, noop.in()) || !may_take_over(noop.in(), noop.out())) return false;
+  run.graph.bypass(noop, noop.in());
+  return run.applied({&noop});
 }
 
-inline void eliminate_noop_cast(rewriter& at) {
-  const onnx::NodeProto& cast = at.node();
-  if (at.type_of(cast.input(0)) == at.type_of(cast.output(0)) &&
-      (cast.op_type() == "Cast" || only_casts(cast)))
-    drop_if_safe(at);
+inline bool eliminate_noop_cast(rule_context& run, node& cast) {
+  return cast.in().known.type == cast.out().known.type &&
+         (cast.op == opcode::cast || only_casts(*cast.proto)) && drop_if_safe(run, cast);
 }
 
-inline bool keeps_shape(const rewriter& at) {
-  const onnx::NodeProto& move = at.node();
-  if (move.op_type() == "Concat") return move.input_size() == 1;
-  const maybe_dims from = at.shape_of(move.input(0));
+inline bool returns_its_input(const node& move) {
+  if (move.op == opcode::concat) return move.inputs.size() == 1;
+  const maybe_dims& from = move.in().known.shape;
   if (!from) return false;
-  if (move.op_type() == "Transpose") {
-    const dims order = permutation_of(move, from->size());
+  if (move.is(family::pick)) {
+    const std::optional<selection> chosen =
+        move.op == opcode::slice ? selection_of(move) : plain_selection_of(move);
+    return chosen && !chosen->drops_axis && chosen->runs.size() == 1 &&
+           chosen->runs[0].begin == 0 && chosen->runs[0].end == (*from)[chosen->axis];
+  }
+  if (move.op == opcode::transpose) {
+    const dims order = permutation_of(*move.proto, from->size());
     return order.size() == from->size() && std::ranges::is_sorted(order);
   }
-  if (move.op_type() == "Flatten") {
-    const std::int64_t axis = int_attribute(move, "axis", 1);
-    return from->size() == 2 && (axis == 1 || axis == -1);
-  }
-  const std::optional<any_column> given = move.input_size() == 2 && !move.input(1).empty()
-                                              ? at.constant_items(move.input(1))
-                                              : std::nullopt;
-  if (!given || given->type() != data_type::int64) return false;
+  if (move.op == opcode::flatten)
+    return from->size() == 2 && to_axis(int_attribute(*move.proto, "axis", 1), 2) == 1U;
+  const raw_column* target = move.inputs.size() == 2 ? constant_of(move.inputs[1]) : nullptr;
+  if (target == nullptr || target->type != data_type::int64) return false;
   // The element count fixes one open extent; any other must be copied by a 0.
-  const auto target = given->as<std::int64_t>();
-  const bool zero_copies = int_attribute(move, "allowzero", 0) == 0;
-  return std::ranges::count(target, -1) <= 1 &&
-         std::ranges::equal(target, *from, [&](std::int64_t wanted, std::int64_t dim) {
+  const bool zero_copies = int_attribute(*move.proto, "allowzero", 0) == 0;
+  return std::ranges::count(target->words, -1) <= 1 &&
+         std::ranges::equal(target->words, *from, [&](std::int64_t wanted, std::int64_t dim) {
            return wanted == -1 || wanted == dim || (wanted == 0 && zero_copies);
          });
 }
 
-inline void eliminate_noop_shape(rewriter& at) {
-  if (keeps_shape(at)) drop_if_safe(at);
-}
-
-inline bool eliminate_whole_pick(rule_context& run, node& pick) {
-  const std::optional<selection> chosen =
-      pick.op == opcode::slice ? selection_of(pick) : plain_selection_of(pick);
-  const maybe_dims& from = pick.in().known.shape;
-  return chosen && from && !chosen->drops_axis && chosen->runs.size() == 1 &&
-         chosen->runs[0].begin == 0 && chosen->runs[0].end == (*from)[chosen->axis] &&
-         through_rewriter<drop_if_safe>(run, pick);
+inline bool eliminate_noop_shape(rule_context& run, node& move) {
+  return returns_its_input(move) && drop_if_safe(run, move);
 }
 
 // Only after a table: the rest of the model is not ours to tidy. A name that ends in a digit may be
@@ -73,7 +59,7 @@ inline bool eliminate_identity(rule_context& run, node& copy) {
   if (copy.out().output_count > 0 && last >= '0' && last <= '9') return false;
   const node* maker = local_producer(copy.in(), copy.home);
   if (maker != nullptr && maker->op == opcode::cast) maker = local_producer(maker->in(), copy.home);
-  return maker != nullptr && maker->is(family::lookup) && through_rewriter<drop_if_safe>(run, copy);
+  return maker != nullptr && maker->is(family::lookup) && drop_if_safe(run, copy);
 }
 
 }  // namespace labelfuse::detail::inline LABELFUSE_BUILD

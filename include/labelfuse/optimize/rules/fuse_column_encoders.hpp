@@ -33,17 +33,12 @@ inline attempt<one_hot_column> one_hot_column_after(const rule_context& run, con
   if (!categories || !codes) return {};
   const attempt<raw_column> positions =
       run.graph.look_up(*categories, join(*codes, encoder->table->fallback()));
-  if (!positions || positions->words[keys.size()] >= 0) return {};
-  std::vector<entry_t> key_entries(category_count(*one_hot), no_entry);
-  for (entry_t entry = 0; entry < keys.size(); ++entry) {
-    const word position = positions->words[entry];
-    // A category has one number, so two keys cannot share it.
-    if (position >= 0 &&
-        std::exchange(key_entries[static_cast<std::size_t>(position)], entry) != no_entry)
-      return {};
-  }
+  // A category has one number, so two keys cannot share it.
+  const auto entries =
+      positions ? entries_by_position(*positions, category_count(*one_hot)) : refusal{};
+  if (!entries) return {};
   return one_hot_column{
-      .encoder = encoder, .one_hot = one_hot, .keys = keys, .key_entries = key_entries};
+      .encoder = encoder, .one_hot = one_hot, .keys = keys, .key_entries = *entries};
 }
 
 inline bool fuse_column_encoders(rule_context& run, node& pick) {

@@ -27,6 +27,28 @@ inline bool may_fold(const rule_context& run, const value& tensor, const scope* 
          (from != data_type::string || to == from);
 }
 
+// The function's table as a node can hold it: with int64 in place of any other integer keys.
+inline lookup_table widened(const key_function& way, const scope& home) {
+  return {way.keys().is_text() ? way.keys() : raw_column(data_type::int64, way.keys().words),
+          way.outcomes(), rules_under(home.ml_opset)};
+}
+
+// Makes an encoder or a one-hot look `source` up in `keyed`. Returns the node that has those keys.
+inline node& rekey(editor& graph, node& table, value& source, const lookup_table& keyed) {
+  scope& home = *table.home;
+  const bool widens = source.known.type != keyed.keys().type;
+  value& keys = widens ? graph.add_value(home, "keys") : source;
+  if (widens) add_cast(graph, home, &table, source, data_type::int64, keys);
+  graph.set_input(table, 0, &keys);
+  if (table.op != opcode::one_hot) {
+    graph.set_table(table, keyed);
+    return table;
+  }
+  const attempt<raw_column> categories = as_categories(keyed, category_count(table));
+  return categories ? replace_categories(graph, table, keys, *categories)
+                    : number_categories(graph, table, keyed);
+}
+
 // With `start`, the steps are those after that tensor, and they may have other readers.
 inline bool fold_into_keys(rule_context& run, node& table, const value* start) {
   if (!may_fold(run, table.in(), table.home)) return false;
@@ -44,30 +66,24 @@ inline bool fold_into_keys(rule_context& run, node& table, const value* start) {
   const attempt<key_function> result = after_table(run, *way, table);
   if (!result) return run.declined({&table}, result.why());
   const bool is_one_hot = table.op == opcode::one_hot;
-  const lookup_table folded(
-      way->keys().is_text() ? result->keys() : raw_column(data_type::int64, result->keys().words),
-      result->outcomes(), rules_under(table.home->ml_opset));
+  const lookup_table folded = widened(*result, *table.home);
   // A string imputer goes by its own rule's name, whichever rule reaches it first.
   const bool imputes = std::ranges::count(before.steps, opcode::where, &node::op) > 0;
   if (imputes && !run.allows(&rule_traits::folds_imputers)) return false;
   editor& graph = run.graph;
   scope& home = *table.home;
-  value* source = &graph.index.values()[way->column.input->id];
-  const bool widens = source->known.type != folded.keys().type;
-  const attempt<raw_column> categories =
-      is_one_hot ? as_categories(folded, category_count(table)) : refusal{};
+  value& source = graph.index.values()[way->column.input->id];
+  const bool widens = source.known.type != folded.keys().type;
   const auto saved = std::ranges::count_if(
       before.steps, [](const node* each) { return each->op != opcode::identity; });
-  const int added = (widens ? 1 : 0) + (is_one_hot && !categories ? 1 : 0);
+  const int added =
+      (widens ? 1 : 0) + (is_one_hot && !as_categories(folded, category_count(table)) ? 1 : 0);
   // A Cast to int64 in place of one to string is a gain too.
   if ((saved <= added && start == nullptr) ||
       (widens && !graph.opsets.can_write(home, opcode::cast)))
     return false;
-  if (!graph.opsets.can_store(home, folded.keys().type, folded.outcomes().type)) {
-    return run.declined(
-        {&table}, refuse({"ONNX Runtime has no kernel from ", type_name(folded.keys().type), " to ",
-                          type_name(folded.outcomes().type)}));
-  }
+  if (!graph.opsets.can_store(home, folded.keys().type, folded.outcomes().type))
+    return run.declined({&table}, lacks_kernel(folded.keys().type, folded.outcomes().type));
   std::vector<const node*> nodes = before.steps;
   nodes.push_back(&table);
   for (const node* each : before.steps) {
@@ -76,18 +92,8 @@ inline bool fold_into_keys(rule_context& run, node& table, const value* start) {
     noting(graph, table).has_keys_of(*each);
     run.fused_into[each] = &table;
   }
-  if (widens)
-    source =
-        &add_cast(graph, home, &table, *source, data_type::int64, graph.add_value(home, "keys"))
-             .out();
-  graph.set_input(table, 0, source);
-  if (!is_one_hot) {
-    graph.set_table(table, folded);
-  } else if (categories) {
-    run.fused_into[&table] = &replace_categories(graph, table, *source, *categories);
-  } else {
-    run.fused_into[&table] = &number_categories(graph, table, folded);
-  }
+  const node& holder = rekey(graph, table, source, folded);
+  if (is_one_hot) run.fused_into[&table] = &holder;
   return run.applied(nodes, imputes ? run.rule_that(&rule_traits::folds_imputers) : "");
 }
 

@@ -7,6 +7,7 @@
 #include <optional>
 #include <vector>
 
+#include "labelfuse/analysis/outcomes.hpp"
 #include "labelfuse/optimize/chain.hpp"
 #include "labelfuse/optimize/rule.hpp"
 
@@ -32,13 +33,11 @@ inline attempt<stepped_parts> step_parts(rule_context& run, const node& concat, 
   const std::optional<std::size_t> axis = concat_axis(concat);
   for (std::size_t at = 0; at < parts.chains.size(); ++at) {
     lookup_table& table = parts.chains[at].table;
-    std::vector<const raw_column*> tables(read.reader->inputs.size());
-    tables[read.slot] = &table.outcomes();
     std::optional<column_range> range;
     if (axis && at < concat.part_ends.size())
       range = {.axis = *axis, .span = part_span(concat, at)};
-    step function(*read.reader, std::move(tables), growth_limit(table, parts.chains.size()), range);
-    const attempt<raw_column> outcomes = run.evaluate(function);
+    const attempt<raw_column> outcomes =
+        results_of(run, read, table.outcomes(), growth_limit(table, parts.chains.size()), range);
     if (!outcomes || drops_last_axis(*read.reader)) return outcomes.why();
     if (outcomes->is_text() && !table.outcomes().is_text()) {
       return refuse({"the Concat would have to copy strings"});
@@ -48,10 +47,8 @@ inline attempt<stepped_parts> step_parts(rule_context& run, const node& concat, 
     if (!stored) return stored.why();
     const bool recast = stored->type != outcomes->type && read.reader->op == opcode::cast &&
                         parts.chains[at].dropped.empty();
-    if (recast || (at > 0 && stored->type != parts.chains[0].table.outcomes().type)) {
-      return refuse({"ONNX Runtime has no kernel from ", type_name(table.keys().type), " to ",
-                     type_name(outcomes->type), ", so one Cast stays"});
-    }
+    if (recast || (at > 0 && stored->type != parts.chains[0].table.outcomes().type))
+      return lacks_kernel(table.keys().type, outcomes->type, ", so one Cast stays");
     parts.type = outcomes->type;
     table = table.with_outcomes(*stored);
   }
@@ -62,10 +59,7 @@ inline bool fuse_through_concat(rule_context& run, node& concat) {
   std::vector<node*> copies;
   const value* joined = &look_ahead(concat.out(), is_identity, &copies);
   node* next = joined->sole_reader();
-  if (next == nullptr || !run.is_step(*next)) return false;
-  for (value* input : next->inputs) {
-    if (input != joined && !is_fixed(*next, input)) return false;
-  }
+  if (next == nullptr || !run.is_step(*next) || !has_fixed_others(joined->uses[0])) return false;
   const attempt<stepped_parts> parts = step_parts(run, concat, joined->uses[0]);
   if (!parts) return run.declined({&concat, next}, parts.why());
 

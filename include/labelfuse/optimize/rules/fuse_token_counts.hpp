@@ -11,10 +11,8 @@
 #include <utility>
 #include <vector>
 
-#include "labelfuse/analysis/key_function.hpp"
 #include "labelfuse/ir/token_counts.hpp"
-#include "labelfuse/optimize/one_hot.hpp"
-#include "labelfuse/optimize/rule.hpp"
+#include "labelfuse/optimize/rules/fuse_into_keys.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
@@ -40,38 +38,25 @@ inline bool fuse_token_counts(rule_context& run, node& tf_idf) {
       return decline_string_counts(run, tf_idf);
     nodes.insert(nodes.begin(), maker);
   }
-  value* numbers = &nodes[0]->in();
-  if (numbers->known.type == data_type::string) return decline_string_counts(run, tf_idf);
-  const bool widens = numbers->known.type != data_type::int64;
-  if (!is_integer(numbers->known.type) || row_width(*numbers) != 1 ||
+  value& numbers = nodes[0]->in();
+  if (numbers.known.type == data_type::string) return decline_string_counts(run, tf_idf);
+  if (!is_integer(numbers.known.type) || row_width(numbers) != 1 ||
       cast_target(*nodes[0]) != data_type::string || !keeps_numbers_whole(*nodes[1]) ||
       int_attribute(*nodes[2]->proto, "axis", 1) != 1 ||
       !graph.opsets.can_store(home, data_type::int64, data_type::int64) ||
       !graph.opsets.can_write(home, opcode::flatten))
     return false;
   const attempt<lookup_table> words = counted_words(tf_idf);
-  const attempt<key_function> text = after_cast({run, {}, numbers->known.type}, data_type::string);
+  const attempt<key_function> text = after_cast({run, {}, numbers.known.type}, data_type::string);
   const attempt<key_function> way = words ? after_lookup(run, *text, tf_idf, *words) : refusal{};
   const std::int64_t width = row_width(tf_idf.out());
   if (!way || width == open_dim) return false;
-  const lookup_table positions(raw_column(data_type::int64, way->keys().words), way->outcomes(),
-                               rules_under(home.ml_opset));
-  if (widens)
-    numbers =
-        &add_cast(graph, home, &tf_idf, *numbers, data_type::int64, graph.add_value(home, "keys"))
-             .out();
-  const attempt<raw_column> categories = as_categories(positions, static_cast<std::size_t>(width));
-  if (!categories)
-    numbers =
-        &add_lookup(graph, home, &tf_idf, *numbers, positions, graph.add_value(home, "category"))
-             .out();
-  onnx::NodeProto one_hot = operation(opcode::one_hot);
+  onnx::NodeProto one_hot =
+      one_hot_operation(count_from(0, static_cast<std::size_t>(width)), /*refuses=*/false);
   one_hot.set_name(tf_idf.proto->name());
-  write_list(one_hot, "cats",
-             categories ? *categories : count_from(0, static_cast<std::size_t>(width)));
-  value& columns = add_operation(graph, home, &tf_idf, std::move(one_hot), {numbers},
-                                 graph.add_value(home, "columns"))
-                       .out();
+  value& columns = graph.add_value(home, "columns");
+  rekey(graph, add_operation(graph, home, &tf_idf, std::move(one_hot), {&numbers}, columns),
+        numbers, widened(*way, home));
   add_operation(graph, home, &tf_idf, operation(opcode::flatten), {&columns}, tf_idf.out());
   graph.erase(tf_idf);
   return run.applied(nodes);

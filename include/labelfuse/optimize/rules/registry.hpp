@@ -19,7 +19,7 @@
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
-// Rewrites, and then passes, are tried in this order. docs/rules.md lists each.
+// Rewrites, and then the pass, are tried in this order. docs/rules.md lists each.
 inline std::vector<builtin_rule> builtin_rules() {
   const auto rewrite = [](std::string_view name, operator_set ops, rewrite_function function,
                           rule_traits traits = {}) {
@@ -48,12 +48,10 @@ inline std::vector<builtin_rule> builtin_rules() {
       rewrite("fuse_constant_lookup", family::lookup, fuse_constant_lookup, as_one),
       rewrite("fuse_imputer", {opcode::where}, fuse_imputer,
               {.folds_imputers = true, .draws_as_one = true}),
-      rewrite("eliminate_noop_cast", {opcode::cast, opcode::scaler},
-              through_rewriter<eliminate_noop_cast>),
+      rewrite("eliminate_noop_cast", {opcode::cast, opcode::scaler}, eliminate_noop_cast),
       rewrite("eliminate_noop_shape",
-              {opcode::reshape, opcode::flatten, opcode::transpose, opcode::concat},
-              through_rewriter<eliminate_noop_shape>),
-      rewrite("eliminate_noop_shape", family::pick, eliminate_whole_pick),
+              {family::pick, {opcode::reshape, opcode::flatten, opcode::transpose, opcode::concat}},
+              eliminate_noop_shape),
       rewrite("eliminate_identity", {opcode::identity}, eliminate_identity),
       rewrite("eliminate_column_pick", family::pick, eliminate_column_pick),
       rewrite("fuse_through_concat", {opcode::concat}, fuse_through_concat),

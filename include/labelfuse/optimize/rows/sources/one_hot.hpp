@@ -34,9 +34,6 @@ class one_hot_source final : public planned_source {
   }
 
   one_hot_source(node& one_hot, const lookup_table& categories) : one_hot_(&one_hot) {
-    is_one_hot = true;
-    outcome_count = category_count(one_hot) + 1;
-    values = indicator_values(unknown());
     keys = &look_back(one_hot.in(), one_hot.home, keeps_columns);
     table = categories;
     raw_column positions = categories.outcomes();
@@ -49,7 +46,7 @@ class one_hot_source final : public planned_source {
         encoder = before->head;
       }
     }
-    set_positions(positions);
+    make_one_hot(category_count(one_hot), positions);
     refuses = refuses_unknown(one_hot) && std::ranges::count(outcome_of_entry, unknown()) > 0;
   }
 
