@@ -153,13 +153,46 @@ TEST_CASE("the meaning of a null outlives edits") {
   CHECK(labelfuse::missing_rules(model).at("c")[0].value == labelfuse::any_value("None"));
 }
 
-TEST_CASE("optimize keeps the key nan where a null would be refused without it") {
+TEST_CASE("a null still counts as the key nan once optimize has dropped that") {
   graph_builder graph;
   graph.encoder(graph.input("x", data_type::string), texts({"nan", "None", "a"}),
                 floats({9, 2, 9, 9}), "y");
   onnx::ModelProto model = graph.ending_in("y", data_type::float32);
-  CHECK(labelfuse::optimize(model).after.entries == 2);
+  CHECK(labelfuse::optimize(model).after.entries == 1);
   CHECK(of_null(model) == 9);
+}
+
+TEST_CASE("so it does where the key None is in another table, or is compared with") {
+  for (const bool is_compared : {false, true}) {
+    graph_builder graph;
+    const std::string x = graph.input("x", data_type::string);
+    const std::string first = graph.encoder(x, texts({"nan", "a"}), floats({9, 1, 9}));
+    const std::string second =
+        is_compared ? graph.cast(graph.op("Equal", {x, graph.constant(texts({"None"}))}),
+                                 data_type::float32)
+                    : graph.encoder(x, texts({"None"}), floats({1, 0}));
+    graph.op("Add", {graph.op("Sqrt", {first}), second}, {}, "y");
+    onnx::ModelProto model = graph.ending_in("y", data_type::float32);
+    CHECK(of_null(model) == 3);
+    labelfuse::optimize(model);
+    CHECK(model.metadata_props_size() == 1);
+    CHECK(of_null(model) == 3);
+  }
+}
+
+TEST_CASE("so it does where nan is a category that no tree tests") {
+  graph_builder graph;
+  std::vector<std::string> categories{"None", "nan"};
+  while (categories.size() < 300) categories.push_back(std::to_string(categories.size()));
+  const std::string hot =
+      graph.op("ml.OneHotEncoder", {graph.input("x", data_type::string, shape{-1})},
+               {{"cats_strings", labelfuse::detail::column_of(categories)}});
+  onnx::ModelProto model =
+      graph.ending_in(graph.stumps(hot, {{0, "BRANCH_LEQ", 0.5F}}), data_type::float32);
+  const float before = of_null(model);
+  labelfuse::optimize(model);
+  CHECK(model.metadata_props_size() == 1);
+  CHECK(of_null(model) == before);
 }
 
 TEST_CASE("the tables that detach takes out still impute a null") {

@@ -32,6 +32,8 @@ class missing_finder {
       : survey_(&survey), record_(index.model()) {
     follow_raw_values(index.main());
     for (const auto& each : survey.reads) places_.insert(each.first);
+    for (const auto& [id, position] : places_)
+      note_key_nan({.input = &index.values()[id], .position = position});
   }
 
   // Precondition: the survey still has its reads.
@@ -79,8 +81,8 @@ class missing_finder {
     return all;
   }
 
-  // The columns whose rule comes from an imputer, which a fused table no longer shows.
-  missing_choices imputed;
+  // The columns whose rule rests on something that `optimize` may remove.
+  missing_choices fragile;
 
  private:
   using place = std::pair<std::size_t, row_position>;
@@ -247,8 +249,15 @@ class missing_finder {
           to_any_column(way->keys())[static_cast<std::size_t>(mark - way->marks.begin())];
       markers_.emplace(*places_.insert({way->column.input->id, way->column.position}).first,
                        marker);
-      if (entry_for(way->column) == nullptr) imputed.emplace(way->column.name(), marker);
+      if (entry_for(way->column) == nullptr) fragile.emplace(way->column.name(), marker);
     }
+  }
+
+  // Without its key "nan", such a column would refuse a null.
+  void note_key_nan(const input_column& column) {
+    if (entry_for(column) == nullptr && at_place(markers_, column) == nullptr &&
+        has_key(column, "nan") && (has_key(column, "None") || has_key(column, "<NA>")))
+      fragile.emplace(column.name(), any_value("nan"));
   }
 
   column_survey* survey_;

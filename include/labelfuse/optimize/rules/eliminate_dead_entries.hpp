@@ -51,15 +51,6 @@ inline std::vector<std::uint8_t> live_entries(const rule_context& run, const nod
   return live;
 }
 
-// A null counts as the key "nan". Without that key, "None" or "<NA>" would make the model refuse
-// it.
-inline void keep_key_of_nulls(const lookup_table& table, std::vector<std::uint8_t>& live) {
-  if (!table.keys().is_text()) return;
-  const buffer<entry_t> at = table.finder().locate(raw_of(any_column({"nan", "None", "<NA>"})));
-  const auto stays = [&](entry_t entry) { return entry < live.size() && live[entry] != 0; };
-  if (at[0] < live.size() && (stays(at[1]) || stays(at[2]))) live[at[0]] = 1;
-}
-
 inline bool eliminate_dead_entries(rule_context& run, node& encoder) {
   // An encoder of a constant may be someone's annotation, whose keys are the data.
   if (!encoder.table || encoder.table->size() <= 1 || encoder.in().tensor != nullptr) return false;
@@ -68,7 +59,6 @@ inline bool eliminate_dead_entries(rule_context& run, node& encoder) {
     return false;
   std::vector<std::uint8_t> live = live_entries(run, encoder);
   if (std::ranges::find(live, 0) == live.end()) return false;
-  keep_key_of_nulls(table, live);
   // Runtimes differ in which of a key's entries counts, so they live or die together.
   const std::vector<repeat>& repeats = table.finder().repeats();
   for (const auto [entry, first_entry] : repeats) live[first_entry] |= live[entry];

@@ -58,37 +58,6 @@ inline const value& input_of_column(const scope& main, const std::string& name) 
        {"choose from ", quote_all(input_names(main))});
 }
 
-// `optimize` fuses an imputer into a table, in which its marker is a key like any other. This
-// records each such marker, so that a null still means what it did.
-class marker_keeper {
- public:
-  explicit marker_keeper(model_view before) : markers_(markers_of(before)) {}
-
-  void keep(model_ref after) const {
-    if (markers_.empty()) return;
-    const missing_choices left = markers_of(after);
-    missing_record record(message_of(after));
-    for (const auto& [column, marker] : markers_) {
-      if (!left.contains(column)) record.entries[column] = recorded_text(marker);
-    }
-    record.write(message_of(after));
-  }
-
- private:
-  static missing_choices markers_of(model_view model) {
-    const auto may_impute = [](const onnx::NodeProto& each) {
-      return each.op_type() == "Where" || each.op_type() == "Imputer";
-    };
-    if (std::ranges::none_of(message_of(model).graph().node(), may_impute)) return {};
-    model_index index(model);
-    infer_facts(index);
-    column_survey nothing_read;
-    return missing_finder(index, nothing_read).imputed;
-  }
-
-  missing_choices markers_;
-};
-
 }  // namespace detail::inline LABELFUSE_BUILD
 
 LABELFUSE_FUNCTION std::map<std::string, std::vector<missing_rule>> missing_rules(

@@ -7,7 +7,7 @@
 #include "labelfuse/edit/tables/replacing.hpp"
 #include "labelfuse/edit/tables/splitting.hpp"
 #include "labelfuse/graph/columns.hpp"
-#include "labelfuse/graph/detail/api/missing.hpp"
+#include "labelfuse/graph/detail/api/optimize.hpp"
 #include "labelfuse/graph/detail/api/warned.hpp"
 #include "labelfuse/graph/tables.hpp"
 #include "labelfuse/inspect/columns/view.hpp"
@@ -99,12 +99,9 @@ LABELFUSE_FUNCTION data_type output_type(model_view model, std::string_view outp
 
 LABELFUSE_FUNCTION detach_report detach_tables(model_ref model, const optimize_options& options) {
   std::vector<std::string> fusion_warnings = detail::describe_fused_tables(model);
-  const detail::marker_keeper markers(model);
   // Each column keeps a table of its own, with all of its keys.
   optimize_report fused =
-      detail::driver(model, detail::builtin_rules(), options, {&detail::rule_traits::changes_keys})
-          .run_and_commit();
-  markers.keep(model);
+      detail::optimize_keeping_nulls(model, options, {&detail::rule_traits::changes_keys});
   detail::detaching done(model);
   return detail::warned(detach_report{.tables = std::move(done.tables),
                                       .front = std::move(done.front),
