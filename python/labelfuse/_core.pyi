@@ -1,7 +1,7 @@
 import builtins
 import enum
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from numpy.typing import NDArray
@@ -73,7 +73,12 @@ class Model:
     def parse(data: builtins.bytes, /) -> Model: ...
     def bytes(self) -> builtins.bytes: ...
     def data_files(self) -> list[os.PathLike[str]]: ...
-    def external_bytes(self, tensor: builtins.bytes, /) -> builtins.bytes: ...
+    def read_external(
+        self,
+        content: builtins.bytes,
+        take: Callable[[list[tuple[str, int]], builtins.bytes], None],
+        /,
+    ) -> None: ...
     def optimize(
         self, rounding: bool, semantics: Semantics, disabled: list[str], threads: int, /
     ) -> tuple[tuple[int, ...], tuple[int, ...], _Rows, _Rows, str]: ...

@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, Literal
 
 import numpy as np
@@ -73,25 +73,14 @@ def _read(model: Model) -> _core.Model:
     raise Error(f"a model is a ModelProto, bytes or a path, not {type(model).__name__}")
 
 
-def _result(edited: _core.Model, source: Model, notes: Iterable[str] = ()) -> onnx.ModelProto:
+def _result(edited: _core.Model, notes: Iterable[str] = ()) -> onnx.ModelProto:
     """As after `onnx.load`, it holds its external data, so it can be saved in any folder."""
     for warning in dict.fromkeys([*notes, *edited.edit_warnings()]):
         warnings.warn(warning, stacklevel=3)
-    return _parsed(edited.bytes(), edited, source)
+    return _parsed(edited.bytes(), edited)
 
 
-def _tensors(message: Any) -> Iterator[onnx.TensorProto]:  # noqa: ANN401
-    """Every tensor, wherever it is: onnx's own walk skips sparse ones."""
-    if isinstance(message, onnx.TensorProto):
-        yield message
-        return
-    for field, held in message.ListFields():
-        if field.message_type is not None:
-            for each in [held] if hasattr(held, "ListFields") else held:
-                yield from _tensors(each)
-
-
-def _parsed(content: bytes, file: _core.Model, source: Model) -> onnx.ModelProto:
+def _parsed(content: bytes, file: _core.Model) -> onnx.ModelProto:
     try:
         proto = onnx.load_from_string(content)
     except DecodeError as problem:
@@ -99,13 +88,17 @@ def _parsed(content: bytes, file: _core.Model, source: Model) -> onnx.ModelProto
             f"the onnx package cannot read the model: {problem}; export it again",
             code="invalid_model",
         ) from None
-    # Most models name no location, and need no walk.
-    if isinstance(source, str | os.PathLike) and b"location" in content:
-        for tensor in _tensors(proto):
-            if tensor.data_location == onnx.TensorProto.EXTERNAL:
-                tensor.raw_data = file.external_bytes(tensor.SerializeToString())
-                tensor.data_location = onnx.TensorProto.DEFAULT
-                del tensor.external_data[:]
+
+    def put(path: list[tuple[str, int]], data: bytes) -> None:
+        held: Any = proto
+        for field, position in path:
+            held = getattr(held, field) if position < 0 else getattr(held, field)[position]
+        held.raw_data = data
+        held.data_location = onnx.TensorProto.DEFAULT
+        del held.external_data[:]
+
+    if file.data_files():
+        file.read_external(content, put)
     return proto
 
 
@@ -137,7 +130,7 @@ def optimize_with_report(
         [RewriteRecord(*each) for each in applied],
         [RewriteRecord(*each) for each in declined],
     )._worded(text)
-    return _result(edited, model), report
+    return _result(edited), report
 
 
 def optimize(
@@ -220,7 +213,7 @@ def tables(model: Model) -> dict[str, Encoder]:
 def select(model: Model, keep: str | Iterable[str]) -> onnx.ModelProto:
     """The model with only these outputs, and only what they need."""
     edited = _read(model)
-    return _result(edited, model, edited.select(as_names(keep, "an output's name")))
+    return _result(edited, edited.select(as_names(keep, "an output's name")))
 
 
 def rename(
@@ -239,7 +232,7 @@ def rename(
     flags = as_flag(restore, "restore"), as_flag(drop_echoes, "drop_echoes")
     for name, reason in edited.rename(names, *flags):
         warnings.warn(f"{name!r} keeps its name: {reason}", stacklevel=2)
-    return _result(edited, model)
+    return _result(edited)
 
 
 def _code_type(dtype: DTypeLike | None) -> int:
@@ -277,7 +270,7 @@ def recode(
         _code_type(dtype),
         as_flag(unchecked, "unchecked"),
     )
-    return _result(edited, model)
+    return _result(edited)
 
 
 def _annotation(column: object, kind: object) -> tuple[str, str]:
@@ -298,21 +291,21 @@ def annotate(model: Model, column: str, items: object, kind: str = "SlotNames") 
     """The model with this annotation of an output, in place of any of the same kind."""
     edited = _read(model)
     edited.write_annotation(*_annotation(column, kind), as_column(items, "items"))
-    return _result(edited, model)
+    return _result(edited)
 
 
 def remove_annotation(model: Model, column: str, kind: str = "SlotNames") -> onnx.ModelProto:
     """The model without this annotation, if it had it."""
     edited = _read(model)
     edited.remove_annotation(*_annotation(column, kind))
-    return _result(edited, model)
+    return _result(edited)
 
 
 def unzip(model: Model, *, slot_names: bool = False) -> onnx.ModelProto:
     """The model with each ZipMap output as its tensor. `slot_names` stores the class labels."""
     edited = _read(model)
     edited.unzip(as_flag(slot_names, "slot_names"))
-    return _result(edited, model)
+    return _result(edited)
 
 
 def class_labels(model: Model) -> dict[str, list[Any]]:
@@ -345,7 +338,7 @@ def replace_table(
         None if aliases is None else as_flag(aliases, "aliases"),
     )
     report = ReplaceReport(*(each.tolist() for each in keys))._worded(text)
-    return _result(edited, model, notes), report
+    return _result(edited, notes), report
 
 
 def _table_of(table: object) -> _core.Table:
@@ -402,7 +395,7 @@ def splice(
         notes = edited.splice_before(as_text(before, "before"), entries, chosen, every_column)
     if after is not None:
         edited.splice_after(as_text(after, "after"), entries)
-    return _result(edited, model, notes)
+    return _result(edited, notes)
 
 
 def detach(model: Model, *, allow_rounding: bool = False) -> DetachReport:
@@ -412,11 +405,11 @@ def detach(model: Model, *, allow_rounding: bool = False) -> DetachReport:
         as_flag(allow_rounding, "allow_rounding")
     )
     lookups = [DetachedTable(column, input, Encoder._of(table)) for column, input, table in found]
-    rest = _result(edited, model)
+    rest = _result(edited)
     hints = [RewriteRecord(*each) for each in declined]
     return DetachReport(
         rest,
-        _parsed(front, edited, model),
+        _parsed(front, edited),
         lookups,
         strings_left,
         hints,

@@ -31,7 +31,7 @@ def split(model: Model, input: str, columns: object, *, default: object = None) 
     edited.split(as_text(input, "the input"), names)
     matrix_type = edited.input_type(names[0])
     if frame is None or matrix_type == "string":
-        return _result(edited, model)
+        return _result(edited)
     if default is None:
         default = math.nan if matrix_type in ("float", "double") else -1
     notes = []
@@ -45,7 +45,7 @@ def split(model: Model, input: str, columns: object, *, default: object = None) 
         notes += edited.splice_before(name, table._table, as_default(default))
     # To a booster a null is no category, even where one is named "None" or "nan".
     record_missing(edited, dict.fromkeys(coded))
-    return _result(edited, model, notes)
+    return _result(edited, notes)
 
 
 def _categories_of(name: str, column: Any) -> list[Any] | None:  # noqa: ANN401

@@ -15,6 +15,7 @@
 
 #include "columns.hpp"
 #include "labelfuse/graph.hpp"
+#include "labelfuse/proto/detail/external_data.hpp"
 
 namespace labelfuse::python {
 namespace {
@@ -41,13 +42,26 @@ nb::bytes to_bytes(model_view model) {
   return nb::bytes(bytes.data(), bytes.size());
 }
 
-// Python's protobuf is another library, so the tensor comes serialised.
-nb::bytes external_bytes(const model_file& file, const nb::bytes& message) {
-  onnx::TensorProto tensor;
-  if (!tensor.ParseFromString(std::string(message.c_str(), message.size())))
-    refuse_argument("the tensor cannot be read");
-  const std::string bytes = without_gil([&] { return file.external_bytes(tensor); });
-  return nb::bytes(bytes.data(), bytes.size());
+// Calls take(field_path, bytes) for each external tensor of `content`, a model whose data is that
+// of `file`. One message could not bring them all, since they may be past 2 GB.
+void read_external(const model_file& file, const nb::bytes& content, const nb::callable& take) {
+  const std::span memory(static_cast<const std::byte*>(content.data()), content.size());
+  const model_file model = without_gil([&] { return model_file::from_memory(memory); });
+  const auto read = [&](const onnx::TensorProto& tensor, const detail::field_path& path) {
+    const detail::data_range range = detail::data_range_of(tensor.external_data());
+    std::uintmax_t room = UINTMAX_MAX;
+    const std::optional<std::string> bytes = without_gil([&] {
+      return detail::read_data_range(detail::shared::model_access::path(file), range, room);
+    });
+    if (!bytes) {
+      detail::fail(
+          errc::io_error,
+          {"the external data ", detail::quote(range.location), " is not beside the model"},
+          {"put it there"});
+    }
+    take(path, nb::bytes(bytes->data(), bytes->size()));
+  };
+  detail::external_walk::over(detail::message_of(model_view(model)), read);
 }
 
 template <class Item, class Convert>
@@ -325,7 +339,7 @@ void bind_models(nb::module_& core) {
                   })
       .def("bytes", [](const model_file& file) { return to_bytes(file); })
       .def("data_files", &model_file::data_files)
-      .def("external_bytes", &external_bytes)
+      .def("read_external", &read_external)
       .def("edit_warnings", [](const model_file& file) { return edit_warnings(file); })
       .def("optimize", &optimize_model)
       .def("inspect", &inspect_model)

@@ -60,6 +60,33 @@ def test_external_data_comes_along(tmp_path):
     assert labelfuse.verify(tmp_path / "old/m.onnx", tmp_path / "m.onnx")
 
 
+def test_external_data_comes_along_from_subgraphs_and_functions(tmp_path):
+    def stored(number):
+        tensor = numpy_helper.from_array(np.float32([number]), "w")
+        onnx.external_data_helper.set_external_data(tensor, "w.bin", offset=4 * number, length=4)
+        tensor.ClearField("raw_data")
+        return tensor
+
+    def branch(number):
+        constant = helper.make_node("Constant", [], [f"c{number}"], value=stored(number))
+        result = helper.make_tensor_value_info(f"c{number}", onnx.TensorProto.FLOAT, [1])
+        return helper.make_graph([constant], "branch", [], [result])
+
+    choice = helper.make_node("If", ["x"], ["y"], else_branch=branch(1), then_branch=branch(2))
+    model = model_of([choice], {"x": "BOOL"}, {"y": "FLOAT"})
+    function = model.functions.add(name="f", domain="own", input=["a"], output=["b"])
+    function.node.append(helper.make_node("Identity", ["a"], ["b"]))
+    function.opset_import.extend(model.opset_import)
+    function.attribute_proto.append(helper.make_attribute("first", 0))
+    function.attribute_proto.append(helper.make_attribute("second", stored(3)))
+    (tmp_path / "m.onnx").write_bytes(model.SerializeToString())
+    (tmp_path / "w.bin").write_bytes(np.float32([0, 10, 20, 30]).tobytes())
+    loaded = labelfuse.optimize(tmp_path / "m.onnx")
+    tensors = [each.g.node[0].attribute[0].t for each in loaded.graph.node[0].attribute]
+    tensors.append(loaded.functions[0].attribute_proto[1].t)
+    assert [numpy_helper.to_array(each).item() for each in tensors] == [10, 20, 30]
+
+
 def test_external_data_may_be_linked_or_sparse_but_not_short_or_elsewhere(tmp_path):
     weights = np.array([3, 4], np.float32)
     values = numpy_helper.from_array(weights, "w")

@@ -140,10 +140,7 @@ class any_encoder {
     const detail::lookup_table whole(detail::raw_of(keys),
                                      join(detail::raw_of(values), detail::raw_of(last)),
                                      detail::key_rules::version4);
-    if (policy == on_repeat::reject && !whole.finder().repeats().empty()) {
-      const auto [entry, first_entry] = whole.finder().repeats().front();
-      detail::fail_on_repeat(' ' + whole.keys().show(entry), first_entry, entry);
-    }
+    if (policy == on_repeat::reject) detail::refuse_repeats(whole.keys(), whole.finder());
     return whole.without_repeats(policy);
   }
 
@@ -179,26 +176,18 @@ inline any_encoder to_any_encoder(const lookup_table& table) {
   return access::make<any_encoder>(table);
 }
 
-inline raw_column patch_column(const raw_column& items, data_type wanted, std::string_view what) {
-  const auto converted = convert_column(items, wanted);
-  if (!converted) {
-    fail(errc::invalid_argument,
-         {"the patch's ", what, " cannot be merged: ", converted.why().reason});
-  }
-  return *converted;
-}
-
 inline any_encoder merge_any(const any_encoder& base, const any_encoder& patch) {
+  const auto converted = [](const raw_column& items, data_type wanted, const char* side) {
+    const attempt<raw_column> result = convert_column(items, wanted);
+    if (result) return *result;
+    fail(errc::invalid_argument,
+         {"the patch's ", side, " cannot be merged: ", result.why().reason});
+  };
   const lookup_table& old = table_of(base);
-  const raw_column keys = patch_column(table_of(patch).keys(), base.key_type(), "keys");
-  const raw_column values = patch_column(table_of(patch).values(), base.value_type(), "values");
-  if (keys.type != patch.key_type()) {
-    // Two doubles may have been rounded to one float.
-    if (const key_finder converted(keys); !converted.repeats().empty()) {
-      const auto [entry, first_entry] = converted.repeats().front();
-      fail_on_repeat(' ' + keys.show(entry), first_entry, entry);
-    }
-  }
+  const raw_column keys = converted(table_of(patch).keys(), base.key_type(), "keys");
+  const raw_column values = converted(table_of(patch).values(), base.value_type(), "values");
+  // Two doubles may have been rounded to one float.
+  if (keys.type != patch.key_type()) refuse_repeats(keys, key_finder(keys));
   // Each outcome's position among the old values, the fallback and then the patch's values.
   const auto fallback = static_cast<entry_t>(old.size());
   std::vector<entry_t> outcomes(old.size());

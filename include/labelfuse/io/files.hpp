@@ -16,10 +16,6 @@ namespace labelfuse {
 /// Protobuf's limit on one message. Weights in external files do not count.
 inline constexpr std::size_t max_model_bytes = std::numeric_limits<std::int32_t>::max();
 
-namespace detail::shared {
-struct file_set_access;
-}  // namespace detail::shared
-
 /// Files that belong together, such as the halves of a detached model: all are replaced, or none.
 ///
 ///     labelfuse::file_set files;
@@ -49,7 +45,7 @@ class file_set {
   LABELFUSE_FUNCTION void commit();
 
  private:
-  friend detail::shared::file_set_access;
+  friend class model_file;
   struct parts;
 
   std::unique_ptr<parts, void (*)(parts*)> parts_;

@@ -6,6 +6,7 @@
 #include <memory>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "labelfuse/dynamic/has_kernel.hpp"
@@ -41,7 +42,7 @@ class model_file {
   /// `max_model_bytes`, or has external data outside its folder.
   ///
   ///     model_file churn("churn.onnx");
-  LABELFUSE_FUNCTION explicit model_file(std::filesystem::path path);
+  LABELFUSE_FUNCTION explicit model_file(const std::filesystem::path& path);
 
   /// Reads a stream to its end. Messages call it `name`. Its external data is not looked for, and
   /// keeps its locations when the model is saved. Throws `error` if it is not a whole ONNX model,
@@ -81,13 +82,6 @@ class model_file {
   ///     for (const std::filesystem::path& each : file.data_files()) std::cout << each << '\n';
   [[nodiscard]] LABELFUSE_FUNCTION const std::vector<std::filesystem::path>& data_files() const;
 
-  /// The raw bytes of one of its tensors that has external data. Throws `error` if that file is
-  /// missing, too short, or outside the model's folder.
-  ///
-  ///     std::string weights = file.external_bytes(file.proto().graph().initializer(0));
-  [[nodiscard]] LABELFUSE_FUNCTION std::string external_bytes(
-      const onnx::TensorProto& tensor) const;
-
   /// Writes the model as `save_model` does; `path` may be the file that it came from. In another
   /// folder its external data files are copied too, under new names if theirs are taken; beside a
   /// device or a pipe they are not. A failure throws `error`, and changes neither a file nor this
@@ -105,15 +99,15 @@ class model_file {
  private:
   friend detail::shared::model_access;
   struct parts;
+  using owner = std::unique_ptr<parts, void (*)(parts*)>;
 
-  model_file() = default;
-  LABELFUSE_FUNCTION parts& start(std::filesystem::path name, bool is_file);
+  explicit model_file(owner read) : parts_(std::move(read)) {}
   [[nodiscard]] LABELFUSE_FUNCTION const std::filesystem::path& path() const;
   // The message that is the model, the lists that it lacks, and where the whole one is kept.
   LABELFUSE_FUNCTION onnx::ModelProto* open(detail::shared::held_lists*& lists,
                                             onnx::ModelProto**& whole) const;
 
-  std::unique_ptr<parts, void (*)(parts*)> parts_{nullptr, nullptr};
+  owner parts_;
 };
 
 }  // namespace labelfuse

@@ -25,7 +25,9 @@ inline attempt<raw_column> storable_values(data_type key, const raw_column& valu
                  " under ML opset ", ml_opset});
 }
 
-inline void check_kernel(data_type key, data_type value, std::int64_t ml_opset) {
+inline void check_writable(const lookup_table& entries, std::int64_t ml_opset) {
+  const data_type key = entries.keys().type;
+  const data_type value = entries.outcomes().type;
   if (ml_opset < 1 || ml_opset > newest_ml_opset) {
     fail(errc::unsupported, {"there is no ML opset ", ml_opset}, {"choose 1 to ", newest_ml_opset});
   }
@@ -37,10 +39,6 @@ inline void check_kernel(data_type key, data_type value, std::int64_t ml_opset) 
         {has_kernel(key, value, 4) ? concat({"choose ML opset ", has_kernel(key, value, 2) ? 2 : 4})
                                    : "choose other types"});
   }
-}
-
-inline void check_writable(const lookup_table& entries, std::int64_t ml_opset) {
-  check_kernel(entries.keys().type, entries.outcomes().type, ml_opset);
   if (ml_opset < 4 && entries.has_nan_key()) {
     fail(errc::unsupported, {"a NaN key never matches under ML opset ", ml_opset},
          {"choose ML opset 4"});

@@ -12,6 +12,7 @@
 #include <utility>
 #include <vector>
 
+#include "labelfuse/detail/access.hpp"
 #include "labelfuse/detail/key_index.hpp"
 #include "labelfuse/dynamic/detail/attempt.hpp"
 #include "labelfuse/dynamic/detail/raw_column.hpp"
@@ -199,6 +200,11 @@ inline key_rules rules_under(std::int64_t ml_opset) {
 }
 
 inline namespace LABELFUSE_BUILD {
+
+inline void refuse_repeats(const raw_column& keys, const key_finder& finder) {
+  for (const auto [entry, first_entry] : finder.repeats())
+    fail_on_repeat(' ' + keys.show(entry), first_entry, entry);
+}
 
 // Whether both are the same memory, so that they need not be compared.
 inline bool are_one_column(const raw_column& a, const raw_column& b) {

@@ -10,8 +10,7 @@
 #include <vector>
 
 #include "labelfuse/graph/report.hpp"
-#include "labelfuse/io/detail/data_range.hpp"
-#include "labelfuse/proto/detail/tensor.hpp"
+#include "labelfuse/proto/detail/external_data.hpp"
 #include "labelfuse/proto/model_file.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
@@ -42,42 +41,14 @@ class data_checker {
                           .mend = "put that file beside the model"});
     }
     path_ = shared::model_access::path(*file);
-    check(message_of(model).graph());
-    for (const auto& function : message_of(model).functions()) check_all(function.node());
+    external_walk::over(message_of(model), [&](const onnx::TensorProto& tensor,
+                                               const field_path& /*path*/) { check(tensor); });
   }
 
   std::vector<finding> findings;
 
  private:
-  template <class Message>
-  void check_all(const repeated<Message>& messages) {
-    for (const Message& each : messages) check(each);
-  }
-
-  void check(const onnx::GraphProto& graph) {
-    check_all(graph.initializer());
-    check_all(graph.sparse_initializer());
-    check_all(graph.node());
-  }
-
-  void check(const onnx::NodeProto& holder) {
-    for (const attribute& held : holder.attribute()) {
-      check(held.t());
-      check(held.sparse_tensor());
-      if (held.has_g()) check(held.g());
-      check_all(held.tensors());
-      check_all(held.sparse_tensors());
-      check_all(held.graphs());
-    }
-  }
-
-  void check(const onnx::SparseTensorProto& sparse) {
-    check(sparse.values());
-    check(sparse.indices());
-  }
-
   void check(const onnx::TensorProto& tensor) {
-    if (!is_external(tensor)) return;
     const data_range range = data_range_of(tensor.external_data());
     if (range.location.empty() || reported_.contains(range.location)) return;
     std::error_code absent;

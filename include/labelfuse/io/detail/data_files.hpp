@@ -2,11 +2,15 @@
 
 // The data files beside a model, which it names by their locations relative to its folder.
 
+#include <cstdint>
 #include <map>
+#include <optional>
 #include <set>
 #include <string>
+#include <utility>
 #include <vector>
 
+#include "labelfuse/dynamic/detail/word.hpp"
 #include "labelfuse/io/detail/staged_files.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
@@ -30,6 +34,50 @@ inline fs::path data_file(const fs::path& model, const std::string& location) {
          {"put the file beside the model and export it again"});
   }
   return folder / location;
+}
+
+// As a model states it. Without a length, it runs to the end of the file.
+struct data_range {
+  std::string location;
+  std::string offset = "0";
+  std::optional<std::string> length;
+};
+
+// From a tensor's list of keys and values.
+template <class Entries>
+data_range data_range_of(const Entries& entries) {
+  data_range range;
+  for (const auto& entry : entries) {
+    if (entry.key() == "location") range.location = entry.value();
+    if (entry.key() == "offset") range.offset = entry.value();
+    if (entry.key() == "length") range.length = entry.value();
+  }
+  return range;
+}
+
+// Nothing if the file is missing, or the range needs more than the `room` that is left.
+inline std::optional<std::string> read_data_range(const fs::path& model, const data_range& range,
+                                                  std::uintmax_t& room) {
+  if (range.location.empty()) return {};
+  const fs::path file = data_file(model, range.location);
+  std::error_code absent;
+  const auto size = static_cast<word>(fs::file_size(file, absent));
+  if (absent) return {};
+  const word start = parse_number(data_type::int64, range.offset).value_or(-1);
+  const word rest = start >= 0 ? size - start : -1;
+  const word length =
+      range.length ? parse_number(data_type::int64, *range.length).value_or(-1) : rest;
+  if (length < 0 || length > rest) {
+    fail(errc::invalid_model,
+         {show_path(model), ": a tensor lies outside its external data ", quote(range.location)},
+         {"export or copy both files again"});
+  }
+  if (std::cmp_greater(length, room)) return {};
+  room -= static_cast<std::uintmax_t>(length);
+  std::string bytes(static_cast<std::size_t>(length), '\0');
+  if (!open_to_read(file).seekg(start).read(bytes.data(), static_cast<std::streamsize>(length)))
+    fail_io(file, "read");
+  return bytes;
 }
 
 inline void copy_bytes(const fs::path& source, std::ostream& out) {

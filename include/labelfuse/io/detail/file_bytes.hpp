@@ -41,10 +41,6 @@ inline void check_size_to_write(const fs::path& path, std::size_t bytes) {
        {"split the table"});
 }
 
-[[noreturn]] inline void refuse_file(const fs::path& path, const char* cause) {
-  fail(errc::invalid_model, {show_path(path), ": the file ", cause}, {"export or copy it again"});
-}
-
 // Stops soon after `max_model_bytes`.
 inline file_bytes read_bytes(std::istream& in, std::size_t expected = 0) {
   const auto all = std::make_shared<buffer<char>>();

@@ -13,8 +13,6 @@
 #include <utility>
 #include <vector>
 
-#include "labelfuse/io/detail/checked_output.hpp"
-#include "labelfuse/io/detail/held_signals.hpp"
 #include "labelfuse/io/detail/temporary_file.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
@@ -51,12 +49,14 @@ class staged_files {
              {"give each its own name"});
       }
       const held_signals& held = signals_ ? *signals_ : signals_.emplace();
-      temporary_file& file = files_.emplace_back(path, target).file;
+      temporary_file& file = files_.emplace_back(path, target);
+      const auto check_step = [&](std::error_code problem) {
+        check(path, problem);
+        if (held.will_end()) check(path, std::make_error_code(std::errc::interrupted));
+      };
       check(path, file.create(original));
-      check(path, append_to(file.path(), write, &held));
-      stop_if_interrupted(path);
-      check(path, file.finish());
-      stop_if_interrupted(path);
+      check_step(append_to(file.path, write, &held));
+      check_step(file.finish());
     });
   }
 
@@ -88,27 +88,28 @@ class staged_files {
     all_or_nothing([&] {
       if (has_failed_)
         fail(errc::io_error, {"a file of the set failed, so none is written"}, {"start a new set"});
-      const bool need_room = std::ranges::any_of(files_, [&](const entry& each) {
-        return &each != &files_.back() && each.file.replaces();
+      const bool need_room = std::ranges::any_of(files_, [&](const temporary_file& each) {
+        return &each != &files_.back() && each.replaces;
       });
-      for (entry& each : files_) {
-        if (need_room) undo_on(each.file.move_old_aside(), each.name);
+      for (temporary_file& each : files_) {
+        if (!need_room || !each.replaces) continue;
+        rename_or_undo(each.target, each.aside, each.name);
+        each.is_old_aside = true;
       }
-      for (entry& each : files_) undo_on(each.file.take_place(), each.name);
+      for (temporary_file& each : files_) {
+        rename_or_undo(each.path, each.target, each.name);
+        each.is_in_place = true;
+      }
     });
-    for (entry& each : files_) each.file.drop_old();
+    std::error_code gone;
+    for (const temporary_file& each : files_) {
+      if (each.is_old_aside) fs::remove(each.aside, gone);
+    }
     new_folders_.clear();
     clear();
   }
 
  private:
-  struct entry {
-    entry(fs::path given, const fs::path& target) : name(std::move(given)), file(target) {}
-
-    fs::path name;  // as the user wrote it
-    temporary_file file;
-  };
-
   static fs::path place_of(const fs::path& path) { return real_path(destination(path).target); }
 
   static void check(const fs::path& path, std::error_code problem) {
@@ -121,19 +122,21 @@ class staged_files {
          {"choose another name"});
   }
 
-  void stop_if_interrupted(const fs::path& path) const {
-    if (signals_ && signals_->will_end()) check(path, std::make_error_code(std::errc::interrupted));
-  }
-
-  void undo_on(std::error_code problem, const fs::path& path) {
+  void rename_or_undo(const fs::path& from, const fs::path& to, const fs::path& name) const {
+    std::error_code problem;
+    fs::rename(from, to, problem);
     if (!problem) return;
-    for (entry& each : files_) each.file.leave_place();
-    std::string stranded;
-    for (entry& each : files_) {
-      if (const std::optional<fs::path> kept = each.file.put_old_back())
-        stranded += concat({"; the old ", show_path(each.name), " is now ", show_path(*kept)});
+    std::string cause = problem.message();
+    for (const temporary_file& each : files_) {
+      if (each.is_in_place) fs::remove(each.target, problem);
     }
-    fail(errc::io_error, {show_path(path), ": cannot be written: ", problem.message(), stranded});
+    for (const temporary_file& each : files_) {
+      if (!each.is_old_aside) continue;
+      fs::rename(each.aside, each.target, problem);
+      if (problem)
+        cause += concat({"; the old ", show_path(each.name), " is now ", show_path(each.aside)});
+    }
+    fail(errc::io_error, {show_path(name), ": cannot be written: ", cause});
   }
 
   void clear() {
@@ -145,7 +148,7 @@ class staged_files {
   }
 
   std::optional<held_signals> signals_;
-  std::list<entry> files_;
+  std::list<temporary_file> files_;
   std::set<fs::path> targets_;
   std::set<fs::path> protected_;
   std::vector<fs::path> new_folders_;

@@ -7,22 +7,14 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
-#include <cstring>
+#include <deque>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "labelfuse/detail/platform.hpp"
 
-namespace labelfuse::detail::shared {
-
-// What a field that can be large holds. A block is the bytes of numbers, in one field.
-enum class list_kind : std::uint8_t { none, strings, ints, floats, block };
-
-}  // namespace labelfuse::detail::shared
-
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
-
-using shared::list_kind;
 
 enum class wire_type : std::uint8_t { varint = 0, fixed64 = 1, delimited = 2, fixed32 = 5 };
 
@@ -88,53 +80,84 @@ inline std::string field_head(int number, std::size_t size) {
   return {head.data(), put_varint(put_varint(head.data(), tag), size)};
 }
 
-// Calls take(item) for each item of one field of a list, packed or not: a string's bytes, or a
-// number's bits. Returns whether the field is sound.
-template <class Take>
-LABELFUSE_INLINE bool visit_items(list_kind kind, const wire_field& field, const Take& take) {
-  const bool is_delimited = field.type == wire_type::delimited;
-  std::string_view rest = field.payload;
-  if (kind == list_kind::ints) {
-    for (std::uint64_t number = 0; !rest.empty(); take(number)) {
-      if (!take_varint(rest, number)) return false;
-    }
-    return is_delimited || field.type == wire_type::varint;
+// A message as pieces of other bytes, so that a field deep inside it can be cut out or put in
+// without a copy of the rest.
+class spliced_bytes {
+ public:
+  void add(std::string_view bytes) {
+    pieces_.push_back(bytes);
+    size_ += bytes.size();
   }
-  if (kind == list_kind::floats) {
-    for (float number = 0; rest.size() >= sizeof number; rest.remove_prefix(sizeof number)) {
-      std::memcpy(&number, rest.data(), sizeof number);
-      take(number);
-    }
-    return rest.empty() && (is_delimited || field.type == wire_type::fixed32);
-  }
-  take(rest);
-  return is_delimited;
-}
 
-// Nearly all of a large list is fields of one item each, with a tag of one byte: short strings or
-// integers. This takes those from the front of `rest`, several times as fast as `take_field` does.
-// Precondition: the field's number is below 16, as that of every list is.
-template <class Take>
-LABELFUSE_INLINE void take_plain_items(std::string_view& rest, list_kind kind, int number,
-                                       const Take& take) {
-  std::string_view left = rest;
-  if (kind == list_kind::strings) {
-    while (left.size() >= 2 && left[0] == (number * 8) + 2) {
-      const std::size_t size = static_cast<unsigned char>(left[1]);
-      if (size >= 0x80 || size + 2 > left.size()) break;
-      prefetch_after(left.data());
-      take(std::string_view(left.data() + 2, size));
-      left.remove_prefix(size + 2);
+  // Offers each delimited field of a message to `change`, which either adds the pieces of a new
+  // payload and returns true, or adds nothing. Then this does the same for the whole message.
+  template <class Change>
+  bool change_fields(std::string_view message, const Change& change) {
+    const char* copied = message.data();
+    wire_field field;
+    for (std::string_view rest = message, before = rest; take_field(rest, field); before = rest) {
+      if (field.type != wire_type::delimited) continue;
+      // Room for what goes before the payload, which depends on its new size.
+      const std::size_t head = pieces_.size();
+      const std::size_t size_before = size_;
+      pieces_.resize(head + 2);
+      if (!change(field)) {
+        pieces_.resize(head);
+        continue;
+      }
+      pieces_[head] = {copied, before.data()};
+      pieces_[head + 1] = heads_.emplace_back(field_head(field.number, size_ - size_before));
+      size_ += pieces_[head].size() + pieces_[head + 1].size();
+      copied = rest.data();
     }
+    if (copied != message.data()) add({copied, message.data() + message.size()});
+    return copied != message.data();
   }
-  while (kind == list_kind::ints && !left.empty() && left[0] == number * 8) {
-    std::string_view after(left.data() + 1, left.size() - 1);
-    std::uint64_t item = 0;
-    if (!take_varint(after, item)) break;
-    take(item);
-    left = after;
+
+  // The same for the payload of the field of this number, if the message has just one.
+  template <class Change>
+  bool change_only_field(std::string_view message, int number, const Change& change) {
+    int count = 0;
+    wire_field each;
+    for (std::string_view rest = message; !rest.empty();) {
+      if (!take_field(rest, each)) return false;
+      if (each.number == number && each.type == wire_type::delimited) ++count;
+    }
+    return count == 1 && change_fields(message, [&](const wire_field& field) {
+             return field.number == number && change(field.payload);
+           });
   }
-  rest = left;
-}
+
+  // Adds a message with other bytes in place of a part of it.
+  void add_replacing(std::string_view message, std::string_view part, std::string_view other) {
+    add({message.data(), part.data()});
+    add(other);
+    add({part.data() + part.size(), message.data() + message.size()});
+  }
+
+  // Adds a message with more fields, which go where protobuf would write them: in order of number.
+  void add_with(std::string_view message, int number, std::string_view fields) {
+    std::string_view later = message;
+    wire_field field;
+    for (std::string_view rest = later; take_field(rest, field) && field.number < number;)
+      later = rest;
+    add_replacing(message, later.substr(0, 0), fields);
+  }
+
+  [[nodiscard]] std::string joined() const {
+    std::string all;
+    all.reserve(size_);
+    for (const std::string_view piece : pieces_) all += piece;
+    return all;
+  }
+
+  [[nodiscard]] std::size_t size() const { return size_; }
+  [[nodiscard]] const std::vector<std::string_view>& pieces() const { return pieces_; }
+
+ private:
+  std::vector<std::string_view> pieces_;
+  std::deque<std::string> heads_;
+  std::size_t size_ = 0;
+};
 
 }  // namespace labelfuse::detail::inline LABELFUSE_BUILD

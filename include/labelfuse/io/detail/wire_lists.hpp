@@ -16,6 +16,9 @@
 
 namespace labelfuse::detail::shared {
 
+// What a field that can be large holds. A block is the bytes of numbers, in one field.
+enum class list_kind : std::uint8_t { none, strings, ints, floats, block };
+
 // Consecutive fields of one number, as they lie in a file.
 struct held_list {
   list_kind kind = list_kind::none;
@@ -30,11 +33,61 @@ struct held_list {
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
 using shared::held_list;
+using shared::list_kind;
+
+// Calls take(item) for each item of one field of a list, packed or not: a string's bytes, or a
+// number's bits. Returns whether the field is sound.
+template <class Take>
+LABELFUSE_INLINE bool visit_items(list_kind kind, const wire_field& field, const Take& take) {
+  const bool is_delimited = field.type == wire_type::delimited;
+  std::string_view rest = field.payload;
+  if (kind == list_kind::ints) {
+    for (std::uint64_t number = 0; !rest.empty(); take(number)) {
+      if (!take_varint(rest, number)) return false;
+    }
+    return is_delimited || field.type == wire_type::varint;
+  }
+  if (kind == list_kind::floats) {
+    for (float number = 0; rest.size() >= sizeof number; rest.remove_prefix(sizeof number)) {
+      std::memcpy(&number, rest.data(), sizeof number);
+      take(number);
+    }
+    return rest.empty() && (is_delimited || field.type == wire_type::fixed32);
+  }
+  take(rest);
+  return is_delimited;
+}
+
+// Nearly all of a large list is fields of one item each, with a tag of one byte: short strings or
+// integers. This takes those from the front of `rest`, several times as fast as `take_field` does.
+// Precondition: the field's number is below 16, as that of every list is.
+template <class Take>
+LABELFUSE_INLINE void take_plain_items(std::string_view& rest, list_kind kind, int number,
+                                       const Take& take) {
+  std::string_view left = rest;
+  if (kind == list_kind::strings) {
+    while (left.size() >= 2 && left[0] == (number * 8) + 2) {
+      const std::size_t size = static_cast<unsigned char>(left[1]);
+      if (size >= 0x80 || size + 2 > left.size()) break;
+      prefetch_after(left.data());
+      take(std::string_view(left.data() + 2, size));
+      left.remove_prefix(size + 2);
+    }
+  }
+  while (kind == list_kind::ints && !left.empty() && left[0] == number * 8) {
+    std::string_view after(left.data() + 1, left.size() - 1);
+    std::uint64_t item = 0;
+    if (!take_varint(after, item)) break;
+    take(item);
+    left = after;
+  }
+  rest = left;
+}
 
 // A message's list, if it has just one, which is sound and lies in one run. `classify` says what
 // list a field is part of, if any.
-template <class Classify>
-std::optional<held_list> find_list(std::string_view message, const Classify& classify) {
+inline std::optional<held_list> find_list(std::string_view message,
+                                          list_kind (*classify)(const wire_field&)) {
   std::optional<held_list> list;
   wire_field field;
   for (std::string_view rest = message; !rest.empty();) {
@@ -161,24 +214,6 @@ inline std::string packed_field(const held_list& numbers) {
   });
   items.resize(static_cast<std::size_t>(to - items.data()));
   return field_head(numbers.number, items.size()) + items;
-}
-
-// Fills a message's repeated field of strings.
-template <class Field>
-void assign_strings(Field& field, text_span items) {
-  field.Clear();  // which keeps the strings, for `Add` to use again
-  field.Reserve(static_cast<int>(items.size()));
-  for (const std::string_view item : items) *field.Add() = item;
-}
-
-// Fills a field of bytes with numbers, each as wide as its type, lowest byte first.
-inline void assign_block(std::string& block, const raw_column& items) {
-  const std::size_t width = width_of(items.type);
-  block.resize(items.size() * width);
-  for (std::size_t item = 0; item < items.size(); ++item) {
-    const word bits = items.words[item];
-    std::memcpy(block.data() + (item * width), &bits, width);
-  }
 }
 
 }  // namespace labelfuse::detail::inline LABELFUSE_BUILD

@@ -3,14 +3,31 @@
 // The items of an attribute that holds a list or a tensor, and back.
 
 #include <algorithm>
+#include <array>
 #include <cassert>
 #include <cstddef>
 #include <cstdint>
 #include <string_view>
+#include <utility>
 
 #include "labelfuse/proto/detail/tensor.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
+
+// An encoder's attributes all end in their type, as keys_int64s does.
+inline attribute::AttributeType type_by_name(std::string_view name) {
+  constexpr std::array<std::pair<std::string_view, attribute::AttributeType>, 6> endings{
+      {{"string", attribute::STRING},
+       {"strings", attribute::STRINGS},
+       {"int64", attribute::INT},
+       {"int64s", attribute::INTS},
+       {"float", attribute::FLOAT},
+       {"floats", attribute::FLOATS}}};
+  for (const auto& [ending, type] : endings) {
+    if (name.ends_with(ending)) return type;
+  }
+  return attribute::TENSOR;
+}
 
 inline int field_of(attribute::AttributeType type) {
   if (type == attribute::STRINGS) return attribute::kStringsFieldNumber;
@@ -18,18 +35,12 @@ inline int field_of(attribute::AttributeType type) {
   return type == attribute::FLOATS ? attribute::kFloatsFieldNumber : 0;
 }
 
-// Null unless the items of its own type are held.
-inline const held_list* held_items(const attribute& list, const held_lists* lists) {
-  const held_list* held = held_in(lists, list);
-  const bool has_its_type = held != nullptr && held->number == field_of(list.type());
-  return has_its_type ? held : nullptr;
-}
-
 // The type is unknown if the attribute is absent, or is a tensor that cannot be read.
 // Only the attributes of lookups and Constants need `lists`: no others are held.
 inline raw_column items_of(const attribute& list, const held_lists* lists = nullptr,
                            const raw_column& tail = {}, threads use = {}) {
-  if (const held_list* held = held_items(list, lists)) return items_of(*held, tail);
+  const held_list* held = held_in(lists, list);
+  if (held != nullptr && held->number == field_of(list.type())) return items_of(*held, tail);
   switch (list.type()) {
     case attribute::STRINGS:
       return column_of(list.strings(), tail, use);

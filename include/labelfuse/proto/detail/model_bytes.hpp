@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "labelfuse/io/detail/file_bytes.hpp"
-#include "labelfuse/io/detail/spliced_bytes.hpp"
+#include "labelfuse/io/detail/wire_lists.hpp"
 #include "labelfuse/proto/detail/read_table.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
@@ -62,26 +62,25 @@ void change_lists(std::string_view model, spliced_bytes& out, const Change& chan
   if (!out.change_only_field(model, onnx::ModelProto::kGraphFieldNumber, in_graph)) out.add(model);
 }
 
-inline list_kind list_kind_of(bool is_tensor, int number) {
+inline list_kind kind_in_tensor(const wire_field& field) {
   using tensor = onnx::TensorProto;
-  if (number ==
-      (is_tensor ? int{tensor::kStringDataFieldNumber} : int{attribute::kStringsFieldNumber}))
-    return list_kind::strings;
-  if (is_tensor) {
-    const bool is_block =
-        number == tensor::kRawDataFieldNumber || number == tensor::kFloatDataFieldNumber;
-    return is_block ? list_kind::block : list_kind::none;
-  }
-  if (number == attribute::kIntsFieldNumber) return list_kind::ints;
-  return number == attribute::kFloatsFieldNumber ? list_kind::floats : list_kind::none;
+  if (field.number == tensor::kStringDataFieldNumber) return list_kind::strings;
+  const bool is_block =
+      field.number == tensor::kRawDataFieldNumber || field.number == tensor::kFloatDataFieldNumber;
+  return is_block ? list_kind::block : list_kind::none;
+}
+
+inline list_kind kind_in_attribute(const wire_field& field) {
+  if (field.number == attribute::kStringsFieldNumber) return list_kind::strings;
+  if (field.number == attribute::kIntsFieldNumber) return list_kind::ints;
+  if (field.number == attribute::kFloatsFieldNumber) return list_kind::floats;
+  return field.number == attribute::kTFieldNumber ? list_kind::block : list_kind::none;
 }
 
 // The list of an attribute or a tensor. An attribute that has a tensor too is left to protobuf.
 inline std::optional<held_list> list_in(std::string_view message, bool is_tensor) {
-  std::optional<held_list> list = find_list(message, [&](const wire_field& field) {
-    if (!is_tensor && field.number == attribute::kTFieldNumber) return list_kind::block;
-    return list_kind_of(is_tensor, field.number);
-  });
+  std::optional<held_list> list =
+      find_list(message, is_tensor ? kind_in_tensor : kind_in_attribute);
   if (!list || list->kind != list_kind::block) return list;
   const bool splits_a_float = list->number == onnx::TensorProto::kFloatDataFieldNumber &&
                               payload_of(*list).size() % sizeof(float) != 0;
@@ -102,8 +101,7 @@ inline bool parse_model(const file_bytes& file, onnx::ModelProto& model, held_li
       if (!is_packed(*list)) unpacked.push_back(place);
     }
     if (!list || list->bytes.size() < lists.least_bytes) return false;
-    rest.add({message.data(), list->bytes.data()});
-    rest.add({list->bytes.data() + list->bytes.size(), message.data() + message.size()});
+    rest.add_replacing(message, list->bytes, {});
     list->owner = file.owner;
     found.emplace_back(place, *list);
     return true;
@@ -146,11 +144,8 @@ class model_bytes : public spliced_bytes {
         return true;
       }
       const std::optional<held_list> own = packs ? list_in(bytes, false) : std::nullopt;
-      if (!own) return false;
-      add({bytes.data(), own->bytes.data()});
-      add(packed(*own));
-      add({own->bytes.data() + own->bytes.size(), bytes.data() + bytes.size()});
-      return true;
+      if (own) add_replacing(bytes, own->bytes, packed(*own));
+      return own.has_value();
     });
   }
   model_bytes(const model_bytes&) = delete;

@@ -3,14 +3,12 @@
 // From a LabelEncoder or CategoryMapper node to its table.
 
 #include <algorithm>
-#include <array>
 #include <cassert>
 #include <cstddef>
 #include <cstdint>
 #include <initializer_list>
 #include <string>
 #include <string_view>
-#include <utility>
 
 #include "labelfuse/dynamic/detail/kernels.hpp"
 #include "labelfuse/dynamic/detail/lookup_table.hpp"
@@ -48,22 +46,13 @@ inline bool is_empty_list(const attribute& list, const held_lists* lists = nullp
   return !list.has_t() && item_count(list, lists) == 0;
 }
 
-// Precondition: the name is one of an encoder's, which all end in their type.
+// Precondition: the name is one of an encoder's.
 inline void check_attribute_type(const onnx::NodeProto& node, const attribute& given) {
-  constexpr std::array<std::pair<std::string_view, attribute::AttributeType>, 7> endings{
-      {{"string", attribute::STRING},
-       {"strings", attribute::STRINGS},
-       {"int64", attribute::INT},
-       {"int64s", attribute::INTS},
-       {"float", attribute::FLOAT},
-       {"floats", attribute::FLOATS},
-       {"tensor", attribute::TENSOR}}};
-  for (const auto& [ending, type] : endings) {
-    if (!given.name().ends_with(ending) || given.type() == type) continue;
-    defective(node, {"has ", given.name(), " as an attribute of type ",
-                     attribute::AttributeType_Name(given.type()), ", not ",
-                     attribute::AttributeType_Name(type)});
-  }
+  const attribute::AttributeType type = type_by_name(given.name());
+  if (given.type() == type) return;
+  defective(node, {"has ", given.name(), " as an attribute of type ",
+                   attribute::AttributeType_Name(given.type()), ", not ",
+                   attribute::AttributeType_Name(type)});
 }
 
 // Precondition: `tail`, which follows the items, is empty or of their type.
@@ -80,31 +69,29 @@ inline raw_column read_list(const onnx::NodeProto& node, const attribute& list,
   return items_of(list, lists, tail, use);
 }
 
+inline bool takes_attribute(const onnx::NodeProto& node, std::int64_t ml_opset,
+                            std::string_view name) {
+  const auto among = [&](std::initializer_list<std::string_view> names) {
+    return std::ranges::find(names, name) != names.end();
+  };
+  if (among({"default_int64", "default_string"})) return true;
+  if (node.op_type() == "CategoryMapper") return among({"cats_strings", "cats_int64s"});
+  if (ml_opset < 2) return name == "classes_strings";
+  return among({"keys_strings", "keys_int64s", "keys_floats", "values_strings", "values_int64s",
+                "values_floats", "default_float"}) ||
+         (ml_opset >= 4 && among({"keys_tensor", "values_tensor", "default_tensor"}));
+}
+
 inline void check_attribute_names(const onnx::NodeProto& node, std::int64_t ml_opset) {
-  constexpr std::string_view common = " default_int64 default_string ";
-  constexpr std::string_view lists =
-      " keys_strings keys_int64s keys_floats values_strings values_int64s values_floats"
-      " default_float ";
-  constexpr std::string_view tensors = " keys_tensor values_tensor default_tensor ";
-  const bool mapper = node.op_type() == "CategoryMapper";
   for (const attribute& given : node.attribute()) {
     if (is_internal(given)) continue;
-    const std::string name = ' ' + given.name() + ' ';
-    const auto among = [&](std::string_view names) {
-      return given.name().find(' ') == std::string::npos &&
-             names.find(name) != std::string_view::npos;
-    };
-    if (find_attribute(node, given.name()) != &given) {
+    if (find_attribute(node, given.name()) != &given)
       defective(node, {"has the attribute ", quote(given.name()), " twice"});
+    if (!takes_attribute(node, ml_opset, given.name())) {
+      defective(node, {"has the attribute ", quote(given.name()),
+                       ", which does not belong to its version under ML opset ", ml_opset});
     }
-    const bool two_way = mapper ? among(" cats_strings cats_int64s ") : among(" classes_strings ");
-    const bool typed = among(lists) || (ml_opset >= 4 && among(tensors));
-    if (among(common) || (is_two_way(node, ml_opset) ? two_way : typed)) {
-      check_attribute_type(node, given);
-      continue;
-    }
-    defective(node, {"has the attribute ", quote(given.name()),
-                     ", which does not belong to its version under ML opset ", ml_opset});
+    check_attribute_type(node, given);
   }
 }
 
@@ -166,14 +153,13 @@ inline data_type key_type_by_spec(const onnx::NodeProto& node) {
 inline attempt<lookup_table> read_two_way(const onnx::NodeProto& node, const held_lists* lists,
                                           data_type input) {
   const bool mapper = node.op_type() == "CategoryMapper";
-  for (const char* needed :
-       {mapper ? "cats_strings" : "classes_strings", mapper ? "cats_int64s" : "classes_strings"}) {
-    if (find_attribute(node, needed) == nullptr) defective(node, {"has no ", needed});
-  }
-  const raw_column names =
-      items_of(attribute_of(node, mapper ? "cats_strings" : "classes_strings"), lists);
-  const raw_column numbers =
-      mapper ? items_of(attribute_of(node, "cats_int64s"), lists) : count_from(0, names.size());
+  const auto items = [&](const char* name) {
+    const attribute* list = find_attribute(node, name);
+    if (list == nullptr) defective(node, {"has no ", name});
+    return items_of(*list, lists);
+  };
+  const raw_column names = items(mapper ? "cats_strings" : "classes_strings");
+  const raw_column numbers = mapper ? items("cats_int64s") : count_from(0, names.size());
   check_counts(node, names.size(), numbers.size());
   if (input != data_type::string && input != data_type::int64) {
     return refuse({"its direction depends on the type of its input, which is ", type_name(input)});

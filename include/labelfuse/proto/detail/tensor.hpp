@@ -108,6 +108,12 @@ inline attempt<raw_column> read_tensor(const onnx::TensorProto& tensor,
   return read_numbers(tensor, lists, *count, [](std::size_t at) { return at; });
 }
 
+inline void assign_strings(repeated<std::string>& field, text_span items) {
+  field.Clear();  // which keeps the strings, for `Add` to use again
+  field.Reserve(static_cast<int>(items.size()));
+  for (const std::string_view item : items) *field.Add() = item;
+}
+
 inline void write_tensor(onnx::TensorProto& tensor, const raw_column& items,
                          const std::vector<std::int64_t>& dims) {
   tensor.Clear();
@@ -115,9 +121,13 @@ inline void write_tensor(onnx::TensorProto& tensor, const raw_column& items,
   tensor.mutable_dims()->Add(dims.begin(), dims.end());
   if (items.is_text()) {
     assign_strings(*tensor.mutable_string_data(), items.strings.span());
-  } else {
-    assign_block(*tensor.mutable_raw_data(), items);
+    return;
   }
+  const std::size_t width = width_of(items.type);
+  std::string& block = *tensor.mutable_raw_data();
+  block.resize(items.size() * width);
+  for (std::size_t item = 0; item < items.size(); ++item)
+    std::memcpy(block.data() + (item * width), items.words.span().data() + item, width);
 }
 
 }  // namespace labelfuse::detail::inline LABELFUSE_BUILD

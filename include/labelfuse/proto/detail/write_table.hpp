@@ -28,10 +28,7 @@ inline std::string write_list(onnx::NodeProto& node, std::string_view side, cons
   const bool is_list = !form.as_tensor && has_list_form(items.type);
   std::string name =
       is_list ? concat({side, "_", type_name(items.type), "s"}) : concat({side, "_tensor"});
-  attribute::AttributeType type = attribute::TENSOR;
-  if (is_list) type = items.is_text() ? attribute::STRINGS : attribute::INTS;
-  if (is_list && items.type == data_type::float32) type = attribute::FLOATS;
-  attribute& list = put_attribute(node, name, type);
+  attribute& list = put_attribute(node, name, type_by_name(name));
   if (!is_list || !form.is_unchanged || item_count(list, form.lists) != items.size())
     set_items(list, items, form.lists);
   return name;
@@ -41,13 +38,10 @@ inline std::string write_fallback(onnx::NodeProto& node, const raw_column& fallb
                                   held_lists* lists = nullptr) {
   if (!has_list_form(fallback.type)) return write_list(node, "default", fallback, {.lists = lists});
   std::string name = concat({"default_", type_name(fallback.type)});
-  if (fallback.is_text()) {
-    put_attribute(node, name, attribute::STRING).set_s(fallback.text_at(0));
-  } else if (fallback.type == data_type::int64) {
-    set_int(node, name, fallback.words[0]);
-  } else {
-    put_attribute(node, name, attribute::FLOAT).set_f(from_word<float>(fallback.words[0]));
-  }
+  attribute& item = put_attribute(node, name, type_by_name(name));
+  if (item.type() == attribute::STRING) item.set_s(fallback.text_at(0));
+  if (item.type() == attribute::INT) item.set_i(fallback.words[0]);
+  if (item.type() == attribute::FLOAT) item.set_f(from_word<float>(fallback.words[0]));
   return name;
 }
 

@@ -15,7 +15,7 @@
 #include "labelfuse/compile/header.hpp"
 #include "labelfuse/graph/compile.hpp"
 #include "labelfuse/predict/runner.hpp"
-#include "labelfuse/proto/detail/external_tables.hpp"
+#include "labelfuse/proto/detail/external_data.hpp"
 #include "labelfuse/proto/model_file.hpp"
 
 #ifndef LABELFUSE_COMPILED
@@ -39,15 +39,9 @@ inline onnx::ModelProto with_weights(const model_file& file) {
   }
   onnx::ModelProto whole = file.proto();
   std::uintmax_t room = max_model_bytes;
-  const auto load = [&](onnx::TensorProto& tensor) {
-    if (is_external(tensor)) load_tensor(tensor, shared::model_access::path(file), room);
-  };
-  for (onnx::TensorProto& each : *whole.mutable_graph()->mutable_initializer()) load(each);
-  for (onnx::NodeProto& each : *whole.mutable_graph()->mutable_node()) {
-    for (attribute& held : *each.mutable_attribute()) {
-      if (held.has_t()) load(*held.mutable_t());
-    }
-  }
+  change_external_tensors(whole, [&](onnx::TensorProto& tensor) {
+    load_tensor(tensor, shared::model_access::path(file), room);
+  });
   return whole;
 }
 

@@ -7,9 +7,7 @@
 #include <mutex>
 
 #include "labelfuse/io/detail/api/files.hpp"
-#include "labelfuse/io/detail/data_files.hpp"
 #include "labelfuse/proto/detail/external_data.hpp"
-#include "labelfuse/proto/detail/external_tables.hpp"
 #include "labelfuse/proto/detail/model_bytes.hpp"
 #include "labelfuse/proto/model_file.hpp"
 
@@ -51,17 +49,28 @@ LABELFUSE_FUNCTION void save_model(model_view model, std::ostream& out) {
 }
 
 struct model_file::parts {
+  static owner read(const detail::file_bytes& file, const std::filesystem::path& name,
+                    bool is_file) {
+    owner made(new parts, [](parts* gone) { delete gone; });
+    made->data = {.model = name, .has_folder = is_file};
+    made->parse(file);
+    return made;
+  }
+
   void parse(const detail::file_bytes& file) {
+    const auto expect = [&](bool is_sound, const char* otherwise) {
+      if (is_sound) return;
+      detail::fail(errc::invalid_model, {detail::show_path(data.model), ": the file ", otherwise},
+                   {"export or copy it again"});
+    };
     detail::check_file_size(data.model, file.bytes.size());
-    if (file.bytes.empty()) detail::refuse_file(data.model, "is empty");
-    if (!detail::parse_model(file, *lean, lists))
-      detail::refuse_file(data.model,
-                          "is truncated, is not an ONNX model, or nests subgraphs far too deeply");
-    if (lists.of_message.empty() && !lists.packs) whole = lean;
+    expect(!file.bytes.empty(), "is empty");
+    expect(detail::parse_model(file, *lean, lists),
+           "is truncated, is not an ONNX model, or nests subgraphs far too deeply");
     // A file that was cut between two fields still parses. The opsets follow the graph.
-    if (!lean->has_graph() || (lean->ir_version() >= 3 && lean->opset_import().empty()))
-      detail::refuse_file(data.model,
-                          "has no graph or no opsets, so it is truncated or is not an ONNX model");
+    expect(lean->has_graph() && (lean->ir_version() < 3 || !lean->opset_import().empty()),
+           "has no graph or no opsets, so it is truncated or is not an ONNX model");
+    if (lists.of_message.empty() && !lists.packs) whole = lean;
     if (!data.has_folder) return;
     data.find(detail::external_locations(*lean));
     std::uintmax_t room = max_model_bytes - file.bytes.size();
@@ -73,7 +82,7 @@ struct model_file::parts {
                                  file_set& files) const {
     onnx::ModelProto& message = detail::message_of(model_ref(file));
     const std::vector<std::string> own = detail::external_locations(message);
-    auto moved = data.carry(own, path, detail::shared::file_set_access::staged(files));
+    auto moved = data.carry(own, path, *files.parts_);
     detail::set_locations(message, moved);
     const auto restore = [&](onnx::ModelProto* edited) { detail::set_locations(*edited, own); };
     const std::unique_ptr<onnx::ModelProto, decltype(restore)> at_exit(&message, restore);
@@ -94,31 +103,20 @@ struct model_file::parts {
   std::mutex guard;                   // of `whole`
 };
 
-LABELFUSE_FUNCTION model_file::parts& model_file::start(std::filesystem::path name, bool is_file) {
-  parts_ = {new parts, [](parts* gone) { delete gone; }};
-  parts_->data = {.model = std::move(name), .has_folder = is_file};
-  return *parts_;
-}
+LABELFUSE_FUNCTION model_file::model_file(const std::filesystem::path& path)
+    : parts_(parts::read(detail::bytes_of_file(path, /*maps=*/false), path, /*is_file=*/true)) {}
 
-LABELFUSE_FUNCTION model_file::model_file(std::filesystem::path path) {
-  const detail::file_bytes bytes = detail::bytes_of_file(path, /*maps=*/false);
-  start(std::move(path), /*is_file=*/true).parse(bytes);
-}
-
-LABELFUSE_FUNCTION model_file::model_file(std::istream& in, const std::string& name) {
-  start(name, /*is_file=*/false).parse(detail::read_bytes(in));
-}
+LABELFUSE_FUNCTION model_file::model_file(std::istream& in, const std::string& name)
+    : parts_(parts::read(detail::read_bytes(in), name, /*is_file=*/false)) {}
 
 LABELFUSE_FUNCTION model_file model_file::from_memory(std::span<const std::byte> bytes) {
-  model_file file;
-  file.start("the bytes", /*is_file=*/false).parse(detail::copy_of_bytes("the bytes", bytes));
-  return file;
+  return model_file(
+      parts::read(detail::copy_of_bytes("the bytes", bytes), "the bytes", /*is_file=*/false));
 }
 
 LABELFUSE_FUNCTION model_file model_file::mapped(const std::filesystem::path& path) {
-  model_file file;
-  file.start(path, /*is_file=*/true).parse(detail::bytes_of_file(path, /*maps=*/true));
-  return file;
+  return model_file(
+      parts::read(detail::bytes_of_file(path, /*maps=*/true), path, /*is_file=*/true));
 }
 
 LABELFUSE_FUNCTION onnx::ModelProto& model_file::proto() {
@@ -157,17 +155,6 @@ LABELFUSE_FUNCTION const std::vector<std::filesystem::path>& model_file::data_fi
 
 LABELFUSE_FUNCTION const std::vector<std::string>& model_file::missing_data() const {
   return parts_->data.missing;
-}
-
-LABELFUSE_FUNCTION std::string model_file::external_bytes(const onnx::TensorProto& tensor) const {
-  const detail::data_range range = detail::data_range_of(tensor.external_data());
-  std::uintmax_t room = UINTMAX_MAX;
-  auto bytes =
-      parts_->data.has_folder ? detail::read_data_range(path(), range, room) : std::nullopt;
-  if (bytes) return std::move(*bytes);
-  detail::fail(errc::io_error,
-               {"the external data ", detail::quote(range.location), " is not beside the model"},
-               {"put it there"});
 }
 
 LABELFUSE_FUNCTION void model_file::save(const std::filesystem::path& path) {
