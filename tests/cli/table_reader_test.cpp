@@ -80,6 +80,25 @@ TEST_CASE("the first row is the header only if something shows it") {
   expect_error(errc::invalid_argument, "--value", [] { entries("key,value\na,7\n", {}); });
 }
 
+TEST_CASE("a last row of totals is no entry") {
+  table_format format{.key_column = "k", .value_column = "v", .value_type = data_type::float64};
+  for (const std::string text :
+       {"k,v\na,1\nb,2\nTotal,3\n", "k;v\na;0,1\nb;0,2\n GRAND TOTAL: ;0,3\n;\n\n",
+        "k,v\na,0.33\nb,0.66\nsum,1.00\n", "k,v\na,5\nb,-5\nTotal,0\n",
+        "n,k,v\nx,a,1\ny,b,4\nTotal,,5\n", "k,v,n\na,1,$900\nb,1,$200\nTotal,7,\"$1,100\"\n"})
+    expect_error(errc::invalid_argument, "line 4: the row", [&] { entries(text, format); });
+  expect_error(errc::invalid_argument, R"("Total" is the sum of those above)",
+               [] { entries("word,count\na,7\nb,9\nTotal,16\n", {}); });
+
+  CHECK(entries("k,v\na,1\nb,2\nTotal,4\n", format) == "a=1 b=2 Total=4");
+  CHECK(entries("k,v\na,0.1\nb,0.2\nTotal,0.4\n", format) == "a=0.1 b=0.2 Total=0.4");
+  CHECK(entries("k,v\na,1\nTotal,1\nc,2\n", format) == "a=1 Total=1 c=2");
+  CHECK(entries("k,v\na,0\nTotal,0\n", format) == "a=0 Total=0");
+  CHECK(entries("k,v\nn,0\nmax,1\nmin,2\nsum,3\n", format) == "n=0 max=1 min=2 sum=3");
+  format.exact = true;
+  CHECK(entries("k,v\na,1\nb,2\nTotal,3\n", format) == "a=1 b=2 Total=3");
+}
+
 TEST_CASE("a string with stray spaces gets a notice") {
   const auto notices = [](std::string_view text, const table_format& format) {
     return read_table_file(text, format).notices;

@@ -49,8 +49,9 @@ class table_options {
     options
         .add_flag("--header", format_.has_header, "The first row is the header, whatever it holds")
         ->excludes(no_header);
-    options.add_flag("--exact", format_.exact,
-                     "Keep the apostrophes that export puts before formulas");
+    options.add_flag(
+        "--exact", format_.exact,
+        "Keep the apostrophes that export puts before formulas, and a last row of totals");
     options.add_option("--encoding", encoding, encoding_help)->capture_default_str();
   }
 

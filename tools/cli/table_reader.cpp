@@ -10,6 +10,7 @@
 #include "csv.hpp"
 #include "csv_layout.hpp"
 #include "text_file.hpp"
+#include "totals.hpp"
 
 namespace labelfuse::cli {
 namespace {
@@ -140,6 +141,25 @@ std::string ignored_columns(const csv_layout& layout) {
            : ", and the values are row numbers; to take them from a column, give --value"});
 }
 
+bool is_entry(const csv_row& row, const csv_layout& layout) {
+  const bool blank = layout.width > 1 && row.cells.size() == 1 && trim(row.cells[0]).empty();
+  return row.line > layout.header_line && !blank && layout.width > 0;
+}
+
+// The last row has this label. Precondition: no row is too short.
+void refuse_totals(std::string_view text, const csv_layout& layout, const std::string& label,
+                   std::size_t line) {
+  std::vector<column_sum> sums(layout.width);
+  for_each_row(text, layout.separator, [&](const csv_row& row) {
+    for (std::size_t at = 0; at < sums.size() && is_entry(row, layout); ++at)
+      sums[at].add(row.cells[at]);
+    return true;
+  });
+  if (std::ranges::none_of(sums, &column_sum::ends_in_sum)) return;
+  fail_at(line, {"the row ", quote(label), " is the sum of those above it"},
+          {"remove it, or give --exact if it is an entry"});
+}
+
 read_rows read_csv(std::string_view text, const table_format& format) {
   const csv_layout layout = find_layout(text, format);
   column_reader keys(format.lists_values && !layout.value ? format.value_type : format.key_type,
@@ -148,10 +168,11 @@ read_rows read_csv(std::string_view text, const table_format& format) {
   keys.unguards = values.unguards = !format.exact && !columns_named(layout.header, "key").empty() &&
                                     !columns_named(layout.header, "value").empty();
   read_rows rows;
+  std::optional<std::string> label;
   for_each_row(text, layout.separator, [&](const csv_row& row) {
-    const bool blank = layout.width > 1 && row.cells.size() == 1 && trim(row.cells[0]).empty();
-    if (row.line <= layout.header_line || blank || layout.width == 0) return true;
+    if (!is_entry(row, layout)) return true;
     check_width(row, layout);
+    label = total_label(row.cells);
     keys.add(row.cells[layout.key], row.line);
     if (layout.value) values.add(row.cells[*layout.value], row.line);
     rows.lines.push_back(static_cast<std::uint32_t>(row.line));
@@ -160,6 +181,7 @@ read_rows read_csv(std::string_view text, const table_format& format) {
            {"split it"});
     return true;
   });
+  if (label && !format.exact) refuse_totals(text, layout, *label, rows.lines.back());
   rows.keys = keys.finish();
   if (layout.value) rows.values = values.finish();
   rows.notices = {keys.notice, values.notice};

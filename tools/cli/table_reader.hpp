@@ -30,7 +30,8 @@ struct table_format {
   bool finds_values = false;
   // A file of one column lists the values, and the keys are its row numbers.
   bool lists_values = false;
-  // Keep the apostrophes that `export` puts before formulas, under the header key,value.
+  // Keep the apostrophes that `export` puts before formulas, under the header key,value, and a
+  // last row that looks like totals.
   bool exact = false;
   // Set where the values are few, so that a first row with any other value is the header.
   std::function<bool(const std::string&)> is_value{};
