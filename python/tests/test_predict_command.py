@@ -214,4 +214,12 @@ def test_booleans_are_found_in_any_spelling_and_unknown_keys_are_told():
     fit_words(["True", "False", "a", "b"])
     assert predict("word\nTRUE\nfalse\nA\n")["output_label"].tolist() == [1, 2, 3]
     told = command("predict", "m.onnx", "rows.csv", "-o", "out.csv").stderr
-    assert 'in 1 of the first 3 rows, such as "A" in line 4' in told
+    assert 'in 1 of 3 rows, such as "A" in line 4' in told
+
+
+@pytest.mark.parametrize("threads", ["1", "2"])
+def test_unknown_keys_are_told_wherever_they_are_in_the_file(threads):
+    fit_words(["True", "False", "a", "b"])
+    predict("word\n" + "a\n" * 5000 + "new\n" + "b\n" * 5000 + "newer\nTRUE\n")
+    told = command("predict", "m.onnx", "rows.csv", "-o", "out.csv", "--threads", threads).stderr
+    assert 'in 2 of 10003 rows, such as "new" in line 5002' in told

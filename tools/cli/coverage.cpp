@@ -156,15 +156,6 @@ class covering : public command {
     return pairs;
   }
 
-  static void expect_header(const std::vector<column_info>& wanted, const log_reader& log) {
-    log.expect_names([&](const std::string& cell) {
-      return std::ranges::any_of(wanted, [&](const column_info& each) {
-        return !cell.empty() && each.table.key_type() == data_type::string &&
-               each.table.contains(std::string_view(cell));
-      });
-    });
-  }
-
   std::vector<cell_batch> count(const std::vector<column_info>& wanted) {
     std::vector<std::string> names;
     names.reserve(wanted.size());
@@ -175,7 +166,10 @@ class covering : public command {
     std::vector<std::pair<std::size_t, std::size_t>> pairs;
     if (log_.in_order) {
       pairs = in_order(wanted, log);
-      if (log_.doubts_header()) expect_header(wanted, log);
+      std::vector<any_encoder> tables;
+      tables.reserve(wanted.size());
+      for (const column_info& each : wanted) tables.push_back(each.table);
+      log.expect_header(tables);
     } else {
       const std::string mend =
           concat({"give its name there with --map, ",

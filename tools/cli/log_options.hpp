@@ -64,13 +64,10 @@ class log_options {
 
   // The header is the row that has these names.
   [[nodiscard]] std::unique_ptr<log_reader> open(const std::vector<std::string>& names) const {
-    auto rows = std::make_unique<log_reader>(path, encoding, separators(),
-                                             no_header_ ? std::vector<std::string>() : names);
-    if (no_header_) rows->take_header_as_data();
-    return rows;
+    const first_row otherwise = has_header_ ? first_row::header : first_row::unstated;
+    return std::make_unique<log_reader>(path, encoding, separators(), names,
+                                        no_header_ ? first_row::data : otherwise);
   }
-
-  [[nodiscard]] bool doubts_header() const { return !no_header_ && !has_header_; }
 
   // The file's name for a column of the model.
   [[nodiscard]] std::string name_of(const std::string& column) const {

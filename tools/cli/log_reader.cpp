@@ -9,12 +9,21 @@
 namespace labelfuse::cli {
 
 log_reader::log_reader(const std::string& path, const std::string& encoding,
-                       const std::string& separators, const std::vector<std::string>& names)
+                       const std::string& separators, const std::vector<std::string>& names,
+                       first_row top)
     : text_(path, encoding),
       block_(text_.next_lines()),
-      layout_(find_header(block_, {.separators = separators, .sought_columns = names})) {
+      layout_(find_header(
+          block_, {.separators = separators,
+                   .sought_columns = top == first_row::data ? std::vector<std::string>() : names})),
+      top_(top) {
   if (layout_.header.empty()) fail(errc::io_error, {"the file is empty"}, {"save it again"});
-  top_cells_ = layout_.header.size();
+  if (top == first_row::data) {
+    // The empty cells at the row's end count too.
+    layout_.width = layout_.header.size();
+    layout_.header_line = 0;
+    for (std::size_t at = 0; at < layout_.width; ++at) layout_.header[at] = concat({at + 1});
+  }
   layout_.header.resize(layout_.width);
 }
 
@@ -46,16 +55,13 @@ void log_reader::expect_width(const std::string& input, std::size_t width) const
           {"name each with --map, in place of --in-order"});
 }
 
-void log_reader::take_header_as_data() {
-  layout_.width = (std::max)(layout_.width, top_cells_);
-  layout_.header.resize(layout_.width);
-  for (std::size_t at = 0; at < layout_.width; ++at) layout_.header[at] = concat({at + 1});
-  layout_.header_line = 0;
-}
-
-void log_reader::expect_names(const std::function<bool(const std::string&)>& is_key) const {
+void log_reader::expect_header(const std::vector<any_encoder>& tables) const {
+  if (top_ != first_row::unstated) return;
   for (const std::string& cell : layout_.header) {
-    if (!number_in(cell, data_type::float64, ';') && !is_key(cell)) continue;
+    const auto knows = [&](const any_encoder& table) {
+      return !cell.empty() && table.key_type() == data_type::string && table.contains(cell);
+    };
+    if (!number_in(cell, data_type::float64, ';') && std::ranges::none_of(tables, knows)) continue;
     fail_at(layout_.header_line, {quote(cell), " could be a value or the name of a column"},
             {"give --no-header if the row is data, or else --header"});
   }

@@ -3,6 +3,7 @@
 // A CSV file of any length, read a block at a time.
 
 #include <cstddef>
+#include <cstdint>
 #include <functional>
 #include <string>
 #include <string_view>
@@ -10,16 +11,21 @@
 
 #include "csv.hpp"
 #include "csv_layout.hpp"
+#include "labelfuse/dynamic/any_encoder.hpp"
 #include "text_file.hpp"
 
 namespace labelfuse::cli {
+
+// What the user says of a file's first row.
+enum class first_row : std::uint8_t { unstated, header, data };
 
 // Everything throws on what is wrong or ambiguous, and names the line but not the file.
 class log_reader {
  public:
   // Reads as far as the header, which is the first row that has one of `names`, if any does.
+  // If the first row is data, the columns are named 1, 2 and so on.
   log_reader(const std::string& path, const std::string& encoding, const std::string& separators,
-             const std::vector<std::string>& names);
+             const std::vector<std::string>& names, first_row top = first_row::unstated);
 
   [[nodiscard]] char separator() const { return layout_.separator; }
   [[nodiscard]] const std::vector<std::string>& header() const { return layout_.header; }
@@ -29,10 +35,9 @@ class log_reader {
   // Throws unless the header has as many columns as this matrix input.
   void expect_width(const std::string& input, std::size_t width) const;
 
-  // The row that was taken for the header is data, and the columns are named 1, 2 and so on.
-  void take_header_as_data();
-  // Throws if a cell of the header is a number or `is_key`, as in a file that has no header.
-  void expect_names(const std::function<bool(const std::string&)>& is_key) const;
+  // Without a name to go by, a first row of data would be lost as the header. So unless the user
+  // has said which it is, this throws if it has a number, or text that one of the tables knows.
+  void expect_header(const std::vector<any_encoder>& tables) const;
 
   // Until `take` returns false, it gets each row, with a cell for every column of the header. A row
   // of empty cells is a row of missing values, but a blank line is one only in a file of one
@@ -47,7 +52,7 @@ class log_reader {
   text_stream text_;
   std::string_view block_;
   csv_layout layout_;
-  std::size_t top_cells_ = 0;  // with the empty ones at the header's end
+  first_row top_;
   std::size_t empty_rows_ = 0;
   std::size_t first_empty_line_ = 0;
 };

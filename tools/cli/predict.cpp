@@ -63,7 +63,11 @@ class predicting : public command {
     };
     save({{.path = output, .content = write}});
     if (const std::string empty = rows->empty_rows_notice(); !empty.empty()) notice({empty});
-    for (const std::string& each : unknown_) notice({each});
+    for (const auto& [column, unknown] : total_.unknown) {
+      notice({quote(plan.header[plan.places[column]]), " is no key of the model in ", unknown.rows,
+              " of ", counted(total_.rows, "row"), ", such as ", quote(unknown.first), " in line ",
+              unknown.line});
+    }
     if (json) {
       print_json({{"rows", total_.rows}, {"refused", total_.refused}});
     } else {
@@ -84,19 +88,28 @@ class predicting : public command {
     plan.inputs.assign(needed.begin(), needed.end());
   }
 
-  // The file's name for each item of the inputs. The plan gets their tables.
-  [[nodiscard]] std::vector<std::string> input_columns(scoring_plan& plan) const {
-    std::map<std::string, std::optional<any_encoder>> tables;
+  // The file's name for each item of the inputs. The plan gets their keys.
+  [[nodiscard]] std::vector<std::string> input_columns(scoring_plan& plan) {
+    std::map<std::string, any_encoder> tables;
     for (const column_info& each : columns(file())) {
-      if (each.table.key_type() == data_type::string) tables[each.name] = each.table;
+      if (each.table.key_type() == data_type::string)
+        tables.insert_or_assign(each.name, each.table);
     }
-    plan.tables.resize(kept_.size());
+    // One table may read a whole matrix, so each is indexed once.
+    std::map<std::string, std::optional<text_keys>> keys;
+    const auto keys_of = [&](const std::string& name) {
+      const auto [entry, is_new] = keys.try_emplace(name);
+      if (is_new && tables.contains(name))
+        entry->second = text_keys_of(tables_.emplace_back(tables.at(name)));
+      return entry->second;
+    };
+    plan.keys.resize(kept_.size());
     std::vector<std::string> names;
     for (const std::size_t input_at : plan.inputs) {
       const port& own = plan.model.inputs()[input_at];
       for (std::size_t at = 0; at < own.width; ++at) {
         names.push_back(own.width == 1 ? own.name : concat({own.name, "[", at, "]"}));
-        plan.tables.push_back(tables[tables.contains(own.name) ? own.name : names.back()]);
+        plan.keys.push_back(keys_of(tables.contains(own.name) ? own.name : names.back()));
       }
     }
     log_.expect_mapped_among(names, "the outputs need no column ");
@@ -122,7 +135,7 @@ class predicting : public command {
       // pandas writes its row numbers under no name.
       if (places.size() == names.size() + 1 && plan.header[places[0]].empty())
         places.erase(places.begin());
-      if (log_.doubts_header()) expect_header(plan, rows);
+      rows.expect_header(tables_);
       if (places.size() != names.size())
         rows.expect_width(plan.model.inputs()[plan.inputs[0]].name, names.size());
     } else {
@@ -134,15 +147,6 @@ class predicting : public command {
               : "give its name there with --map, or choose outputs with --only");
     }
     plan.places.insert(plan.places.end(), places.begin(), places.end());
-  }
-
-  // Without a name to go by, a first row of data would be lost as the header.
-  static void expect_header(const scoring_plan& plan, const log_reader& rows) {
-    rows.expect_names([&](const std::string& cell) {
-      return std::ranges::any_of(plan.tables, [&](const std::optional<any_encoder>& table) {
-        return !cell.empty() && table && table->contains(std::string_view(cell));
-      });
-    });
   }
 
   // No name comes twice, so a kept column named like an output gives way.
@@ -178,8 +182,6 @@ class predicting : public command {
     };
     row_block block(plan);
     const auto start = [&] {
-      // Only the first block, which shows a column in another spelling and costs little.
-      if (total_.rows == 0 && pending.empty()) unknown_ = block.unknown_values();
       if (pending.size() >= count) write_first();
       pending.push_back(
           std::async(count > 1 ? std::launch::async | std::launch::deferred : std::launch::deferred,
@@ -208,6 +210,10 @@ class predicting : public command {
       fail(errc::invalid_argument, {"the model refuses ", total_.first_refusal},
            {"to score the other rows, give --max-refused"});
     }
+    for (const auto& [column, unknown] : scored.unknown) {
+      const auto [sum, is_new] = total_.unknown.try_emplace(column, unknown);
+      if (!is_new) sum->second.rows += unknown.rows;
+    }
     out << scored.text;
     status.count_rows(total_.rows);
   }
@@ -216,7 +222,7 @@ class predicting : public command {
   std::vector<std::string> kept_;
   std::vector<std::string> chosen_;
   std::vector<std::string> nulls_;
-  std::vector<std::string> unknown_;
+  std::vector<any_encoder> tables_;  // those that look up text of the inputs
   double most_refused_ = 0;
   unsigned threads_ = 0;
   scored_rows total_;

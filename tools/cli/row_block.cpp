@@ -50,14 +50,12 @@ bool may_be_null(std::string_view text) {
   return text.size() <= 4 && std::ranges::find(words, text) != words.end();
 }
 
-// A spreadsheet saves True as TRUE, so a boolean gets the table's spelling.
-std::string_view as_key(const any_encoder& table, std::string_view text) {
+// A spreadsheet saves True as TRUE, so a boolean that is no key gets the table's spelling.
+std::string_view as_key(const text_keys& table, std::string_view text) {
   constexpr std::array<std::array<std::string_view, 3>, 2> booleans{
       {{"True", "true", "TRUE"}, {"False", "false", "FALSE"}}};
   for (const auto& spellings : booleans) {
-    if (text.size() != spellings[0].size() || std::ranges::count(spellings, text) == 0 ||
-        table.contains(text))
-      continue;
+    if (text.size() != spellings[0].size() || std::ranges::count(spellings, text) == 0) continue;
     for (const std::string_view each : spellings) {
       if (table.contains(each)) return each;
     }
@@ -66,6 +64,11 @@ std::string_view as_key(const any_encoder& table, std::string_view text) {
 }
 
 }  // namespace
+
+text_keys text_keys_of(const any_encoder& table) {
+  return {table.keys().as<std::string>(), std::vector<std::uint8_t>(table.size(), 1), 0,
+          on_repeat::unchecked};
+}
 
 void append_cell(std::string& out, std::string_view text) {
   const auto is_special = [](char each) {
@@ -117,6 +120,7 @@ class row_block::scorer {
   scored_rows write() {
     scored_rows all;
     all.rows = rows_;
+    all.unknown = std::move(unknown_);
     for (std::size_t row = 0; row < rows_; ++row) {
       std::string& reason = reasons_[row];
       if (reason.empty() && refused_[row] != 0) reason = plan_->model.why_refused(row, given_);
@@ -154,34 +158,54 @@ class row_block::scorer {
   input_items read(const port& own, std::size_t first_column) {
     const std::size_t count = rows_ * own.width;
     T* items = room_for<T>(count);
-    auto* is_missing = room_for<std::uint8_t>(count);
-    for (std::size_t at = 0, row = 0; row < rows_; ++row) {
-      for (std::size_t column = first_column; column < first_column + own.width; ++column, ++at) {
-        if constexpr (std::is_same_v<T, std::string_view>) {
-          items[at] = read_text(row, column,
-                                own.missing[own.missing.size() > 1 ? column - first_column : 0]);
-        } else if (!read_number(row, column, own.type, items[at])) {
+    if constexpr (std::is_same_v<T, std::string_view>) {
+      for (std::size_t at = 0; at < own.width; ++at) {
+        read_texts(first_column + at, own.missing[own.missing.size() > 1 ? at : 0]);
+        for (std::size_t row = 0; row < rows_; ++row) items[(row * own.width) + at] = texts_[row];
+      }
+      return {own.type, items, count};
+    } else {
+      auto* is_missing = room_for<std::uint8_t>(count);
+      for (std::size_t at = 0, row = 0; row < rows_; ++row) {
+        for (std::size_t column = first_column; column < first_column + own.width; ++column, ++at) {
+          if (read_number(row, column, own.type, items[at])) continue;
           items[at] = std::numeric_limits<T>::quiet_NaN();
           is_missing[at] = 1;
         }
       }
+      return {own.type, items, count, {is_missing, std::is_integral_v<T> ? count : 0}};
     }
-    return {own.type, items, count, {is_missing, std::is_integral_v<T> ? count : 0}};
+  }
+
+  // Into `texts_`. One batch of lookups finds the few cells that need a closer look.
+  void read_texts(std::size_t column, const missing_rule& missing) {
+    texts_.resize(rows_);
+    is_key_.assign(rows_, 1);
+    for (std::size_t row = 0; row < rows_; ++row) texts_[row] = cell(row, column);
+    const std::optional<text_keys>& keys = plan_->keys[column];
+    if (keys) keys->apply(texts_, is_key_);
+    for (std::size_t row = 0; row < rows_; ++row) {
+      if (texts_[row].empty()) {
+        texts_[row] = {};
+      } else if (keys && is_key_[row] == 0) {
+        texts_[row] = read_unknown(row, column, *keys, missing);
+      }
+    }
   }
 
   // Spaces may be part of a key, or padding, as after each comma.
-  std::string_view read_text(std::size_t row, std::size_t column, const missing_rule& missing) {
+  std::string_view read_unknown(std::size_t row, std::size_t column, const text_keys& keys,
+                                const missing_rule& missing) {
     const std::string_view text = cell(row, column);
-    if (text.empty()) return {};
-    const std::optional<any_encoder>& table = plan_->tables[column];
-    if (!table) return text;
-    if ((text.front() == ' ' || text.back() == ' ') && !table->contains(text) &&
-        table->contains(trim(text)))
+    if (const std::string_view key = as_key(keys, text); key.data() != text.data()) return key;
+    if ((text.front() == ' ' || text.back() == ' ') && keys.contains(trim(text)))
       refuse(row, column, "is a key only without the spaces at its ends");
-    if (plan_->nulls.empty() && missing.kind != on_missing::unknown && may_be_null(text) &&
-        !table->contains(text))
+    if (plan_->nulls.empty() && missing.kind != on_missing::unknown && may_be_null(text))
       refuse(row, column, "may be missing or an unknown key (say which with --null)");
-    return as_key(*table, text);
+    unknown_text& seen = unknown_[column];
+    if (seen.rows++ == 0)
+      seen = {.rows = 1, .first = std::string(text), .line = block_->lines_[row]};
+    return text;
   }
 
   // False if it is missing, or no number.
@@ -239,6 +263,9 @@ class row_block::scorer {
   std::vector<std::uint8_t> refused_;
   std::vector<std::string> reasons_;
   std::vector<std::pair<std::size_t, std::size_t>> doubtful_;
+  std::vector<std::string_view> texts_;
+  std::vector<std::uint8_t> is_key_;
+  std::map<std::size_t, unknown_text> unknown_;
   bool has_decimal_comma_ = false;
 };
 
@@ -264,26 +291,6 @@ bool row_block::is_full() const {
 }
 
 scored_rows row_block::score() const { return scorer(*this).write(); }
-
-std::vector<std::string> row_block::unknown_values() const {
-  std::vector<std::string> sentences;
-  for (std::size_t column = 0; column < plan_->tables.size(); ++column) {
-    const std::optional<any_encoder>& table = plan_->tables[column];
-    if (!table) continue;
-    std::size_t count = 0;
-    std::size_t first = 0;
-    for (std::size_t row = 0; row < lines_.size(); ++row) {
-      const std::string_view text = cell(row, column);
-      if (!text.empty() && !table->contains(as_key(*table, text)) && count++ == 0) first = row;
-    }
-    if (count == 0) continue;
-    sentences.push_back(
-        concat({quote(plan_->header[plan_->places[column]]), " is no key of the model in ", count,
-                " of the first ", counted(lines_.size(), "row"), ", such as ",
-                quote(cell(first, column)), " in line ", lines_[first]}));
-  }
-  return sentences;
-}
 
 std::string_view row_block::cell(std::size_t row, std::size_t column) const {
   const std::size_t* end = ends_.data() + (row * plan_->places.size()) + column;

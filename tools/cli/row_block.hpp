@@ -3,6 +3,8 @@
 // Scores some rows of a CSV file, and writes them as rows of another.
 
 #include <cstddef>
+#include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -14,6 +16,10 @@
 
 namespace labelfuse::cli {
 
+// Gives 1 for a key of a table, and 0 for other text.
+using text_keys = encoder<std::string, std::uint8_t>;
+text_keys text_keys_of(const any_encoder& table);
+
 // What is the same for every row of a file.
 struct scoring_plan {
   predictor model;
@@ -22,17 +28,25 @@ struct scoring_plan {
   // The file's columns: first those that are kept, and then one for each item of the inputs.
   std::vector<std::size_t> places{};
   std::size_t kept = 0;
-  std::vector<std::optional<any_encoder>> tables{};  // that of each place, if its keys are text
-  std::vector<std::string> nulls{};  // the words that the user says are missing values
+  std::vector<std::optional<text_keys>> keys{};  // those of each place, if they are text
+  std::vector<std::string> nulls{};              // the words that the user says are missing values
   std::vector<std::string> header{};
   char separator = ',';
+};
+
+// The cells of a column that have text which is no key.
+struct unknown_text {
+  std::size_t rows = 0;
+  std::string first;
+  std::size_t line = 0;  // of the first
 };
 
 struct scored_rows {
   std::string text;
   std::size_t rows = 0;
   std::size_t refused = 0;
-  std::string first_refusal;  // with its line
+  std::string first_refusal;                    // with its line
+  std::map<std::size_t, unknown_text> unknown;  // by position in the plan's places
 };
 
 // A cell of the result, which a spreadsheet shows as it is.
@@ -48,8 +62,6 @@ class row_block {
   [[nodiscard]] bool is_empty() const { return lines_.empty(); }
 
   [[nodiscard]] scored_rows score() const;
-  // A sentence for each column of text that has values which are no keys.
-  [[nodiscard]] std::vector<std::string> unknown_values() const;
 
  private:
   class scorer;
