@@ -5,6 +5,7 @@
 #include <string>
 
 #include "support/agreement.hpp"
+#include "support/forest.hpp"
 #include "support/random_pipeline.hpp"
 #include "support/random_program.hpp"
 
@@ -98,31 +99,95 @@ std::string for_members(std::size_t count, const char* action) {
   return concat({"[](auto& all) { auto& [", members, "] = all; ", calls, "}"});
 }
 
-// Tables on both sides of the sizes at which an index changes its layout.
-struct tables_of_many_sizes {
-  static constexpr std::array<std::size_t, 6> sizes{16, 17, 18, 33, 64, 257};
+// Tables of text and of sparse, dense and counting numbers, on both sides of the sizes at which an
+// index changes its layout.
+class tables_of_many_sizes : random_values {
+ public:
+  tables_of_many_sizes() : random_values(1) {}
 
-  static onnx::ModelProto model() {
+  [[nodiscard]] static onnx::ModelProto model() {
     graph_builder g;
     names codes;
-    for (const std::size_t size : sizes) {
-      names keys;
-      while (keys.size() < size) keys.push_back(concat({"key", keys.size()}));
-      codes.push_back(g.encoder(g.input(concat({"x", size}), labelfuse::data_type::string),
-                                texts(keys), detail::count_from(0, size + 1)));
+    for (std::size_t kind = 0; kind < kinds; ++kind) {
+      const raw_column all = keys_of(kind, 0, sizes.back());
+      const std::string key = g.input(concat({"x", kind}), all.type);
+      for (const std::size_t size : sizes)
+        codes.push_back(g.encoder(key, all.first(size), detail::count_from(1, size + 1)));
     }
     return g.ending_in(g.concat(codes), labelfuse::data_type::int64);
   }
 
+  // The last key of each table and the first that it lacks, and then any.
   tensors inputs(std::size_t /*rows*/) {
+    const std::size_t entry =
+        next_ < 2 * sizes.size() ? sizes[next_ / 2] - (next_ % 2) : below(sizes.back());
+    ++next_;
     tensors row;
-    for (const std::size_t size : sizes)
-      row[concat({"x", size})] = {{1, 1}, texts({concat({"key", next % (size + 1)})})};
-    ++next;
+    for (std::size_t kind = 0; kind < kinds; ++kind)
+      row[concat({"x", kind})] = {{1, 1}, keys_of(kind, entry, 1)};
     return row;
   }
 
-  std::size_t next = 0;
+ private:
+  static constexpr std::size_t kinds = 4;
+  static constexpr std::array<std::size_t, 19> sizes{
+      1, 2, 15, 16, 17, 18, 31, 32, 33, 64, 65, 127, 128, 129, 256, 257, 513, 1024, 1025};
+
+  static raw_column keys_of(std::size_t kind, std::size_t first, std::size_t count) {
+    constexpr std::array<std::size_t, kinds> gaps{0, 1, 2, 1'000'003};
+    names words;
+    while (words.size() < count) words.push_back(concat({"key", first + words.size()}));
+    if (kind == 0) return texts(words);
+    return detail::make_words(labelfuse::data_type::int64, count,
+                              [&](std::size_t at) { return (first + at) * gaps[kind]; });
+  }
+
+  std::size_t next_ = 0;
+};
+
+// Trees that are too large to be swept whole, so that a block's rows walk on below their crowns.
+// There are more of them than a row walks side by side.
+class deep_forest : random_values {
+ public:
+  deep_forest() : random_values(1) {}
+
+  onnx::ModelProto model() {
+    graph_builder g;
+    const std::string code = g.input("code", labelfuse::data_type::int64);
+    const std::string hot = g.op(
+        "Flatten",
+        {g.op("ml.OneHotEncoder", {code}, {{"cats_int64s", detail::count_from(0, categories)}})});
+    forest trees;
+    for (int tree = 0; tree < 12; ++tree) {
+      grow(trees, tree < 2 ? 40 : 400);
+      trees.end_tree();
+    }
+    const std::string x = g.input("x", labelfuse::data_type::float32, shape{-1, numbers});
+    return g.ending_in(trees.add_to(g, g.concat({x, hot})), labelfuse::data_type::float32);
+  }
+
+  tensors inputs(std::size_t /*rows*/) {
+    std::vector<float> x(numbers);
+    for (float& each : x) each = one_in(10) ? not_a_number : real();
+    return {{"x", {{1, numbers}, floats(x)}}, {"code", {{1, 1}, ints({between(0, categories)})}}};
+  }
+
+ private:
+  static constexpr std::int64_t numbers = 3;
+  static constexpr std::int64_t categories = 20;
+
+  // More thresholds than a byte can rank.
+  float real() { return static_cast<float>(between(-500, 500)) / 64; }
+
+  std::int64_t grow(forest& trees, std::int64_t leaves) {
+    if (leaves == 1) return trees.leaf(real(), real());
+    const std::int64_t left = between(1, leaves - 1);
+    const std::int64_t if_true = grow(trees, left);
+    const std::int64_t if_false = grow(trees, leaves - left);
+    const split test = one_in(3) ? split{numbers + between(0, categories - 1), "BRANCH_GT", 0.5F}
+                                 : split{between(0, numbers - 1), "BRANCH_LEQ", real(), one_in(2)};
+    return trees.branch(test, if_true, if_false);
+  }
 };
 
 struct program_of_headers {
@@ -210,8 +275,11 @@ TEST_CASE(
                 seed < model_names.size() ? model_names[seed] : concat({"graph", seed}));
     if (seed % 5 == 0) program.add(random_pipeline(seed), concat({"pipeline", seed}));
   }
+  const unsigned random_ones = program.count;
+  CHECK(random_ones >= seeds);
   program.add(tables_of_many_sizes(), "tables");
-  CHECK(program.count > seeds);
+  program.add(deep_forest(), "forest");
+  CHECK(program.count == random_ones + 2);
   program.expect_same_with("-O0", program.expected_plainly);
   program.expect_same_with("-O3 -march=native -std=gnu++20", program.expected_natively);
 }
