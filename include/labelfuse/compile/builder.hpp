@@ -16,6 +16,8 @@
 #include <utility>
 #include <vector>
 
+#include "labelfuse/detail/stored_index.hpp"
+#include "labelfuse/dynamic/detail/lookup_table.hpp"
 #include "labelfuse/predict/schedule.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD::flat {
@@ -61,12 +63,6 @@ inline elements elements_in(slot_range range, input_item origin = {}) {
   elements all(range.count, {.origin = origin});
   for (element& each : all) each.slot = range.first++;
   return all;
-}
-
-// Calls visit(T{}) with float or double. Precondition: the type is one of them.
-template <class Visit>
-void with_real(data_type type, const Visit& visit) {
-  type == data_type::float32 ? visit(float{}) : visit(double{});
 }
 
 class builder {
@@ -146,6 +142,24 @@ class builder {
     return results;
   }
 
+  // The outcomes of these keys, which the table's values give. With a reason, a row whose outcome
+  // is `unknown` is refused. Precondition: the table's keys are distinct.
+  slot_list add_find(std::span<const element> keys, const lookup_table& given, std::size_t unknown,
+                     const std::string& reason) {
+    const lookup_table table = with_an_entry(given);
+    const slot_range results = new_slots(outcome_pool, keys.size());
+    std::vector<outcome> outcomes;
+    if (first_difference(table.outcomes(), count_from(0, table.size() + 1)) <= table.size()) {
+      for (const word each : table.outcomes().words) outcomes.push_back(static_cast<outcome>(each));
+    }
+    with_storage(table.keys().type, [&]<class T>(T /*type*/) {
+      add(find_step<T>{results, list(table.keys().type, keys), index_of<T>(table.keys()),
+                       made.arrays.keep(std::move(outcomes)), narrow(unknown),
+                       reason.empty() ? 0 : add_checks(keys, reason)});
+    });
+    return {.first = results.first, .count = results.count};
+  }
+
   // Notes that these slots hold nothing but such values.
   void note_values(slot_range slots, const raw_column& values) {
     if (slots.count > 0) values_[slots.first + slots.count] = {slots.first, values};
@@ -212,6 +226,24 @@ class builder {
   program made;
 
  private:
+  template <class T>
+  typename step_index<T>::type index_of(const raw_column& keys) {
+    array_store unless_counting;
+    stored_index<T> built(unless_counting.keep_items<T>(keys));
+    typename step_index<T>::type index{
+        .keys = built.plan.counting ? span_t<T>() : made.arrays.keep_items<T>(keys),
+        .multipliers = made.arrays.keep(std::move(built.multipliers)),
+        .entries = made.arrays.keep(std::move(built.entries)),
+        .size = narrow(keys.size())};
+    if constexpr (text<T>) {
+      index.method = built.method;
+      index.lengths = built.lengths;
+    } else {
+      index.plan = built.plan;
+    }
+    return index;
+  }
+
   std::vector<region> regions_;
   std::map<std::uint32_t, std::pair<std::uint32_t, raw_column>> values_;  // by the slots' end
   array_store drafts_;

@@ -32,8 +32,8 @@ inline tensor encode(builder& build, const tensor& x, const attempt<lookup_table
     return result;
   }
   const lookup_table entries = table.with_outcomes(count_from(0, table.size() + 1));
-  result.items = elements_in(build.add_table(
-      table.outcomes(), 1, find_outcomes(build, x.items, entries, table.size(), reason)));
+  result.items = elements_in(
+      build.add_table(table.outcomes(), 1, build.add_find(x.items, entries, table.size(), reason)));
   for (std::size_t at = 0; at < x.items.size(); ++at) result.items[at].origin = x.items[at].origin;
   return result;
 }
@@ -91,8 +91,8 @@ inline elements pick_lines(const site& at, const tensor& from, const lanes& whol
   const raw_column lines = make_words(data_type::int64, keys.size() + 1, [&](std::size_t entry) {
     return entry < keys.size() ? entry % whole.length : whole.length;
   });
-  const slot_list outcomes = find_outcomes(build, indices, {keys, lines, key_rules::version2},
-                                           whole.length, reason_to_refuse(*at.origin));
+  const slot_list outcomes = build.add_find(indices, {keys, lines, key_rules::version2},
+                                            whole.length, reason_to_refuse(*at.origin));
   items = elements_in(build.add_table(build.column_of(from.type, items), whole.count(), outcomes));
   for (std::size_t i = 0; i < items.size(); ++i)
     items[i].origin = indices[i / whole.count()].origin;

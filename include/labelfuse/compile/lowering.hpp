@@ -26,6 +26,18 @@ namespace labelfuse::detail::inline LABELFUSE_BUILD::flat {
 inline constexpr std::array compiled_sources{&one_hot_source::find, &read_only_one_hot::find,
                                              &encoder_source::find_any, &embedding_source::find};
 
+// These tensors, and all that they are computed from.
+inline std::unordered_set<const value*> upstream_of(std::vector<const value*> pending) {
+  std::unordered_set<const value*> found;
+  while (!pending.empty()) {
+    const value* next = pending.back();
+    pending.pop_back();
+    if (next != nullptr && found.insert(next).second && next->producer != nullptr)
+      pending.insert(pending.end(), next->producer->inputs.begin(), next->producer->inputs.end());
+  }
+  return found;
+}
+
 class lowering {
  public:
   // An input's first axis counts as open if its extent is `declared_rows`.
@@ -37,7 +49,7 @@ class lowering {
         rows_(fused, compiled_sources) {
     const onnx::GraphProto& graph = model.graph();
     const scope& main = fused.graph.main();
-    find_needed(main);
+    needed_ = upstream_of({main.outputs.begin(), main.outputs.end()});
     // An input with a default value counts as a constant.
     for (int at = 0; value * each : main.initializers)
       assume_constant(*each, graph.initializer(at++));
@@ -73,15 +85,6 @@ class lowering {
   }
 
   // ML.NET leaves the nodes that read a model's label, which need not compile.
-  void find_needed(const scope& main) {
-    for (std::vector<const value*> pending(main.outputs.begin(), main.outputs.end());
-         !pending.empty();) {
-      const value* next = pending.back();
-      pending.pop_back();
-      if (next != nullptr && needed_.insert(next).second && next->producer != nullptr)
-        pending.insert(pending.end(), next->producer->inputs.begin(), next->producer->inputs.end());
-    }
-  }
   [[nodiscard]] bool is_needed(const node& step, std::size_t first_output = 0) const {
     return first_output < step.outputs.size() &&
            std::ranges::any_of(
@@ -112,8 +115,10 @@ class lowering {
     }
     if (x.row_axis) tell_shape(input, x);
     program& made = build_.made;
-    x.items =
-        elements_in(made.input_slots.emplace_back(build_.new_slots(x.type, product(x.shape))));
+    const slot_range slots = build_.new_slots(x.type, product(x.shape));
+    made.feeds.push_back({.type = input.unused() ? data_type::unknown : x.type, .slots = slots});
+    places_[&input] = made.inputs.size();
+    x.items = elements_in(slots);
     for (std::uint32_t at = 0; at < x.items.size(); ++at)
       x.items[at].origin = {.input = narrow(made.inputs.size()), .position = at};
     made.inputs.emplace_back(port_of(input, x)).is_used = !input.unused();
@@ -215,13 +220,18 @@ class lowering {
     if (found == nullptr) return;
     const tensor& x = found->whole(columns_);
     build_.made.output_slots.push_back(build_.list(x.type, x.items));
-    build_.made.outputs.push_back(port_of(output, x));
+    port& own = build_.made.outputs.emplace_back(port_of(output, x));
+    for (const value* each : upstream_of({&output})) {
+      if (places_.contains(each)) own.needed_inputs.push_back(places_[each]);
+    }
+    std::ranges::sort(own.needed_inputs);
   }
 
   const onnx::ModelProto* model_;
   bool checks_types_;
   std::int64_t declared_rows_;
   std::unordered_set<const value*> needed_;
+  std::unordered_map<const value*, std::size_t> places_;  // of the inputs among the ports
   builder build_;
   row_analysis rows_;
   source_columns columns_{build_, rows_};

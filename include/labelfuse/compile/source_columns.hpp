@@ -15,7 +15,6 @@
 #include <vector>
 
 #include "labelfuse/analysis/row_analysis.hpp"
-#include "labelfuse/compile/finds.hpp"
 #include "labelfuse/compile/tensors.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD::flat {
@@ -67,9 +66,8 @@ class source_columns {
       const raw_column outcomes =
           make_words(data_type::int64, source.outcome_of_entry.size(),
                      [&](std::size_t entry) { return word{source.outcome_of_entry[entry]}; });
-      group.outcomes =
-          find_outcomes(*build_, group.keys, source.table.with_outcomes(outcomes).as_run(),
-                        source.unknown(), group.reason);
+      group.outcomes = build_->add_find(group.keys, source.table.with_outcomes(outcomes).as_run(),
+                                        source.unknown(), group.reason);
     }
     return group.outcomes.first + (id - group.first);
   }

@@ -22,7 +22,7 @@ class step_printer {
   std::string define(const any_step& step) {
     std::string name = concat({"step", steps_++});
     std::visit(
-        [&]<class Step>(const Step& own) {
+        [&](const auto& own) {
           const std::string fields = print(own);
           data += concat({"inline constexpr ", type_text(own), " ", name, fields, ";\n"});
         },
@@ -42,10 +42,9 @@ class step_printer {
                     field.size);
     } else if constexpr (requires { cpp_fields(field); }) {
       return cpp_fields(field);
-    } else if constexpr (std::is_same_v<Field, perfect_layout>) {
-      // One key past a power of two doubles the slots, but not yet the groups.
-      const std::size_t keys = (2 * field.groups) + (field.slots > 4 * field.groups ? 1 : 0);
-      return concat({"::labelfuse::detail::perfect_layout(", field.groups == 1 ? 1 : keys, ")"});
+    } else if constexpr (std::is_same_v<Field, frame_size>) {
+      return braced(field.slots, field.lone_scratch, field.row_scratch, field.byte_columns,
+                    field.best_rows);
     } else if constexpr (std::is_enum_v<Field>) {
       return concat({"flat::op{", static_cast<int>(field), "}"});
     } else {

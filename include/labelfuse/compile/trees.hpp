@@ -6,10 +6,12 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <utility>
 #include <vector>
 
 #include "labelfuse/compile/estimators.hpp"
-#include "labelfuse/compile/forest_compiler.hpp"
+#include "labelfuse/compile/forest_crowns.hpp"
+#include "labelfuse/compile/forest_keys.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD::flat {
 
@@ -34,6 +36,91 @@ inline forest_feature feature_of(source_columns& columns, const features& x, std
       made.values.push_back(real(x.matrix->values.words[column.first_value + at_outcome]));
   }
   return made;
+}
+
+// Keeps an array of tables as items of T, with room for a vector after the last.
+template <class T, class Item>
+std::span<const T> keep_tables(array_store& arrays, const std::vector<Item>& items) {
+  std::vector<T> padded(items.empty() ? 0 : items.size() + table_padding);
+  std::ranges::transform(items, padded.begin(), [](Item each) { return static_cast<T>(each); });
+  return arrays.keep(std::move(padded));
+}
+
+template <class T>
+void write_keys(builder& build, const keyed_trees& trees, const forest_layout& layout,
+                const crown_writer& crowns, forest_step<T>& step) {
+  std::vector<forest_key> keys;
+  std::vector<std::uint32_t> numbers;
+  std::vector<std::uint32_t> outcomes;
+  std::vector<bits_t<T>> cuts;
+  std::vector<std::uint32_t> classes;
+  for (const key_plan& plan : trees.keys) {
+    std::vector<std::uint32_t>& sources = plan.is_of_number ? numbers : outcomes;
+    keys.push_back(
+        {.source = narrow(sources.size()),
+         .cuts = plan.is_of_number ? add_cut_tree(plan.cuts, cuts) : cut_tree(),
+         .of_nan = plan.of_nan,
+         .first_class = plan.classes.empty() ? forest_key::no_classes : narrow(classes.size()),
+         .first_word = layout.first_words[keys.size()],
+         .has_switch = layout.has_switch[keys.size()],
+         .columns = crowns.columns_of_key[keys.size()]});
+    sources.push_back(plan.slot);
+    classes.insert(classes.end(), plan.classes.begin(), plan.classes.end());
+    limited(1, (std::max)(classes.size(), cuts.size()));
+  }
+  step.numbers = build.list(std::move(numbers));
+  step.outcomes = build.list(std::move(outcomes));
+  step.keys = build.made.arrays.keep(std::move(keys));
+  step.cuts = keep_tables<bits_t<T>>(build.made.arrays, cuts);
+  step.classes = build.made.arrays.keep(std::move(classes));
+}
+
+// Adds the step that predict/forest.hpp describes, and returns the sums of `leaves`.
+template <class T>
+elements add_forest(builder& build, const ensemble& read, const leaf_table& leaves,
+                    keyed_trees trees) {
+  constexpr std::size_t most_keys = forest_node::test_mask / 4;
+  if (trees.keys.size() > most_keys) decline({"it tests more than ", most_keys, " columns"});
+  const bool adds = read.aggregate < tree_aggregate::min;
+  forest_layout layout(trees);
+  crown_writer crowns(trees, layout, leaves, adds);
+  std::vector<std::uint64_t> nodes = layout.nodes();
+  std::size_t largest = (std::max)(nodes.size(), leaves.lines.size());
+  for (const key_plan& key : trees.keys) largest = std::max<std::size_t>(largest, key.size);
+  if (largest >= forest_node::field_mask) decline({"it is too large: it would pass 2^24 nodes"});
+  std::vector<T> weights;
+  std::vector<std::uint32_t> targets;
+  for (const leaf_table::line& each : leaves.lines) {
+    for (const auto& [sum, weight] : each) {
+      weights.push_back(static_cast<T>(from_word<double>(weight)));
+      if (leaves.sums > 1 || leaves.width > 1 || !adds) targets.push_back(sum);
+    }
+  }
+  array_store& arrays = build.made.arrays;
+  const std::uint32_t words = layout.first_words.back() + 1;
+  forest_step<T> step{.results = build.new_slots(pool_of<T>(), leaves.sums),
+                      .words = words,
+                      .trees = narrow(read.roots.size()),
+                      .first_steps = layout.first_steps(),
+                      .nodes = arrays.keep(std::move(nodes)),
+                      .leaf_width = narrow(leaves.width),
+                      .weights = arrays.keep(std::move(weights)),
+                      .targets = arrays.keep(std::move(targets)),
+                      .columns = arrays.keep(std::move(crowns.columns)),
+                      .column_cuts = keep_tables<std::int32_t>(arrays, crowns.column_cuts),
+                      .crowns = arrays.keep(std::move(crowns.crowns)),
+                      .tests = arrays.keep(std::move(crowns.tests)),
+                      .exits = arrays.keep(std::move(crowns.exits)),
+                      .exit_weights = keep_tables<T>(arrays, crowns.exit_weights),
+                      .block_words = crowns.walks ? words : 0};
+  if (!adds) {
+    step.combine = read.aggregate == tree_aggregate::min ? op::least : op::greatest;
+    step.start = static_cast<T>(from_word<double>(word{0x7FF} << 52U) *
+                                (step.combine == op::least ? 1 : -1));
+  }
+  write_keys(build, trees, layout, crowns, step);
+  build.add(step);
+  return elements_in(step.results);
 }
 
 inline term base_values(const ensemble& read, data_type type) {
@@ -96,9 +183,11 @@ inline tensors lower_trees(const site& at) {
   const attempt<ensemble> read = read_ensemble(*at.origin, x.shape[1], type == data_type::float64);
   if (!read) decline({read.why().text()});
   const leaf_table leaves(*read);
-  const elements sums = add_forest(*at.build, *read, leaves, [&](std::size_t feature) {
-    return feature_of(*at.columns, given, feature);
-  });
+  const auto find = [&](std::size_t feature) { return feature_of(*at.columns, given, feature); };
+  const elements sums =
+      (read->is_double ? add_forest<double>
+                       : add_forest<float>)(*at.build, *read, leaves,
+                                            key_chooser(*read, find).choose(leaves.numbers));
   calculator calculate(at);
   tensor totals = x.with(type, {1, read->scores}, elements(read->scores));
   tensor touches = totals;

@@ -81,12 +81,6 @@ struct frame_size {
   std::uint32_t best_rows = 1;  // a longer block would not be faster
 };
 
-// Lets a caller overlook some checks.
-struct excuses {
-  bool (*covers)(const void* context, std::uint32_t check);
-  const void* context;
-};
-
 struct one {
   constexpr operator std::size_t() const { return 1; }
 };
@@ -113,14 +107,14 @@ struct basic_block {
   // through the later steps, which is safe because every outcome has a line in every table.
   [[nodiscard]] LABELFUSE_INLINE outcome* refusals() const { return column<outcome>(0); }
   LABELFUSE_INLINE void refuse(std::size_t row, std::uint32_t check) const {
-    if (refusals()[row] == 0 && (excused == nullptr || !excused->covers(excused->context, check)))
+    if (refusals()[row] == 0 && (excused == nullptr || excused[check] == 0))
       refusals()[row] = check;
   }
 
   Rows rows;
   void* scratch;
   std::array<void*, pool_count> pools{};
-  const excuses* excused = nullptr;
+  const std::uint8_t* excused = nullptr;  // if any checks do not count, a flag for each number
 };
 
 using one_row = basic_block<one>;

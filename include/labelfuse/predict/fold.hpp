@@ -2,7 +2,6 @@
 
 // Computes an operation on constants, by the function that its kernel calls.
 
-#include <array>
 #include <cstddef>
 #include <span>
 #include <string_view>
@@ -27,38 +26,35 @@ decltype(auto) with_storage(data_type type, const Visit& visit) {
   return visit(std::int64_t{});
 }
 
-// `Entry<Code>::value` for an operation that is known at run time.
-template <template <op, class...> class Entry, class... Types>
-auto entry_for(op code) {
-  return [&]<std::size_t... Codes>(std::index_sequence<Codes...> /*all*/) {
-    static constexpr std::array all{Entry<static_cast<op>(Codes), Types...>::value...};
-    return all[static_cast<std::size_t>(code)];
-  }(std::make_index_sequence<op_count>());
+// Calls visit(T{}) with float or double. Precondition: the type is one of them.
+template <class Visit>
+void with_real(data_type type, const Visit& visit) {
+  type == data_type::float32 ? visit(float{}) : visit(double{});
 }
 
-template <op Code, class T>
-struct folder {
-  static void value(std::span<const word> x, std::span<const word> y, std::span<word> results) {
-    if constexpr (maps<T>(Code) && Code != op::where) {
-      for (std::size_t at = 0; at < results.size(); ++at) {
-        results[at] = to_word(native::compute<Code>(from_word<T>(x[x.size() > 1 ? at : 0]),
-                                                    from_word<T>(y[y.size() > 1 ? at : 0])));
-      }
-    }
-  }
-};
+// Calls visit<Code>() for an operation that is known at run time.
+template <class Visit>
+void with_op(op code, const Visit& visit) {
+  [&]<std::size_t... Codes>(std::index_sequence<Codes...> /*all*/) {
+    ((code == op{Codes} ? visit.template operator()<op{Codes}>() : void()), ...);
+  }(std::make_index_sequence<op_count>());
+}
 
 // An operand of one item stands for each. Precondition: the operation maps this type of number, and
 // is not `where`.
 inline void fold(op code, data_type type, std::span<const word> x, std::span<const word> y,
                  std::span<word> results) {
-  if (type == data_type::float32) {
-    entry_for<folder, float>(code)(x, y, results);
-  } else if (type == data_type::float64) {
-    entry_for<folder, double>(code)(x, y, results);
-  } else {
-    entry_for<folder, word>(code)(x, y, results);
-  }
+  const auto fold_as = [&]<class T>(T /*type*/) {
+    with_op(code, [=]<op Code>() {
+      if constexpr (maps<T>(Code) && Code != op::where) {
+        for (std::size_t at = 0; at < results.size(); ++at) {
+          results[at] = to_word(native::compute<Code>(from_word<T>(x[x.size() > 1 ? at : 0]),
+                                                      from_word<T>(y[y.size() > 1 ? at : 0])));
+        }
+      }
+    });
+  };
+  is_float(type) ? with_real(type, fold_as) : fold_as(word{});
 }
 
 }  // namespace labelfuse::detail::inline LABELFUSE_BUILD::flat

@@ -105,21 +105,26 @@ struct stand_in {
   std::uint32_t check = 0;  // the one that the row then fails, or 0
 };
 
+// How an input gets into its slots.
+struct feed {
+  data_type type = data_type::unknown;  // none if the input is not used
+  slot_range slots{};
+  std::vector<stand_in> stand_ins{};  // one for each of the input's `missing` rules
+  // They are all NaN or the empty string, which a null among floats or views already is.
+  bool keeps_nulls = false;
+};
+
 struct program {
   std::vector<port> inputs;
   std::vector<port> outputs;
   std::vector<std::string> constant_inputs;
-  std::vector<slot_range> input_slots;
+  std::vector<feed> feeds;  // of each input
   std::vector<slot_list> output_slots;
   frame_size size;
   std::size_t row_work = 0;  // about the nanoseconds that a row of a block takes
   std::vector<any_step> steps;
   array_store arrays;
   std::vector<row_check> checks;
-  // For each input: one for each of its `missing` rules, and whether they are all NaN or the empty
-  // string, which a null among floats or views already is.
-  std::vector<std::vector<stand_in>> stand_ins;
-  std::vector<bool> keeps_nulls;
 };
 
 }  // namespace labelfuse::detail::inline LABELFUSE_BUILD::flat

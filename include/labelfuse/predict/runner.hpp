@@ -5,8 +5,10 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
+#include <limits>
 #include <memory>
 #include <span>
 #include <string>
@@ -14,67 +16,30 @@
 #include <vector>
 
 #include "labelfuse/detail/parallel.hpp"
-#include "labelfuse/predict/dispatch.hpp"
 #include "labelfuse/predict/transfer.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD::flat {
 
-struct kernel {
-  void (*for_row)(const void*, const one_row&) = nullptr;
-  void (*for_block)(const void*, const block&) = nullptr;
-};
-
-template <op Code, class Kernels, class Step>
-struct kernel_entry {
-  static constexpr kernel value{Kernels::template call<Code, Step, one>,
-                                Kernels::template call<Code, Step, std::size_t>};
-};
-template <op Code, class Kernels, class T>
-  requires(!maps<T>(Code))
-struct kernel_entry<Code, Kernels, map_step<T>> {
-  static constexpr kernel value{};
-};
-template <op Code, class Kernels, class T>
-  requires(!reduces<T>(Code))
-struct kernel_entry<Code, Kernels, reduce_step<T>> {
-  static constexpr kernel value{};
-};
+// Whether a kind of step has a kernel for this operation. Most have just one, under `add`.
+template <class Step, op Code>
+inline constexpr bool has_kernel = Code == op::add;
+template <class T, op Code>
+inline constexpr bool has_kernel<map_step<T>, Code> = maps<T>(Code);
+template <class T, op Code>
+inline constexpr bool has_kernel<reduce_step<T>, Code> = reduces<T>(Code);
 
 // Only the steps that compute with floats are worth a copy for each instruction set.
-template <template <class> class Step, class T>
-kernel kernel_of(const Step<T>& step, op code, std::size_t vector_bytes) {
-  const auto among = [&]<class Kernels>(Kernels /*kernels*/) {
-    if constexpr (requires { step.left; } || requires { step.takes_last; }) {
-      return entry_for<kernel_entry, Kernels, Step<T>>(code);
-    } else {
-      return kernel_entry<op::add, Kernels, Step<T>>::value;
-    }
-  };
-  if constexpr (
-      std::is_floating_point_v<T> && !requires { step.keys.count; } && !requires { step.hot; }) {
-    return with_kernels(vector_bytes, among);
-  } else {
-    return among(native::kernels());
-  }
-}
-
-template <class Step>
-kernel kernel_of(const Step& /*step*/, op /*code*/, std::size_t /*vector_bytes*/) {
-  return kernel_entry<op::add, native::kernels, Step>::value;
-}
+template <class Step, class T>
+concept computes_with = std::same_as<Step, map_step<T>> || std::same_as<Step, reduce_step<T>> ||
+                        std::same_as<Step, weigh_step<T>> || std::same_as<Step, table_step<T>> ||
+                        std::same_as<Step, forest_step<T>>;
 
 class runner {
  public:
   runner(program lowered, std::size_t vector_bytes)
-      : code(std::move(lowered)),
-        items_(with_kernels(vector_bytes, [&](auto kernels) { return transfer(code, kernels); })),
-        row_bytes_(code.size.bytes(1)) {
+      : code(std::move(lowered)), vector_bytes_(vector_bytes), row_bytes_(code.size.bytes(1)) {
     for (const any_step& each : code.steps)
-      std::visit(
-          [&](const auto& step) {
-            calls_.push_back({kernel_of(step, each.code, vector_bytes), &step});
-          },
-          each.data);
+      std::visit([&](const auto& step) { add_call(step, each.code); }, each.data);
   }
   runner(const runner&) = delete;
   runner& operator=(const runner&) = delete;
@@ -82,10 +47,10 @@ class runner {
 
   void run(std::size_t rows, std::span<const input_items> given,
            std::span<const output_items> wanted, threads use) const {
-    job work{.code = &code, .given = given, .wanted = wanted};
+    job work{.given = given, .wanted = wanted};
     run_all(work, rows, use);
-    if (work.refusals == 0) return;
     const std::size_t row = work.first_refused;
+    if (row >= rows) return;
     const auto [culprit, reason] = explain(row, given);
     fail(errc::invalid_argument,
          {"the model refuses row ", row, culprit.empty() ? "" : ", whose ", culprit, ": ", reason});
@@ -98,17 +63,17 @@ class runner {
       fail(errc::invalid_argument,
            {"for ", counted(rows, "row"), ", `refused` has ", counted(refused.size(), "byte")});
     std::ranges::fill(refused, 0);
-    job work{.code = &code, .given = given, .wanted = wanted, .refused = refused};
+    job work{.given = given, .wanted = wanted, .refused = refused};
     run_all(work, rows, use);
-    return work.refusals;
+    return work.first_refused < rows ? static_cast<std::size_t>(std::ranges::count(refused, 1)) : 0;
   }
 
   [[nodiscard]] std::string why_refused(std::size_t row, std::span<const input_items> given) const {
-    expect_count("input", code.inputs, given.size());
+    if (given.size() != code.feeds.size()) miscount("input", code.inputs, given.size());
     for (std::size_t at = 0; at < given.size(); ++at) {
-      if (given[at].type() == data_type::unknown || !code.inputs[at].is_used) continue;
-      expect_items("input", code.inputs[at], given[at],
-                   (std::max)(given[at].size() / code.inputs[at].width, row + 1));
+      const port& own = code.inputs[at];
+      if (own.is_used && given[at].type() != data_type::unknown)
+        expect_input(own, given[at], (std::max)(given[at].size() / own.width, row + 1));
     }
     const auto [culprit, reason] = explain(row, given);
     return culprit.empty() ? reason : concat({culprit, ": ", reason});
@@ -118,43 +83,38 @@ class runner {
 
  private:
   struct call {
-    kernel code;
+    void (*for_row)(const void*, const one_row&);
+    void (*for_block)(const void*, const block&);
     const void* step;
   };
 
   struct job {
-    // A check on an input that is left out does not count.
-    static bool excuses_check(const void* context, std::uint32_t check) {
-      const job& work = *static_cast<const job*>(context);
-      const std::uint32_t input = work.code->checks[check - 1].item.input;
-      return input != none && work.given[input].type() == data_type::unknown;
-    }
-
-    const program* code;
     std::span<const input_items> given;
     std::span<const output_items> wanted{};
     std::span<std::uint8_t> refused{};  // without it, the work ends at the first refused row
-    excuses excused{excuses_check, this};
-    std::atomic<std::size_t> refusals = 0;
+    std::vector<std::uint8_t> excused{};
     std::atomic<std::size_t> first_refused = ~std::size_t{0};
-    std::atomic<std::uint32_t> last_check = 0;
   };
 
-  static void expect_count(const char* kind, const std::vector<port>& ports, std::size_t count) {
-    if (count != ports.size())
-      fail(errc::invalid_argument,
-           {"the model has ", counted(ports.size(), kind), ", not ", count});
+  template <class Step>
+  void add_call(const Step& step, op operation) {
+    const auto add = [&]<class Kernels>(Kernels /*set*/) {
+      with_op(operation, [&]<op Code>() {
+        if constexpr (has_kernel<Step, Code>)
+          calls_.push_back({Kernels::template call<Code, Step, one>,
+                            Kernels::template call<Code, Step, std::size_t>, &step});
+      });
+    };
+    if constexpr (computes_with<Step, float> || computes_with<Step, double>) {
+      with_kernels(vector_bytes_, add);
+    } else {
+      add(native::kernels());
+    }
   }
 
-  template <class Items>
-  LABELFUSE_INLINE static void expect_items(const char* kind, const port& own, const Items& items,
-                                            std::size_t rows) {
-    if (items.type() != own.type || items.size() != rows * own.width)
-      misfit(kind, own, items.type(), items.size(), rows);
-    if constexpr (std::is_same_v<Items, input_items>) {
-      if (!items.is_missing().empty() && items.is_missing().size() != items.size())
-        misfit("is_missing of the input", own, own.type, items.is_missing().size(), rows);
-    }
+  [[noreturn]] LABELFUSE_COLD static void miscount(const char* kind, const std::vector<port>& ports,
+                                                   std::size_t count) {
+    fail(errc::invalid_argument, {"the model has ", counted(ports.size(), kind), ", not ", count});
   }
 
   [[noreturn]] LABELFUSE_COLD static void misfit(const char* kind, const port& own, data_type type,
@@ -165,27 +125,52 @@ class runner {
           type_name(type)});
   }
 
+  LABELFUSE_INLINE static void expect_input(const port& own, const input_items& items,
+                                            std::size_t rows) {
+    if (items.type() != own.type || items.size() != rows * own.width)
+      misfit("input", own, items.type(), items.size(), rows);
+    if (!items.is_missing().empty() && items.is_missing().size() != items.size())
+      misfit("is_missing of the input", own, own.type, items.is_missing().size(), rows);
+  }
+
   // An input may be left out if no wanted output needs it.
-  void expect_ports(const job& work, std::size_t rows) const {
-    expect_count("input", code.inputs, work.given.size());
-    expect_count("output", code.outputs, work.wanted.size());
+  LABELFUSE_INLINE void expect_ports(job& work, std::size_t rows) const {
+    const std::span given = work.given;
+    const std::span wanted = work.wanted;
+    if (given.size() != code.feeds.size()) miscount("input", code.inputs, given.size());
+    if (wanted.size() != code.outputs.size()) miscount("output", code.outputs, wanted.size());
     bool lacks_input = false;
-    for (std::size_t at = 0; at < work.given.size(); ++at) {
-      if (!code.inputs[at].is_used) continue;
-      if (work.given[at].type() != data_type::unknown)
-        expect_items("input", code.inputs[at], work.given[at], rows);
-      lacks_input = lacks_input || work.given[at].type() == data_type::unknown;
+    for (const port* own = code.inputs.data(); const input_items& items : given) {
+      if (own->is_used && items.type() == data_type::unknown) {
+        lacks_input = true;
+      } else if (own->is_used) {
+        expect_input(*own, items, rows);
+      }
+      ++own;
     }
-    for (std::size_t at = 0; at < work.wanted.size(); ++at) {
-      if (work.wanted[at].type() == data_type::unknown) continue;
-      expect_items("output", code.outputs[at], work.wanted[at], rows);
+    for (std::size_t at = 0; at < wanted.size(); ++at) {
+      const port& own = code.outputs[at];
+      if (wanted[at].type() == data_type::unknown) continue;
+      if (wanted[at].type() != own.type || wanted[at].size() != rows * own.width)
+        misfit("output", own, wanted[at].type(), wanted[at].size(), rows);
       if (!lacks_input) continue;
-      for (const std::size_t input : code.outputs[at].needed_inputs)
-        expect_items("input", code.inputs[input], work.given[input], rows);
+      for (const std::size_t input : own.needed_inputs)
+        expect_input(code.inputs[input], given[input], rows);
+    }
+    if (lacks_input) excuse_checks(work);
+  }
+
+  // A check on an input that is left out does not count.
+  void excuse_checks(job& work) const {
+    for (std::size_t at = 0; at < code.checks.size(); ++at) {
+      const std::uint32_t input = code.checks[at].item.input;
+      if (input == none || work.given[input].type() != data_type::unknown) continue;
+      work.excused.resize(code.checks.size() + 1);
+      work.excused[at + 1] = 1;
     }
   }
 
-  void run_all(job& work, std::size_t rows, threads use) const {
+  LABELFUSE_INLINE void run_all(job& work, std::size_t rows, threads use) const {
     expect_ports(work, rows);
     // To start a thread takes about a quarter of this.
     constexpr std::size_t work_for_thread = 200'000;
@@ -226,53 +211,70 @@ class runner {
     use(on_heap != nullptr ? on_heap.get() : on_stack.data(), block_rows);
   }
 
+  // Takes `count` rows from `first` on through all the steps.
+  template <class Rows>
+  LABELFUSE_INLINE void compute(const job& work, std::size_t first, Rows count,
+                                basic_block<Rows>& slots) const {
+    slots.excused = work.excused.empty() ? nullptr : work.excused.data();
+    std::fill_n(slots.refusals(), std::size_t{slots.rows}, 0);
+    for (const input_items* given = work.given.data(); const feed& input : code.feeds) {
+      if (input.type != data_type::unknown)
+        load_input(input, *given, first, count, slots, vector_bytes_);
+      ++given;
+    }
+    for (const call& each : calls_) {
+      if constexpr (std::is_same_v<Rows, one>) {
+        each.for_row(each.step, slots);
+      } else {
+        each.for_block(each.step, slots);
+      }
+    }
+  }
+
   void run_rows(job& work, std::size_t begin, std::size_t end, void* memory,
                 std::size_t block_rows) const {
     const auto answer = [&]<class Rows>(std::size_t first, Rows count,
                                         basic_block<Rows> slots) LABELFUSE_INLINE_LAMBDA {
       if (work.refused.empty() && first > work.first_refused.load(std::memory_order_relaxed))
         return;
-      slots.excused = &work.excused;
-      std::fill_n(slots.refusals(), std::size_t{slots.rows}, 0);
-      for (std::size_t at = 0; at < work.given.size(); ++at) {
-        if (code.inputs[at].is_used) items_.load(at, work.given[at], first, count, slots);
-      }
-      for (const call& each : calls_) {
-        if constexpr (std::is_same_v<Rows, one>) {
-          each.code.for_row(each.step, slots);
-        } else {
-          each.code.for_block(each.step, slots);
-        }
-      }
+      compute(work, first, count, slots);
       for (std::size_t at = 0; at < work.wanted.size(); ++at)
-        items_.store(at, work.wanted[at], first, count, slots);
+        store_output(code.output_slots[at], work.wanted[at], first, count, slots, vector_bytes_);
       for (std::size_t row = 0; row < count; ++row) {
-        if (slots.refusals()[row] != 0) note_refusal(work, first + row, slots.refusals()[row]);
+        if (slots.refusals()[row] != 0) note_refusal(work, first + row);
       }
     };
     if (block_rows > 1) begin = in_blocks(begin, end, block(memory, code.size, block_rows), answer);
     for (; begin < end; ++begin) answer(begin, one(), one_row(memory, code.size, one()));
   }
 
-  LABELFUSE_COLD void note_refusal(job& work, std::size_t row, std::uint32_t check) const {
-    ++work.refusals;
-    work.last_check = check;
+  // For a caller who goes on, it also takes back the row's results.
+  LABELFUSE_COLD void note_refusal(job& work, std::size_t row) const {
     for (std::size_t known = work.first_refused; row < known;)
       work.first_refused.compare_exchange_weak(known, row);
     if (work.refused.empty()) return;
     work.refused[row] = 1;
-    for (std::size_t at = 0; at < work.wanted.size(); ++at) items_.blank(at, work.wanted[at], row);
+    for (std::size_t at = 0; at < work.wanted.size(); ++at) {
+      const std::size_t width = code.outputs[at].width;
+      with_items(work.wanted[at], [&]<class T>(T* items) {
+        std::fill_n(items + (row * width), width, std::numeric_limits<T>::quiet_NaN());
+      });
+    }
   }
 
   // Runs the row again. Returns the item that is at fault, if there is one, and the reason.
   [[nodiscard]] LABELFUSE_COLD std::pair<std::string, std::string> explain(
       std::size_t row, std::span<const input_items> given) const {
-    job work{.code = &code, .given = given};
-    with_memory(1, [&](void* memory, std::size_t block_rows) {
-      run_rows(work, row, row + 1, memory, block_rows);
+    job work{.given = given};
+    excuse_checks(work);
+    std::uint32_t check = 0;
+    with_memory(1, [&](void* memory, std::size_t /*block_rows*/) {
+      one_row slots(memory, code.size, one());
+      compute(work, row, one(), slots);
+      check = slots.refusals()[0];
     });
-    if (work.refusals == 0) return {};
-    const auto& [item, reason] = code.checks[work.last_check - 1];
+    if (check == 0) return {};
+    const auto& [item, reason] = code.checks[check - 1];
     if (item.input == none) return {"", reason};
     const port& input = code.inputs[item.input];
     const item_layout place(given[item.input], input.width);
@@ -291,7 +293,7 @@ class runner {
     return {culprit, reason};
   }
 
-  transfer items_;
+  std::size_t vector_bytes_;
   std::size_t row_bytes_;
   std::vector<call> calls_;
 };

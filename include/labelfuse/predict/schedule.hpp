@@ -216,8 +216,8 @@ class scheduler {
       range.first = own.place = pools[own.own.kind].take(own.size);
       ending[own.last_reader].push_back(&own);
     };
-    for (std::size_t at = 0; at < code_->inputs.size(); ++at) {
-      if (code_->inputs[at].is_used) place(code_->input_slots[at]);
+    for (feed& input : code_->feeds) {
+      if (input.type != data_type::unknown) place(input.slots);
     }
     for (std::size_t at = 0; at < steps.size(); ++at) {
       for (slot_list* list : steps[at].reads) renumber(*list);

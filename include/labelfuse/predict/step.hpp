@@ -133,17 +133,15 @@ struct step_index<std::string_view> {
 template <class T>
 struct find_step {
   static constexpr std::string_view name = "find_step";
-  auto fields() {
-    return std::tie(results, keys, layout, index, outcome_of_entry, refused, first_check);
-  }
+  auto fields() { return std::tie(results, keys, index, outcome_of_entry, refused, first_check); }
 
   slot_range results{};
   slot_list keys{};
-  perfect_layout layout{0};
   typename step_index<T>::type index{};
   std::span<const outcome> outcome_of_entry{};
   outcome refused = 0;
   std::uint32_t first_check = 0;
+  perfect_layout layout{index.size};
 };
 
 // MurmurHash3 of each key, of whose bytes an integer has the lowest `bytes`.

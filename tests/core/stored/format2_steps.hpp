@@ -63,7 +63,7 @@ inline constexpr std::uint32_t array1[] = {
     0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 4140539335, 0, 0, 0, 0, 2212567632, 0, 0, 0, 0,
     284595949, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 1177964619, 0, 0, 0, 0, 3544960222,
     0, 0, 0, 0, 1616988518, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, {}};
-inline constexpr flat::find_step<std::string_view> step2{{1, 1}, {0, 1, {}}, ::labelfuse::detail::perfect_layout(1), {{text2, text2_at, 14}, {array0, 1}, {array1, 128}, 0, {1, 1}, 14}, {}, 14, 0};
+inline constexpr flat::find_step<std::string_view> step2{{1, 1}, {0, 1, {}}, {{text2, text2_at, 14}, {array0, 1}, {array1, 128}, 0, {1, 1}, 14}, {}, 14, 0};
 inline constexpr std::uint32_t array2[] = {
     1, 1, 0, 0, {}};
 inline constexpr flat::forest_key array3[] = {
@@ -149,7 +149,7 @@ inline constexpr std::uint32_t array16[] = {
     0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0,
     0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0,
     0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, {}};
-inline constexpr flat::find_step<float> step23{{2, 2}, {0, 2, {}}, ::labelfuse::detail::perfect_layout(1), {{array14, 2}, {array15, 1}, {array16, 128}, {0U, 0, false, 0}, 2}, {}, 2, 0};
+inline constexpr flat::find_step<float> step23{{2, 2}, {0, 2, {}}, {{array14, 2}, {array15, 1}, {array16, 128}, {0U, 0, false, 0}, 2}, {}, 2, 0};
 inline constexpr std::uint32_t array17[] = {
     0, 1, 1, 0, {}};
 inline constexpr flat::forest_key array18[] = {
@@ -356,7 +356,7 @@ inline constexpr std::uint32_t array35[] = {
     0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, {}};
 inline constexpr std::uint32_t array36[] = {
     1, 0, 2, {}};
-inline constexpr flat::find_step<std::string_view> step56{{4, 1}, {0, 1, {}}, ::labelfuse::detail::perfect_layout(1), {{text5, text5_at, 2}, {array15, 1}, {array35, 128}, 0, {1, 1}, 2}, {array36, 3}, 2, 0};
+inline constexpr flat::find_step<std::string_view> step56{{4, 1}, {0, 1, {}}, {{text5, text5_at, 2}, {array15, 1}, {array35, 128}, 0, {1, 1}, 2}, {array36, 3}, 2, 0};
 inline constexpr std::int64_t array37[] = {
     3, 5000000000, {}};
 inline constexpr std::uint32_t array38[] = {
@@ -365,12 +365,12 @@ inline constexpr std::uint32_t array38[] = {
     0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 1, 0, 0, 0, 0, 0, 0, 0, 0, 0,
     0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0,
     0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, {}};
-inline constexpr flat::find_step<std::int64_t> step57{{5, 1}, {0, 1, {}}, ::labelfuse::detail::perfect_layout(1), {{array37, 2}, {array15, 1}, {array38, 128}, {0U, 0, false, 0}, 2}, {}, 2, 0};
+inline constexpr flat::find_step<std::int64_t> step57{{5, 1}, {0, 1, {}}, {{array37, 2}, {array15, 1}, {array38, 128}, {0U, 0, false, 0}, 2}, {}, 2, 0};
 inline constexpr std::int64_t array39[] = {
     3, 4, 6, {}};
 inline constexpr std::uint32_t array40[] = {
     0, 1, 0, 2, {}};
-inline constexpr flat::find_step<std::int64_t> step58{{6, 1}, {0, 1, {}}, ::labelfuse::detail::perfect_layout(1), {{array39, 3}, {}, {array40, 4}, {3U, 4, false, 0}, 3}, {}, 3, 0};
+inline constexpr flat::find_step<std::int64_t> step58{{6, 1}, {0, 1, {}}, {{array39, 3}, {}, {array40, 4}, {3U, 4, false, 0}, 3}, {}, 3, 0};
 inline constexpr flat::map_step<std::string_view> step59{{20, 1}, {{0, 1, {}}, {}}, {{1, 1, {}}, {}}, {0, 0, {}}};
 inline constexpr std::uint32_t array41[] = {
     0, 0, 1, {}};
@@ -488,7 +488,7 @@ inline constexpr float array55[] = {
 inline constexpr flat::table_step<float> step68{{30, 1}, {1, 1, {}}, 1, {array54, 1}, {array55, 15}};
 inline constexpr std::uint32_t array56[] = {
     0, 1, 0, 1, 2, {}};
-inline constexpr flat::find_step<std::int64_t> step69{{7, 1}, {1, 1, {}}, ::labelfuse::detail::perfect_layout(1), {{}, {}, {}, {18446744073709551614U, 4, true, 0}, 4}, {array56, 5}, 2, 2};
+inline constexpr flat::find_step<std::int64_t> step69{{7, 1}, {1, 1, {}}, {{}, {}, {}, {18446744073709551614U, 4, true, 0}, 4}, {array56, 5}, 2, 2};
 inline constexpr float array57[] = {
     0x1.cp+2F, 0x1p+3F, 0x1.2p+3F, {}};
 inline constexpr flat::table_step<float> step70{{69, 2}, {2, 2, {}}, 1, {array54, 1}, {array57, 3}};
@@ -631,7 +631,7 @@ inline constexpr flat::map_step<std::int64_t> step80{{10, 1}, {{6, 1, {}}, {}}, 
 inline constexpr flat::hash_step<std::int64_t> step81{{6, 1}, {13, 1, {}}, 3, 4, false};
 inline constexpr flat::map_step<std::int64_t> step82{{11, 1}, {{0, 1, {}}, {}}, {{1, 1, {}}, {}}, {0, 0, {}}};
 inline constexpr flat::map_step<std::string_view> step83{{1, 1}, {{0, 1, {}}, {}}, {{3, 1, {}}, {}}, {7, 1, {}}};
-inline constexpr flat::find_step<std::int64_t> step84{{2, 1}, {1, 1, {}}, ::labelfuse::detail::perfect_layout(1), {{}, {}, {}, {0U, 1, true, 0}, 1}, {}, 1, 0};
+inline constexpr flat::find_step<std::int64_t> step84{{2, 1}, {1, 1, {}}, {{}, {}, {}, {0U, 1, true, 0}, 1}, {}, 1, 0};
 inline constexpr float array71[] = {
     0x0p+0F, 0x0p+0F, 0x0p+0F, 0x0p+0F, 0x0p+0F, 0x0p+0F, 0x0p+0F, 0x0p+0F, 0x0p+0F, 0x0p+0F,
     0x0p+0F, 0x0p+0F, 0x0p+0F, 0x0p+0F, {}};

@@ -47,45 +47,35 @@ inline onnx::ModelProto with_weights(const model_file& file) {
 
 // Items of a type that is known at run time, as they lie in an array.
 struct item_array {
-  item_array(data_type of, std::size_t count)
-      : type(of),
-        size(count),
-        numbers(of == data_type::string ? 0 : count),
-        texts(count - numbers.size()) {}
+  item_array(data_type type, std::size_t count)
+      : numbers(type == data_type::string ? 0 : count),
+        texts(count - numbers.size()),
+        room(type, texts.empty() ? static_cast<void*>(numbers.data()) : texts.data(), count) {}
 
-  explicit item_array(const raw_column& items) : item_array(items.type, items.size()) {
-    if (items.is_text()) {
-      // A null view would be missing.
-      std::ranges::transform(items.strings, texts.begin(),
-                             [](std::string_view each) { return each.empty() ? "" : each; });
-      return;
-    }
-    with_number_type(type, [&]<class T>(T /*type*/) {
-      for (std::size_t at = 0; at < size; ++at)
-        static_cast<T*>(data())[at] = from_word<T>(items.words[at]);
+  input_items holding(const raw_column& items) {
+    with_items(room, [&]<class T>(T* to) {
+      for (std::size_t at = 0; at < items.size(); ++at) {
+        if constexpr (text<T>) {
+          to[at] = items.strings[at].empty() ? "" : items.strings[at];  // a null would be missing
+        } else {
+          to[at] = from_word<T>(items.words[at]);
+        }
+      }
+    });
+    return {room.type(), room.data(), room.size()};
+  }
+
+  [[nodiscard]] raw_column items() const {
+    if (room.type() == data_type::string) return column_of(texts);
+    return with_number_type(room.type(), [&]<class T>(T /*type*/) {
+      return make_words(room.type(), room.size(),
+                        [&](std::size_t at) { return static_cast<T*>(room.data())[at]; });
     });
   }
 
-  void* data() {
-    return type == data_type::string ? static_cast<void*>(texts.data()) : numbers.data();
-  }
-
-  template <class Items>
-  Items view() {
-    return Items(type, data(), size);
-  }
-
-  raw_column items() {
-    if (type == data_type::string) return column_of(texts);
-    return with_number_type(type, [&]<class T>(T /*type*/) {
-      return make_words(type, size, [&](std::size_t at) { return static_cast<T*>(data())[at]; });
-    });
-  }
-
-  data_type type;
-  std::size_t size;
-  std::vector<word> numbers;  // room enough for any type
+  std::vector<word> numbers;  // enough for any type
   std::vector<std::string_view> texts;
+  output_items room;
 };
 
 }  // namespace detail::inline LABELFUSE_BUILD::flat
@@ -152,12 +142,12 @@ LABELFUSE_FUNCTION std::vector<any_column> predictor::run(
     if (arrays.empty()) rows = given[at].size() / own.width;
     const bool converts = own.type != data_type::string && given[at].type() != data_type::string;
     const any_column items = converts ? given[at].to(own.type) : given[at];
-    sources[at] = arrays.emplace_back(detail::raw_of(items)).view<input_items>();
+    sources[at] = arrays.emplace_back(items.type(), items.size()).holding(detail::raw_of(items));
   }
   const std::size_t first_output = arrays.size();
   std::vector<output_items> targets;
   for (const port& own : outputs())
-    targets.push_back(arrays.emplace_back(own.type, rows * own.width).view<output_items>());
+    targets.push_back(arrays.emplace_back(own.type, rows * own.width).room);
   run(rows, sources, targets);
   std::vector<any_column> results;
   for (std::size_t at = first_output; at < arrays.size(); ++at)
@@ -166,12 +156,11 @@ LABELFUSE_FUNCTION std::vector<any_column> predictor::run(
 }
 
 LABELFUSE_FUNCTION std::string predictor::to_header(std::string_view name) const {
-  return detail::flat::header_printer(parts_->engine.code, name).source();
+  return detail::flat::cpp_header(parts_->engine.code, name);
 }
 
 LABELFUSE_FUNCTION c_source predictor::to_c_source(std::string_view name) const {
-  const detail::flat::c_printer printer(inputs(), outputs(), name);
-  return {printer.source(to_header(name)), printer.header()};
+  return detail::flat::c_files(parts_->engine.code, name);
 }
 
 LABELFUSE_FUNCTION std::string predictor::to_bytes() const {

@@ -2,16 +2,17 @@
 
 // The half of `compile` that needs the optimiser. The other half only runs or prints a program.
 
+#include <cstdint>
 #include <span>
 #include <string>
 #include <string_view>
 #include <unordered_map>
 #include <unordered_set>
+#include <utility>
 #include <vector>
 
 #include "labelfuse/compile/entry.hpp"
 #include "labelfuse/compile/lowering.hpp"
-#include "labelfuse/compile/stand_ins.hpp"
 #include "labelfuse/graph/missing.hpp"
 #include "labelfuse/graph/optimize.hpp"
 #include "labelfuse/graph/tables.hpp"
@@ -22,23 +23,29 @@
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD::flat {
 
-inline void list_needed_inputs(program& code, const scope& main) {
-  std::unordered_map<std::string_view, std::size_t> places;
-  for (const port& each : code.inputs) places.emplace(each.name, places.size());
-  for (std::size_t at = 0; at < code.outputs.size(); ++at) {
-    std::unordered_set<const value*> seen;
-    for (std::vector<const value*> pending{main.outputs[at]}; !pending.empty();) {
-      const value* tensor = pending.back();
-      pending.pop_back();
-      if (tensor == nullptr || !seen.insert(tensor).second) continue;
-      if (const node* maker = tensor->producer) {
-        pending.insert(pending.end(), maker->inputs.begin(), maker->inputs.end());
-      } else if (places.contains(tensor->name)) {
-        code.outputs[at].needed_inputs.push_back(places.at(tensor->name));
-      }
+// Gives an input its rules for nulls, and the stand-ins and checks that carry them out.
+inline void add_stand_ins(program& code, std::uint32_t input, std::vector<missing_rule> rules) {
+  port& own = code.inputs[input];
+  feed& fed = code.feeds[input];
+  // Columns are told apart only in a matrix.
+  if (rules.size() != own.width) rules.resize(1);
+  fed.keeps_nulls = true;
+  for (const missing_rule& each : rules) {
+    const std::uint32_t position = rules.size() == 1 ? none : narrow(fed.stand_ins.size());
+    stand_in& made = fed.stand_ins.emplace_back();
+    if (!each.value) {
+      code.checks.push_back(
+          {.item = {.input = input, .position = position}, .reason = each.reason});
+      made.check = narrow(code.checks.size());
+    } else if (own.type == data_type::string) {
+      made.text = each.value->to_string();
+    } else {
+      made.bits = raw_of(*each.value).words[0];
     }
-    std::ranges::sort(code.outputs[at].needed_inputs);
+    fed.keeps_nulls = fed.keeps_nulls && made.check == 0 && made.text.empty() &&
+                      (own.type == data_type::string || is_nan(own.type, made.bits));
   }
+  own.missing = std::move(rules);
 }
 
 // ML.NET's counters are told from the names of inner tensors, which fusion removes.
@@ -109,8 +116,8 @@ LABELFUSE_FUNCTION program lower(std::string_view bytes, bool is_stored) {
     if (problems.empty()) problems = lowered.problems;
     if (!lowered.problems.empty()) continue;
     program made = lowered.finish();
-    add_stand_ins(made, nulls);
-    list_needed_inputs(made, fused.graph.main());
+    for (std::uint32_t at = 0; at < made.inputs.size(); ++at)
+      add_stand_ins(made, at, nulls.at(made.inputs[at].name));
     for (port& each : made.outputs)
       each.column = columns.try_emplace(each.name, each.name).first->second;
     return made;
