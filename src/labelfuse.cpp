@@ -9,7 +9,6 @@
 #include "labelfuse/graph/detail/api/optimize.hpp"
 #include "labelfuse/graph/detail/api/outputs.hpp"
 #include "labelfuse/graph/detail/api/reading.hpp"
-#include "labelfuse/graph/detail/api/rewriter.hpp"
 #include "labelfuse/graph/detail/api/tables.hpp"
 #include "labelfuse/graph/detail/api/text.hpp"
 #include "labelfuse/io/detail/api/files.hpp"

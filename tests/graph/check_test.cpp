@@ -1,3 +1,6 @@
+#include <cmath>
+
+#include "support/agreement.hpp"
 #include "support/expect.hpp"
 
 namespace check_test {
@@ -264,6 +267,46 @@ TEST_CASE("a drawing groups what would fuse, and names stay text") {
   graph_builder graph;
   CHECK(contains(labelfuse::to_dot(graph.ending_in(graph.input("\"]\\N&lt;\n", int64), int64)),
                  R"(label="\"]\\N&amp;lt;\\x0a")"));
+}
+
+TEST_CASE("check warns of an SVM just where ONNX Runtime skips its post_transform" *
+          needs_runtime()) {
+  const attr vectors{"support_vectors", floats({1, 2})};
+  const attr two{"classlabels_ints", ints({0, 1})};
+  const attr each_one{"vectors_per_class", ints({1, 1})};
+  const std::vector<std::pair<const char*, std::vector<attr>>> machines{
+      {"ml.SVMRegressor", {vectors, {"n_supports", 2}}},
+      {"ml.SVMRegressor", {vectors, {"n_supports", 2}, {"one_class", 1}}},
+      {"ml.SVMClassifier", {two}},
+      {"ml.SVMClassifier", {two, vectors, each_one}},
+      {"ml.SVMClassifier",
+       {two, vectors, each_one, {"prob_a", floats({-1})}, {"prob_b", floats({0.1F})}}}};
+  const std::vector<std::vector<std::string>> skipped{
+      {"LOGISTIC", "PROBIT"}, {}, {}, {"LOGISTIC", "SOFTMAX", "PROBIT"}, {}};
+  for (std::size_t at = 0; at < machines.size(); ++at) {
+    std::vector<std::string> warned;
+    for (const char* transform : {"NONE", "LOGISTIC", "SOFTMAX", "PROBIT"}) {
+      auto [op, attributes] = machines[at];
+      attributes.insert(attributes.end(), {{"coefficients", floats({0.5F, 0.25F})},
+                                           {"rho", floats({0.1F})},
+                                           {"kernel_params", floats({1, 0, 1})},
+                                           {"post_transform", transform}});
+      graph_builder graph;
+      std::string scores = graph.op(op, {graph.input("x", float32, shape{-1, 1})}, attributes);
+      if (contains(op, "Classifier")) graph.last().add_output(scores += "scores");
+      const onnx::ModelProto model = graph.ending_in(scores, float32);
+      if (misleads_runtime(model)) warned.emplace_back(transform);
+      // PROBIT is defined only between 0 and 1, which two opposite scores are not.
+      if (std::string_view(transform) == "PROBIT" && at != 0) continue;
+      const tensors row{{"x", {.dims = {1, 1}, .items = floats({0.2F})}}};
+      const raw_column run = session(model).run(row).at(scores).items;
+      const auto own = answers(labelfuse::compile(model), row)[0][0].as<float>();
+      const bool differs =
+          std::abs(labelfuse::detail::from_word<float>(run.words[0]) - own) > 1e-3F;
+      CHECK(differs == misleads_runtime(model));
+    }
+    CHECK(warned == skipped[at]);
+  }
 }
 
 }  // namespace

@@ -139,6 +139,43 @@ TEST_CASE("each column of a matrix has its own rule") {
   CHECK(z == std::array{9.0F, 1.0F});
 }
 
+TEST_CASE("a stated value that is no key of the column is refused") {
+  const auto expect_no_key = [](onnx::ModelProto model, const labelfuse::missing_choices& stated) {
+    expect_error(errc::invalid_argument, "none of its keys",
+                 [&] { labelfuse::record_missing(model, stated); });
+    CHECK(model.metadata_props().empty());
+  };
+  expect_no_key(table_of(texts({"Oslo"})), {{"x", "oslo"}});
+  expect_no_key(table_of(ints({1})), {{"x", 2}});
+  expect_no_key(table_of(floats({0.5F})), {{"x", 1.5}});
+  expect_no_key(imputing("?"), {{"x", "!"}});
+  expect_no_key(matrix_model(), {{"X[0]", "None"}});
+  expect_no_key(matrix_model(), {{"X", "typo"}});
+  CHECK(of_null(imputing("?"), {{"x", "?"}}) == 2);
+  CHECK(of_null(table_of(floats({0.5F})), {{"x", "nan"}}) == 9);
+  CHECK_NOTHROW(labelfuse::compile(matrix_model(), {.missing = {{"X", "None"}}}));
+
+  graph_builder compared;
+  compared.op("Equal", {compared.input("x", data_type::string), compared.constant(texts({"a"}))},
+              {}, "y");
+  onnx::ModelProto model = compared.ending_in("y", data_type::boolean);
+  expect_no_key(model, {{"x", "b"}});
+  CHECK_NOTHROW(labelfuse::record_missing(model, {{"x", "a"}}));
+}
+
+TEST_CASE("a stated value need be no key if it is used as a number, or keys were dropped") {
+  graph_builder graph;
+  const std::string x = graph.input("x", data_type::float32);
+  graph.op("Add", {scored(graph, x, floats({4})), x}, {}, "y");
+  CHECK(of_null(graph.ending_in("y", data_type::float32), {{"x", 7}}) == 16);
+
+  graph_builder other;
+  other.encoder(other.input("x", data_type::string), texts({"a", "b"}), floats({1, 9, 9}), "y");
+  onnx::ModelProto fused = other.ending_in("y", data_type::float32);
+  REQUIRE(labelfuse::optimize(fused).after.entries == 1);
+  CHECK(of_null(fused, {{"x", "b"}}) == 9);
+}
+
 TEST_CASE("the meaning of a null outlives edits") {
   onnx::ModelProto fused = imputing("?");
   labelfuse::optimize(fused);

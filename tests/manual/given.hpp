@@ -16,7 +16,7 @@ extern onnx::ModelProto model, last_week, today;
 extern model_file file, rest;
 extern file_set files;
 extern decltype(detach_tables(model)) detached;
-extern rewriter at;
+extern rewriter& at;
 extern predictor churn;
 extern port own;
 extern column_info column;

@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <string_view>
@@ -26,7 +27,7 @@ struct column_internals {
   // The same keys in each further table that reads the column beside the main one.
   std::vector<any_encoder> other_tables{};
   // The names of all tables that its values go through, an imputer's test among them.
-  std::vector<std::string> nodes{};
+  std::set<std::string> nodes{};
   // A DictVectorizer reads it, so the keys are those of a map, such as "city=Oslo" and "age".
   bool is_map = false;
 };

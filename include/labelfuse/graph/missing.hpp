@@ -24,8 +24,9 @@ namespace labelfuse {
 LABELFUSE_FUNCTION std::map<std::string, std::vector<missing_rule>> missing_rules(model_view model);
 
 /// Records these choices in the model's metadata, in place of earlier ones for the same columns.
-/// Throws `error`, with the model unchanged, if there is no such column or its type cannot hold the
-/// value. A number may be given as its text.
+/// Throws `error`, with the model unchanged, if there is no such column, its type cannot hold the
+/// value, or the model only looks the column up and has no such key. A number may be given as its
+/// text.
 ///
 ///     record_missing(model, {{"finish", "None"}});
 LABELFUSE_FUNCTION void record_missing(model_ref model, const missing_choices& choices);

@@ -19,6 +19,11 @@
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
+// The index of a model that is only read.
+struct inferred_index : model_index {
+  explicit inferred_index(model_view model) : model_index(model) { infer_facts(*this); }
+};
+
 struct listed_table {
   node* holder = nullptr;
   std::string name;
@@ -134,13 +139,5 @@ inline any_encoder read_any_table(const node& holder) {
          {entries.why().mend});
   return to_any_encoder(*entries);
 }
-
-// The index and the tables of a model that is only read.
-struct indexed_tables {
-  explicit indexed_tables(model_view model) : index(model), list((infer_facts(index), index)) {}
-
-  model_index index;
-  table_list list;
-};
 
 }  // namespace labelfuse::detail::inline LABELFUSE_BUILD

@@ -15,7 +15,7 @@
 #include "labelfuse/ir/input_columns.hpp"
 #include "labelfuse/ir/token_counts.hpp"
 #include "labelfuse/optimize/fusion.hpp"
-#include "labelfuse/optimize/through_rewriter.hpp"
+#include "labelfuse/optimize/own_rewrite.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
 

@@ -4,29 +4,68 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
 
+#include "labelfuse/graph/rewriter.hpp"
 #include "labelfuse/optimize/rule.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
-class own_rewrite {
+class own_rewrite final : public rewriter {
  public:
-  own_rewrite(rule_context& run, node& matched) : run_(&run), matched_(&matched) {}
+  own_rewrite(rule_context& run, detail::node& matched) : run_(&run), matched_(&matched) {}
 
-  [[nodiscard]] editor& graph() const { return run_->graph; }
-  [[nodiscard]] node& matched() const { return *matched_; }
-  [[nodiscard]] scope& home() const { return *matched_->home; }
+  [[nodiscard]] const onnx::NodeProto& node() const override { return graph().current(*matched_); }
 
-  [[nodiscard]] value& find(const std::string& tensor) const {
-    value* found = home().find(tensor);
-    if (found == nullptr) fail(errc::not_found, {"there is no tensor ", quote(tensor)});
-    return *found;
+  [[nodiscard]] const onnx::NodeProto* producer(const std::string& tensor) const override {
+    const auto* maker = local_producer(find(tensor), &home());
+    return maker != nullptr ? &graph().current(*maker) : nullptr;
   }
 
-  value& add_constant(const raw_column& items, const dims& shape) {
+  [[nodiscard]] std::vector<const onnx::NodeProto*> readers(
+      const std::string& tensor) const override {
+    std::vector<const onnx::NodeProto*> all;
+    for (const use& read : find(tensor).uses) all.push_back(&graph().current(*read.reader));
+    return all;
+  }
+
+  [[nodiscard]] bool has_one_reader(const std::string& tensor) const override {
+    return find(tensor).sole_reader() != nullptr;
+  }
+
+  [[nodiscard]] data_type type_of(const std::string& tensor) const override {
+    return find(tensor).known.type;
+  }
+
+  [[nodiscard]] maybe_dims shape_of(const std::string& tensor) const override {
+    return find(tensor).known.shape;
+  }
+
+  [[nodiscard]] std::optional<any_encoder> encoder_of(const std::string& tensor) const override {
+    const auto* maker = local_producer(find(tensor), &home());
+    if (maker == nullptr || !maker->table) return {};
+    return to_any_encoder(*maker->table);
+  }
+
+  [[nodiscard]] const onnx::TensorProto* constant(const std::string& tensor) const override {
+    return find(tensor).tensor;
+  }
+
+  [[nodiscard]] std::optional<any_column> constant_items(const std::string& tensor) const override {
+    const raw_column* items = constant_of(&find(tensor));
+    return items != nullptr ? std::optional(to_any_column(*items)) : std::nullopt;
+  }
+
+  [[nodiscard]] bool can_bypass(const std::string& equal_tensor) const override {
+    const value& equal = find(equal_tensor);
+    return matched_->outputs.size() == 1 && matched_->outputs[0] != nullptr &&
+           graph().can_remove(*matched_, equal) && may_take_over(equal, matched_->out());
+  }
+
+  std::string add_constant(const any_column& items, const dims& shape) override {
     check_unreplaced();
     const bool is_empty = std::ranges::count(shape, 0) > 0 && items.size() == 0;
     if (!is_empty && std::cmp_not_equal(product(shape), items.size()))
@@ -36,26 +75,30 @@ class own_rewrite {
     if (!graph().opsets.can_add_constant(home(), items.size()))
       fail(errc::unsupported,
            {"ONNX Runtime may not load so large a constant in a function that an If calls"});
-    return *added_.emplace_back(
-        &detail::add_constant(graph(), home(), matched_, "constant", items, shape));
+    return added_
+        .emplace_back(
+            &detail::add_constant(graph(), home(), matched_, "constant", raw_of(items), shape))
+        ->name;
   }
 
-  const std::vector<value*>& add_node(onnx::NodeProto proto) {
+  std::vector<std::string> add_node(onnx::NodeProto proto) override {
     check_unreplaced();
     const std::vector<value*> inputs = readable(proto.input());
+    if (proto.output().empty()) proto.add_output("");
     std::vector<value*> outputs;
-    for (const std::string& name : proto.output())
-      outputs.push_back(
-          added_.emplace_back(&graph().add_value(home(), name.empty() ? "added" : name)));
-    if (outputs.empty())
-      outputs.push_back(added_.emplace_back(&graph().add_value(home(), "added")));
-    node& added = place(std::move(proto), inputs, outputs);
-    infer_node(added);
-    added_nodes_.push_back(&added);
-    return added.outputs;
+    std::vector<std::string> names;
+    for (const std::string& name : proto.output()) {
+      value& output = graph().add_value(home(), name.empty() ? "added" : name);
+      outputs.push_back(added_.emplace_back(&output));
+      names.push_back(output.name);
+    }
+    infer_node(*added_nodes_.emplace_back(&place(std::move(proto), inputs, outputs)));
+    return names;
   }
 
-  void replace_by_tensors(const std::vector<std::string>& names) {
+  void replace(const std::string& equal_tensor) override { replace_outputs({equal_tensor}); }
+
+  void replace_outputs(const std::vector<std::string>& names) override {
     const std::vector<value*> equals = readable(names);
     begin_replacing(equals.size());
     for (std::size_t slot = 0; slot < equals.size(); ++slot) {
@@ -73,14 +116,15 @@ class own_rewrite {
     graph().erase(*matched_);
   }
 
-  void replace_by_node(onnx::NodeProto proto) {
+  void replace(onnx::NodeProto proto) override {
     const std::vector<value*> inputs = readable(proto.input());
     begin_replacing(matched_->outputs.size());
     place(std::move(proto), inputs, matched_->outputs);
     graph().erase(*matched_);
   }
 
-  void replace_by_table(const lookup_table& entries, const std::string& input) {
+  void replace(const any_encoder& source, const std::string& input) override {
+    const lookup_table& entries = table_of(source);
     value& keys = find(input);
     check_readable(keys);
     if (!graph().opsets.can_store(home(), entries.keys().type, entries.outcomes().type) ||
@@ -94,7 +138,7 @@ class own_rewrite {
     graph().erase(*matched_);
   }
 
-  void decline(std::string reason) { run_->declined({matched_}, {std::move(reason)}); }
+  void decline(std::string reason) override { run_->declined({matched_}, {std::move(reason)}); }
 
   // Removes what the rule added and did not use. Returns whether it replaced the node.
   bool finish() {
@@ -108,6 +152,15 @@ class own_rewrite {
   }
 
  private:
+  [[nodiscard]] editor& graph() const { return run_->graph; }
+  [[nodiscard]] scope& home() const { return *matched_->home; }
+
+  [[nodiscard]] value& find(const std::string& tensor) const {
+    value* found = home().find(tensor);
+    if (found == nullptr) fail(errc::not_found, {"there is no tensor ", quote(tensor)});
+    return *found;
+  }
+
   void check_unreplaced() const {
     if (matched_->erased) fail(errc::invalid_argument, {"the rule has already replaced its node"});
   }
@@ -134,7 +187,7 @@ class own_rewrite {
 
   // Most rules read what the node or its makers read, which needs no search of the graph.
   [[nodiscard]] bool is_just_before(const value& tensor) const {
-    const auto reads_it = [&](const node* reader) {
+    const auto reads_it = [&](const detail::node* reader) {
       return reader != nullptr && std::ranges::count(reader->inputs, &tensor) > 0;
     };
     return reads_it(matched_) || std::ranges::count(added_, &tensor) > 0 ||
@@ -146,7 +199,7 @@ class own_rewrite {
   void check_readable(value& tensor) {
     if (is_just_before(tensor)) return;
     // A subgraph's captures were found when the model was indexed, and decide its place.
-    const node* outermost = matched_;
+    const detail::node* outermost = matched_;
     while (outermost->home != tensor.home) outermost = outermost->home->owner;
     if (ancestors_of({&tensor}).contains(outermost)) {
       fail(errc::invalid_argument,
@@ -164,18 +217,26 @@ class own_rewrite {
     sort_nodes(*tensor.home);
   }
 
-  node& place(onnx::NodeProto proto, const std::vector<value*>& inputs,
-              const std::vector<value*>& outputs) {
-    node& added = graph().add_node(home(), matched_, std::move(proto), inputs, outputs);
+  detail::node& place(onnx::NodeProto proto, const std::vector<value*>& inputs,
+                      const std::vector<value*>& outputs) {
+    detail::node& added = graph().add_node(home(), matched_, std::move(proto), inputs, outputs);
     if (added.is(family::lookup)) graph().read_table(added);
     return added;
   }
 
   rule_context* run_;
-  node* matched_;
+  detail::node* matched_;
   std::vector<value*> added_;
-  std::vector<node*> added_nodes_;
+  std::vector<detail::node*> added_nodes_;
   bool needs_sorting_ = false;
 };
+
+// Returns whether `apply` replaced the node.
+template <class Apply>
+bool apply_to(rule_context& run, node& matched, const Apply& apply) {
+  own_rewrite edit(run, matched);
+  apply(edit);
+  return edit.finish();
+}
 
 }  // namespace labelfuse::detail::inline LABELFUSE_BUILD

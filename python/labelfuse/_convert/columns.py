@@ -101,6 +101,11 @@ class Source:
         self._tables.append((self.graph.nodes[-1], dict(entries), default))
         return name
 
+    @property
+    def null_is_unknown(self) -> bool:
+        """Whether tables read the column, and none of them has an entry for a null."""
+        return bool(self._tables) and not any(NULL in entries for _, entries, _ in self._tables)
+
     def finish(self, seen: Iterable[object], null_text: str) -> object:
         """Writes the tables, and gives the key of a null, which is none of those `seen`."""
         key: Any = NULL

@@ -105,8 +105,10 @@ class Conversion:
             producer_version=_core.version,
         )
         opened = _read(model)
-        keyed = [each.name for each in sources if each.dtype.kind != "f"]
-        record_missing(opened, {name: self.null_keys[name] for name in keyed})
+        keyed = [each for each in sources if each.dtype.kind != "f"]
+        record_missing(
+            opened, {e.name: None if e.null_is_unknown else self.null_keys[e.name] for e in keyed}
+        )
         return onnx.load_from_string(opened.bytes())
 
     def feed(self, frame: pd.DataFrame, inputs: set[str]) -> dict[str, Array]:

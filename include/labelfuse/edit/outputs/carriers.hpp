@@ -24,6 +24,11 @@ inline raw_column carried_items(const carrier& found) {
                    lists);
 }
 
+inline annotation_info describe_carrier(const std::string& column, const carrier& each) {
+  const raw_column items = carried_items(each);
+  return {.column = column, .kind = each.kind, .item_type = items.type, .size = items.size()};
+}
+
 // By the output that it belongs to, or else by the name that it is stored under.
 inline const carrier* find_carrier(const column_map& columns, std::string_view column,
                                    std::string_view kind) {
@@ -32,18 +37,6 @@ inline const carrier* find_carrier(const column_map& columns, std::string_view c
     if (each.kind == kind && (outputs.size() == 1 || each.column == column)) return &each;
   }
   return nullptr;
-}
-
-inline raw_column read_items(model_view model, std::string_view column, std::string_view kind) {
-  model_index index(model);
-  const column_map columns(index);
-  if (const carrier* found = find_carrier(columns, column, kind)) return carried_items(*found);
-  if (columns.matches(column).size() != 1) columns.fail_to_find(column);
-  std::vector<std::string> held;
-  held.reserve(columns.carriers.size());
-  for (const carrier& each : columns.carriers) held.push_back(each.column + ' ' + each.kind);
-  fail(errc::not_found, {"the column ", quote(column), " has no ", quote(kind)},
-       {"the model has ", quote_all(held)});
 }
 
 inline void erase_carrier(editor& graph, node& holder) {
@@ -127,45 +120,6 @@ inline void add_carrier(editor& graph, std::string_view column, std::string_view
   value& unused = graph.add_value(main, names.output);
   graph.add_node(main, nullptr, std::move(proto), {&input}, {&unused});
   graph.add_graph_output(unused, data_type::int64, {1, 1});
-}
-
-inline void write_items(model_ref model, std::string_view column, std::string_view kind,
-                        const raw_column& items) {
-  check_annotation(kind, items);
-  editor graph(model);
-  graph.read_tables();
-  add_carrier(graph, column, kind, items);
-  graph.commit();
-}
-
-inline annotation_info describe_carrier(const std::string& column, const carrier& each) {
-  const raw_column items = carried_items(each);
-  return {.column = column, .kind = each.kind, .item_type = items.type, .size = items.size()};
-}
-
-inline std::vector<annotation_info> list_carriers(model_view model) {
-  model_index index(model);
-  const column_map columns(index);
-  std::vector<annotation_info> all;
-  for (const output_column& output : columns.outputs) {
-    for (const carrier& each : output.carriers) {
-      const auto named = columns.matches(output.name);
-      all.push_back(describe_carrier(
-          named.size() == 1 && named[0] == &output ? output.name : output.tensor->name, each));
-    }
-  }
-  for (const carrier& each : columns.orphans) all.push_back(describe_carrier(each.column, each));
-  return all;
-}
-
-inline bool remove_carrier(model_ref model, std::string_view column, std::string_view kind) {
-  editor graph(model);
-  const column_map columns(graph.index);
-  const carrier* found = find_carrier(columns, column, kind);
-  if (found == nullptr) return false;
-  erase_carrier(graph, *found->holder);
-  graph.commit();
-  return true;
 }
 
 }  // namespace labelfuse::detail::inline LABELFUSE_BUILD

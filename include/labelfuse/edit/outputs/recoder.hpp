@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "labelfuse/edit/outputs/recoding.hpp"
-#include "labelfuse/edit/outputs/swapping.hpp"
+#include "labelfuse/edit/outputs/selecting.hpp"
 #include "labelfuse/graph/edit_options.hpp"
 #include "labelfuse/optimize/chain.hpp"
 
@@ -108,7 +108,7 @@ inline recode_report recode_column(model_ref model, std::string_view column,
          {"use an integer type, float or double"});
   }
   check_own_output(old, column);
-  const recoding change(from, to, options.add, options.map);
+  const recoding change(from, to, options);
   const attempt<chain> source = chain_ending_in(old, &graph.main(), /*past_moves=*/true);
   const attempt<raw_column> codes = source ? source->table.outcomes() : possible_codes(old);
   const raw_column recoded = codes ? change.apply(*codes) : raw_column();

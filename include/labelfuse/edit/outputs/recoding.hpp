@@ -11,45 +11,30 @@
 #include <optional>
 #include <span>
 #include <string>
-#include <utility>
 #include <variant>
-#include <vector>
 
 #include "labelfuse/dynamic/detail/cast.hpp"
 #include "labelfuse/dynamic/detail/lookup_table.hpp"
+#include "labelfuse/graph/edit_options.hpp"
+#include "labelfuse/inspect/classes.hpp"
 #include "labelfuse/ir/transparent.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
-using given_code = std::variant<std::int64_t, double>;
+using given_code = recode_options::code;
 
 // A fraction may be rounded to a float; a whole number must stay itself.
 inline std::optional<word> fit_code(const given_code& code, data_type type) {
-  const auto* whole = std::get_if<std::int64_t>(&code);
-  const double real = whole != nullptr ? 0.0 : std::get<double>(code);
-  std::optional<word> fitted = whole != nullptr
-                                   ? cast_word(data_type::int64, *whole, type)
-                                   : cast_word(data_type::float64, to_word(real), type);
-  if (!fitted) return {};
-  if (whole != nullptr) {
-    const bool wrapped = type == data_type::uint64 && *whole < 0;
-    return !wrapped && cast_word(type, *fitted, data_type::int64) == *whole ? fitted : std::nullopt;
-  }
-  const auto back = from_word<double>(cast_word(type, *fitted, data_type::float64).value_or(0));
-  const bool rounds = is_float(type) && (is_nan(real) || real != std::trunc(real));
-  return rounds || back == real ? fitted : std::nullopt;
+  if (const auto* whole = std::get_if<std::int64_t>(&code))
+    return fit_word(data_type::int64, *whole, type);
+  const double real = std::get<double>(code);
+  const std::optional<word> fitted = fit_word(data_type::float64, to_word(real), type);
+  const bool is_rounded = fitted && is_float(type) && to_double(type, *fitted) != real;
+  return is_rounded && real == std::trunc(real) ? std::nullopt : fitted;
 }
 
 inline std::string code_text(const given_code& code) {
   return std::visit([](auto number) { return number_text(number); }, code);
-}
-
-inline attempt<raw_column> class_labels(const node& classifier) {
-  for (const attribute& labels : classifier.proto->attribute()) {
-    if (labels.name().starts_with("classlabels_int") && item_count(labels) > 0)
-      return items_of(labels);
-  }
-  return {};
 }
 
 inline attempt<raw_column> positions_of(const node& arg_max) {
@@ -68,7 +53,10 @@ inline attempt<raw_column> possible_codes(const value& tensor, std::size_t depth
   if (maker == nullptr || maker->outputs[0] != &tensor || depth == most_nodes_looked_past)
     return {};
   if (maker->table) return maker->table->outcomes();
-  if (maker->is(family::classifier)) return class_labels(*maker);
+  if (maker->is(family::classifier)) {
+    const raw_column labels = listed_classes(*maker);
+    return labels.size() > 0 ? attempt(labels) : refusal{};
+  }
   if (is_any_of(maker->op, {opcode::arg_max, opcode::arg_min})) return positions_of(*maker);
   if (const raw_column* items = maker->is(family::pick) ? constant_of(&maker->in()) : nullptr)
     return *items;
@@ -89,12 +77,11 @@ inline attempt<raw_column> possible_codes(const value& tensor, std::size_t depth
 
 class recoding {
  public:
-  recoding(data_type from, data_type to, std::int64_t add,
-           const std::vector<std::pair<given_code, given_code>>& map)
-      : to_(to), add_(add) {
+  recoding(data_type from, data_type to, const recode_options& options)
+      : to_(to), add_(options.add) {
     raw_builder old_codes(from);
     raw_builder new_codes(to);
-    for (const auto& [old_code, new_code] : map) {
+    for (const auto& [old_code, new_code] : options.map) {
       old_codes.push_word(fitted(old_code, from, "the column never holds it, so leave it out"));
       new_codes.push_word(fitted(new_code, to, "choose another code or a wider type"));
     }

@@ -15,7 +15,7 @@
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
-// Decides every new name before anything changes.
+// Decides every new name before anything changes_.
 class renaming {
  public:
   renaming(model_ref model, const rename_options& options)
@@ -47,23 +47,21 @@ class renaming {
 
   rename_report apply() {
     if (kept_.size() < columns_.outputs.size()) keep_outputs(graph_, kept_);
-    std::vector<std::pair<value*, std::string>> changes;
-    for (value* input : graph_.main().inputs)
-      change(changes, *input, name_of(input_names_, *input));
+    for (value* input : graph_.main().inputs) change(*input, name_of(input_names_, *input));
     for (const output_column* output : kept_) {
       const std::string name = name_of(output_names_, *output->tensor);
       value& tensor = *output->tensor;
-      if (name != tensor.name) move_carriers(changes, *output, name);
+      if (name != tensor.name) move_carriers(*output, name);
       if (!tensor.is_input) {
-        change(changes, tensor, name);
+        change(tensor, name);
       } else if (name != name_of(input_names_, tensor)) {
         report_.renamed.push_back({.from = tensor.name, .to = name});
-        changes.emplace_back(&copy_of_input(tensor), name);
+        changes_.emplace_back(&copy_of_input(tensor), name);
       }
     }
     std::map<std::string, std::string> new_inputs;
     for (const auto& [input, name] : input_names_) new_inputs[input->name] = name;
-    graph_.rename(changes);
+    graph_.rename(changes_);
     graph_.commit();
     rename_in_record(message_of(model_), new_inputs);
     return std::move(report_);
@@ -71,7 +69,6 @@ class renaming {
 
  private:
   using name_map = std::unordered_map<const value*, std::string>;
-  using change_list = std::vector<std::pair<value*, std::string>>;
 
   static std::string name_of(const name_map& names, const value& tensor) {
     const auto found = names.find(&tensor);
@@ -163,10 +160,10 @@ class renaming {
     }
   }
 
-  void change(change_list& changes, value& tensor, const std::string& name) {
+  void change(value& tensor, const std::string& name) {
     if (name == tensor.name) return;
     report_.renamed.push_back({.from = tensor.name, .to = name});
-    changes.emplace_back(&tensor, name);
+    changes_.emplace_back(&tensor, name);
   }
 
   // An input that is an output too needs a node between them to have two names.
@@ -177,7 +174,7 @@ class renaming {
     return copy;
   }
 
-  void move_carriers(change_list& changes, const output_column& output, const std::string& name) {
+  void move_carriers(const output_column& output, const std::string& name) {
     for (const carrier& each : output.carriers) {
       if (each.column == reader_name(name)) continue;
       const carrier_names next(reader_name(name), each.kind);
@@ -185,9 +182,9 @@ class renaming {
       graph_.set_name(holder, next.node);
       value* input = holder.input(0);
       if (input != nullptr && input->tensor != nullptr && input->uses.size() == 1)
-        changes.emplace_back(input, next.input);
+        changes_.emplace_back(input, next.input);
       if (!holder.outputs.empty() && holder.outputs[0] != nullptr)
-        changes.emplace_back(holder.outputs[0], next.output);
+        changes_.emplace_back(holder.outputs[0], next.output);
     }
   }
 
@@ -198,6 +195,7 @@ class renaming {
   name_map output_names_;
   std::unordered_map<std::string, const value*> holders_;
   std::vector<const output_column*> kept_;
+  std::vector<std::pair<value*, std::string>> changes_;
   rename_report report_;
 };
 

@@ -1,15 +1,13 @@
 #pragma once
 
-// Drops outputs, and all that only they needed.
+// Changes which tensors are outputs: drops some, or puts another in the place of one.
 
 #include <algorithm>
 #include <cstddef>
-#include <string>
+#include <string_view>
 #include <unordered_set>
-#include <utility>
 #include <vector>
 
-#include "labelfuse/graph/report.hpp"
 #include "labelfuse/ir/editor/new_nodes.hpp"
 #include "labelfuse/ir/mlnet_names.hpp"
 
@@ -58,26 +56,30 @@ inline kept_part keep_outputs(editor& graph, const std::vector<const output_colu
   return kept;
 }
 
-inline select_report select_columns(model_ref model, const std::vector<std::string>& names) {
-  if (names.empty()) fail(errc::invalid_argument, {"no output is kept"}, {"name at least one"});
-  editor graph(model);
-  const column_map columns(graph.index);
-  std::vector<const output_column*> outputs;
-  outputs.reserve(names.size());
-  for (const std::string& name : names) outputs.push_back(&columns.find(name));
+inline void check_own_output(const value& output, std::string_view column) {
+  if (output.is_input)
+    fail(errc::unsupported, {"the output ", quote(column), " is an input too"},
+         {"rename the output first"});
+}
 
-  const kept_part kept = keep_outputs(graph, outputs);
-  select_report report{.outputs = {}, .dropped_inputs = {}, .dropped_nodes = kept.dropped_nodes};
-  for (const output_column& output : columns.outputs) {
-    if (output.tensor->output_count > 0) report.outputs.push_back(output.tensor->name);
+// `result` gets the name of `old`, and the shape that is declared for it.
+inline void swap_output(editor& graph, value& old, value& result, data_type type) {
+  value* named = &result;
+  // `rename --restore` knows that ML.NET's Label1 is the column Label because it is
+  // Identity(Label0). So such an output keeps its Identity, and the name of that node's input.
+  const value* counted_from = counter_stems(old).empty() ? nullptr : &old.producer->in();
+  if (counted_from != nullptr && !counted_from->is_input && counted_from->output_count == 0) {
+    graph.rename({{&result, counted_from->name}});
+    named = &add_operation(graph, graph.main(), nullptr, operation(opcode::identity), {&result},
+                           graph.add_value(graph.main(), "recoded"))
+                 .out();
   }
-  for (value* input : graph.main().inputs) {
-    if (kept.tensors.contains(input)) continue;
-    report.dropped_inputs.push_back(input->name);
-    graph.remove(*input);
-  }
-  graph.commit();
-  return report;
+  graph.redeclare(old, [&](onnx::TypeProto& declared) {
+    declared.mutable_tensor_type()->set_elem_type(static_cast<int>(type));
+  });
+  graph.rename({{named, old.name}});
+  graph.replace_graph_output(old, named);
+  graph.settle();
 }
 
 }  // namespace labelfuse::detail::inline LABELFUSE_BUILD

@@ -5,26 +5,12 @@
 #include <cstddef>
 #include <cstdint>
 #include <unordered_set>
-#include <utility>
 #include <vector>
 
-#include "labelfuse/edit/outputs/carriers.hpp"
+#include "labelfuse/inspect/classes.hpp"
+#include "labelfuse/ir/editor/new_nodes.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
-
-inline const node* zip_map_of(value& output) {
-  const node* maker = before_identities(output, output.home).producer;
-  return maker != nullptr && maker->op == opcode::zip_map ? maker : nullptr;
-}
-
-inline raw_column labels_of(const node& zip_map) {
-  const raw_column names = items_of(*zip_map.proto, "classlabels_strings");
-  const raw_column labels =
-      names.size() > 0 ? names : items_of(*zip_map.proto, "classlabels_int64s");
-  if (labels.size() == 0 || is_float(labels.type))
-    defective(*zip_map.proto, {"has no class labels"});
-  return labels;
-}
 
 // The inputs whose rank is at most that of a node's output.
 inline std::vector<value*> rank_sources(const node& step) {
@@ -92,32 +78,6 @@ inline void unzip_output(editor& graph, value& old, std::size_t classes) {
   graph.rename({{scores, old.name}});
   graph.replace_graph_output(old, scores);
   graph.settle();
-}
-
-inline std::vector<unzipped_output> unzip(model_ref model, bool stores_labels) {
-  editor graph(model);
-  std::vector<std::pair<value*, unzipped_output>> zipped;
-  const column_map columns(graph.index);
-  for (const output_column& output : columns.outputs) {
-    if (const node* zip_map = zip_map_of(*output.tensor))
-      zipped.push_back({output.tensor, {output.tensor->name, to_any_column(labels_of(*zip_map))}});
-  }
-  if (zipped.empty()) return {};
-  if (stores_labels) {
-    graph.read_tables();
-    graph.opsets.require(graph.main(), opcode::label_encoder);
-    if (graph.main().ml_opset == 1) graph.raise_ml_opset();
-  }
-  std::vector<unzipped_output> done;
-  for (const auto& [tensor, output] : zipped) {
-    unzip_output(graph, *tensor, output.labels.size());
-    if (stores_labels)
-      add_carrier(graph, output.name, slot_names,
-                  *cast_column(raw_of(output.labels), data_type::string));
-    done.push_back(output);
-  }
-  graph.commit();
-  return done;
 }
 
 }  // namespace labelfuse::detail::inline LABELFUSE_BUILD

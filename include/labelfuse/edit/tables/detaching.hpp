@@ -19,6 +19,7 @@
 #include "labelfuse/inspect/table_list.hpp"
 #include "labelfuse/ir/missing_record.hpp"
 #include "labelfuse/ir/mlnet_names.hpp"
+#include "labelfuse/ir/table_note.hpp"
 #include "labelfuse/optimize/one_hot.hpp"
 #include "labelfuse/optimize/table_paths.hpp"
 
@@ -33,6 +34,23 @@ inline std::string plain_name(std::string_view text) {
   }
   if (name.ends_with('_')) name.pop_back();
   return name;
+}
+
+// A warning for each table that may be taken out, and whose note says that it is fused.
+inline std::vector<std::string> describe_fused_tables(model_view model) {
+  std::vector<std::string> warnings;
+  inferred_index index(model);
+  const table_list list(index);
+  for (const listed_table& each : list.tables) {
+    if (!each.column || each.column->input->known.type != data_type::string) continue;
+    const std::string fused = describe_note("the table of " + quote(each.column->name()),
+                                            read_note(each.holder->proto->doc_string()));
+    if (!fused.empty())
+      warnings.push_back(fused +
+                         ", so it may not tell which keys the model was trained on; for that, "
+                         "detach the model as it was exported");
+  }
+  return warnings;
 }
 
 class detaching {

@@ -5,13 +5,16 @@
 #include <algorithm>
 #include <cstddef>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
+#include "labelfuse/dynamic/detail/wording.hpp"
 #include "labelfuse/edit/tables/attaching.hpp"
 #include "labelfuse/edit/tables/value_checks.hpp"
+#include "labelfuse/graph/columns.hpp"
 #include "labelfuse/graph/edit_options.hpp"
 #include "labelfuse/inspect/columns/key_changes.hpp"
 
@@ -28,6 +31,22 @@ inline lookup_table with_entries_of(const lookup_table& base, const lookup_table
   return lookup_table(join(base.keys(), patch.keys()),
                       join(join(base.values(), patch.values()), base.fallback()), patch.rules())
       .without_repeats(on_repeat::keep_last);
+}
+
+// A marker of missing values never reaches the table. This gives a key that does, and acts the
+// same.
+inline any_value after_imputer(const column_info& column, const any_value& key) {
+  std::set<std::string> markers;
+  for (std::size_t at = 0; at < column.imputed.size(); ++at)
+    markers.insert(column.imputed[at].to_string());
+  if (!markers.contains(key.to_string())) return key;
+  const any_encoder& first = column.first_table;
+  const any_value code = first(key);
+  for (std::size_t at = 0; at < first.size(); ++at) {
+    if (first.values()[at] == code && !markers.contains(first.keys()[at].to_string()))
+      return first.keys()[at];
+  }
+  return key;
 }
 
 // A one-hot counts as a table from category to position, with the default -1. If it cannot hold the
@@ -88,13 +107,8 @@ class table_replacement {
     const auto lost =
         static_cast<std::size_t>(std::ranges::find(entries, no_entry) - entries.begin());
     if (lost == entries.size()) return table.outcomes().pick(entries);
-    constexpr std::size_t most_shown = 40;
-    std::string choices;
-    for (std::size_t entry = 0; entry < std::min(table.size(), most_shown); ++entry)
-      choices += (entry == 0 ? "" : ", ") + table.keys().show(entry);
-    if (table.size() > most_shown) choices += concat({" and ", table.size() - most_shown, " more"});
     refuse_edit(errc::not_found, concat({place_, " has no key ", keys.show(lost)}),
-                "choose from " + choices);
+                "choose from " + show_all(to_any_column(table.keys()), 40));
   }
 
   [[nodiscard]] bool names_keys(const replace_options& options) const {

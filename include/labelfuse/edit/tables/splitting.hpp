@@ -11,6 +11,7 @@
 #include <utility>
 #include <vector>
 
+#include "labelfuse/edit/outputs/selecting.hpp"
 #include "labelfuse/edit/tables/attaching.hpp"
 #include "labelfuse/ir/missing_record.hpp"
 

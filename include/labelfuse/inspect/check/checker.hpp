@@ -23,8 +23,7 @@ class checker {
  public:
   checker(model_view model, checked_for purpose) : purpose_(purpose) {
     unless_defective({}, [&] {
-      model_index index(model);
-      infer_facts(index);
+      inferred_index index(model);
       predict_facts(index);
       const std::vector<maybe_dims> in_batch = output_shapes_for(index, some_batch);
       const std::vector<node*> nodes = index.all_nodes();

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "labelfuse/dynamic/detail/wording.hpp"
+#include "labelfuse/inspect/classes.hpp"
 #include "labelfuse/inspect/summary.hpp"
 #include "labelfuse/ir/inference.hpp"
 

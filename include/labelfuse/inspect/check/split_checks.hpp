@@ -1,6 +1,6 @@
 #pragma once
 
-// Trees that load, but do not answer as they were trained to.
+// Estimators that load, but do not answer as they were trained to.
 
 #include <array>
 #include <cstddef>
@@ -13,7 +13,6 @@
 #include "labelfuse/analysis/indicators.hpp"
 #include "labelfuse/analysis/row_analysis.hpp"
 #include "labelfuse/inspect/check/feature_checks.hpp"
-#include "labelfuse/inspect/check/list_checks.hpp"
 #include "labelfuse/ir/input_columns.hpp"
 #include "labelfuse/ir/tree_scores.hpp"
 
@@ -82,6 +81,19 @@ inline refusal blind_splits(const node& trees, const row_analysis& rows, bool& i
        "values, train it on a dense one (sparse_threshold=0 in a ColumnTransformer)"});
 }
 
+// An SVM is given no post_transform if it has a single score: that of a regressor, or that between
+// two classes with support vectors and no probabilities. A softmax of a regressor does nothing.
+inline bool skips_transform(const node& svm) {
+  using enum score_transform;
+  if (!is_any_of(svm.op, {opcode::svm_regressor, opcode::svm_classifier})) return false;
+  const score_transform transform = transform_of(*svm.proto).value_or(none);
+  if (svm.op == opcode::svm_regressor)
+    return (transform == logistic || transform == probit) &&
+           int_attribute(*svm.proto, "one_class", 0) == 0;
+  return transform != none && listed_classes(svm).size() == 2 &&
+         list_length(svm, "support_vectors") > 0 && list_length(svm, "prob_a") == 0;
+}
+
 // How ONNX Runtime departs from the model that was trained, if the node shows that it does.
 inline refusal runtime_fault_of(const node& estimator) {
   refusal why;
@@ -92,6 +104,8 @@ inline refusal runtime_fault_of(const node& estimator) {
   } else if (is_any_of(estimator.op, {opcode::linear_regressor, opcode::linear_classifier})) {
     if (score_count(estimator) == 1 && transform_of(*estimator.proto) == score_transform::logistic)
       why = skipped_logistic();
+  } else if (skips_transform(estimator)) {
+    why = {"ONNX Runtime skips its post_transform"};
   }
   if (why.reason.empty()) return {};
   return refuse({"answers wrongly: ", why.reason},

@@ -28,8 +28,9 @@ inline std::string recorded_text(const std::optional<any_value>& choice) {
 
 class missing_finder {
  public:
-  missing_finder(model_index& index, column_survey& survey)
-      : survey_(&survey), record_(index.model()) {
+  // `stated` is the text of each value that `may_know` will be asked about.
+  missing_finder(model_index& index, column_survey& survey, std::set<std::string> stated = {})
+      : survey_(&survey), record_(index.model()), stated_(std::move(stated)) {
     follow_raw_values(index.main());
     for (const auto& each : survey.reads) places_.insert(each.first);
     for (const auto& [id, position] : places_)
@@ -81,11 +82,32 @@ class missing_finder {
     return all;
   }
 
+  // False if the value is sure to act as any unknown key does, in each column that is meant.
+  [[nodiscard]] bool may_know(const input_column& column, const any_value& item) const {
+    const auto lacks_keys = [](const auto& table) { return table.way.note.lacks_keys(); };
+    bool has_keys = false;
+    for (auto at = places_.lower_bound({column.input->id, std::nullopt});
+         at != places_.end() && at->first == column.input->id; ++at) {
+      if (column.position && at->second && at->second != column.position) continue;
+      const input_column part{.input = column.input, .position = at->second};
+      const any_value* marker = at_place(markers_, part);
+      const column_reads* reads = at_place(survey_->reads, part);
+      if (has_key(part, item) || (marker != nullptr && *marker == item) ||
+          (reads != nullptr &&
+           (!reads->problem.empty() || std::ranges::any_of(reads->tables, lacks_keys))))
+        return true;
+      has_keys = true;
+    }
+    return !has_keys || is_used(column);
+  }
+
   // The columns whose rule rests on something that `optimize` may remove.
   missing_choices fragile;
 
  private:
   using place = std::pair<std::size_t, row_position>;
+
+  static place place_of(const input_column& column) { return {column.input->id, column.position}; }
 
   static missing_rule counting_as(const any_value& item) {
     return {.kind = on_missing::value, .value = item};
@@ -106,7 +128,7 @@ class missing_finder {
   // What holds for a whole matrix holds for each of its columns.
   template <class T>
   static const T* at_place(const std::map<place, T>& all, const input_column& column) {
-    auto found = all.find({column.input->id, column.position});
+    auto found = all.find(place_of(column));
     if (found == all.end()) found = all.find({column.input->id, std::nullopt});
     return found != all.end() ? &found->second : nullptr;
   }
@@ -118,14 +140,23 @@ class missing_finder {
   }
 
   // A string that the column is compared with is a key too.
-  [[nodiscard]] bool has_key(const input_column& column, const std::string& key) const {
-    if (compared_.contains({{column.input->id, column.position}, key}) ||
-        compared_.contains({{column.input->id, std::nullopt}, key}))
+  [[nodiscard]] bool has_key(const input_column& column, const any_value& key) const {
+    if (compared_.contains({place_of(column), key.to_string()}) ||
+        compared_.contains({{column.input->id, std::nullopt}, key.to_string()}))
       return true;
+    const raw_column item = raw_of(key);
     const column_reads* reads = at_place(survey_->reads, column);
     return reads != nullptr && std::ranges::any_of(reads->tables, [&](const auto& each) {
-             return std::ranges::count(each.way.keys().strings.span(), key) > 0;
+             const raw_column& keys = each.way.keys();
+             return item.is_text() ? std::ranges::count(keys.strings.span(), item.strings[0]) > 0
+                                   : std::ranges::count(keys.words.span(), item.words[0]) > 0;
            });
+  }
+
+  [[nodiscard]] bool is_used(const input_column& column) const {
+    const auto first = used_.lower_bound({column.input->id, std::nullopt});
+    return first != used_.end() && first->first == column.input->id &&
+           (!column.position || !first->second || used_.contains(place_of(column)));
   }
 
   [[nodiscard]] missing_rule unlisted_text(const input_column& column) const {
@@ -157,12 +188,8 @@ class missing_finder {
 
   [[nodiscard]] missing_rule for_integer(const input_column& column,
                                          const column_reads* reads) const {
-    const auto number = numbers_.lower_bound({column.input->id, std::nullopt});
-    const bool is_number = number != numbers_.end() && number->first == column.input->id &&
-                           (!column.position || !number->second ||
-                            numbers_.contains({column.input->id, column.position}));
     const data_type type = column.input->known.type;
-    if (reads == nullptr || reads->tables.empty() || is_number) {
+    if (reads == nullptr || reads->tables.empty() || is_used(column)) {
       return refusing(concat({"the model takes it as a number, and ", type_name(type),
                               " has no NaN; fill it in, or give the option missing a number"}));
     }
@@ -189,56 +216,69 @@ class missing_finder {
                          (reader.op == opcode::scaler && only_casts(*reader.proto)));
   }
 
-  // Follows the inputs that have no NaN, to their imputers and to whatever takes them as numbers.
+  // Follows the inputs to their imputers, and to whatever but a table uses them. Floats have NaN,
+  // so they matter only for a stated value.
   void follow_raw_values(scope& main) {
     std::unordered_set<const value*> raw;
     for (const value* each : main.inputs) {
-      if (!is_float(each->known.type)) raw.insert(each);
+      if (!is_float(each->known.type) || !stated_.empty()) raw.insert(each);
     }
     for (const node* each : main.nodes) {
-      if (each->is(family::lookup) || each->op == opcode::one_hot) continue;
-      for (std::size_t slot = 0; slot < each->inputs.size(); ++slot) {
-        if (!raw.contains(each->inputs[slot])) continue;
-        if (!hands_on(*each, slot)) {
-          note_numbers(*each->inputs[slot]);
-          note_comparison(*each, slot);
-          continue;
-        }
-        for (const value* output : each->outputs) {
-          if (output != nullptr) raw.insert(output);
-        }
-        if (is_any_of(each->op, {opcode::where, opcode::imputer})) note_markers(each->out());
-      }
+      if (!each->is(family::lookup) && each->op != opcode::one_hot &&
+          !survey_->tokenizers.contains(each))
+        follow_reader(*each, raw);
     }
     // ML.NET echoes every input, which is no use of it.
     for (value* each : main.outputs) {
-      if (raw.contains(each) && !before_identities(*each, &main).is_input) note_numbers(*each);
+      if (raw.contains(each) && !before_identities(*each, &main).is_input) note_use(*each);
     }
   }
 
-  void note_numbers(const value& tensor) {
-    if (tensor.known.type == data_type::string) return;
-    for (const key_function* way : survey_->raw_columns_in(tensor))
-      numbers_.insert(*places_.insert({way->column.input->id, way->column.position}).first);
+  void follow_reader(const node& reader, std::unordered_set<const value*>& raw) {
+    for (const value* each : reader.captures) {
+      if (raw.contains(each) && !stated_.empty()) note_use(*each);
+    }
+    for (std::size_t slot = 0; slot < reader.inputs.size(); ++slot) {
+      if (!raw.contains(reader.inputs[slot])) continue;
+      if (!hands_on(reader, slot)) {
+        if (!note_comparison(reader, slot)) note_use(*reader.inputs[slot]);
+        continue;
+      }
+      for (const value* output : reader.outputs) {
+        if (output != nullptr) raw.insert(output);
+      }
+      if (is_any_of(reader.op, {opcode::where, opcode::imputer})) note_markers(reader.out());
+    }
   }
 
-  void note_comparison(const node& reader, std::size_t slot) {
+  place note_place(const key_function& way) { return *places_.insert(place_of(way.column)).first; }
+
+  // Text can always stand for a null, so its uses too matter only for a stated value.
+  void note_use(const value& tensor) {
+    if (tensor.known.type == data_type::string && stated_.empty()) return;
+    for (const key_function* way : survey_->raw_columns_in(tensor)) used_.insert(note_place(*way));
+  }
+
+  // Returns whether the node compares this input with constant strings.
+  bool note_comparison(const node& reader, std::size_t slot) {
     const raw_column* others =
         reader.op == opcode::equal && slot < 2 ? constant_of(reader.input(1 - slot)) : nullptr;
-    if (others == nullptr || !others->is_text()) return;
+    if (others == nullptr || !others->is_text()) return false;
     std::set<std::string> texts;
     for (const std::string_view text : others->strings.span()) {
       if (may_stand_for_null(text)) texts.emplace(text);
     }
     for (const key_function* way : survey_->raw_columns_in(*reader.inputs[slot])) {
-      const place own = *places_.insert({way->column.input->id, way->column.position}).first;
+      const place own = note_place(*way);
       for (const std::string& text : texts) compared_.emplace(own, text);
     }
+    return true;
   }
 
-  static bool may_stand_for_null(std::string_view text) {
+  [[nodiscard]] bool may_stand_for_null(std::string_view text) const {
     return text == "nan" || text == "None" || text == "<NA>" ||
-           text.find_first_not_of('\x1f') == std::string_view::npos;
+           text.find_first_not_of('\x1f') == std::string_view::npos ||
+           stated_.contains(std::string(text));
   }
 
   void note_markers(const value& tensor) {
@@ -247,8 +287,7 @@ class missing_finder {
       if (mark == way->marks.end() || is_float(way->keys().type)) continue;
       const any_value marker =
           to_any_column(way->keys())[static_cast<std::size_t>(mark - way->marks.begin())];
-      markers_.emplace(*places_.insert({way->column.input->id, way->column.position}).first,
-                       marker);
+      markers_.emplace(note_place(*way), marker);
       if (entry_for(way->column) == nullptr) fragile.emplace(way->column.name(), marker);
     }
   }
@@ -262,8 +301,9 @@ class missing_finder {
 
   column_survey* survey_;
   missing_record record_;
+  std::set<std::string> stated_;
   std::map<place, any_value> markers_;
-  std::set<place> numbers_;
+  std::set<place> used_;  // as numbers, or otherwise than as keys
   std::set<std::pair<place, std::string>> compared_;
   std::set<place> places_;  // all of which anything is known
 };

@@ -74,6 +74,7 @@ class column_survey {
 
   // In the order of the inputs and their columns.
   std::map<std::pair<std::size_t, row_position>, column_reads> reads;
+  std::set<const node*> tokenizers;  // that hand whole values to a table
 
  private:
   column_reads& reads_of(const input_column& column) {
@@ -110,17 +111,13 @@ class column_survey {
   }
 
   void add_table(const node& holder) {
-    for (const row_position position : positions_in(holder.in())) add_table_at(holder, position);
-  }
-
-  void add_table_at(const node& holder, row_position position) {
-    const attempt<key_function>& before = paths_.of(holder.in(), position);
-    if (!before) {
-      add_result(holder, before, before);
-    } else {
-      add_result(holder, before,
-                 holder.op == opcode::one_hot ? through_one_hot(*before, holder)
-                                              : paths_.of(holder.out(), position));
+    for (const row_position position : positions_in(holder.in())) {
+      const attempt<key_function>& before = paths_.of(holder.in(), position);
+      if (before && holder.op == opcode::one_hot) {
+        add_result(holder, before, through_one_hot(*before, holder));
+      } else {
+        add_result(holder, before, before ? paths_.of(holder.out(), position) : before);
+      }
     }
   }
 
@@ -173,8 +170,9 @@ class column_survey {
     const attempt<lookup_table> words = tokenizer != nullptr ? counted_words(tf_idf) : refusal{};
     if (!words) return;
     const attempt<key_function>& before = paths_.of(tokenizer->in(), {});
-    if (before && (!before->keys().is_text() || has_unlikely_separators(*tokenizer)))
-      add_result(tf_idf, before, after_lookup(as_run, *before, tf_idf, *words));
+    if (!before || (before->keys().is_text() && !has_unlikely_separators(*tokenizer))) return;
+    add_result(tf_idf, before, after_lookup(as_run, *before, tf_idf, *words));
+    tokenizers.insert(tokenizer);
   }
 
   // Its input is a map, whose keys are the raw values.

@@ -4,15 +4,17 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <map>
 #include <set>
 #include <string>
 #include <string_view>
 #include <unordered_map>
+#include <unordered_set>
 #include <utility>
 #include <vector>
 
+#include "labelfuse/inspect/classes.hpp"
 #include "labelfuse/inspect/columns/missing.hpp"
-#include "labelfuse/inspect/columns/unread.hpp"
 #include "labelfuse/inspect/table_list.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
@@ -108,28 +110,50 @@ inline column_info merged_column(column_reads found) {
   return info;
 }
 
-// A marker of missing values never reaches the table. This gives a key that does, and acts the
-// same.
-inline any_value after_imputer(const column_info& column, const any_value& key) {
-  std::set<std::string> markers;
-  for (std::size_t at = 0; at < column.imputed.size(); ++at)
-    markers.insert(column.imputed[at].to_string());
-  if (!markers.contains(key.to_string())) return key;
-  const any_encoder& first = column.first_table;
-  const any_value code = first(key);
-  for (std::size_t at = 0; at < first.size(); ++at) {
-    if (first.values()[at] == code && !markers.contains(first.keys()[at].to_string()))
-      return first.keys()[at];
+// By a column's name, a node with a vocabulary that it reaches, other than the `shown` tables.
+inline std::map<std::string, const node*> unshown_readers(model_index& index,
+                                                          const table_list& list,
+                                                          const std::set<const node*>& shown) {
+  const scope& main = index.main();
+  const bool has_inner_tables = std::ranges::any_of(
+      list.tables, [&](const listed_table& each) { return each.holder->home != &main; });
+  std::map<std::string, const node*> found;
+  std::unordered_set<const value*> seen;
+  for (const node* reader : main.nodes) {
+    const bool is_call = !reader->bodies.empty() || index.callee_of(*reader) != nullptr;
+    const bool has_vocabulary = reader->is(family::lookup) || (is_call && has_inner_tables) ||
+                                is_any_of(reader->op, {opcode::one_hot, opcode::tf_idf,
+                                                       opcode::murmur_hash, opcode::opaque});
+    if (!has_vocabulary || shown.contains(reader)) continue;
+    std::vector<const value*> pending(reader->inputs.begin(), reader->inputs.end());
+    pending.insert(pending.end(), reader->captures.begin(), reader->captures.end());
+    if (reader->op == opcode::opaque && !is_call) {
+      std::erase_if(pending, [](const value* each) {
+        return each != nullptr && each->known.type != data_type::string;
+      });
+    }
+    while (!pending.empty()) {
+      const value* tensor = pending.back();
+      pending.pop_back();
+      if (tensor == nullptr || !seen.insert(tensor).second) continue;
+      const node* maker = tensor->producer;
+      if (const std::optional<input_column> column = column_in(*tensor)) {
+        found.emplace(column->name(), reader);
+      } else if (maker != nullptr && !shown.contains(maker) && !chooses_class(*maker) &&
+                 !is_any_of(maker->op, {opcode::tree_regressor, opcode::tree_ensemble})) {
+        pending.insert(pending.end(), maker->inputs.begin(), maker->inputs.end());
+      }
+    }
   }
-  return key;
+  return found;
 }
 
 class column_view {
  public:
-  explicit column_view(model_view model) : tables_(model) {
-    for (const listed_table& each : tables_.list.tables) names_[each.holder] = each.name;
-    column_survey survey(tables_.index);
-    const missing_finder nulls(tables_.index, survey);
+  explicit column_view(model_view model) : index(model) {
+    for (const listed_table& each : list_.tables) names_[each.holder] = each.name;
+    column_survey survey(index);
+    const missing_finder nulls(index, survey);
     for (auto& [place, found] : survey.reads) {
       if (found.tables.empty() && found.problem.empty()) continue;
       missing_rule rule = nulls.rule_of(found.column);
@@ -142,7 +166,7 @@ class column_view {
     const auto named = std::ranges::find(all, name, &column_info::name);
     if (named != all.end() && named->problem.empty() && !names_another_node(*named)) return *named;
     if (name.empty() && all.size() == 1 && all[0].problem.empty()) return all[0];
-    if (tables_.list.tables.empty() && !all.empty()) {
+    if (list_.tables.empty() && !all.empty()) {
       std::vector<std::string> choices;
       choices.reserve(all.size());
       for (const column_info& each : all) choices.push_back(each.name);
@@ -151,28 +175,24 @@ class column_view {
                          : "there is no table " + quote(name)},
            {"choose a column from ", quote_all(choices)});
     }
-    return table_alone(tables_.list.find(name));
+    return table_alone(list_.find(name));
   }
 
   [[nodiscard]] std::vector<column_info> unread() {
-    std::set<std::string> shown;
-    std::set<std::string> refused;
+    std::map<std::string, const node*> readers = unshown_readers(index, list_, shown_);
     for (const column_info& each : all) {
-      shown.insert(each.internal.nodes.begin(), each.internal.nodes.end());
-      if (!each.problem.empty()) refused.insert(each.name);
+      if (!each.problem.empty()) readers.erase(each.name);
     }
     std::vector<column_info> found;
-    for (const auto& [name, reader] :
-         unread_by_name(tables_, [&](const node& each) { return shown.contains(name_of(each)); })) {
-      if (refused.contains(name)) continue;
+    found.reserve(readers.size());
+    for (const auto& [name, reader] : readers) {
       found.push_back(column_with_problem(
           name, describe(*reader->proto) + " reads it, but not as a table of its whole values"));
     }
     return found;
   }
 
-  [[nodiscard]] const scope& main() { return tables_.index.main(); }
-
+  inferred_index index;
   std::vector<column_info> all;
 
  private:
@@ -182,9 +202,8 @@ class column_view {
 
   void add(column_reads found) {
     const input_column column = found.column;
-    std::set<std::string> holders;
-    for (const node* each : found.passed) holders.insert(name_of(*each));
-    for (const column_reads::table& each : found.tables) holders.insert(name_of(*each.holder));
+    std::set<const node*> holders = found.passed;
+    for (const column_reads::table& each : found.tables) holders.insert(each.holder);
     if (!found.problem.empty()) {
       all.push_back(column_with_problem(column.name(), found.problem));
     } else {
@@ -194,14 +213,15 @@ class column_view {
       all.push_back(merged_column(std::move(found)));
       all.back().node = name_of(*first);
     }
-    all.back().internal.nodes.assign(holders.begin(), holders.end());
+    for (const node* each : holders) all.back().internal.nodes.insert(name_of(*each));
+    shown_.merge(holders);
     all.back().input = column.input->name;
     if (column.position) all.back().position = static_cast<std::size_t>(*column.position);
   }
 
   // A node's name comes before a column's, as in `find_encoder`.
   [[nodiscard]] bool names_another_node(const column_info& column) const {
-    return std::ranges::any_of(tables_.list.tables, [&](const listed_table& each) {
+    return std::ranges::any_of(list_.tables, [&](const listed_table& each) {
       return each.name == column.name && (!each.column || each.column->name() != column.name);
     });
   }
@@ -221,7 +241,8 @@ class column_view {
     return info;
   }
 
-  indexed_tables tables_;
+  table_list list_{index};
+  std::set<const node*> shown_;
   std::unordered_map<const node*, std::string> names_;
 };
 

@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <optional>
 
+#include "labelfuse/optimize/own_rewrite.hpp"
 #include "labelfuse/optimize/rule.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {

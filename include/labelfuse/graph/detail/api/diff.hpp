@@ -80,12 +80,12 @@ struct diff_side {
            {"compare the models as they were exported, before optimize"});
     }
     unread = view.unread();
-    for (const auto& declared : view.main().graph->input()) {
+    for (const auto& declared : view.index.main().graph->input()) {
       const tensor_info input = describe_tensor(declared);
       std::string& text = inputs[input.name] = input.type;
       if (input.shape) text += shape_text(*input.shape);
     }
-    for (const auto& [output, labels] : classes_by_output(view.main())) {
+    for (const auto& [output, labels] : classes_by_output(view.index.main())) {
       const raw_column positions = join(count_from(0, labels.size()), one_item(word{-1}));
       classes.push_back(
           column_with(output, to_any_encoder({raw_of(labels), positions, key_rules::version4})));

@@ -4,6 +4,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <utility>
 #include <vector>
@@ -12,7 +13,7 @@
 #include "labelfuse/dynamic/detail/wording.hpp"
 #include "labelfuse/graph/missing.hpp"
 #include "labelfuse/inspect/columns/missing.hpp"
-#include "labelfuse/ir/inference.hpp"
+#include "labelfuse/inspect/table_list.hpp"
 
 namespace labelfuse {
 
@@ -43,60 +44,83 @@ inline missing_choices with_own_names(const scope& main, missing_choices choices
   return choices;
 }
 
-// The input that is named, or of which a name like "X[3]" means a column.
-inline const value& input_of_column(const scope& main, const std::string& name) {
+// A whole input, or with a name like "X[3]" one of its columns.
+inline input_column column_named(const scope& main, const std::string& name) {
   const auto is_input = [](const value* each) { return each != nullptr && each->is_input; };
-  if (const value* whole = main.find(name); is_input(whole)) return *whole;
+  if (const value* whole = main.find(name); is_input(whole))
+    return {.input = whole, .position = {}};
   if (const std::size_t open = name.rfind('['); open != std::string::npos && name.ends_with(']')) {
     const value* matrix = main.find(name.substr(0, open));
     const auto position =
         parse_canonical(data_type::uint32, name.substr(open + 1, name.size() - open - 2));
     if (is_input(matrix) && position && *position < row_width(*matrix) && row_width(*matrix) > 1)
-      return *matrix;
+      return {.input = matrix, .position = position};
   }
   fail(errc::not_found, {"there is no column ", quote(name), " to be missing"},
        {"choose from ", quote_all(input_names(main))});
+}
+
+// A value that is no key is most likely mistyped, and would pass for an unknown key.
+inline void check_keys(model_index& index, const missing_choices& typed) {
+  std::map<std::string, any_value> values;
+  std::set<std::string> texts;
+  for (const auto& [name, item] : typed) {
+    // NaN is what a null among floats is anyway.
+    if (!item || (is_float(item->type()) && is_nan(item->type(), raw_of(*item).words[0]))) continue;
+    values.emplace(name, *item);
+    texts.insert(item->to_string());
+  }
+  if (values.empty()) return;
+  column_survey survey(index);
+  const missing_finder finder(index, survey, std::move(texts));
+  for (const auto& [name, item] : values) {
+    if (finder.may_know(column_named(index.main(), name), item)) continue;
+    fail(
+        errc::invalid_argument,
+        {"a null in ", quote(name), " cannot count as ", show(item), ", which is none of its keys"},
+        {"give one of them, or for an unknown key the column without a value (None in Python)"});
+  }
 }
 
 }  // namespace detail::inline LABELFUSE_BUILD
 
 LABELFUSE_FUNCTION std::map<std::string, std::vector<missing_rule>> missing_rules(
     model_view model) {
-  detail::model_index index(model);
-  detail::infer_facts(index);
-  const auto has_nan = [](const detail::value* each) { return detail::is_float(each->known.type); };
+  using namespace detail;
+  inferred_index index(model);
+  const auto has_nan = [](const value* each) { return is_float(each->known.type); };
   const bool needs_no_keys = std::ranges::all_of(index.main().inputs, has_nan) &&
-                             detail::missing_record(index.model()).entries.empty();
-  detail::column_survey survey =
-      needs_no_keys ? detail::column_survey() : detail::column_survey(index);
-  const detail::missing_finder finder(index, survey);
+                             missing_record(index.model()).entries.empty();
+  column_survey survey = needs_no_keys ? column_survey() : column_survey(index);
+  const missing_finder finder(index, survey);
   std::map<std::string, std::vector<missing_rule>> all;
-  for (const detail::value* input : index.main().inputs) {
+  for (const value* input : index.main().inputs) {
     if (input->known.type != data_type::unknown) all[input->name] = finder.rules_of(*input);
   }
   return all;
 }
 
 LABELFUSE_FUNCTION void record_missing(model_ref model, const missing_choices& choices) {
+  using namespace detail;
   if (choices.empty()) return;
-  detail::model_index index(model);
-  detail::infer_facts(index);
-  detail::missing_record record(index.model());
+  inferred_index index(model);
+  missing_record record(index.model());
+  missing_choices own = with_own_names(index.main(), choices);
   // "X" comes before "X[3]", so a choice for one column stands beside that for its matrix.
-  for (const auto& [column, choice] : detail::with_own_names(index.main(), choices)) {
-    const detail::value& input = detail::input_of_column(index.main(), column);
-    const data_type type = input.known.type;
-    std::optional<any_value> typed = choice;
-    if (choice && choice->type() != type) typed = any_value::parse(type, choice->to_string());
-    if (choice && !typed) {
-      detail::fail(errc::invalid_argument,
-                   {"a null in ", detail::quote(column), " cannot count as ", detail::show(*choice),
-                    ", which is no ", type_name(type)});
+  for (auto& [name, choice] : own) {
+    const value& input = *column_named(index.main(), name).input;
+    if (const data_type type = input.known.type; choice && choice->type() != type) {
+      const any_value given = *choice;
+      choice = any_value::parse(type, given.to_string());
+      if (!choice)
+        fail(errc::invalid_argument, {"a null in ", quote(name), " cannot count as ", show(given),
+                                      ", which is no ", type_name(type)});
     }
-    if (column == input.name && detail::row_width(input) > 1) record.take(column);
-    record.entries[column] = detail::recorded_text(typed);
+    if (name == input.name && row_width(input) > 1) record.take(name);
+    record.entries[name] = recorded_text(choice);
   }
-  record.write(detail::message_of(model));
+  check_keys(index, own);
+  record.write(message_of(model));
 }
 
 }  // namespace labelfuse

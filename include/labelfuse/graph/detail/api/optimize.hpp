@@ -7,9 +7,10 @@
 #include <memory>
 #include <string_view>
 
-#include "labelfuse/graph/detail/api/missing.hpp"
-#include "labelfuse/graph/detail/api/warned.hpp"
 #include "labelfuse/graph/optimize.hpp"
+#include "labelfuse/inspect/check/feature_checks.hpp"
+#include "labelfuse/inspect/columns/missing.hpp"
+#include "labelfuse/inspect/table_list.hpp"
 #include "labelfuse/optimize/driver.hpp"
 #include "labelfuse/optimize/rules/registry.hpp"
 
@@ -36,8 +37,7 @@ inline missing_choices fragile_nulls(model_view model, bool reads_keys) {
     return each.op_type() == "Where" || each.op_type() == "Imputer";
   };
   if (!reads_keys && std::ranges::none_of(message_of(model).graph().node(), may_impute)) return {};
-  model_index index(model);
-  infer_facts(index);
+  inferred_index index(model);
   column_survey survey = reads_keys ? column_survey(index) : column_survey();
   return missing_finder(index, survey).fragile;
 }
