@@ -65,13 +65,26 @@ TEST_CASE("compiled casts, comparisons and logic give the runtime's bits" * need
   }
 }
 
+TEST_CASE("compiled casts between uint64 and floats give the runtime's bits" * needs_runtime()) {
+  expect_outputs(real, 0, [](sample& g) {
+    const std::string wide = g.op("Identity", {g.cast("n", data_type::uint64)});
+    const std::string large = g.op("Mul", {g.op("Abs", {"x"}), g.number(5e16F)});
+    return names{g.cast(wide, real),
+                 g.cast(g.op("Identity", {g.cast(large, data_type::uint64)}), real)};
+  });
+}
+
 TEST_CASE("compiled rearranging and lookups give the runtime's bits" * needs_runtime()) {
   expect_outputs(real, 0, [](sample& g) {
     const std::string cube = g.op("Reshape", {g.concat({"x", "odd"}), g.list({0, 2, 3})});
     const std::string first = g.op("Split", {g.features(), g.list({15, 2})}, {{"axis", 1}});
     g.last().add_output("second");
+    const std::string longer = g.op("Split", {"x"}, {{"axis", 1}, {"num_outputs", 2}});
+    g.last().add_output("shorter");
     return names{
         cube,
+        longer,
+        "shorter",
         first,
         "second",
         g.op("Transpose", {cube}, {{"perm", ints({0, 2, 1})}}),

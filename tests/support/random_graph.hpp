@@ -10,7 +10,7 @@
 #include <string>
 #include <vector>
 
-#include "labelfuse/dynamic/detail/cast.hpp"
+#include "labelfuse/ir/cast.hpp"
 #include "support/graph_builder.hpp"
 #include "support/random_values.hpp"
 

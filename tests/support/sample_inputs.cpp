@@ -4,7 +4,7 @@
 #include <random>
 #include <utility>
 
-#include "labelfuse/dynamic/detail/cast.hpp"
+#include "labelfuse/ir/cast.hpp"
 #include "labelfuse/optimize/one_hot.hpp"
 
 namespace support {
@@ -26,11 +26,12 @@ input_column origin_of(const value* tensor) {
          tensor->producer->op != opcode::constant && tensor->tensor == nullptr) {
     const node& maker = *tensor->producer;
     std::size_t slot = maker.op == opcode::where ? 2 : 0;
+    const auto parts = maker.op == opcode::concat ? layout::of(*tensor) : std::nullopt;
     if (const auto chosen = selection_of(maker)) {
       column += chosen->runs[0].begin;
-    } else if (const auto part = part_at(maker, column)) {
-      slot = *part;
-      column -= part_span(maker, slot).begin;
+    } else if (const auto part = parts ? parts->at(column) : std::nullopt) {
+      slot = part->slot;
+      column = part->position;
     } else if (maker.is(family::lookup) || maker.input(slot) == nullptr) {
       break;
     }

@@ -102,10 +102,8 @@ inline elements pick_lines(const site& at, const tensor& from, const lanes& whol
 inline tensor gather(const site& at, const tensor& from, std::size_t axis, const tensor& given) {
   const tensor indices = cast(at, given, data_type::int64);
   const lanes whole(from.shape, axis);
-  tensor result = from.with(from.type, from.shape, {});
-  drop_axis(result, axis);
-  result.shape.insert(result.shape.begin() + static_cast<std::ptrdiff_t>(axis),
-                      indices.shape.begin(), indices.shape.end());
+  tensor result = from.with(
+      from.type, extents_of(gathered_shape(from.shape_for(1), axis, indices.shape_for(1))), {});
   if (from.row_axis && *from.row_axis > axis) result.row_axis = *from.row_axis + indices.rank() - 1;
   if (indices.row_axis && from.row_axis) decline({"it works across rows"});
   if (indices.row_axis) result.row_axis = axis + *indices.row_axis;

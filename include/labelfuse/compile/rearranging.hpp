@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <deque>
+#include <limits>
 #include <utility>
 #include <vector>
 
@@ -99,17 +101,10 @@ inline tensors lower_unsqueeze(const site& at) {
 inline tensors lower_transpose(const site& at) {
   const tensor& x = at.in();
   tensor result = moved(x, [&](const dims& from) { return transposed(from, at.proto()); });
-  const dims order = permutation_of(at.proto(), x.rank());
-  if (order.size() != x.rank() || axes_of({.shape = x.shape}, order).size() != x.rank())
-    decline({"it lists an axis twice"});
-  extents positions{0};
-  for (const std::size_t axis : extents(order.begin(), order.end())) {
-    const std::size_t stride = product(x.shape, axis + 1);
-    for (const std::size_t outer : std::exchange(positions, {})) {
-      for (std::size_t i = 0; i < x.shape[axis]; ++i) positions.push_back(outer + (i * stride));
-    }
-  }
-  for (std::size_t i = 0; i < positions.size(); ++i) result.items[i] = x.items[positions[i]];
+  extents strides;
+  for (const std::size_t axis : extents_of(permutation_of(at.proto(), x.rank())))
+    strides.push_back(product(x.shape, axis + 1));
+  result.items = strided(x.items, result.shape, strides);
   return {result};
 }
 
@@ -118,13 +113,11 @@ inline tensor join(const std::vector<const tensor*>& parts, std::int64_t given_a
   const std::size_t axis = result.axis(given_axis);
   result.shape[axis] = 0;
   for (const tensor* part : parts) {
-    extents others = part->shape;
-    if (part->row_axis && result.row_axis && part->row_axis != result.row_axis)
+    if (part->row_axis &&
+        (part->row_axis == axis || result.row_axis.value_or(*part->row_axis) != part->row_axis))
       decline({"it works across rows"});
-    others[part->axis(given_axis)] = result.shape[axis];
-    if (others != result.shape || part->type != result.type)
-      decline({"the shapes or types of its inputs do not fit"});
-    result.shape[axis] += part->shape[axis];
+    if (part->type != result.type) decline({"the types of its inputs differ"});
+    result.shape = extents_of(concatenated(result.shape_for(1), part->shape_for(1), axis));
     if (part->row_axis) result.row_axis = part->row_axis;
   }
   result.items.reserve(product(result.shape));
@@ -151,76 +144,60 @@ inline tensor as_matrix(const tensor& x) {
   return x.with(x.type, {product(x.shape, 0, first), product(x.shape, first)}, x.items);
 }
 
-// Each input is cut, or filled with zeros, to its declared width.
-inline tensors lower_vectorizer(const site& at) {
-  const dims widths = at.integers(none, "inputdimensions");
-  if (widths.empty() || widths.size() != at.inputs.size()) decline({"it lacks a width"});
-  tensors lines;
-  std::vector<const tensor*> parts;
-  lines.reserve(widths.size());
-  for (const std::int64_t width : widths) {
-    const tensor x = as_matrix(cast(at, at.in(lines.size()), data_type::float32));
-    tensor& part =
-        lines.emplace_back(x.with(x.type, {x.shape[0], static_cast<std::size_t>(width)}, {}));
-    part.items.resize(product(part.shape));
-    for (std::size_t i = 0; i < part.items.size(); ++i) {
-      const std::size_t column = i % part.shape[1];
-      if (column < x.shape[1]) part.items[i] = x.items[(i / part.shape[1] * x.shape[1]) + column];
-    }
-    parts.push_back(&part);
-  }
-  return {join(parts, 1)};
-}
-
 // `count` positions of an axis, from `first` on.
 inline tensor slice(const tensor& x, std::size_t axis, std::int64_t first, std::int64_t count,
                     std::int64_t stride = 1) {
   tensor result = x.with(x.type, x.shape, {});
   result.shape[axis] = static_cast<std::size_t>(count);
-  result.items.resize(product(result.shape));
-  const lanes from(x.shape, axis);
-  const lanes to(result.shape, axis);
-  for (std::size_t lane = 0; lane < to.count(); ++lane) {
-    for (std::int64_t i = 0; i < count; ++i) {
-      result.items[to.position(lane, static_cast<std::size_t>(i))] =
-          x.items[from.position(lane, static_cast<std::size_t>(first + (i * stride)))];
-    }
-  }
+  extents strides;
+  while (strides.size() < x.rank()) strides.push_back(product(x.shape, strides.size() + 1));
+  const std::size_t start = static_cast<std::size_t>(first) * strides[axis];
+  strides[axis] *= static_cast<std::size_t>(stride);
+  result.items = strided(x.items, result.shape, strides, start);
   return result;
+}
+
+// Each input is cut, or filled with zeros, to its declared width.
+inline tensors lower_vectorizer(const site& at) {
+  const extents widths = extents_of(at.integers(none, "inputdimensions"));
+  if (widths.empty() || widths.size() != at.inputs.size()) decline({"it lacks a width"});
+  std::deque<tensor> made;
+  std::vector<const tensor*> parts;
+  for (std::size_t slot = 0; slot < widths.size(); ++slot) {
+    const tensor x = as_matrix(cast(at, at.in(slot), data_type::float32));
+    const std::size_t kept = (std::min)(widths[slot], x.shape[1]);
+    const extents padding{x.shape[0], widths[slot] - kept};
+    parts.push_back(&made.emplace_back(slice(x, 1, 0, static_cast<std::int64_t>(kept))));
+    parts.push_back(&made.emplace_back(x.with(x.type, padding, elements(product(padding)))));
+  }
+  return {join(parts, 1)};
 }
 
 inline tensors lower_split(const site& at) {
   const std::size_t axis = at.in().axis(at.integer("axis", 0));
-  const auto length = static_cast<std::int64_t>(at.in().shape[axis]);
-  const auto count = static_cast<std::int64_t>(at.origin->outputs.size());
-  const dims sizes = at.integers(1, "split");
+  const maybe_dims sizes =
+      split_sizes(*at.origin, at.integers(1, "split"), at.in().shape_for(1)[axis]);
+  if (!sizes) decline({"its parts do not fit its input"});
   tensors parts;
-  for (std::int64_t first = 0; std::cmp_less(parts.size(), count);) {
-    const std::int64_t size = parts.size() < sizes.size()
-                                  ? sizes[parts.size()]
-                                  : (std::min)((length + count - 1) / count, length - first);
-    if (size < 0 || size > length - first) decline({"its parts do not fit its input"});
+  for (std::int64_t first = 0; const std::int64_t size : *sizes)
     parts.push_back(slice(at.in(), axis, std::exchange(first, first + size), size));
-  }
   return parts;
 }
 
 inline tensors lower_slice(const site& at) {
+  const auto slices =
+      slices_of([&](std::size_t slot, const char* name) { return at.integers(slot, name); });
+  if (!slices) decline({"its starts and ends do not fit, or it does not go forward"});
   tensor result = at.in();
-  const dims starts = at.integers(1, "starts");
-  const dims ends = at.integers(2, "ends");
-  const dims axes = at.integers(3, "axes");
-  const dims strides = at.integers(4, "steps");
-  if (ends.size() != starts.size()) decline({"its starts and ends do not fit"});
-  for (std::size_t i = 0; i < starts.size(); ++i) {
-    const std::int64_t stride = i < strides.size() ? strides[i] : 1;
-    if (stride <= 0) decline({"it does not go forward"});
-    if (starts[i] == 0 && stride == 1 && ends[i] >= (std::numeric_limits<std::int32_t>::max)())
+  for (const axis_slice& each : *slices) {
+    // One that takes everything may name the axis of the rows.
+    if (each.start == 0 && each.stride == 1 &&
+        each.end >= (std::numeric_limits<std::int32_t>::max)())
       continue;
-    const std::size_t axis = result.axis(i < axes.size() ? axes[i] : static_cast<std::int64_t>(i));
-    const auto [begin, end] =
-        sliced(static_cast<std::int64_t>(result.shape[axis]), starts[i], ends[i]);
-    result = slice(result, axis, begin, end > begin ? 1 + ((end - begin - 1) / stride) : 0, stride);
+    const std::size_t axis = result.axis(each.axis);
+    const auto [begin, end] = each.within(result.shape_for(1)[axis]);
+    result = slice(result, axis, begin, end > begin ? 1 + ((end - begin - 1) / each.stride) : 0,
+                   each.stride);
   }
   return {result};
 }

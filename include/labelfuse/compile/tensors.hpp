@@ -23,6 +23,13 @@ inline std::size_t product(const extents& shape, std::size_t begin = 0, std::siz
   return count;
 }
 
+// What a function of ir/shapes.hpp gives for one row, in which no extent may be open.
+inline extents extents_of(const maybe_dims& shape) {
+  if (!shape || std::ranges::any_of(*shape, [](std::int64_t extent) { return extent < 0; }))
+    decline({"the shapes of its inputs do not fit"});
+  return {shape->begin(), shape->end()};
+}
+
 struct tensor {
   [[nodiscard]] std::size_t rank() const { return shape.size(); }
 
@@ -72,42 +79,47 @@ inline tensor constant(builder& build, const onnx::TensorProto& stored) {
   return constant(build, *items, extents(stored.dims().begin(), stored.dims().end()));
 }
 
+// The elements that fill `shape`, if from `first` on they lie these strides apart.
+inline elements strided(const elements& items, const extents& shape, const extents& strides,
+                        std::size_t first = 0) {
+  if (product(shape) == 0) return {};
+  extents positions{first};
+  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+    for (const std::size_t outer : std::exchange(positions, {})) {
+      for (std::size_t at = 0; at < shape[axis]; ++at)
+        positions.push_back(outer + (at * strides[axis]));
+    }
+  }
+  elements found;
+  for (const std::size_t at : positions) found.push_back(items[at]);
+  return found;
+}
+
 // The elements of `from` as broadcasting repeats them to fill `shape`.
 inline elements spread(const tensor& from, const extents& shape) {
   if (from.rank() > shape.size()) decline({"the shapes of its inputs do not fit"});
   if (from.shape == shape) return from.items;
-  std::vector<std::size_t> positions{0};
-  for (std::size_t axis = 0, missing = shape.size() - from.rank(); axis < shape.size(); ++axis) {
-    const std::size_t own = axis < missing ? 1 : from.shape[axis - missing];
-    if (own != 1 && own != shape[axis]) decline({"the shapes of its inputs do not fit"});
-    std::vector<std::size_t> longer;
-    longer.reserve(limited(positions.size(), shape[axis]));
-    for (const std::size_t outer : positions) {
-      for (std::size_t at = 0; at < shape[axis]; ++at) longer.push_back((outer * own) + (at % own));
-    }
-    positions = std::move(longer);
+  extents strides(shape.size());
+  for (std::size_t axis = 0, missing = shape.size() - from.rank(); axis < from.rank(); ++axis) {
+    if (from.shape[axis] == 1) continue;
+    if (from.shape[axis] != shape[missing + axis]) decline({"the shapes of its inputs do not fit"});
+    strides[missing + axis] = product(from.shape, axis + 1);
   }
-  elements items;
-  for (const std::size_t at : positions) items.push_back(from.items[at]);
-  return items;
+  return strided(from.items, shape, strides);
 }
 
 // The shape of an element-wise result, without its elements.
 inline tensor broadcast(const std::vector<const tensor*>& parts) {
-  tensor whole;
-  for (const tensor* part : parts) whole.shape.resize((std::max)(whole.rank(), part->rank()), 1);
+  dims shape;
+  for (const tensor* part : parts) shape = broadcast_with(std::move(shape), part->shape_for(1));
+  tensor whole{.shape = extents_of(shape)};
   for (const tensor* part : parts) {
-    const std::size_t missing = whole.rank() - part->rank();
-    for (std::size_t axis = 0; axis < part->rank(); ++axis) {
-      if (part->shape[axis] != 1) whole.shape[missing + axis] = part->shape[axis];
-    }
-    if (part->row_axis) whole.row_axis = missing + *part->row_axis;
-  }
-  for (const tensor* part : parts) {
-    if (!part->row_axis || !whole.row_axis) continue;
-    if (whole.rank() - part->rank() + *part->row_axis != *whole.row_axis ||
-        product(whole.shape, 0, *whole.row_axis + 1) != part->shape[*part->row_axis])
+    if (!part->row_axis) continue;
+    const std::size_t axis = whole.rank() - part->rank() + *part->row_axis;
+    if (whole.row_axis.value_or(axis) != axis ||
+        product(whole.shape, 0, axis + 1) != part->shape[*part->row_axis])
       decline({"it works across rows"});
+    whole.row_axis = axis;
   }
   return whole;
 }

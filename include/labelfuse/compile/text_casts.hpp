@@ -3,50 +3,13 @@
 // Lowers a Cast between text and a number. No step reads or writes digits, so the values that a row
 // can have must be known, as a table's are, and the Cast becomes a table of those.
 
-#include <cerrno>
-#include <cstddef>
-#include <cstdint>
-#include <cstdlib>
-#include <locale>
-#include <optional>
 #include <set>
-#include <sstream>
 #include <string>
 #include <vector>
 
 #include "labelfuse/compile/lookups.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD::flat {
-
-// As in ONNX Runtime, whatever follows the number is ignored.
-inline std::optional<word> number_in(const std::string& text, data_type to) {
-  using enum data_type;
-  data_type wide = is_float(to) ? float64 : int64;
-  if (to == uint64) wide = to;
-  std::optional<word> number = parse_number(wide, text);
-  if (!number) {
-    char* end = nullptr;
-    errno = 0;
-    number = is_float(to) ? to_word(std::strtod(text.c_str(), &end))
-                          : word{std::strtoll(text.c_str(), &end, 10)};
-    if (end == text.c_str() || errno != 0) return {};
-    if (to == uint64) wide = int64;
-  }
-  return is_integer(to) ? fit_word(wide, *number, to) : cast_word(wide, *number, to);
-}
-
-// Floats have ONNX Runtime's eight digits.
-inline std::string text_of_number(data_type type, word bits) {
-  if (!is_float(type)) return word_text(type == data_type::boolean ? data_type::int64 : type, bits);
-  const double real = to_double(type, bits);
-  if (is_nan(real)) return "NaN";
-  if (!is_finite(real)) return real < 0 ? "-INF" : "INF";
-  std::ostringstream digits;
-  digits.imbue(std::locale::classic());
-  digits.precision(8);
-  digits << real;
-  return digits.str();
-}
 
 // Every value that an element of the tensor can have, and perhaps others.
 inline raw_column possible_values(const builder& build, const tensor& x, data_type to) {
@@ -73,22 +36,15 @@ inline tensors lower_cast(const site& at) {
     return {calculator(at)(terms::cast(terms::input(0, at.rows().plain.type), to))};
   const raw_column values = possible_values(*at.build, at.in(), to);
   std::vector<entry_t> castable;
-  raw_builder results(to);
   for (entry_t entry = 0; entry < values.size(); ++entry) {
-    if (writes) {
-      results.push_text(text_of_number(values.type, values.words[entry]));
-    } else if (const std::optional<word> number = number_in(values.text_at(entry), to)) {
-      results.push_word(*number);
-    } else {
-      continue;
-    }
-    castable.push_back(entry);
+    if (is_castable(values, entry, to)) castable.push_back(entry);
   }
-  writes ? results.push_text("") : results.push_word(0);
+  const raw_column keys = values.pick(castable);
+  const raw_column results =
+      detail::join(run_cast(keys, to), run_cast(one_item(std::string()), to));
   const std::string reason =
       concat({describe(at.proto()), " gets text that is no ", type_name(to)});
-  return {encode(*at.build, at.in(),
-                 lookup_table(values.pick(castable), results.finish(), key_rules::version4),
+  return {encode(*at.build, at.in(), lookup_table(keys, results, key_rules::version4),
                  castable.size() < values.size() ? reason : "")};
 }
 

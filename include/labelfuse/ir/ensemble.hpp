@@ -1,8 +1,8 @@
 #pragma once
 
 // Any of ONNX's three tree ensembles in one form. It is read in three stages, so that a caller pays
-// only for what it needs: the splits here, the leaves in tree_leaves.hpp, and what becomes of their
-// sums in tree_scores.hpp. A *place* is a node's position in the operator's lists.
+// only for what it needs: the splits here, and in tree_scores.hpp the leaves and what becomes of
+// their sums. A *place* is a node's position in the operator's lists.
 
 #include <algorithm>
 #include <array>
@@ -16,7 +16,6 @@
 #include <utility>
 #include <vector>
 
-#include "labelfuse/dynamic/detail/cast.hpp"
 #include "labelfuse/ir/graph.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {

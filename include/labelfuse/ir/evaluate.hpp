@@ -1,6 +1,6 @@
 #pragma once
 
-// Computes an operator's meaning on columns of constants, item by item.
+// Computes a term on columns of constants, item by item.
 
 #include <algorithm>
 #include <cstddef>
@@ -8,25 +8,9 @@
 #include <utility>
 #include <vector>
 
-#include "labelfuse/ir/graph.hpp"
+#include "labelfuse/ir/term.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
-
-// `input(slot)` is the type of an input that the node has.
-template <class TypeOf>
-term meaning_of(const node& step, const TypeOf& input) {
-  operands given{.proto = step.proto,
-                 .opset = step.home->opset,
-                 .types = {},
-                 .constant = [&](std::size_t slot) {
-                   const raw_column* items = constant_of(step.input(slot));
-                   return items != nullptr ? *items : raw_column();
-                 }};
-  for (std::size_t slot = 0; slot < step.inputs.size(); ++slot)
-    given.types.push_back(step.inputs[slot] != nullptr ? std::optional(input(slot)) : std::nullopt);
-  const meaning compute = facts_of(step.op).computes;
-  return compute != nullptr ? compute(given) : terms::make({});
-}
 
 // All columns have one length, or a single item that stands for each.
 struct evaluator {
@@ -77,13 +61,12 @@ struct evaluator {
   }
 };
 
-// A node on these inputs, which stand for its own.
-inline attempt<raw_column> evaluate_on(const node& step, const std::vector<raw_column>& inputs) {
+// `inputs` has a column for each slot that the term reads.
+inline attempt<raw_column> evaluate_term(const term& whole, const std::vector<raw_column>& inputs) {
   const auto leaf = [&](const term_node& each) {
     return each.kind == term_node::form::input ? inputs[each.slot] : each.items;
   };
-  return evaluator{.leaf =
-                       leaf}(meaning_of(step, [&](std::size_t slot) { return inputs[slot].type; }));
+  return evaluator{.leaf = leaf}(whole);
 }
 
 }  // namespace labelfuse::detail::inline LABELFUSE_BUILD

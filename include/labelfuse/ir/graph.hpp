@@ -13,11 +13,12 @@
 #include <string>
 #include <string_view>
 #include <unordered_map>
+#include <unordered_set>
 #include <utility>
 #include <vector>
 
 #include "labelfuse/dynamic/detail/lookup_table.hpp"
-#include "labelfuse/ir/bounds.hpp"
+#include "labelfuse/ir/cast.hpp"
 #include "labelfuse/ir/message_facts.hpp"
 #include "labelfuse/ir/operators.hpp"
 #include "labelfuse/proto/detail/lists.hpp"
@@ -96,7 +97,7 @@ struct node {
   std::vector<value*> captures;  // what its bodies read from `home`
   attempt<lookup_table> table;   // of an encoder, once it has been read
   raw_column stored_keys;        // of an encoder: the keys that its message has
-  dims part_ends;                // of a Concat: where each input ends, as far as that is known
+  dims part_ends;                // of a Concat or FeatureVectorizer: where its inputs end, if known
 };
 
 // A graph, a subgraph or a function's body.
@@ -104,7 +105,7 @@ struct scope {
   [[nodiscard]] const repeated<onnx::NodeProto>& node_protos() const {
     return graph != nullptr ? graph->node() : function->node();
   }
-
+  [[nodiscard]] bool is_main() const { return parent == nullptr && function == nullptr; }
   // The main graph or the function that it is part of.
   [[nodiscard]] const scope& root() const { return parent != nullptr ? parent->root() : *this; }
 
@@ -119,7 +120,6 @@ struct scope {
   const onnx::GraphProto* graph = nullptr;
   const onnx::FunctionProto* function = nullptr;
   const held_lists* lists = nullptr;  // what the messages of its lookups and constants may lack
-  int function_place = 0;             // in the model's list of them
   scope* parent = nullptr;
   node* owner = nullptr;
 
@@ -134,6 +134,26 @@ struct scope {
   std::vector<value*> initializers;
   std::vector<value*> sparse_initializers;
   std::vector<value*> value_infos;
+};
+
+// A set of nodes, or of tensors, as one flag for each number in the index.
+template <class Item>
+class id_set {
+ public:
+  // Returns whether it is new.
+  bool insert(const Item& item) {
+    if (item.id >= flags_.size()) flags_.resize(2 * (item.id + 1));
+    return std::exchange(flags_[item.id], 1) == 0;
+  }
+  void erase(const Item& item) {
+    if (contains(item)) flags_[item.id] = 0;
+  }
+  [[nodiscard]] bool contains(const Item& item) const {
+    return item.id < flags_.size() && flags_[item.id] != 0;
+  }
+
+ private:
+  std::vector<std::uint8_t> flags_;
 };
 
 // Makes `tensor`, which may be null, an input of `reader`. Precondition: the slot is free.
@@ -192,9 +212,31 @@ inline std::optional<dims> integers_of(const node& reader, std::size_t slot,
   return dims(numbers->words.span().begin(), numbers->words.span().end());
 }
 
+// The same, but empty if the node has neither.
+inline std::optional<dims> integers_if_any(const node& reader, std::size_t slot,
+                                           std::string_view name) {
+  const bool has_any =
+      reader.input(slot) != nullptr || find_attribute(*reader.proto, name) != nullptr;
+  return has_any ? integers_of(reader, slot, name) : dims();
+}
+
 // A rule never moves a node or a name across the border of a subgraph.
 inline node* local_producer(const value& tensor, const scope* home) {
   return tensor.home == home ? tensor.producer : nullptr;
+}
+
+// The nodes that the values of these tensors depend on, in their graphs and in those around them.
+inline std::unordered_set<const node*> ancestors_of(std::vector<value*> pending) {
+  std::unordered_set<const node*> found;
+  while (!pending.empty()) {
+    const value* tensor = pending.back();
+    pending.pop_back();
+    if (tensor == nullptr || tensor->producer == nullptr || !found.insert(tensor->producer).second)
+      continue;
+    for (const auto* needed : {&tensor->producer->inputs, &tensor->producer->captures})
+      pending.insert(pending.end(), needed->begin(), needed->end());
+  }
+  return found;
 }
 
 inline std::size_t category_count(const node& one_hot) {
@@ -237,6 +279,28 @@ inline raw_column replaced_value(const node& imputer) {
 
 inline data_type cast_target(const node& cast) {
   return to_data_type(int_attribute(*cast.proto, "to", 0));
+}
+
+// `input(slot)` is the type of an input that the node has.
+template <class TypeOf>
+term meaning_of(const node& step, const TypeOf& input) {
+  operands given{.proto = step.proto,
+                 .opset = step.home->opset,
+                 .types = {},
+                 .constant = [&](std::size_t slot) {
+                   const raw_column* items = constant_of(step.input(slot));
+                   return items != nullptr ? *items : raw_column();
+                 }};
+  for (std::size_t slot = 0; slot < step.inputs.size(); ++slot)
+    given.types.push_back(step.inputs[slot] != nullptr ? std::optional(input(slot)) : std::nullopt);
+  const meaning compute = facts_of(step.op).computes;
+  return compute != nullptr ? compute(given) : terms::make({});
+}
+
+// A node on these inputs, which stand for its own.
+inline attempt<raw_column> evaluate_on(const node& step, const std::vector<raw_column>& inputs) {
+  return evaluate_term(meaning_of(step, [&](std::size_t slot) { return inputs[slot].type; }),
+                       inputs);
 }
 
 }  // namespace labelfuse::detail::inline LABELFUSE_BUILD

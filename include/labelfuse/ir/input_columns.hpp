@@ -69,9 +69,7 @@ inline std::optional<input_column> column_in(const value& start) {
   input_column column;
   if (row_width(start) == 1) column.position = 0;
   const value* tensor = &walk_from(start, [&](const value& at) { return step_back(at, column); });
-  if (!tensor->is_input || tensor->tensor != nullptr || tensor->home->parent != nullptr ||
-      tensor->home->function != nullptr)
-    return {};
+  if (!tensor->is_input || tensor->tensor != nullptr || !tensor->home->is_main()) return {};
   column.input = tensor;
   if (row_width(*tensor) == 1 || !tensor->known.shape) column.position.reset();
   return column;

@@ -101,7 +101,7 @@ inline term power(const operands& x) {
   const raw_column exponent = x.constant(1);
   const auto is_exponent = [&](double whole) {
     return exponent.size() == 1 &&
-           exponent.words[0] == cast_word(data_type::float64, to_word(whole), exponent.type);
+           exponent.words[0] == fit_word(data_type::float64, to_word(whole), exponent.type);
   };
   if (!exponent.is_text() && x.shape.size() >= 2 && (is_exponent(2) || is_exponent(3)))
     return is_exponent(2) ? multiply(base, base) : multiply(multiply(base, base), base);

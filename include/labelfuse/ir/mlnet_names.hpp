@@ -108,10 +108,8 @@ class column_map {
         add_output(*tensor, main.graph->output(static_cast<int>(at)));
     }
     assign_carriers();
-    for (const output_column& output : outputs) {
-      by_full_name_.emplace(output.tensor->name, &output);
-      by_column_[output.name].push_back(&output);
-    }
+    for (const output_column& output : outputs) by_name_[output.name].push_back(&output);
+    for (const output_column& output : outputs) by_name_[output.tensor->name] = {&output};
   }
 
   column_map(const column_map&) = delete;
@@ -120,10 +118,8 @@ class column_map {
 
   // The outputs that a full name, or else a column name, can mean.
   [[nodiscard]] std::vector<const output_column*> matches(std::string_view name) const {
-    if (const auto full = by_full_name_.find(std::string(name)); full != by_full_name_.end())
-      return {full->second};
-    const auto named = by_column_.find(std::string(name));
-    return named != by_column_.end() ? named->second : std::vector<const output_column*>();
+    const auto named = by_name_.find(std::string(name));
+    return named != by_name_.end() ? named->second : std::vector<const output_column*>();
   }
 
   [[nodiscard]] const output_column& find(std::string_view name) const {
@@ -152,10 +148,8 @@ class column_map {
 
  private:
   void add_output(value& tensor, const onnx::ValueInfoProto& declared) {
-    output_column& output = outputs.emplace_back();
-    output.tensor = &tensor;
-    output.declared = &declared;
-    output.name = tensor.name;
+    output_column& output =
+        outputs.emplace_back(output_column{&tensor, &declared, tensor.name, {}, {}});
     for (const std::string_view suffix : {".output", ".onnx"}) {
       if (tensor.name.size() <= suffix.size() || !tensor.name.ends_with(suffix)) continue;
       output.name.resize(tensor.name.size() - suffix.size());
@@ -176,8 +170,7 @@ class column_map {
     }
   }
 
-  std::unordered_map<std::string, const output_column*> by_full_name_;
-  std::unordered_map<std::string, std::vector<const output_column*>> by_column_;
+  std::unordered_map<std::string, std::vector<const output_column*>> by_name_;
 };
 
 }  // namespace labelfuse::detail::inline LABELFUSE_BUILD

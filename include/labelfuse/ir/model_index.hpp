@@ -14,12 +14,15 @@
 
 #include "labelfuse/error.hpp"
 #include "labelfuse/ir/graph.hpp"
-#include "labelfuse/ir/sort.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
 // Protobuf's default recursion limit, with which runtimes parse, allows no more.
 inline constexpr std::size_t max_subgraph_depth = 32;
+
+[[noreturn]] inline void fail_as_malformed(std::initializer_list<piece> cause) {
+  fail(errc::invalid_model, cause, {"export the model again"});
+}
 
 // A node is opaque if it carries one of ML.NET's annotations, lacks its first input or output, has
 // an attribute that a function's caller supplies, or is of an unknown domain or too old a form.
@@ -33,6 +36,48 @@ inline opcode opcode_of(const onnx::NodeProto& proto, const scope& home) {
     return opcode::opaque;
   }
   return code;
+}
+
+// Puts each node after those whose results it reads, and throws if they form a cycle. Nodes that
+// are in order stay so. The search has a stack of its own, as a chain may be a million nodes long.
+inline void sort_nodes(scope& home) {
+  enum class state : std::uint8_t { waiting, on_path, placed };
+  std::vector<state> states(static_cast<std::size_t>(home.node_count));
+  const auto state_of = [&](const node& each) -> state& {
+    return states[static_cast<std::size_t>(each.place)];
+  };
+  // The nodes that wait for their producers, each with how many of those it has looked at.
+  std::vector<std::pair<node*, std::size_t>> path;
+  const auto enter = [&](node* next) {
+    if (next == nullptr || state_of(*next) == state::placed) return;
+    if (std::exchange(state_of(*next), state::on_path) == state::on_path)
+      fail_as_malformed({describe(*next->proto), " is on a cycle: it depends on itself"});
+    path.emplace_back(next, 0);
+  };
+  for (node* root : std::exchange(home.nodes, {})) {
+    for (enter(root); !path.empty();) {
+      node& top = *path.back().first;
+      const std::size_t at = path.back().second++;
+      if (at < top.inputs.size() + top.captures.size()) {
+        const value* needed =
+            at < top.inputs.size() ? top.inputs[at] : top.captures[at - top.inputs.size()];
+        if (needed != nullptr) enter(local_producer(*needed, &home));
+        continue;
+      }
+      state_of(top) = state::placed;
+      top.position = home.nodes.insert(home.nodes.end(), &top);
+      path.pop_back();
+    }
+  }
+}
+
+inline std::vector<const onnx::GraphProto*> subgraphs_of(const onnx::NodeProto& owner) {
+  std::vector<const onnx::GraphProto*> found;
+  for (const attribute& held : owner.attribute()) {
+    if (held.has_g()) found.push_back(&held.g());
+    for (const onnx::GraphProto& graph : held.graphs()) found.push_back(&graph);
+  }
+  return found;
 }
 
 // The overloads of one name, and the nodes that call any of them.
@@ -56,7 +101,7 @@ class model_index {
     main.ml_opset = ml_opset != 0 ? ml_opset : 4;
     index_graph(main, 0);
     for (const auto& training : model.training_info()) index_training(training);
-    for (int place = 0; place < model.functions_size(); ++place) index_function(place);
+    for (const auto& function : model.functions()) index_function(function);
     for (node& each : nodes_) {
       if (local_function* called = callee_of(each)) called->calls.push_back(&each);
     }
@@ -106,16 +151,15 @@ class model_index {
     value& defined = values_.emplace_back();
     defined.id = values_.size() - 1;
     defined.home = &home;
-    if (!give_name(defined, name)) {
-      malformed({"the tensor ", quote(name), " is defined more than once"});
-    }
+    give_name(defined, name);
     return defined;
   }
 
-  bool give_name(value& tensor, const std::string& name) {
+  void give_name(value& tensor, const std::string& name) {
     tensor.name = name;
     if (tensor.home != &main()) ++inner_names_[name];
-    return tensor.home->names.emplace(name, &tensor).second;
+    if (!tensor.home->names.emplace(name, &tensor).second)
+      fail_as_malformed({"the tensor ", quote(name), " is defined more than once"});
   }
 
   // Frees the name for another tensor.
@@ -138,10 +182,6 @@ class model_index {
   std::vector<value*> trained;  // the tensors that the model's training_info names
 
  private:
-  [[noreturn]] static void malformed(std::initializer_list<piece> cause) {
-    fail(errc::invalid_model, {concat(cause)}, {"export the model again"});
-  }
-
   static data_type element_type(const onnx::ValueInfoProto& info) {
     return to_data_type(info.type().tensor_type().elem_type());
   }
@@ -168,7 +208,7 @@ class model_index {
       defined.declared_type = to_data_type(tensor.data_type());
       // From IR version 4, an initializer that is also an input is only a default, which the caller
       // may override. In a subgraph it always is.
-      const bool fixed = model_->ir_version() < 4 && home.parent == nullptr;
+      const bool fixed = model_->ir_version() < 4 && home.is_main();
       if (!defined.is_input || fixed) defined.tensor = &tensor;
     }
     for (const auto& sparse : graph.sparse_initializer()) {
@@ -191,11 +231,9 @@ class model_index {
     }
   }
 
-  void index_function(int place) {
-    const onnx::FunctionProto& function = model_->functions(place);
+  void index_function(const onnx::FunctionProto& function) {
     scope& body = scopes_.emplace_back();
     functions_[{function.domain(), function.name()}].bodies.push_back(&body);
-    body.function_place = place;
     body.function = &function;
     body.lists = main().lists;
     body.opset = opset_of(function.opset_import(), "");
@@ -216,7 +254,7 @@ class model_index {
 
   static value& add_output(scope& home, const std::string& name) {
     value* output = resolve(home, name);
-    if (output == nullptr) malformed({"the output ", quote(name), " is not defined"});
+    if (output == nullptr) fail_as_malformed({"the output ", quote(name), " is not defined"});
     ++output->output_count;
     return *home.outputs.emplace_back(output);
   }
@@ -242,14 +280,12 @@ class model_index {
       for (const std::string& name : reader->proto->input()) {
         value* input = name.empty() ? nullptr : resolve(home, name);
         if (input == nullptr && !name.empty()) {
-          malformed({describe(*reader->proto), " reads ", quote(name), ", which is not defined"});
+          fail_as_malformed(
+              {describe(*reader->proto), " reads ", quote(name), ", which is not defined"});
         }
         link(*reader, reader->inputs.size(), input);
       }
-      for (const attribute& held : reader->proto->attribute()) {
-        if (held.has_g()) index_body(*reader, held.g(), depth);
-        for (const onnx::GraphProto& graph : held.graphs()) index_body(*reader, graph, depth);
-      }
+      for (const auto* graph : subgraphs_of(*reader->proto)) index_body(*reader, *graph, depth);
     }
     sort_nodes(home);
   }
@@ -267,33 +303,29 @@ class model_index {
 
   // Training reads the main graph's tensors by name, and overwrites initializers.
   void index_training(const onnx::TrainingInfoProto& training) {
-    const auto hold = [&](const std::string& name) {
-      value* tensor = main().find(name);
-      if (tensor == nullptr) return;
-      ++tensor->capture_count;
-      tensor->tensor = nullptr;
-      trained.push_back(tensor);
-    };
     for (const auto* bindings : {&training.initialization_binding(), &training.update_binding()}) {
       for (const auto& binding : *bindings) {
-        hold(binding.key());
-        hold(binding.value());
+        note_trained(binding.key());
+        note_trained(binding.value());
       }
     }
-    for_each_name_read(training.initialization(), hold);
-    for_each_name_read(training.algorithm(), hold);
+    note_trained(training.initialization());
+    note_trained(training.algorithm());
   }
 
-  template <class Take>
-  static void for_each_name_read(const onnx::GraphProto& graph, const Take& take) {
-    for (const auto& output : graph.output()) take(output.name());
+  void note_trained(const onnx::GraphProto& graph) {
+    for (const auto& output : graph.output()) note_trained(output.name());
     for (const onnx::NodeProto& each : graph.node()) {
-      for (const std::string& name : each.input()) take(name);
-      for (const attribute& held : each.attribute()) {
-        if (held.has_g()) for_each_name_read(held.g(), take);
-        for (const onnx::GraphProto& inner : held.graphs()) for_each_name_read(inner, take);
-      }
+      for (const std::string& name : each.input()) note_trained(name);
+      for (const auto* inner : subgraphs_of(each)) note_trained(*inner);
     }
+  }
+
+  void note_trained(const std::string& name) {
+    value* tensor = main().find(name);
+    if (tensor == nullptr) return;
+    ++trained.emplace_back(tensor)->capture_count;
+    tensor->tensor = nullptr;
   }
 
   const onnx::ModelProto* model_;

@@ -51,7 +51,7 @@ enum class type_rule : std::uint8_t { unknown, first, second, boolean, int64, fl
 // all inputs broadcast; or by code of its own.
 enum class shape_rule : std::uint8_t { unknown, predicted, same, broadcast, own };
 
-// What ONNX Runtime's optimiser may do with a node and its neighbours; see edit/neighbours.hpp.
+// What ONNX Runtime's optimiser may do with a node and its neighbours; see editor/neighbours.hpp.
 enum class merging : std::uint8_t {
   unknown,   // it may merge them into something that rounds differently
   inert,     // nothing that changes a value, whatever the neighbour is

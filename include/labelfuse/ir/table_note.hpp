@@ -4,18 +4,15 @@
 //
 //   labelfuse note 1: holds Cast Scaler; dropped 12
 //
-// This is a stored format, which docs/tables.md describes. edit/noting.hpp writes it.
+// This is a stored format, which docs/tables.md describes. editor/new_nodes.hpp writes it.
 
 #include <algorithm>
-#include <charconv>
 #include <cstddef>
-#include <optional>
 #include <set>
 #include <string>
 #include <string_view>
-#include <utility>
 
-#include "labelfuse/detail/message.hpp"
+#include "labelfuse/dynamic/detail/word.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
@@ -34,41 +31,34 @@ inline constexpr std::string_view note_mark = "labelfuse note ";
 inline constexpr std::string_view note_start = "labelfuse note 1: holds";
 inline constexpr std::string_view note_middle = "; dropped ";
 
-inline std::optional<table_note> parse_note_line(std::string_view line) {
+// Returns whether the line is a note that this release can read.
+inline bool read_note_line(std::string_view line, table_note& note) {
   const std::size_t middle = line.find(note_middle);
-  if (!line.starts_with(note_start) || middle == std::string_view::npos) return {};
-  table_note note;
-  const std::string_view count = line.substr(middle + note_middle.size());
-  const auto [end, problem] =
-      std::from_chars(count.data(), count.data() + count.size(), note.dropped);
-  if (problem != std::errc() || end != count.data() + count.size()) return {};
+  if (!line.starts_with(note_start) || middle == std::string_view::npos) return false;
+  const auto dropped = parse_number(data_type::uint64, line.substr(middle + note_middle.size()));
+  if (!dropped) return false;
+  note.dropped = static_cast<std::size_t>(*dropped);
+  note.steps.clear();
   std::string_view steps = line.substr(note_start.size(), middle - note_start.size());
   while (!steps.empty()) {
     const std::string_view step = steps.substr(0, steps.find(' '));
     if (!step.empty() && step != "nothing") note.steps.emplace(step);
     steps.remove_prefix(std::min(step.size() + 1, steps.size()));
   }
-  return note;
+  return true;
 }
 
 // The note in a doc_string. Without one, it holds no step and lacks no key.
 inline table_note read_note(std::string_view doc_string) {
   table_note note;
-  std::string other_text;
-  bool is_newer = false;
   for (std::size_t begin = 0; begin <= doc_string.size();) {
     const std::string_view line = doc_string.substr(begin, doc_string.find('\n', begin) - begin);
     begin += line.size() + 1;
-    if (const std::optional<table_note> parsed = parse_note_line(line)) {
-      note = *parsed;
-    } else {
-      is_newer = is_newer || line.starts_with(note_mark);
-      other_text.append(line) += '\n';
-    }
+    if (read_note_line(line, note)) continue;
+    note.is_newer = note.is_newer || line.starts_with(note_mark);
+    note.other_text.append(line) += '\n';
   }
-  if (!other_text.empty()) other_text.pop_back();
-  note.other_text = std::move(other_text);
-  note.is_newer = is_newer;
+  if (!note.other_text.empty()) note.other_text.pop_back();
   return note;
 }
 

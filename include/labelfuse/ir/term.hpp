@@ -160,6 +160,27 @@ inline term where(const term& condition, const term& x, const term& y) {
                                                : cannot_take(condition);
 }
 
+inline term cast(const term& x, data_type to);
+
+// The operations convert only signed integers. So a larger one is halved first, and keeps its last
+// bit for the rounding.
+inline term uint64_to_float(const term& x, data_type to) {
+  const term whole = retyped(x, data_type::int64);
+  const term one = bits(whole, 1);
+  const term half = cast(
+      step(op::bit_or, {step(op::shift_right, {whole, one}), step(op::bit_and, {whole, one})}), to);
+  return where(is_negative(whole), add(half, half), cast(whole, to));
+}
+
+inline term float_to_uint64(const term& x) {
+  const auto whole = [](const term& real) {
+    return retyped(cast(real, data_type::int64), data_type::uint64);
+  };
+  const term top_bit = literal(x, 0x1p63);
+  return where(less(x, top_bit), whole(x), sortable(whole(subtract(x, top_bit))));
+}
+
+// ONNX's Cast between numbers. cast.hpp adds text, and says where the result is defined.
 inline term cast(const term& x, data_type to) {
   using enum data_type;
   if (x->type == to || x->kind == form::impossible) return x;
@@ -167,8 +188,8 @@ inline term cast(const term& x, data_type to) {
   if (x->type == string || to == string)
     return impossible({"it casts ", type_name(x->type), " to ", type_name(to), " outside a table"});
   if (to == boolean) return negation(is_zero(x));
-  if ((x->type == uint64 && is_float(to)) || (is_float(x->type) && to == uint64))
-    return impossible({"it casts between uint64 and a float"});
+  if (x->type == uint64 && is_float(to)) return uint64_to_float(x, to);
+  if (is_float(x->type) && to == uint64) return float_to_uint64(x);
   if (!is_float(x->type) && !is_float(to))
     return x->type == boolean ? retyped(x, to) : wrapped(retyped(x, to));
   op code = to == int64 || to == uint32 ? op::to_int64 : op::to_int32;

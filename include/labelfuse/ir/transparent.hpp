@@ -1,14 +1,29 @@
 #pragma once
 
-// Looking past the nodes that a match does not care about, such as Identities and Reshapes. Every
-// walk here is bounded, so that the work for one node stays constant.
+// Looking past the nodes that a match does not care about, such as Identities and Reshapes, and how
+// far a match may look. Each bound keeps the work for one node constant, so that a whole run is
+// linear in the graph. Past one, a rewrite is only missed.
 
 #include <cstddef>
 #include <vector>
 
-#include "labelfuse/ir/shapes.hpp"
+#include "labelfuse/ir/layout.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
+
+// Successive nodes that only pass a tensor on, such as Identities, Reshapes and nested Concats.
+inline constexpr std::size_t most_nodes_looked_past = 32;
+// Readers of one tensor that are examined.
+inline constexpr std::size_t most_readers_examined = 32;
+// Steps through which an analysis follows a key, from its source or from the last point at which a
+// table could be written.
+inline constexpr std::size_t most_steps_traced = 64;
+// Readers, near and far, on which a table's outcomes are tried in search of dead entries.
+inline constexpr std::size_t most_readers_evaluated = 8;
+// Inputs of a shared Concat that one pick may list again in a Concat of its own.
+inline constexpr std::size_t most_parts_repeated = 32;
+// Passes of the whole-graph rules. They go by estimates, so nothing else proves that they end.
+inline constexpr std::size_t most_graph_rewrites = 32;
 
 inline bool is_identity(const node& step) { return step.op == opcode::identity; }
 
@@ -73,28 +88,24 @@ class readers_past {
       : passes_(passes), ignored_(ignored) {}
 
   void add(const value& tensor) {
-    const bool in_main = tensor.home->parent == nullptr && tensor.home->function == nullptr;
-    if (tensor.output_count > 0) (in_main ? is_output : has_unseen) = true;
+    if (tensor.output_count > 0) (tensor.home->is_main() ? is_output : has_unseen) = true;
     for (const use& read : tensor.uses) {
-      if (!add(read)) break;
+      add(read);
+      if (examined_ > most_readers_examined) break;
     }
   }
 
-  // Returns false once too many reads have been examined.
-  bool add(const use& read) {
-    if (read.reader == ignored_) return true;
+  void add(const use& read) {
+    if (read.reader == ignored_) return;
     if (++examined_ > most_readers_examined) {
       has_unseen = true;
-      return false;
-    }
-    if (!passes_(read)) {
+    } else if (!passes_(read)) {
       nodes.push_back(read.reader);
-      return true;
+    } else {
+      for (const value* output : read.reader->outputs) {
+        if (output != nullptr) add(*output);
+      }
     }
-    for (const value* output : read.reader->outputs) {
-      if (output != nullptr) add(*output);
-    }
-    return true;
   }
 
   std::vector<const node*> nodes;

@@ -6,7 +6,6 @@
 #include <cstddef>
 #include <vector>
 
-#include "labelfuse/ir/editor/id_set.hpp"
 #include "labelfuse/ir/model_index.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {

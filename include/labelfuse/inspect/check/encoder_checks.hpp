@@ -9,7 +9,7 @@
 
 #include "labelfuse/dynamic/detail/cast.hpp"
 #include "labelfuse/inspect/check/key_checks.hpp"
-#include "labelfuse/ir/editor/runtime_fusion.hpp"
+#include "labelfuse/ir/editor/neighbours.hpp"
 #include "labelfuse/proto/detail/read_table.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {

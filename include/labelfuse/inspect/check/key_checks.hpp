@@ -4,8 +4,6 @@
 // problem and its mend, or nothing.
 
 #include <algorithm>
-#include <array>
-#include <charconv>
 #include <cmath>
 #include <cstddef>
 #include <optional>
@@ -22,16 +20,6 @@ struct unreachable_keys {
   std::size_t count = 0;
   std::size_t first = 0;
 };
-
-// As ONNX Runtime's Cast writes a float or a double: with 8 digits, and 1.0 as "1".
-inline std::string cast_text(double number) {
-  if (is_nan(number)) return "NaN";
-  if (!is_finite(number)) return number < 0 ? "-INF" : "INF";
-  std::array<char, 32> digits{};
-  return {digits.data(), std::to_chars(digits.data(), digits.data() + digits.size(), number,
-                                       std::chars_format::general, 8)
-                             .ptr};
-}
 
 inline bool float_cast_gives(data_type from, std::string_view key) {
   if (key == "NaN" || key == "INF" || key == "-INF") return true;
@@ -54,14 +42,10 @@ inline unreachable_keys count_unreachable(const raw_column& keys, data_type from
     }
   }
   if (!is_integer(from) && from != data_type::boolean) return found;
+  const raw_column again = run_cast(run_cast(keys, from), keys.type);
   for (std::size_t entry = keys.size(); entry-- > 0;) {
-    const std::optional<word> back = keys.is_text() ? parse_number(from, keys.strings[entry])
-                                                    : cast_word(keys.type, keys.words[entry], from);
-    const bool reached =
-        back && (keys.is_text()
-                     ? word_text(from, *back) == keys.strings[entry]
-                     : cast_word(from, *back, keys.type) == keys.words[entry] ||
-                           (is_float(keys.type) && to_double(keys.type, keys.words[entry]) == 0));
+    const bool reached = same_item(keys, entry, again, entry) ||
+                         (is_float(keys.type) && to_double(keys.type, keys.words[entry]) == 0);
     if (!reached) found = {.count = found.count + 1, .first = entry};
   }
   return found;

@@ -34,7 +34,7 @@ inline std::optional<std::array<double, 2>> one_hot_values(const row_analysis& r
   const matrix_column& column = (*matrix)[static_cast<std::size_t>(*place.position)];
   if (!rows.is_one_hot(column)) return {};
   const auto number = [&](word bits) {
-    return from_word<double>(cast_word(matrix->values.type, bits, data_type::float64).value_or(0));
+    return from_word<double>(fit_word(matrix->values.type, bits, data_type::float64).value_or(0));
   };
   // An imputer that turns zeros into NaN is the cure for splits that were learnt on missing values.
   if (is_nan(number(matrix->cold(column)))) return {};

@@ -21,11 +21,10 @@
 #include <utility>
 #include <vector>
 
-#include "labelfuse/ir/editor/declared_shapes.hpp"
 #include "labelfuse/ir/editor/guard.hpp"
+#include "labelfuse/ir/editor/neighbours.hpp"
 #include "labelfuse/ir/editor/rewiring.hpp"
-#include "labelfuse/ir/editor/runtime_fusion.hpp"
-#include "labelfuse/ir/loops.hpp"
+#include "labelfuse/ir/editor/runtime_shapes.hpp"
 #include "labelfuse/ir/tree_faults.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
@@ -35,7 +34,7 @@ class editor : public rewiring {
   explicit editor(model_ref edited, semantics chosen = semantics::runtime, threads use = {})
       : rewiring(edited, chosen), workers(use), lists_(lists_of(edited)), guard_(index) {}
 
-  // Before any edit: makes opaque the nodes that no rule may touch. See ir/loops.hpp and
+  // Before any edit: makes opaque the nodes that no rule may touch. See runtime_shapes.hpp and
   // ir/tree_faults.hpp.
   void freeze_fragile_nodes() {
     const bool froze_matrices = freeze_stray_matrices(index);
@@ -104,15 +103,14 @@ class editor : public rewiring {
   }
 
   void add_graph_output(value& tensor, data_type type, const dims& shape) {
-    declare_tensor(messages_.append(*messages_.graph(main()).mutable_output()), tensor.name, type,
-                   shape);
+    declare_tensor(undo_.append(main().graph->output()), tensor.name, type, shape);
     ++main().outputs.emplace_back(&tensor)->output_count;
   }
 
   // Makes a tensor an input of the model. Precondition: no node makes it.
   void add_graph_input(value& tensor, data_type type, const maybe_dims& shape) {
     assert(tensor.producer == nullptr);
-    onnx::ValueInfoProto& info = messages_.append(*messages_.graph(main()).mutable_input());
+    onnx::ValueInfoProto& info = undo_.append(main().graph->input());
     declare_tensor(info, tensor.name, type, shape.value_or(dims()));
     if (!shape) info.mutable_type()->mutable_tensor_type()->clear_shape();
     main().inputs.emplace_back(&tensor)->is_input = true;
@@ -152,12 +150,11 @@ class editor : public rewiring {
   // Calls change(onnx::TypeProto&) for each place where the model's inputs or outputs declare it.
   template <class Change>
   void redeclare(const value& tensor, const Change& change) {
-    onnx::GraphProto& graph = messages_.graph(main());
-    for (const auto& [tensors, infos] : {std::pair(&main().inputs, graph.mutable_input()),
-                                         std::pair(&main().outputs, graph.mutable_output())}) {
+    for (const auto& [tensors, infos] : {std::pair(&main().inputs, &main().graph->input()),
+                                         std::pair(&main().outputs, &main().graph->output())}) {
       for (std::size_t at = 0; at < tensors->size(); ++at) {
         if ((*tensors)[at] == &tensor)
-          change(*messages_.change(*infos->Mutable(static_cast<int>(at))).mutable_type());
+          change(*undo_.change(infos->Get(static_cast<int>(at))).mutable_type());
       }
     }
   }
@@ -200,28 +197,20 @@ class editor : public rewiring {
     if (std::ranges::any_of(nodes, [&](const node* each) { return !fits_its_opset(*each); }) ||
         (wants_ml_opset2 && opsets.ml_version(main()) == 1 && can_raise_ml_opset()))
       raise_ml_opset();
-    messages_.keep();
+    undo_.keep();
     for (node* each : nodes) {
       const bool as_tensor = !edited_scopes_.empty() && shield(*each);
       write_node(
-          *each, messages_.of(*each),
+          *each, writable(*each->proto),
           {.lists = each->home == &main() ? lists_ : nullptr,
            .as_tensor = as_tensor,
            .is_unchanged = each->table && are_one_column(each->stored_keys, each->table->keys())});
     }
-    edit_spread(index, near_edit_).run();
-    // A Loop of no trips takes the shape of its result from these, so they stay as declared.
-    for (const node* each : loop_ancestors(index)) {
-      for (const value* output : each->outputs) {
-        if (output != nullptr) near_edit_.erase(*output);
-      }
-    }
+    drop_doubtful_shapes(index, near_edit_);
     // Innermost first: deleting a node deletes the messages of its bodies.
     for (auto level = index.scopes().rbegin(); level != index.scopes().rend(); ++level) {
-      if (edited_scopes_.contains(&*level)) commit_order(*level, messages_.nodes(*level));
-      if (level->graph == nullptr) continue;
-      drop_doubtful_shapes(*level, messages_.graph(*level), near_edit_);
-      commit_lists(*level, messages_.graph(*level));
+      if (edited_scopes_.contains(&*level)) commit_order(*level);
+      if (level->graph != nullptr) commit_lists(*level);
     }
   }
 
@@ -239,7 +228,7 @@ class editor : public rewiring {
     for (const node* each : index.all_nodes()) {
       if (is_version1(*each)) new_tables_.insert(*each);
     }
-    opsets.raise_ml();
+    opsets.raise_ml(undo_);
   }
 
   std::vector<std::string> unguarded;  // the pairs that the guard could not keep apart
@@ -285,7 +274,8 @@ class editor : public rewiring {
     if (each.home->ml_opset < 4 || !(new_tables_.contains(each) || runtime_would_fuse(each)))
       return false;
     const bool follows = may_follow_encoder(each);
-    if (!follows && !(has_default_tensor(each) && may_precede_encoder(each))) return false;
+    if (!follows && !(has_default_tensor(each) && may_feed(each.out(), may_be_encoder)))
+      return false;
     if (!each.table) recover_from([&] { read_table(each); }, [](const error& /*never loads*/) {});
     if (!each.table) return false;
     const bool repeats = follows && each.table->conflicting_repeat() != nullptr;

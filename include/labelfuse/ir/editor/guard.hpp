@@ -5,8 +5,8 @@
 //
 // - Two nodes have become neighbours, and are not known to be safe together (see neighbours.hpp).
 // - A tensor between two such nodes has lost the other reader that made the runtime keep it.
-// - The shape of a MatMul before an Add has become known (see hidden_shapes.hpp).
-// - The nodes after a ReduceSum that goes wrong on an empty batch (see empty_sums.hpp).
+// - The shape of a MatMul before an Add has become known (see runtime_shapes.hpp).
+// - The nodes after a ReduceSum that goes wrong on an empty batch (see there too).
 //
 // Most merges need a tensor that nothing else reads, so the cure is one more reader: a Size. Some
 // do not, such as that of a scalar Div into a MatMul. There the cure is a copy between the two:
@@ -16,13 +16,13 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <set>
 #include <string>
 #include <tuple>
 #include <vector>
 
-#include "labelfuse/ir/editor/empty_sums.hpp"
-#include "labelfuse/ir/editor/hidden_shapes.hpp"
 #include "labelfuse/ir/editor/operations.hpp"
+#include "labelfuse/ir/editor/runtime_shapes.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
@@ -92,8 +92,7 @@ class guard {
            (read.slot == 0 || facts_of(read.reader->op).merges != merging::vanishes);
   }
   static bool leaves_its_graph(const value& tensor) {
-    return tensor.output_count > 0 &&
-           (tensor.home->parent != nullptr || tensor.home->function != nullptr);
+    return tensor.output_count > 0 && !tensor.home->is_main();
   }
   static std::size_t needs_of(const value& tensor) {
     return tensor.uses.size() + tensor.output_count;
@@ -245,26 +244,20 @@ class guard {
   }
 
   static bool has_narrow_floats(model_index& index) {
-    const auto is_narrow = [](std::int64_t type) {
-      return type != 0 && to_data_type(type) == data_type::unknown;
-    };
-    const auto holds = [&](const value& each) {
-      return !each.removed && each.tensor != nullptr && is_narrow(each.tensor->data_type());
-    };
-    const auto makes = [&](const node* each) {
-      return is_narrow(int_attribute(*each->proto, "to", 0)) ||
-             is_narrow(int_attribute(*each->proto, "dtype", 0));
-    };
-    const auto is_declared = [&](const onnx::ValueInfoProto& info) {
-      return is_narrow(info.type().tensor_type().elem_type());
-    };
-    const auto declares = [&](const scope& level) {
-      return level.graph != nullptr && (std::ranges::any_of(level.graph->input(), is_declared) ||
-                                        std::ranges::any_of(level.graph->output(), is_declared));
-    };
-    return std::ranges::any_of(index.values(), holds) ||
-           std::ranges::any_of(index.all_nodes(), makes) ||
-           std::ranges::any_of(index.scopes(), declares);
+    std::set<std::int64_t> types;
+    for (const value& each : index.values()) {
+      if (!each.removed && each.tensor != nullptr) types.insert(each.tensor->data_type());
+    }
+    for (const node* each : index.all_nodes())
+      types.insert({int_attribute(*each->proto, "to", 0), int_attribute(*each->proto, "dtype", 0)});
+    for (const scope& level : index.scopes()) {
+      if (level.graph == nullptr) continue;
+      for (const auto* side : {&level.graph->input(), &level.graph->output()}) {
+        for (const auto& info : *side) types.insert(info.type().tensor_type().elem_type());
+      }
+    }
+    types.erase(0);
+    return std::ranges::count(types, data_type::unknown, to_data_type) > 0;
   }
 
   void give_up(const value& tensor) {

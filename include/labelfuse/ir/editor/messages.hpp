@@ -1,91 +1,117 @@
 #pragma once
 
-// Leads from the index, which only reads the model, to the messages that an edit may change. Until
-// the commit, each change goes through `append` or `change`, which note how to undo it. So an edit
-// that throws leaves the model as it was, whatever it had done by then.
+// How an edit reaches the model's messages. Until the commit, each change goes through an
+// `undo_log`, so an edit that throws leaves the model as it was, whatever it had done by then. The
+// commit writes the rest from the index.
 
+#include <algorithm>
+#include <cstddef>
 #include <functional>
 #include <string>
+#include <type_traits>
+#include <utility>
 #include <vector>
 
 #include "labelfuse/ir/graph.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
-class messages {
+// The index only reads, so its messages are const. An editor is given a model that is not.
+template <class Message>
+Message& writable(const Message& indexed) {
+  return const_cast<Message&>(indexed);
+}
+
+class undo_log {
  public:
-  explicit messages(onnx::ModelProto& model) : model_(&model) {}
-  messages(const messages&) = delete;
-  messages& operator=(const messages&) = delete;
-  ~messages() {
-    for (auto step = undo_.rbegin(); step != undo_.rend(); ++step) (*step)();
+  undo_log() = default;
+  undo_log(const undo_log&) = delete;
+  undo_log& operator=(const undo_log&) = delete;
+  ~undo_log() {
+    for (auto step = steps_.rbegin(); step != steps_.rend(); ++step) (*step)();
   }
 
   template <class Message>
-  Message& append(repeated<Message>& list) {
-    Message& added = *list.Add();
-    undo_.emplace_back([&list] { list.RemoveLast(); });
+  Message& append(const repeated<Message>& list) {
+    Message& added = *writable(list).Add();
+    steps_.emplace_back([&list] { writable(list).RemoveLast(); });
     return added;
   }
 
   // Precondition: nothing points into the part, which undoing replaces by a copy.
   template <class Part>
-  Part& change(Part& part) {
-    undo_.emplace_back([&part, old = part]() mutable { part = std::move(old); });
-    return part;
+  Part& change(const Part& part) {
+    steps_.emplace_back([&part, old = part]() mutable { writable(part) = std::move(old); });
+    return writable(part);
   }
 
-  void set_name(const node& renamed, const std::string& name) {
-    onnx::NodeProto& proto = of(renamed);
-    undo_.emplace_back([&proto, had_one = proto.has_name(), old = proto.name()] {
-      proto.set_name(old);
-      if (!had_one) proto.clear_name();
+  // For a change of its name or doc_string, which needs no copy of the whole node.
+  onnx::NodeProto& relabel(const node& changed) {
+    onnx::NodeProto& proto = writable(*changed.proto);
+    onnx::NodeProto old;
+    if (proto.has_name()) old.set_name(proto.name());
+    if (proto.has_doc_string()) old.set_doc_string(proto.doc_string());
+    steps_.emplace_back([&proto, old = std::move(old)] {
+      proto.clear_name();
+      proto.clear_doc_string();
+      proto.MergeFrom(old);
     });
-    proto.set_name(name);
-  }
-
-  void set_doc_string(const node& described, const std::string& text) {
-    onnx::NodeProto& proto = of(described);
-    if (proto.doc_string() == text) return;
-    undo_.emplace_back([&proto, had_one = proto.has_doc_string(), old = proto.doc_string()] {
-      proto.set_doc_string(old);
-      if (!had_one) proto.clear_doc_string();
-    });
-    proto.set_doc_string(text);
+    return proto;
   }
 
   // The changes so far stay.
-  void keep() { undo_.clear(); }
-
-  [[nodiscard]] onnx::ModelProto& model() const { return *model_; }
-
-  // Precondition: `home` is no function.
-  [[nodiscard]] onnx::GraphProto& graph(const scope& home) const {
-    assert(home.graph != nullptr);
-    if (home.owner == nullptr) return *model_->mutable_graph();
-    onnx::GraphProto* found = nullptr;
-    for (attribute& held : *of(*home.owner).mutable_attribute()) {
-      if (&held.g() == home.graph) found = held.mutable_g();
-      for (onnx::GraphProto& each : *held.mutable_graphs())
-        found = &each == home.graph ? &each : found;
-    }
-    assert(found != nullptr);
-    return *found;
-  }
-
-  [[nodiscard]] repeated<onnx::NodeProto>& nodes(const scope& home) const {
-    return *(home.graph != nullptr
-                 ? graph(home).mutable_node()
-                 : model_->mutable_functions(home.function_place)->mutable_node());
-  }
-
-  [[nodiscard]] onnx::NodeProto& of(const node& indexed) const {
-    return *nodes(*indexed.home).Mutable(indexed.place);
-  }
+  void keep() { steps_.clear(); }
 
  private:
-  onnx::ModelProto* model_;
-  std::vector<std::function<void()>> undo_;
+  std::vector<std::function<void()>> steps_;
 };
+
+inline bool has_names(const repeated<std::string>& field, const std::vector<value*>& tensors) {
+  return std::ranges::equal(field, tensors, [](const std::string& name, const value* tensor) {
+    return tensor != nullptr ? name == tensor->name : name.empty();
+  });
+}
+
+inline void write_names(repeated<std::string>& field, const std::vector<value*>& tensors) {
+  if (has_names(field, tensors)) return;
+  field.Clear();
+  for (const value* tensor : tensors) *field.Add() = tensor != nullptr ? tensor->name : "";
+}
+
+// Puts the messages in the order of the index, by swapping pointers, and deletes the rest.
+inline void commit_order(const scope& home) {
+  repeated<onnx::NodeProto>& protos = writable(home.node_protos());
+  // Where the message that was at a place has moved to, once that place is filled.
+  std::vector<int> moved_to;
+  int placed = 0;
+  for (const node* next : home.nodes) {
+    int from = next->place;
+    while (from < placed) from = moved_to[static_cast<std::size_t>(from)];
+    moved_to.push_back(from);
+    protos.SwapElements(placed++, from);
+  }
+  protos.DeleteSubrange(placed, protos.size() - placed);
+}
+
+template <class Message>
+void commit_list(const repeated<Message>& list, const std::vector<value*>& tensors) {
+  erase_where(writable(list), [&](const Message& message, std::size_t at) {
+    if (tensors[at] == nullptr || tensors[at]->removed) return true;
+    if constexpr (std::is_same_v<Message, onnx::SparseTensorProto>) {
+      writable(message).mutable_values()->set_name(tensors[at]->name);
+    } else {
+      writable(message).set_name(tensors[at]->name);
+    }
+    return false;
+  });
+}
+
+inline void commit_lists(const scope& home) {
+  commit_list(home.graph->input(), home.inputs);
+  commit_list(home.graph->output(), home.outputs);
+  commit_list(home.graph->initializer(), home.initializers);
+  commit_list(home.graph->sparse_initializer(), home.sparse_initializers);
+  commit_list(home.graph->value_info(), home.value_infos);
+}
 
 }  // namespace labelfuse::detail::inline LABELFUSE_BUILD

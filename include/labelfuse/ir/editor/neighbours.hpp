@@ -7,9 +7,10 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <string_view>
 #include <vector>
 
-#include "labelfuse/dynamic/detail/cast.hpp"
+#include "labelfuse/ir/cast.hpp"
 #include "labelfuse/ir/transparent.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
@@ -66,9 +67,10 @@ inline bool may_be_cast(const node* step) {
          !step->bodies.empty();
 }
 
-inline bool feeds_cast(const value& tensor) {
+// Whether is_it(reader) may hold for one of the tensor's final readers.
+inline bool may_feed(const value& tensor, bool (*is_it)(const node*)) {
   const readers_past readers = final_readers(tensor);
-  return readers.has_unseen || std::ranges::any_of(readers.nodes, may_be_cast);
+  return readers.has_unseen || std::ranges::any_of(readers.nodes, is_it);
 }
 
 // Whether the runtime may skip a Cast to `first` for a Cast to `second` after it.
@@ -77,14 +79,6 @@ inline bool may_skip_cast(data_type first, data_type second) {
   if (first == data_type::unknown || second == data_type::unknown) return true;
   if (second == data_type::string) return is_float(first);
   return second == data_type::boolean || width_of(second) < width_of(first);
-}
-
-inline bool are_safe_casts(const node& first, const node& second) {
-  const data_type from = first.in().known.type;
-  const data_type middle = cast_target(first);
-  const data_type to = cast_target(second);
-  const bool only_wraps = is_integer(from) && is_integer(middle) && is_integer(to);
-  return only_wraps || !may_skip_cast(middle, to);
 }
 
 // The Cast that fusion leaves after an encoder. The runtime merges it only with another Cast.
@@ -101,8 +95,12 @@ inline bool are_safe_neighbours(const value& source, const node& reader) {
   if (before != merging::plain) return false;
   if (after != merging::plain) return is_cast_of_table(source) && !may_be_cast(&reader);
   const node& maker = *source.producer;
-  if (maker.op == opcode::cast && reader.op == opcode::cast) return are_safe_casts(maker, reader);
-  return maker.op != opcode::div || reader.op != opcode::mul;
+  if (maker.op != opcode::cast || reader.op != opcode::cast)
+    return maker.op != opcode::div || reader.op != opcode::mul;
+  const data_type middle = cast_target(maker);
+  const data_type to = cast_target(reader);
+  const bool only_wraps = is_integer(maker.in().known.type) && is_integer(middle) && is_integer(to);
+  return only_wraps || !may_skip_cast(middle, to);
 }
 
 inline bool are_safe_neighbours(const value& source, const readers_past& readers) {
@@ -138,15 +136,14 @@ inline attempt<raw_column> evaluate_cast(const node& cast, const raw_column& ite
   attempt<raw_column> results = cast_column(items, cast_target(cast));
   if (!results || results->type == items.type) return results;
   const refusal skipped{"ONNX Runtime may skip it for a Cast after it, which could change a value"};
-  const readers_past readers = final_readers(cast.out());
   const auto hides_cast = [](const node* each) {
     return may_be_cast(each) && each->op != opcode::cast;
   };
-  if ((readers.has_unseen || std::ranges::any_of(readers.nodes, hides_cast)) && !items.is_text() &&
+  if (may_feed(cast.out(), hides_cast) && !items.is_text() &&
       may_skip_cast(results->type, data_type::unknown) && !recast_exactly(items, results->type)) {
     return skipped;
   }
-  for (const node* next : readers.nodes) {
+  for (const node* next : final_readers(cast.out()).nodes) {
     if (next->op != opcode::cast || !may_skip_cast(results->type, cast_target(*next))) continue;
     // A Cast to float16 is not evaluated, but rounds alike from any type that holds the numbers.
     if (cast_target(*next) == data_type::unknown && recast_exactly(items, results->type)) continue;
@@ -156,6 +153,45 @@ inline attempt<raw_column> evaluate_cast(const node& cast, const raw_column& ite
       return skipped;
   }
   return results;
+}
+
+// Under ML opset 4, ONNX Runtime fuses neighbouring encoders that have string or int64 lists. It
+// keeps the last of repeated keys and overlooks default_tensor, and so changes answers.
+inline bool runtime_would_fuse(const node& encoder) {
+  const auto listed = [&](std::string_view side) {
+    return find_attribute(*encoder.proto, concat({side, "strings"})) != nullptr ||
+           find_attribute(*encoder.proto, concat({side, "int64s"})) != nullptr;
+  };
+  return encoder.op == opcode::label_encoder && encoder.home->ml_opset >= 4 && listed("keys_") &&
+         listed("values_");
+}
+
+inline bool has_default_tensor(const node& encoder) {
+  return find_attribute(*encoder.proto, "default_tensor") != nullptr;
+}
+
+// Whether a node may be an encoder, or hold one, once the runtime has inlined and simplified.
+inline bool may_be_encoder(const node* step) {
+  return step->is(family::lookup) || facts_of(step->op).merges == merging::unknown ||
+         facts_of(step->op).merges == merging::vanishes;
+}
+
+inline bool may_follow_encoder(const node& encoder) {
+  const value& source = source_of(encoder.in());
+  return source.producer != nullptr ? may_be_encoder(source.producer)
+                                    : source.home->function != nullptr;
+}
+
+// The next encoder, if the runtime may fuse the two wrongly.
+inline const node* wrongly_fused_reader(const node& encoder) {
+  if (!runtime_would_fuse(encoder)) return nullptr;
+  const readers_past readers = final_readers(encoder.out());
+  if (readers.is_output || readers.nodes.size() != 1) return nullptr;
+  const node& next = *readers.nodes[0];
+  if (!next.table || !runtime_would_fuse(next)) return nullptr;
+  const bool wrong = has_default_tensor(encoder) || has_default_tensor(next) ||
+                     next.table->conflicting_repeat() != nullptr;
+  return wrong ? &next : nullptr;
 }
 
 }  // namespace labelfuse::detail::inline LABELFUSE_BUILD

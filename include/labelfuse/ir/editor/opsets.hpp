@@ -23,10 +23,9 @@ class opsets {
   // Stands for the runtime's newest version, where a model uses a domain without importing it.
   static constexpr std::int64_t newest = 1000;
 
-  opsets(model_index& index, messages& edited)
+  explicit opsets(model_index& index)
       : index_(&index),
-        messages_(&edited),
-        model_(&edited.model()),
+        model_(&index.model()),
         standard_(version_to_write("", 13)),
         ml_(version_to_write(ml_domain, 2)) {
     find_functions_in_branches();
@@ -85,13 +84,13 @@ class opsets {
   }
 
   // Imports the domain of a new node, if the model lacks that and it is safe.
-  void import_for(const onnx::NodeProto& added) {
+  void import_for(const onnx::NodeProto& added, undo_log& undo) {
     const bool is_ml = added.domain() == ml_domain;
     const std::int64_t wanted = is_ml ? ml_ : standard_;
     if ((!is_ml && !same_domain(added.domain(), "")) || wanted == 0 || wanted == newest ||
         opset_of(model_->opset_import(), added.domain()) != 0)
       return;
-    set_opset(messages_->change(*model_->mutable_opset_import()), added.domain(), wanted);
+    set_opset(undo.change(model_->opset_import()), added.domain(), wanted);
     for (scope& level : index_->scopes()) {
       if (level.root().function == nullptr) (is_ml ? level.ml_opset : level.opset) = wanted;
     }
@@ -100,12 +99,12 @@ class opsets {
   [[nodiscard]] bool has_training() const { return !model_->training_info().empty(); }
 
   // From 1 to 2, where only LabelEncoder differs. The editor then rewrites those nodes.
-  void raise_ml() {
-    const auto raise = [&](opset_list& imports) {
-      if (opset_of(imports, ml_domain) == 1) set_opset(messages_->change(imports), ml_domain, 2);
+  void raise_ml(undo_log& undo) {
+    const auto raise = [&](const opset_list& imports) {
+      if (opset_of(imports, ml_domain) == 1) set_opset(undo.change(imports), ml_domain, 2);
     };
-    raise(*model_->mutable_opset_import());
-    for (auto& function : *model_->mutable_functions()) raise(*function.mutable_opset_import());
+    raise(model_->opset_import());
+    for (const auto& function : model_->functions()) raise(function.opset_import());
     for (scope& level : index_->scopes())
       level.ml_opset = std::max<std::int64_t>(level.ml_opset, 2);
     ml_ = std::max<std::int64_t>(ml_, 2);
@@ -178,8 +177,7 @@ class opsets {
   }
 
   model_index* index_;
-  messages* messages_;
-  onnx::ModelProto* model_;
+  const onnx::ModelProto* model_;
   std::int64_t standard_;
   std::int64_t ml_;
   std::set<const scope*> called_in_branches_;  // functions, and subgraphs on the way to them

@@ -12,7 +12,6 @@
 #include <utility>
 #include <vector>
 
-#include "labelfuse/ir/editor/commit.hpp"
 #include "labelfuse/ir/editor/messages.hpp"
 #include "labelfuse/ir/editor/neighbours.hpp"
 #include "labelfuse/ir/editor/opsets.hpp"
@@ -24,13 +23,9 @@
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
 class rewiring {
- protected:
-  messages messages_;  // first, because `opsets` needs it
-
  public:
   // Throws if the graph is malformed. Lookups go by `chosen` where the spec and the runtime differ.
-  rewiring(model_ref edited, semantics chosen)
-      : messages_(message_of(edited)), index(edited), opsets(index, messages_), follow(chosen) {
+  rewiring(model_ref edited, semantics chosen) : index(edited), opsets(index), follow(chosen) {
     infer_facts(index);
   }
 
@@ -45,8 +40,8 @@ class rewiring {
   // An output that another node made is taken from it; see `set_output`.
   node& add_node(scope& home, node* next, onnx::NodeProto proto, const std::vector<value*>& inputs,
                  const std::vector<value*>& outputs) {
-    opsets.import_for(proto);
-    onnx::NodeProto& placed = messages_.append(messages_.nodes(home)) = std::move(proto);
+    opsets.import_for(proto, undo_);
+    onnx::NodeProto& placed = undo_.append(home.node_protos()) = std::move(proto);
     write_names(*placed.mutable_input(), inputs);
     write_names(*placed.mutable_output(), outputs);
     node& added = index.wrap(home, placed);
@@ -65,12 +60,11 @@ class rewiring {
                          const dims& shape) {
     assert(opsets.has_initializers(home) || &home == &main());
     value& constant = add_value(home, base);
-    onnx::GraphProto& graph = messages_.graph(home);
     if (!opsets.has_initializers(home)) {
-      declare_tensor(messages_.append(*graph.mutable_input()), constant.name, items.type, shape);
+      declare_tensor(undo_.append(home.graph->input()), constant.name, items.type, shape);
       home.inputs.push_back(&constant);
     }
-    onnx::TensorProto& tensor = messages_.append(*graph.mutable_initializer());
+    onnx::TensorProto& tensor = undo_.append(home.graph->initializer());
     write_tensor(tensor, items, shape);
     assume_constant(*home.initializers.emplace_back(&constant), tensor);
     return constant;
@@ -124,20 +118,19 @@ class rewiring {
   // Precondition: the node has an attribute of this name, which can hold the items.
   void set_list(node& changed, std::string_view name, const raw_column& items) {
     const attribute::AttributeType type = attribute_of(*changed.proto, name).type();
-    set_items(messages_.change(put_attribute(messages_.of(changed), name, type)), items);
+    set_items(undo_.change(put_attribute(writable(*changed.proto), name, type)), items);
     touch(changed);
   }
 
   // Precondition: the node has an integer attribute of this name.
   void set_number(node& changed, std::string_view name, std::int64_t number) {
-    messages_.change(put_attribute(messages_.of(changed), name, attribute::INT)).set_i(number);
+    undo_.change(put_attribute(writable(*changed.proto), name, attribute::INT)).set_i(number);
     touch(changed);
   }
 
-  void set_name(node& renamed, const std::string& name) { messages_.set_name(renamed, name); }
-
+  void set_name(node& renamed, const std::string& name) { undo_.relabel(renamed).set_name(name); }
   void set_doc_string(const node& described, const std::string& text) {
-    messages_.set_doc_string(described, text);
+    if (described.proto->doc_string() != text) undo_.relabel(described).set_doc_string(text);
   }
 
   static void move_before(node& moved, node& next) {
@@ -239,6 +232,7 @@ class rewiring {
     }
   }
 
+  undo_log undo_;
   std::unordered_set<const scope*> edited_scopes_;  // the commit rewrites their lists of nodes
   id_set<value> near_edit_;  // their declared shapes are dropped unless confirmed
   id_set<node> new_tables_;  // the commit writes their tables

@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "labelfuse/ir/editor/id_set.hpp"
+#include "labelfuse/ir/graph.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
 

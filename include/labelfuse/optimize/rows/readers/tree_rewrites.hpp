@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "labelfuse/ir/tree_leaves.hpp"
+#include "labelfuse/ir/tree_scores.hpp"
 #include "labelfuse/optimize/rows/builder.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
