@@ -54,38 +54,6 @@ inline void write_texts(std::string& source, const std::string& name, text_span 
   write_array(source, cpp_type<std::uint32_t>(), name + "_at", offsets, cpp_value<std::uint32_t>);
 }
 
-// Writes the arrays of a column, and returns the expression that views them.
-template <class T>
-std::string write_column(std::string& source, const std::string& scope, const std::string& name,
-                         span_t<T> items) {
-  const std::string view = "::labelfuse::generated<2>::column(" + scope + "::" + name;
-  if constexpr (text<T>) {
-    write_texts(source, name, items);
-    return concat({view, ", ", scope, "::", name, "_at)"});
-  } else {
-    write_array(source, cpp_type<T>(), name, items, cpp_value<T>);
-    return view + ")";
-  }
-}
-
-// Writes the slots of an index, cut to the type that generated.hpp expects for `count` keys.
-template <class K>
-std::string write_entries(std::string& source, const std::string& scope,
-                          const std::vector<entry_t>& entries, std::size_t count) {
-  const auto write_as = [&]<class Entry>(Entry /*type*/) {
-    std::vector<Entry> narrow(entries.size());
-    for (std::size_t at = 0; at < entries.size(); ++at)
-      narrow[at] = static_cast<Entry>(entries[at]);
-    return write_column<Entry>(source, scope, "entries", narrow);
-  };
-  if constexpr (text<K>) {
-    return count <= 4096 ? write_as(masked_entry<4096>{}) : write_as(entry_t{});
-  } else {
-    if (count <= 256) return write_as(narrow_entry<256>{});
-    return count <= 65536 ? write_as(narrow_entry<65536>{}) : write_as(entry_t{});
-  }
-}
-
 inline std::string cpp_fields(const key_lengths& lengths) {
   return concat({"{", lengths.shortest, ", ", lengths.longest, "}"});
 }
@@ -93,19 +61,6 @@ inline std::string cpp_fields(const key_lengths& lengths) {
 inline std::string cpp_fields(const number_plan& plan) {
   return concat({"{", cpp_number(plan.least), ", ", plan.width, ", ", cpp_number(plan.counting),
                  ", ", plan.method, "}"});
-}
-
-// Writes the arrays of the index, and returns the arguments that pass them on.
-// Precondition: no key repeats.
-template <class K>
-std::string write_index(std::string& source, const std::string& scope, span_t<K> keys) {
-  const stored_index<K> index(keys);
-  const std::string last =
-      text<K> ? concat({index.method, ", ", cpp_fields(index.lengths)}) : cpp_fields(index.plan);
-  const std::string first =
-      write_column<std::uint64_t>(source, scope, "multipliers", index.multipliers);
-  return concat(
-      {first, ",\n    ", write_entries<K>(source, scope, index.entries, keys.size()), ", ", last});
 }
 
 inline void check_identifier(std::string_view name) {
@@ -128,19 +83,23 @@ class header_writer {
     if (space.empty()) check_identifier(name);
   }
 
+  // Precondition: no key repeats.
   template <class K>
   void keys(span_t<K> keys) {
     key_type_ = cpp_type<K>();
     size_ = keys.size();
-    keys_ = write_column<K>(key_arrays_, scope_, "keys", keys);
-    index_ = write_index<K>(key_arrays_, scope_, keys);
+    keys_ = write_column<K>(key_arrays_, "keys", keys);
+    const stored_index<K> index(keys);
+    index_ = write_column<std::uint64_t>(key_arrays_, "multipliers", index.multipliers) + ",\n    ";
+    index_ += write_entries<K>(index.entries);
+    index_ += text<K> ? concat({", ", index.method, ", ", cpp_fields(index.lengths)})
+                      : ", " + cpp_fields(index.plan);
   }
 
   template <class V>
   void values(span_t<V> values, reference_t<V> fallback) {
     value_type_ = cpp_type<V>();
-    values_ = write_column<V>(arrays_, scope_, "values", values);
-    fallback_ = cpp_value(fallback);
+    values_ = write_column<V>(arrays_, "values", values) + ",\n    " + cpp_value(fallback);
   }
 
   // Uses the keys and index of an earlier table of the same header, if it has the same keys.
@@ -182,17 +141,42 @@ class header_writer {
 
   [[nodiscard]] std::string definition() const {
     const std::string data = concat({"namespace ", scope_, " {\n", key_arrays_, arrays_, "}\n\n"});
-    const std::string maker = concat(
-        {"::labelfuse::generated<2>::table<", key_type_, ", ", value_type_, ", ", size_, ">"});
-    const std::string arguments =
-        concat({keys_, ",\n    ", values_, ",\n    ", fallback_, ",\n    ", index_});
     const std::string object =
-        concat({"inline constexpr auto ", name_, " = ", maker, "(\n    ", arguments, ");\n"});
+        concat({"inline constexpr auto ", name_, " = ::labelfuse::generated<2>::table<", key_type_,
+                ", ", value_type_, ", ", size_, ">(\n    ", keys_, ",\n    ", values_, ",\n    ",
+                index_, ");\n"});
     return data +
            (space_.empty() ? object : concat({"namespace ", space_, " {\n", object, "}\n\n"}));
   }
 
  private:
+  // Writes the arrays of a column, and returns the expression that views them.
+  template <class T>
+  std::string write_column(std::string& arrays, const std::string& name, span_t<T> items) const {
+    const std::string view = "::labelfuse::generated<2>::column(" + scope_ + "::" + name;
+    if constexpr (text<T>) {
+      write_texts(arrays, name, items);
+      return concat({view, ", ", scope_, "::", name, "_at)"});
+    } else {
+      write_array(arrays, cpp_type<T>(), name, items, cpp_value<T>);
+      return view + ")";
+    }
+  }
+
+  // Writes the slots of the index, cut to the type that generated.hpp expects for so many keys.
+  template <class K>
+  std::string write_entries(const std::vector<entry_t>& entries) {
+    const auto write_as = [&]<class Entry>(Entry /*type*/) {
+      std::vector<Entry> narrow(entries.size());
+      for (std::size_t at = 0; at < entries.size(); ++at)
+        narrow[at] = static_cast<Entry>(entries[at]);
+      return write_column<Entry>(key_arrays_, "entries", narrow);
+    };
+    if (text<K>) return size_ <= 4096 ? write_as(masked_entry<4096>{}) : write_as(entry_t{});
+    if (size_ <= 256) return write_as(narrow_entry<256>{});
+    return size_ <= 65536 ? write_as(narrow_entry<65536>{}) : write_as(entry_t{});
+  }
+
   std::string name_;
   std::string space_;
   std::string scope_;
@@ -202,7 +186,6 @@ class header_writer {
   std::string value_type_;
   std::string keys_;
   std::string values_;
-  std::string fallback_;
   std::string index_;
   std::size_t size_ = 0;
 };

@@ -10,7 +10,7 @@
 
 #include "bindings.hpp"
 #include "labelfuse/dynamic.hpp"
-#include "labelfuse/predict/missing_rule.hpp"
+#include "labelfuse/predict/ports.hpp"
 
 namespace labelfuse::python {
 

@@ -162,5 +162,14 @@ TEST_CASE("a one-hot of several lines in each row is built" * needs_runtime()) {
   }
 }
 
+TEST_CASE("a strict one-hot of no columns adds no step") {
+  sample g;
+  g.output(g.op("Neg", {"x"}), real);
+  const std::string nothing = g.op("Slice", {"n", g.list({0}), g.list({0}), g.list({1})});
+  g.output(g.op("ml.OneHotEncoder", {nothing}, {{"cats_int64s", ints({1, 2})}, {"zeros", 0}}),
+           real);
+  CHECK(labelfuse::detail::flat::lower(g.model().SerializeAsString()).steps.size() == 1);
+}
+
 }  // namespace
 }  // namespace compile_operators_test

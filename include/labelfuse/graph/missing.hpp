@@ -12,7 +12,7 @@
 #include <string>
 #include <vector>
 
-#include "labelfuse/predict/missing_rule.hpp"
+#include "labelfuse/predict/ports.hpp"
 #include "labelfuse/proto/model_ref.hpp"
 
 namespace labelfuse {

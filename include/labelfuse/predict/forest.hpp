@@ -9,8 +9,8 @@
 //
 //     | place of the first child: 24 | bound: 24 | test: 16 |
 //
-// Children lie side by side. `test` picks two neighbours among the words that `write_key` makes of
-// the row's keys, and every node then takes the same step, which has no branch:
+// Children lie side by side. `test` picks two neighbours among the words that `forest_key::write`
+// makes of the row's keys, and every node then takes the same step, which has no branch:
 //
 //     node = nodes[((node ^ words[test]) + words[test + 1]) >> 40]
 //

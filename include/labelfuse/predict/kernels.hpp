@@ -18,7 +18,7 @@
 #include <utility>
 
 #include "labelfuse/predict/forest.hpp"
-#include "labelfuse/predict/lookups.hpp"
+#include "labelfuse/predict/row_kernels.hpp"
 
 // NOLINTBEGIN(*-macro-to-enum)
 #if !defined(__GNUC__) || !(defined(LABELFUSE_SSE2) || defined(LABELFUSE_NEON))

@@ -5,6 +5,7 @@
 // are joined, and slots are used again once their last reader has run.
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <iterator>
@@ -93,6 +94,16 @@ class scheduler {
       };
       std::visit([&](auto& data) { for_each_field(data, note); }, step.data);
     }
+    explicit slots_of(std::vector<slot_list>& outputs) {
+      for (slot_list& each : outputs) reads.push_back(&each);
+    }
+
+    template <class Visit>
+    void for_each_read(const Visit& visit) const {
+      for (const slot_list* list : reads) {
+        for (std::size_t at = 0; at < list->count; ++at) visit((*list)[at]);
+      }
+    }
 
     std::vector<slot_list*> reads;
     slot_range* writes = nullptr;
@@ -102,30 +113,17 @@ class scheduler {
   life& life_of(std::size_t slot) { return lives_[owner_[slot]]; }
   life& leader_of(std::size_t slot) { return lives_[life_of(slot).leader]; }
 
-  template <class Visit>
-  static void for_each_slot(const std::vector<slot_list*>& lists, const Visit& visit) {
-    for (const slot_list* list : lists) {
-      for (std::size_t at = 0; at < list->count; ++at) visit((*list)[at]);
-    }
-  }
-
-  std::vector<slot_list*> outputs() {
-    std::vector<slot_list*> lists;
-    lists.reserve(code_->output_slots.size());
-    for (slot_list& each : code_->output_slots) lists.push_back(&each);
-    return lists;
-  }
-
   void drop_unneeded() {
     const auto need = [&](std::size_t slot) { life_of(slot).is_needed = true; };
-    for_each_slot(outputs(), need);
+    slots_of(code_->output_slots).for_each_read(need);
     std::vector<any_step> kept;
     for (auto step = code_->steps.rbegin(); step != code_->steps.rend(); ++step) {
       const slots_of own(*step);
-      if (!own.refuses && (own.writes == nullptr || own.writes->count == 0 ||
-                           !life_of(own.writes->first).is_needed))
+      // A step on no items has no region.
+      if (own.writes != nullptr &&
+          (own.writes->count == 0 || !(own.refuses || life_of(own.writes->first).is_needed)))
         continue;
-      for_each_slot(own.reads, need);
+      own.for_each_read(need);
       kept.push_back(*step);
     }
     code_->steps.assign(kept.rbegin(), kept.rend());
@@ -141,8 +139,8 @@ class scheduler {
     for (any_step& step : code_->steps) {
       const slots_of own(step);
       std::size_t depth = 1;
-      for_each_slot(own.reads,
-                    [&](std::size_t slot) { depth = (std::max)(depth, life_of(slot).depth + 1); });
+      own.for_each_read(
+          [&](std::size_t slot) { depth = (std::max)(depth, life_of(slot).depth + 1); });
       if (own.writes != nullptr) life_of(own.writes->first).depth = depth;
       std::size_t group = groups.size();
       with_map(step, [&](const auto& map) {
@@ -203,14 +201,14 @@ class scheduler {
 
   void allocate() {
     std::vector<slots_of> steps(code_->steps.begin(), code_->steps.end());
+    steps.emplace_back(code_->output_slots);  // the last reader
     for (std::size_t at = 0; at < steps.size(); ++at) {
       if (steps[at].writes != nullptr) leader_of(steps[at].writes->first).last_reader = at;
-      for_each_slot(steps[at].reads, [&](std::size_t slot) { leader_of(slot).last_reader = at; });
+      steps[at].for_each_read([&](std::size_t slot) { leader_of(slot).last_reader = at; });
     }
-    for_each_slot(outputs(), [&](std::size_t slot) { leader_of(slot).last_reader = steps.size(); });
     std::array<slot_allocator, pool_count> pools;
     pools[outcome_pool].take(1);  // for refusals
-    std::vector<std::vector<const life*>> ending(steps.size() + 1);
+    std::vector<std::vector<const life*>> ending(steps.size());
     const auto place = [&](slot_range& range) {
       life& own = leader_of(range.first);
       range.first = own.place = pools[own.own.kind].take(own.size);
@@ -224,7 +222,6 @@ class scheduler {
       if (steps[at].writes != nullptr) place(*steps[at].writes);
       for (const life* each : ending[at]) pools[each->own.kind].give_back(each->place, each->size);
     }
-    for (slot_list* list : outputs()) renumber(*list);
     for (std::size_t at = 0; at < pool_count; ++at) code_->size.slots[at] = pools[at].used;
   }
 

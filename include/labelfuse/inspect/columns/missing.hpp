@@ -17,7 +17,7 @@
 
 #include "labelfuse/inspect/columns/survey.hpp"
 #include "labelfuse/ir/missing_record.hpp"
-#include "labelfuse/predict/missing_rule.hpp"
+#include "labelfuse/predict/ports.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
 

@@ -174,35 +174,34 @@ class forest_pass {
   LABELFUSE_INLINE void sweep_rows(std::span<const crown_test> tests, std::uint8_t* exits) const {
     const std::uint8_t* columns = columns_;
     const std::size_t stride = padded_;
-    const auto sweep_part =
-        [=]<class V, std::size_t Count>(std::size_t row) LABELFUSE_INLINE_LAMBDA {
-          using unsigned_bytes = vec<std::uint8_t>;
-          std::array<unsigned_bytes, Count> at{};
-          for (const crown_test& test : tests) {
-            const std::uint8_t* column = columns + (test.column * stride) + row;
-            LABELFUSE_UNROLL
-            for (std::size_t part = 0; part < Count; ++part) {
-              auto key = load<unsigned_bytes>(column + (part * sizeof(bytes)));
-              if constexpr (HasShifts) key += repeated<unsigned_bytes>(test.shift);
-              auto moves = bytes(key) > repeated<bytes>(test.limit);
-              if constexpr (!IsSymmetric) moves &= at[part] == repeated<unsigned_bytes>(test.from);
-              const auto by = repeated<unsigned_bytes>(test.by);
-              if constexpr (vector_bytes == 64) {
-                at[part] = moves ? at[part] + by : at[part];
-              } else {
-                at[part] += unsigned_bytes(moves) & by;
-              }
-            }
+    const auto sweep_part = [=]<std::size_t Count>(std::size_t row) LABELFUSE_INLINE_LAMBDA {
+      using unsigned_bytes = vec<std::uint8_t>;
+      std::array<unsigned_bytes, Count> at{};
+      for (const crown_test& test : tests) {
+        const std::uint8_t* column = columns + (test.column * stride) + row;
+        LABELFUSE_UNROLL
+        for (std::size_t part = 0; part < Count; ++part) {
+          auto key = load<unsigned_bytes>(column + (part * sizeof(bytes)));
+          if constexpr (HasShifts) key += repeated<unsigned_bytes>(test.shift);
+          auto moves = bytes(key) > repeated<bytes>(test.limit);
+          if constexpr (!IsSymmetric) moves &= at[part] == repeated<unsigned_bytes>(test.from);
+          const auto by = repeated<unsigned_bytes>(test.by);
+          if constexpr (vector_bytes == 64) {
+            at[part] = moves ? at[part] + by : at[part];
+          } else {
+            at[part] += unsigned_bytes(moves) & by;
           }
-          LABELFUSE_UNROLL
-          for (std::size_t part = 0; part < Count; ++part)
-            store(exits + row + (part * sizeof(bytes)), at[part]);
-        };
+        }
+      }
+      LABELFUSE_UNROLL
+      for (std::size_t part = 0; part < Count; ++part)
+        store(exits + row + (part * sizeof(bytes)), at[part]);
+    };
     const std::size_t rows = round_up(rows_, sizeof(bytes));
     std::size_t row = 0;
     for (; row + (4 * sizeof(bytes)) <= rows; row += 4 * sizeof(bytes))
-      sweep_part.template operator()<bytes, 4>(row);
-    for (; row < rows; row += sizeof(bytes)) sweep_part.template operator()<bytes, 1>(row);
+      sweep_part.template operator()<4>(row);
+    for (; row < rows; row += sizeof(bytes)) sweep_part.template operator()<1>(row);
   }
 
   template <class V>
