@@ -23,12 +23,7 @@ class held_model {
         *message_, lists_.of_message.empty() ? nullptr : &lists_);
   }
 
-  std::string written() {
-    const labelfuse::detail::model_bytes bytes(ref());
-    std::string joined;
-    for (const std::string_view piece : bytes.pieces()) joined += piece;
-    return joined;
-  }
+  std::string written() { return labelfuse::detail::model_bytes(ref()).joined(); }
 
   bool parses = false;
 

@@ -10,6 +10,7 @@
 #include <deque>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "labelfuse/detail/platform.hpp"
@@ -84,6 +85,9 @@ inline std::string field_head(int number, std::size_t size) {
 // without a copy of the rest.
 class spliced_bytes {
  public:
+  // The bytes stay where they are for as long as this, or what it is moved to, lives.
+  std::string_view keep(std::string bytes) { return kept_.emplace_back(std::move(bytes)); }
+
   void add(std::string_view bytes) {
     pieces_.push_back(bytes);
     size_ += bytes.size();
@@ -106,7 +110,7 @@ class spliced_bytes {
         continue;
       }
       pieces_[head] = {copied, before.data()};
-      pieces_[head + 1] = heads_.emplace_back(field_head(field.number, size_ - size_before));
+      pieces_[head + 1] = keep(field_head(field.number, size_ - size_before));
       size_ += pieces_[head].size() + pieces_[head + 1].size();
       copied = rest.data();
     }
@@ -156,7 +160,7 @@ class spliced_bytes {
 
  private:
   std::vector<std::string_view> pieces_;
-  std::deque<std::string> heads_;
+  std::deque<std::string> kept_;
   std::size_t size_ = 0;
 };
 

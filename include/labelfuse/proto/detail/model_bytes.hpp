@@ -3,7 +3,6 @@
 // From a model's bytes to its message and held lists, and back. Protobuf parses and writes all but
 // those lists, and judges whatever is unusual, so both accept the same files.
 
-#include <deque>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -129,37 +128,27 @@ inline bool parse_model(const file_bytes& file, onnx::ModelProto& model, held_li
   return true;
 }
 
-// The bytes of a model, with its held lists in place.
-class model_bytes : public spliced_bytes {
- public:
-  // Precondition: the message is at most 2 GB.
-  explicit model_bytes(model_view model) : message_(message_of(model).SerializeAsString()) {
-    change_lists(message_, *this, [&](std::string_view bytes, list_place place) {
-      const held_lists* lists = lists_of(model);
-      const auto& owner = place.in(message_of(model).graph());
-      const bool packs =
-          lists != nullptr && lists->packs && !place.is_tensor && !lists->unpacked.contains(&owner);
-      if (const held_list* list = held_in(lists, owner)) {
-        add_with(bytes, list->number, packs ? packed(*list) : list->bytes);
-        return true;
-      }
-      const std::optional<held_list> own = packs ? list_in(bytes, false) : std::nullopt;
-      if (own) add_replacing(bytes, own->bytes, packed(*own));
-      return own.has_value();
-    });
-  }
-  model_bytes(const model_bytes&) = delete;
-  model_bytes& operator=(const model_bytes&) = delete;
-  ~model_bytes() = default;
-
- private:
-  std::string_view packed(const held_list& list) {
-    return has_numbers(list) && !is_packed(list) ? packed_.emplace_back(packed_field(list))
-                                                 : list.bytes;
-  }
-
-  std::string message_;
-  std::deque<std::string> packed_;
-};
+// The bytes of a model, with its held lists in place. Precondition: the message is at most 2 GB.
+inline spliced_bytes model_bytes(model_view model) {
+  const held_lists* lists = lists_of(model);
+  spliced_bytes out;
+  const auto packed = [&](const held_list& list) {
+    return has_numbers(list) && !is_packed(list) ? out.keep(packed_field(list)) : list.bytes;
+  };
+  const std::string_view lean = out.keep(message_of(model).SerializeAsString());
+  change_lists(lean, out, [&](std::string_view bytes, list_place place) {
+    const auto& owner = place.in(message_of(model).graph());
+    const bool packs =
+        lists != nullptr && lists->packs && !place.is_tensor && !lists->unpacked.contains(&owner);
+    if (const held_list* list = held_in(lists, owner)) {
+      out.add_with(bytes, list->number, packs ? packed(*list) : list->bytes);
+      return true;
+    }
+    const std::optional<held_list> own = packs ? list_in(bytes, false) : std::nullopt;
+    if (own) out.add_replacing(bytes, own->bytes, packed(*own));
+    return own.has_value();
+  });
+  return out;
+}
 
 }  // namespace labelfuse::detail::inline LABELFUSE_BUILD

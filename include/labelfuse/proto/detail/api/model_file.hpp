@@ -23,7 +23,7 @@ inline void write_model(model_view model, const fs::path& name, std::ostream& ou
     message_of(model).SerializeWithCachedSizes(&coded);
     return;
   }
-  const model_bytes bytes(model);
+  const spliced_bytes bytes = model_bytes(model);
   check_size_to_write(name, bytes.size());
   for (const std::string_view piece : bytes.pieces()) out << piece;
 }
