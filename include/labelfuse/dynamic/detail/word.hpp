@@ -18,6 +18,7 @@
 #include <string_view>
 #include <type_traits>
 
+#include "labelfuse/detail/fit.hpp"
 #include "labelfuse/detail/message.hpp"
 #include "labelfuse/dynamic/data_type.hpp"
 
