@@ -117,38 +117,30 @@ def race_session(
     return race(name, rounds, {"predictor": ours, "InferenceSession": theirs})
 
 
-def run_feeds(path: Path) -> list[Race]:
-    """The predictor on rows as people hold them, and the runtime on ready arrays."""
+def as_people_hold(arrays: dict[str, Any]) -> dict[str, object]:
+    frame = pd.DataFrame({name: array.ravel().tolist() for name, array in arrays.items()})
+    records = frame.to_dict("records")
+    feeds = {"pandas": frame, "polars": pl.DataFrame(records), "records": records}
+    if len(frame) == 1:
+        feeds["dict"] = records[0]
+    return {f"python_feeds/{form}": feed for form, feed in feeds.items()}
+
+
+def run_predictor(
+    path: Path, batch_rounds: int, feeds_of: Callable[[dict[str, Any]], dict[str, object]] | None = None
+) -> list[Race]:
+    """The runtime on ready arrays, and the predictor on those or on each feed made of them."""
     model, session = unzipped(path)
     predictor = labelfuse.compile(path, threads=1)
     races = []
-    for count, rounds in (1, 2000), (10_000, 15):
+    for count, rounds in (1, 2000), (10_000, batch_rounds):
         arrays = known_rows(model, count)
-        frame = pd.DataFrame({name: array.ravel().tolist() for name, array in arrays.items()})
-        records = frame.to_dict("records")
-        feeds = {"pandas": frame, "polars": pl.DataFrame(records), "records": records}
-        if count == 1:
-            feeds["dict"] = records[0]
+        feeds = feeds_of(arrays) if feeds_of else {f"python_predictor/{path.stem}": arrays}
+        theirs = partial(session.run, None, arrays)
         races += [
-            race_session(
-                f"python_feeds/{form}/{count}",
-                rounds,
-                partial(predictor.run, None, feed),
-                partial(session.run, None, arrays),
-            )
-            for form, feed in feeds.items()
+            race_session(f"{name}/{count}", rounds, partial(predictor.run, None, feed), theirs)
+            for name, feed in feeds.items()
         ]
-    return races
-
-
-def run_predictor(path: Path) -> list[Race]:
-    model, session = unzipped(path)
-    predictor = labelfuse.compile(path, threads=1)
-    races = []
-    for count, rounds in (1, 2000), (10_000, 5):
-        rows = known_rows(model, count)
-        runs = (partial(each.run, None, rows) for each in (predictor, session))
-        races.append(race_session(f"python_predictor/{path.stem}/{count}", rounds, *runs))
     return races
 
 
@@ -189,7 +181,7 @@ def predictor_races(pipelines: Path) -> list[Race]:
         "many_forest",
     ]
     paths = [pipelines / "demo.onnx", *(pipelines / f"one_hot/{name}.onnx" for name in names)]
-    return [each for path in paths for each in (*run_predictor(path), start_predictor(path))]
+    return [each for path in paths for each in (*run_predictor(path, 5), start_predictor(path))]
 
 
 def main() -> None:
@@ -209,7 +201,7 @@ def main() -> None:
         for each in run_model(path)
     ]
     races += predictor_races(given.pipelines)
-    races += run_feeds(given.pipelines / "one_hot/small_logistic.onnx")
+    races += run_predictor(given.pipelines / "one_hot/small_logistic.onnx", 15, as_people_hold)
     races += [
         run_threads(given.pipelines / f"one_hot/small_{n}.onnx") for n in ("logistic", "forest")
     ]
