@@ -64,6 +64,8 @@ class held_array {
   char* data_ = nullptr;
 };
 
+inline bool is_text(PyObject* item) { return PyUnicode_Check(item) || PyBytes_Check(item); }
+
 inline bool has_row_axis(const port& own) {
   return std::ranges::any_of(own.shape, [](std::int64_t extent) { return extent < 0; });
 }
