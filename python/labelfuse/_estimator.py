@@ -9,6 +9,7 @@ import onnx
 from onnx import helper, numpy_helper
 
 from ._arguments import Array
+from ._dtypes import absent_item, as_dense
 from ._errors import Error
 from ._models import annotations, read_annotation
 
@@ -49,6 +50,7 @@ class _Roles:
 
     def __init__(self, model: onnx.ModelProto, outputs: list[Any]) -> None:
         self.is_converted = model.producer_name == "labelfuse"
+        self.absent_item = absent_item(model)
         echoes = set() if self.is_converted else {each.name for each in model.graph.input}
         columns = {
             each.name: each.name.removesuffix(".output").removesuffix(".onnx") for each in outputs
@@ -108,7 +110,9 @@ class EstimatorMethods:
         )
 
     def _answer(self, output: str, rows: Any) -> Array:  # noqa: ANN401
-        [result] = self.run([output], rows.toarray() if hasattr(type(rows), "tocsr") else rows)
+        if hasattr(type(rows), "tocsr"):
+            rows = as_dense(rows, self._roles.absent_item)
+        [result] = self.run([output], rows)
         return result  # type: ignore[no-any-return]
 
     def predict(self, rows: object) -> Array:

@@ -15,9 +15,10 @@ from . import _core
 from ._arguments import Array
 from ._column_reader import frame_columns, read_array
 from ._display import first_items
+from ._dtypes import Dtypes, dtype_of
 from ._encoder import Encoder
 from ._errors import Error
-from ._frames import columns_at, labels_of, match_columns, matrix_of
+from ._frames import columns_at, dtypes_at, labels_of, match_columns, matrix_of
 from ._values import TIMES, as_key, as_number
 
 # A contiguous array of the input's own dtype or of objects. Or readers: one for all items, or one
@@ -103,6 +104,10 @@ class Feeds:
         if plan.places is None:
             return plan.inputs, (feed,), False
         if not is_dict:
+            # The values of a frame's one row no longer show their dtypes.
+            if self.dtypes.recorded:
+                for at, dtype in zip(plan.inputs, dtypes_at(feed, labels, plan.places), strict=True):
+                    self.dtypes.expect(at, dtype)
             return plan.inputs, columns_at(feed, labels, plan.places), True
         return plan.inputs, [feed[labels[at]] for at in plan.places], plan.has_loose_matrix
 
@@ -249,6 +254,7 @@ class Feeds:
     def _reader(
         self, at: int, given: object, place: int | None = None
     ) -> tuple[_core.ColumnReader, tuple[int, ...]]:
+        self.dtypes.expect(at, dtype_of(given))
         try:
             return read_array(given, lambda item: self._plain(at, item, True, place))
         except Error as problem:
@@ -269,9 +275,17 @@ class Feeds:
         table = tables.get(input.name) or tables.get(f"{input.name}[{place}]")
         return as_key(item, table, spells_numbers=spells_numbers)
 
+    def model_bytes(self) -> bytes:
+        """A stored predictor is a line that names its format, and then its model."""
+        return self._compiled.to_bytes().partition(b"\n")[2]
+
+    @cached_property
+    def dtypes(self) -> Dtypes:
+        return Dtypes(self.model_bytes(), [each.name for each in self._inputs])
+
     @cached_property
     def _tables(self) -> dict[str, Encoder]:
         """Only dates need them, whose text depends on how the model spells its keys."""
-        model = _core.Model.parse(self._compiled.to_bytes().partition(b"\n")[2])
+        model = _core.Model.parse(self.model_bytes())
         fields = [each.fields() for each in _core.columns(model)]
         return {name: Encoder._of(table) for name, table, *_ in fields}

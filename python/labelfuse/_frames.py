@@ -9,6 +9,7 @@ from ._arguments import Array
 from ._column_reader import read_array
 from ._core import Error
 from ._core import match_columns as match_columns
+from ._dtypes import dtype_of
 
 
 def labels_of(frame: Any) -> list[Any] | None:  # noqa: ANN401
@@ -42,6 +43,15 @@ def columns_at(frame: Any, labels: list[Any], places: list[int]) -> Iterable[Any
         row = frame.row(0)
         return [(row[at],) for at in places]
     return [frame[labels[at]] for at in places]
+
+
+def dtypes_at(frame: Any, labels: list[Any], places: list[int]) -> list[object]:  # noqa: ANN401
+    if (array_at := getattr(type(frame), "_get_column_array", None)) is not None:
+        return [array_at(frame, at).dtype for at in places]
+    if hasattr(frame, "get_columns"):
+        dtypes = frame.dtypes
+        return [dtypes[at] for at in places]
+    return [dtype_of(frame[labels[at]]) for at in places]
 
 
 def matrix_of(frame: Any) -> Array | None:  # noqa: ANN401

@@ -119,8 +119,7 @@ class Predictor(EstimatorMethods):
         return self._compiled.to_c_source(as_text(name, "the name"))
 
     def _model_bytes(self) -> bytes:
-        """A stored predictor is a line that names its format, and then its model."""
-        return self._compiled.to_bytes().partition(b"\n")[2]
+        return self._feeds.model_bytes()
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _unpickle, (self._compiled.to_bytes(), self._threads)

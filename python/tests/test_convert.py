@@ -10,6 +10,7 @@ import pandas as pd
 import polars
 import pyarrow
 import pytest
+import xgboost
 from estimators import (
     CASES,
     TEXT,
@@ -71,9 +72,11 @@ def test_a_pipeline_matches_its_estimator_on_new_messy_rows(name):
     predictor = labelfuse.compile(fitted, rows[:40])
     new = CASES[name].prepare(NEW)
     records = records_of(new)
+    narrow = dict.fromkeys(new.select_dtypes(np.float32), polars.Float32)
+    from_polars = polars.DataFrame(records, infer_schema_length=None).cast(narrow)
     for method in (each for each in ("predict", "predict_proba") if hasattr(fitted, each)):
         wanted = getattr(fitted, method)(new)
-        for form in new, polars.DataFrame(records, infer_schema_length=None), records:
+        for form in new, from_polars, records:
             assert_same(getattr(predictor, method)(form), wanted)
         assert_same(getattr(predictor, method)(records[0]), wanted[:1])
     assert list(getattr(predictor, "classes_", [])) == list(getattr(fitted, "classes_", []))
@@ -275,6 +278,7 @@ def test_rows_without_pandas_dtypes_serve_where_the_estimator_stores_its_categor
     assert_same(predictor.predict(flags), fitted.predict(flags))
 
 
+@pytest.mark.skipif(hasattr(xgboost.Booster, "get_categories"), reason="it stores its categories")
 def test_rows_that_would_give_xgboost_other_codes_are_refused():
     rows = with_categories(TRAINING)
     for name, given in [

@@ -23,6 +23,27 @@ inline term whole_power(const term& base, double degree) {
   return std::fmod(degree, 2) == 0 ? square : terms::multiply(square, base);
 }
 
+// About how far a score moves when its terms are rounded to floats, for a row that is like the
+// support vectors. They can be huge and cancel, as for a NuSVC whose classes overlap.
+inline double rounding_of_scores(const site& at, std::size_t count) {
+  const std::string kind = at.text("kernel_type", "LINEAR");
+  reals given = reals_of(at.list("kernel_params"));
+  given.resize(3);
+  const reals vectors = reals_of(at.list("support_vectors"));
+  if (vectors.size() < count) decline({"it lacks some support vectors"});
+  reals squares(count);
+  for (std::size_t i = 0; const double item : vectors)
+    squares[i++ * count / vectors.size()] += item * item;
+  double sum = 0;
+  for (std::size_t i = 0; const double factor : reals_of(at.list("coefficients"))) {
+    const double square = squares[i++ % count];
+    double own = kind == "LINEAR" ? square : 1;
+    if (kind == "POLY") own = std::pow((given[0] * square) + std::abs(given[1]), given[2]);
+    sum += factor * own * factor * own;
+  }
+  return 0x1p-25 * std::sqrt(sum);
+}
+
 // The kernel of a row and each support vector, in doubles, because their weighted sum cancels. So
 // does a squared distance, which is |x|^2 - 2 x.v + |v|^2.
 inline tensor kernels_of(const site& at, std::size_t count) {
@@ -31,20 +52,20 @@ inline tensor kernels_of(const site& at, std::size_t count) {
   given.resize(3);
   const double gamma = kind == "LINEAR" ? 1 : given[0];
   const tensor vectors = at.list("support_vectors");
-  if (vectors.items.size() < count) decline({"it lacks some support vectors"});
+  const bool needs_doubles = rounding_of_scores(at, count) > 1e-5 || kind == "RBF";
+  const features x = features_of(at, needs_doubles ? data_type::float64 : data_type::float32);
   calculator calculate(at);
   if (kind == "RBF") {
     reals starts(count);
     for (std::size_t i = 0; const double item : reals_of(vectors))
       starts[i++ * count / vectors.items.size()] -= gamma * item * item;
-    const features x = features_of(at, data_type::float64);
     const term products =
         calculate.term_of(multiply(at, x, reals_of(vectors, count, 2 * gamma), starts));
     const term row = calculate.term_of(at.columns->build(x));
     const term own = terms::multiply(terms::reduce(op::add, terms::multiply(row, row), {1}), gamma);
     return calculate(terms::compute(op::exp, terms::subtract(products, own)));
   }
-  term result = calculate.term_of(multiply(at, features_of(at), reals_of(vectors, count, gamma),
+  term result = calculate.term_of(multiply(at, x, reals_of(vectors, count, gamma),
                                            reals(count, kind == "LINEAR" ? 0 : given[1])));
   if (kind == "POLY") {
     result = whole_power(result, given[2]);
@@ -150,6 +171,12 @@ inline tensors lower_support_vectors(const site& at) {
       (has_pairs &&
        (bounds.size() != classes + 1 || offsets.size() != classes * (classes - 1) / 2)))
     decline({"its offsets and support vectors do not fit its classes"});
+  // A classifier's margin is 1, which says how much is too much.
+  if (has_pairs && rounding_of_scores(at, bounds.back()) > 0.01) {
+    decline(
+        {"its support vectors cancel, so that their export as floats has moved its scores; "
+         "export the fitted estimator with Python's labelfuse.convert"});
+  }
   if (!has_pairs) offsets = reals(classes, offsets[0]);
   tensor scores = scores_of(at, bounds, offsets);
   calculator calculate(at);

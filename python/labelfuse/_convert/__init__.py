@@ -12,9 +12,11 @@ import onnx
 import pandas as pd
 
 from .._arguments import Array
+from .._dtypes import DENSE_KEY, DTYPE_KEY, Dtypes, kind_of
 from .._errors import Error
 from .._predictor import Predictor, compile
 from .._verify.answers import Runner, load
+from .categories import categorical_places
 from .checks import accepted, call, differing, differing_rows, has_classes
 from .columns import Computed, Table
 from .conversion import Conversion, port
@@ -23,6 +25,7 @@ from .rows import Rows
 from .steps import Visit
 
 Run = Callable[[pd.DataFrame], list[Array]]
+Respond = Callable[[pd.DataFrame], dict[str, Array]]
 
 
 def checked_model(
@@ -42,8 +45,16 @@ def checked_model(
         conversion, wanted = _converted(fitted, rows)
         model = conversion.model()
         runs = {"ONNX Runtime": _in_runtime(conversion, model)}
+
+        def respond(frame: pd.DataFrame) -> dict[str, Array]:
+            return {each: call(fitted, each, rows.for_estimator(frame)) for each in wanted}
+
+        for key, value in _forms_that_matter(conversion, runs["ONNX Runtime"], respond).items():
+            model.metadata_props.add(key=key, value=value)
         try:
             predictor = compile(model)
+            # A variant of the rows can have other dtypes, such as floats for integers with a null.
+            predictor._feeds.dtypes = Dtypes(b"", [])
             runs["the predictor"] = _in_predictor(predictor, rows)
         except Error as problem:
             if must_compile:
@@ -52,10 +63,6 @@ def checked_model(
                 raise Error(f"{cause}; {way_out}", code=problem.code) from None
             predictor = None
         _check(conversion, runs, "given rows", rows.frame, wanted)
-
-        def respond(frame: pd.DataFrame) -> dict[str, Array]:
-            return {each: call(fitted, each, rows.for_estimator(frame)) for each in wanted}
-
         for what, parts in rows.variants(conversion.sources, conversion.graph.has_foreign_part):
             for frame, answers in accepted(parts, respond):
                 _check(conversion, runs, what, frame, answers)
@@ -77,7 +84,8 @@ def _refuse_free_text(step: Any) -> None:
 def _converted(fitted: object, rows: Rows) -> tuple[Conversion, dict[str, Array]]:
     """With the estimator's answers. It gets a null as NaN, unless it has learnt None."""
     wanted = _answers_on_own_rows(fitted, rows)
-    conversion = Conversion(fitted, rows, rows.frame.iloc[:8])
+    # It takes all rows to check the codes of XGBoost's categories.
+    conversion = Conversion(fitted, rows, rows.frame.iloc[: None if categorical_places(rows.frame) else 8])
     if rows.spell_nulls_as_none(at for at, e in enumerate(conversion.sources) if e.null is None):
         wanted = _answers_on_own_rows(fitted, rows)
     return conversion, {each: wanted[each] for each in conversion.results}
@@ -95,6 +103,29 @@ def _answers_on_own_rows(fitted: Any, rows: Rows) -> dict[str, Array]:
         f"{type(fitted).__name__} fails on the rows with {problems[0]!r:.500}; "
         "give a fitted estimator, and rows with the columns and dtypes that it was trained on"
     ) from problems[0]
+
+
+def _forms_that_matter(conversion: Conversion, run: Run, respond: Respond) -> dict[str, str]:
+    """What the model must record, so that a predictor refuses a feed that it would get wrong."""
+    rows, graph = conversion.rows, conversion.graph
+    dtypes = {
+        at: dtype
+        for at, (each, dtype) in enumerate(zip(conversion.sources, rows.frame.dtypes, strict=True))
+        if kind_of(dtype) and (each.is_number or (each.is_read and each.kind == "float"))
+    }
+
+    def differs(frame: pd.DataFrame) -> bool:
+        try:
+            wanted = respond(frame)
+            got = dict(zip(wanted, run(frame), strict=True))
+        except Exception:  # either of them takes only the rows' own dtypes
+            return True
+        return bool(differing_rows(conversion.fitted, wanted, got).any())
+
+    forms = {DENSE_KEY: "true"} if graph.needs_dense and rows.is_matrix else {}
+    if dtypes and (graph.dtypes_matter or any(map(differs, rows.in_other_dtypes(list(dtypes))))):
+        forms |= {DTYPE_KEY + conversion.sources[at].input: str(e) for at, e in dtypes.items()}
+    return forms
 
 
 def _in_runtime(conversion: Conversion, model: onnx.ModelProto) -> Run:

@@ -9,30 +9,25 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from .._arguments import Array
-from .columns import NULL, Column, Computed, Raw, Table
+from .categories import categorical_places, misrouted_column, refuse_codes, stored_by_xgboost, xgboost_parts
+from .columns import NULL, Column, Computed, Raw, Table, matrix_of
 from .encoders import as_keys, codes_of
 from .graph import Tensor, Unsupported, concat, where
 from .steps import Answers, by_probabilities, model, with_complement
 from .trees import LEAF, Tree, sum_of_trees, tree_of
 
 
-def _categorical_places(table: Table) -> list[int]:
-    dtypes = getattr(table.data, "dtypes", [])
-    return [at for at, each in enumerate(dtypes) if isinstance(each, pd.CategoricalDtype)]
-
-
 def _with_codes(table: Table, categories: dict[int, Any], trees: list[Tree]) -> list[Column]:
     """A categorical column goes by its codes. Any other that is tested for sets is truncated."""
     columns = list(table.columns)
     for at, known in categories.items():
-        columns[at] = Computed(codes_of(columns[at], as_keys(list(known), columns[at]), NULL), 0)
+        columns[at] = Computed(codes_of(columns[at], as_keys(list(known), columns[at]), NULL))
     tested = {int(tree.feature[node]) for tree in trees for node in tree.sets}
     for at in sorted(tested - categories.keys()):
         x: Any = table.pick([at]).matrix()
-        columns[at] = Computed(where(x < 0, np.ceil(x), np.floor(x)), 0)
+        columns[at] = Computed(where(x < 0, np.ceil(x), np.floor(x)))
     return columns
 
 
@@ -138,13 +133,13 @@ def _lightgbm(step: Any, table: Table) -> Answers:
     fields, zero_is_missing = _fields(head), set[int]()
     count = int(fields["num_tree_per_iteration"])
     trees = [_lightgbm_tree(each, at % count, zero_is_missing) for at, each in enumerate(blocks)]
-    places = _categorical_places(table)
+    places = categorical_places(table.data)
     categories = dict(zip(places, booster.pandas_categorical if places else [], strict=True))
     columns = _with_codes(table, categories, trees)
-    x = Table(table.graph, columns, None).matrix()
+    x = matrix_of(columns)
     for at in zero_is_missing:
-        columns[at] = Computed(where(abs(x.pick([at])) <= 1e-35, NULL, x.pick([at])), 0)
-    features = Table(table.graph, columns, None).matrix() if zero_is_missing else x
+        columns[at] = Computed(where(abs(x.pick([at])) <= 1e-35, NULL, x.pick([at])))
+    features = matrix_of(columns) if zero_is_missing else x
     if "is_linear=1" in blocks[-1]:
         scores = concat([_sum_of_linear_trees(x, features, trees[n::count]) for n in range(count)])
     else:
@@ -176,25 +171,36 @@ def _xgboost_tree(found: dict[str, Any], score: int, weight: float) -> Tree:
     )
 
 
-def _xgboost_categories(table: Table, trees: list[Tree], coded: list[int]) -> dict[int, Any]:
-    """XGBoost keeps only codes, so the rows' categories must be those of the training frame."""
-    categories = {at: table.data.dtypes.iloc[at].categories for at in _categorical_places(table)}
-    largest = dict.fromkeys([*categories, *coded] if hasattr(table.data, "iloc") else [], 0)
+def _categories_of_rows(table: Table, trees: list[Tree], coded: list[int]) -> dict[int, Any]:
+    """Before 3.1 XGBoost keeps only codes, so the rows must have the training frame's dtypes."""
+    if not hasattr(table.data, "iloc"):
+        return {}
+    categories = {at: table.data.dtypes.iloc[at].categories for at in categorical_places(table.data)}
+    largest = dict.fromkeys([*categories, *coded], 0)
     for tree in trees:
         for node, members in tree.sets.items():
             if (at := int(tree.feature[node])) in largest:
                 largest[at] = max([largest[at], *members])
     for at, code in largest.items():
         column = table.columns[at]
-        if isinstance(column, Raw):
-            column.source.unknown_is_null = True
         has_order = not isinstance(column, Raw) or column.source.has_own_order
         if code >= len(categories.get(at, [])) or not has_order:
-            raise Unsupported(
-                f"it stores no categories, and {table.data.columns[at]!r} lacks those that it was "
-                "trained on, in their order; give pandas rows with the training frame's dtypes"
-            )
+            raise refuse_codes(table.data.columns[at])
     return categories
+
+
+def _check_codes(booster: Any, first: dict[str, Any], rows: Any, objective: str, base: Array) -> None:
+    """In the first round every row has the same weight, which is the loss's second derivative."""
+    import xgboost
+
+    share = 1 / len(base) if len(base) > 1 else 1 / (1 + np.exp(-float(base[0])))
+    weights = {"binary:logistic": share * (1 - share), "multi:softprob": 2 * share * (1 - share)}
+    weight = weights.get(objective.replace("softmax", "softprob"), 1)
+    given = xgboost.DMatrix(rows, enable_categorical=True)
+    leaves = booster[:1].predict(given, pred_leaf=True, validate_features=False)
+    at = misrouted_column(first, leaves.reshape(len(rows), -1)[:, 0].astype(int), weight)
+    if at is not None:
+        raise refuse_codes(rows.columns[at])
 
 
 @model("XGBRegressor XGBClassifier XGBRFRegressor XGBRFClassifier XGBRanker xgboost.Booster")
@@ -203,24 +209,30 @@ def _xgboost(step: Any, table: Table) -> Answers:
     booster = step.get_booster() if is_wrapped else step
     if is_wrapped and hasattr(step, "best_iteration") and step.booster != "gblinear":
         booster = booster[: step.best_iteration + 1]
-    learner = json.loads(booster.save_raw("json"))["learner"]
-    outer = learner["gradient_booster"]
-    found = outer.get("gbtree", outer)["model"]
-    weights = outer.get("weight_drop") or [1.0] * len(found.get("trees", []))
+    saved, found = xgboost_parts(booster)
+    learner, base = saved["learner"], _base_margin(booster)
+    objective = learner["objective"]["name"]
+    dropped = (learner["gradient_booster"] | found).get("weight_drop")
+    weights = dropped or [1.0] * len(found.get("trees", []))
     listed = zip(found.get("trees", []), found.get("tree_info", []), weights, strict=True)
     trees = [_xgboost_tree(*each) for each in listed]
     # With feature_types of the user's, a column of numbers holds the codes themselves.
     kinds = [] if is_wrapped and step.feature_types else booster.feature_types or []
     coded = [at for at, each in enumerate(kinds) if each == "c"]
-    columns = _with_codes(table, _xgboost_categories(table, trees, coded), trees)
-    x: Any = Table(table.graph, columns, None).matrix(np.float32)
+    if not (categories := stored_by_xgboost(found)):
+        categories = _categories_of_rows(table, trees, coded)
+        if categories and trees:
+            _check_codes(booster, found["trees"][0], table.data, objective, base)
+    for at in categories:
+        if isinstance(column := table.columns[at], Raw):
+            column.source.unknown_is_null = True
+    x: Any = matrix_of(_with_codes(table, categories, trees), np.float32)
     marker = getattr(step, "missing", None)
     if marker is not None and not np.isnan(marker):
         x = where(x == float(marker), NULL, x)
-    objective = learner["objective"]["name"]
-    base = _base_margin(booster)
     if trees:
         _start_from(base, trees)
+        table.graph.needs_dense |= not table.is_sparse
         x = where(x == 0, NULL, x) if table.is_sparse else x
         scores = sum_of_trees(x, trees, ties="right")
     else:
@@ -233,11 +245,9 @@ def _base_margin(booster: Any) -> Array:
     """For each score, what a copy of the booster gives once all that it learnt is zero."""
     import xgboost
 
-    saved = json.loads(booster.save_raw("json"))
-    outer = saved["learner"]["gradient_booster"]
-    found = outer.get("gbtree", outer)["model"]
+    saved, found = xgboost_parts(booster)
     for part in found.get("trees", [found]):
-        for name in part.keys() & {"split_conditions", "base_weights", "weights"}:
+        for name in part.keys() & {"split_conditions", "base_weights", "leaf_weights", "weights"}:
             part[name] = [0.0] * len(part[name])
     blank = xgboost.Booster(model_file=bytearray(json.dumps(saved).encode()))
     row = xgboost.DMatrix(np.full((1, blank.num_features()), np.nan))

@@ -12,9 +12,12 @@ from .._arguments import Array
 TOLERANCE = 2e-5
 
 
+def _as_array(result: Any) -> Array:
+    return np.asarray(result.toarray() if hasattr(result, "toarray") else result)
+
+
 def dense(result: Any) -> Array:
-    array = np.asarray(result.toarray() if hasattr(result, "toarray") else result)
-    return array.reshape(len(array), -1)
+    return _as_array(result).reshape(np.shape(result)[0], -1)
 
 
 def has_classes(step: object) -> bool:
@@ -30,8 +33,7 @@ def copied(data: Any) -> Any:
 def call(step: Any, method: str, data: Any) -> Array:
     """XGBoost's own `predict` takes only a DMatrix."""
     is_bare = method == "predict" and hasattr(step, "inplace_predict")
-    result = getattr(step, "inplace_predict" if is_bare else method)(copied(data))
-    return np.asarray(result.toarray() if hasattr(result, "toarray") else result)
+    return _as_array(getattr(step, "inplace_predict" if is_bare else method)(copied(data)))
 
 
 def differing(wanted: Array, got: Array, floor: float | None = None) -> Array:

@@ -16,6 +16,7 @@ import onnx
 import pandas as pd
 
 from .._arguments import Array
+from .._dtypes import kind_of
 from .._encoder import Encoder
 from .graph import DOUBLE, OPSETS, Graph, Tensor, Unsupported, concat, where
 
@@ -146,7 +147,10 @@ class Raw(NamedTuple):
 
 class Computed(NamedTuple):
     tensor: Tensor
-    place: int
+    place: int = 0
+
+    def numbers(self) -> Tensor:
+        return self.tensor.pick([self.place])
 
 
 Column = Raw | Computed
@@ -154,6 +158,17 @@ Column = Raw | Computed
 
 def columns_of(tensor: Tensor) -> list[Column]:
     return [Computed(tensor, place) for place in range(tensor.width)]
+
+
+def matrix_of(columns: Iterable[Column], dtype: object = DOUBLE) -> Tensor:
+    parts = []
+    for _, run in groupby(columns, lambda each: id(each[0])):
+        first, *_ = alike = list(run)
+        if isinstance(first, Raw):
+            parts += [each.numbers() for each in alike]
+        else:
+            parts.append(first.tensor.pick(e.place for e in alike if isinstance(e, Computed)))
+    return concat(parts, dtype)
 
 
 @dataclass
@@ -170,18 +185,18 @@ class Table:
         return Table(self.graph, [self.columns[each] for each in at], data)
 
     @property
+    def dtype(self) -> type:
+        """Whether the estimator holds it in float32 or in doubles."""
+        dtypes = getattr(self.data, "dtypes", None)
+        kinds = set(map(kind_of, [self.data.dtype] if dtypes is None else dtypes))
+        return np.float32 if "float32" in kinds and kinds <= {"float32", "small"} else np.float64
+
+    @property
     def is_sparse(self) -> bool:
         return hasattr(self.data, "tocsr")
 
     def matrix(self, dtype: object = DOUBLE) -> Tensor:
-        parts = []
-        for _, run in groupby(self.columns, lambda each: id(each[0])):
-            first, *_ = columns = list(run)
-            if isinstance(first, Raw):
-                parts += [each.numbers() for each in columns if isinstance(each, Raw)]
-            else:
-                parts.append(first.tensor.pick(e.place for e in columns if isinstance(e, Computed)))
-        return concat(parts, dtype)
+        return matrix_of(self.columns, dtype)
 
     def finite_matrix(self, dtype: object = DOUBLE) -> Tensor:
         """For a step that raises on NaN. The model then refuses the row too."""
@@ -206,7 +221,7 @@ def look_up(column: Column, entries: Mapping[Any, Any], default: float) -> Tenso
             own[old] = entries.get(str(new) if source.kind == "text" else new, default)
         graph, name = source.graph, source.look_up(own, default)
     else:
-        keys = column.tensor.pick([column.place]).astype(DOUBLE)
+        keys = column.numbers().astype(DOUBLE)
         if keys.slack.any():
             raise Unsupported("it encodes numbers whose last bits vary; encode the raw column")
         graph, name = keys.graph, keys.graph.add("LabelEncoder", [keys.name], "ai.onnx.ml")

@@ -77,12 +77,13 @@ def _selection(step: Any, table: Table) -> list[Column]:
 
 @model("RFE RFECV")
 def _selected(step: Any, table: Table) -> Answers:
-    chosen = Table(table.graph, _selection(step, table), transformed(step, table))
-    return answer(step.estimator_, chosen)
+    return answer(step.estimator_, transformed(step, table, _selection(step, table)))
 
 
 def _wrapped(step: Any) -> Any:
-    return step.estimator if type(step).__name__ == "FrozenEstimator" else step.best_estimator_
+    """Frozen and not yet fitted wrappers have only the estimator that they were given."""
+    own = vars(step)
+    return own.get("best_estimator_", own.get("estimator_", step.estimator))
 
 
 @transformer(_WRAPPERS)
@@ -90,14 +91,9 @@ def _wrapped_transformer(step: Any, table: Table) -> list[Column]:
     return transform(_wrapped(step), table).columns
 
 
-@model(_WRAPPERS)
+@model(f"{_WRAPPERS} RANSACRegressor SelfTrainingClassifier")
 def _wrapped_model(step: Any, table: Table) -> Answers:
     return answer(_wrapped(step), table)
-
-
-@model("RANSACRegressor SelfTrainingClassifier")
-def _inner_model(step: Any, table: Table) -> Answers:
-    return answer(step.estimator_, table)
 
 
 @contextmanager
@@ -155,12 +151,12 @@ def _stacking(step: Any, table: Table) -> Answers:
             is_redundant = method == "predict_proba" and scores.width == 2
             columns += columns_of(scores)[is_redundant:]
     columns += table.columns if step.passthrough else []
-    return answer(step.final_estimator_, Table(table.graph, columns, transformed(step, table)))
+    return answer(step.final_estimator_, transformed(step, table, columns))
 
 
 @model("BaggingRegressor BaggingClassifier")
 def _bagging(step: Any, table: Table) -> Answers:
-    numbers = Table(table.graph, columns_of(table.matrix()), _as_array(table.data))
+    numbers = _as_array(table, table.matrix())
     parts = []
     for each, features in zip(step.estimators_, step.estimators_features_, strict=True):
         found = answer(each, numbers.pick(features))
@@ -174,13 +170,14 @@ def _bagging(step: Any, table: Table) -> Answers:
     return by_probabilities(_mean(parts)) if hasattr(step, "classes_") else Answers(_mean(parts))
 
 
-def _as_array(data: Any) -> Any:
-    return data.tocsr() if hasattr(data, "tocsr") else np.asarray(data)
+def _as_array(table: Table, x: Tensor) -> Table:
+    data = table.data.tocsr() if table.is_sparse else np.asarray(table.data)
+    return Table(table.graph, columns_of(x), data)
 
 
 @model("AdaBoostRegressor AdaBoostClassifier")
 def _ada_boost(step: Any, table: Table) -> Answers:
-    numbers = Table(table.graph, columns_of(table.finite_matrix()), _as_array(table.data))
+    numbers = _as_array(table, table.finite_matrix())
     parts = [answer(each, numbers).predict for each in step.estimators_]
     weights = step.estimator_weights_[: len(parts)]
     if not hasattr(step, "classes_"):
@@ -195,13 +192,11 @@ def _ada_boost(step: Any, table: Table) -> Answers:
     return by_scores(decision, (scores / (count - 1)).softmax())
 
 
-def _normalised(scores: Tensor, if_all_zero: float) -> Tensor:
+def one_against_rest(scores: Tensor, if_all_zero: float) -> Tensor:
+    if scores.width == 1:
+        return with_complement(scores)
     total = scores.row_sum()
     return where(total == 0, if_all_zero, scores / total)
-
-
-def one_against_rest(scores: Tensor, if_all_zero: float) -> Tensor:
-    return with_complement(scores) if scores.width == 1 else _normalised(scores, if_all_zero)
 
 
 @model("OneVsRestClassifier")
@@ -265,7 +260,7 @@ def _calibration(step: Any, table: Table) -> Answers:
 
 @model("TunedThresholdClassifierCV FixedThresholdClassifier")
 def _threshold(step: Any, table: Table) -> Answers:
-    inner = step.estimator_ if hasattr(step, "estimator_") else step.estimator
+    inner = _wrapped(step)
     with _keeping_digits(table.graph):
         found = answer(inner, table)
     method, scores = _response(inner, found, step._get_response_method())

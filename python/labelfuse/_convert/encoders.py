@@ -30,9 +30,8 @@ def _marker(imputer: Any, column: Column) -> object:
 def _is_missing(imputer: Any, column: Column) -> Column:
     marker = _marker(imputer, column)
     if isinstance(column, Computed):
-        x = column.tensor.pick([column.place])
-        return Computed(x.matches(marker).astype(float), 0)
-    return Computed(look_up(column, {} if marker is None else {marker: 1.0}, 0.0), 0)
+        return Computed(column.numbers().matches(marker).astype(float))
+    return Computed(look_up(column, {} if marker is None else {marker: 1.0}, 0.0))
 
 
 @transformer("MissingIndicator")
@@ -47,9 +46,9 @@ def _imputed(imputer: Any, column: Column, fill: Any) -> Column:
     if isinstance(column, Raw):
         earlier = {old: fill if new == marker else new for old, new in column.replaced.items()}
         return Raw(column.source, {marker: fill} | earlier)
-    x = column.tensor.pick([column.place])
+    x = column.numbers()
     filled = where(x.matches(marker), float(fill), x)
-    return Computed(filled.but(nan=x.nan & (marker is not NULL)), 0)
+    return Computed(filled.but(nan=x.nan & (marker is not NULL)))
 
 
 @transformer("SimpleImputer")
@@ -58,18 +57,12 @@ def _imputer(step: Any, table: Table) -> list[Column]:
         raise Unsupported("it looks for a number in a sparse matrix")
     kept = np.flatnonzero(~pd.isna(step.statistics_) | step.keep_empty_features)
     fills = step.statistics_[kept].astype(getattr(step, "_fill_dtype", step.statistics_.dtype))
-    if dtype_of(transformed(step, table)) == np.float32:
+    if transformed(step, table).dtype == np.float32:
         fills = fills.astype(np.float32)
     pairs = zip(kept, fills.tolist(), strict=True)
     columns = [_imputed(step, table.columns[at], fill) for at, fill in pairs]
     flagged = step.indicator_.features_ if step.add_indicator else []
     return columns + [_is_missing(step, table.columns[at]) for at in flagged]
-
-
-def dtype_of(data: Any) -> type:
-    """Whether a step that gave this computed in float32 or in doubles."""
-    dtypes = list(data.dtypes) if hasattr(data, "dtypes") else [data.dtype]
-    return np.float32 if all(str(each).lower() == "float32" for each in dtypes) else np.float64
 
 
 def as_keys(categories: Sequence[Any] | Array, column: Column) -> list[Any]:
@@ -159,7 +152,7 @@ def _one_hot(step: Any, table: Table) -> list[Column]:
 
 
 @transformer("OrdinalEncoder TargetEncoder")
-def encode_as_numbers(step: Any, table: Table) -> list[Column]:
+def _as_numbers(step: Any, table: Table) -> list[Column]:
     columns: list[Column] = []
     for column, keys, rows, is_strict in _outcomes(step, table):
         values = rows.astype(np.float64)

@@ -12,7 +12,6 @@ from onnx import compose, helper
 
 from .._verify.answers import load
 from .columns import Column, Table, columns_of
-from .encoders import dtype_of
 from .graph import OPSETS, Tensor, Unsupported
 from .steps import Answers, by_probabilities, logistic, model, transformed, transformer
 from .trees import LEAF, Tree, sum_of_trees, tree_of
@@ -55,7 +54,7 @@ def _export(step: Any, width: int, options: dict[str, bool]) -> onnx.ModelProto:
 def _exported(step: Any, table: Table, **options: bool) -> list[Tensor]:
     """Adds skl2onnx's nodes to the graph, and gives their outputs."""
     graph = table.graph
-    graph.has_foreign_part = True
+    graph.has_foreign_part = graph.has_arithmetic = True
     if type(step).__module__.startswith(("sklearn.feature_extraction", "sklearn.neighbors")):
         raise Unsupported("words of free text and nearest neighbours are not converted")
     if type(step).__name__ in ("KNNImputer", "IterativeImputer"):
@@ -75,7 +74,7 @@ def _exported(step: Any, table: Table, **options: bool) -> list[Tensor]:
         width = output.type.tensor_type.shape.dim[0].dim_value
         result = Tensor(graph, output.name, dtype(output), width, False).reshaped(width)
         is_float = result.dtype.kind == "f"
-        results.append(result.rounded().rounded(dtype_of(table.data)) if is_float else result)
+        results.append(result.rounded().rounded(table.dtype) if is_float else result)
     return results
 
 
@@ -83,7 +82,7 @@ def _exported(step: Any, table: Table, **options: bool) -> list[Tensor]:
 def _any_transformer(step: Any, table: Table) -> list[Column]:
     # A clusterer's export gives its label, and then the distances that are its transform.
     result = _exported(step, table)[-1]
-    return columns_of(result.rounded(dtype_of(transformed(step, table))))
+    return columns_of(result.rounded(transformed(step, table).dtype))
 
 
 @model("")

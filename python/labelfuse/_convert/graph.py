@@ -30,6 +30,12 @@ class Graph:
         self.keeps_digits = False
         # Whether skl2onnx or a function of the user's made some nodes, which need a wider check.
         self.has_foreign_part = False
+        # Whether an input is float32, and whether a step has computed in the type of its data.
+        self.has_float32 = self.has_arithmetic = False
+        # Whether a branch depends on the last bits of such numbers.
+        self.dtypes_matter = False
+        # Whether XGBoost would answer otherwise for a sparse matrix.
+        self.needs_dense = False
         self._names = set(reserved)
 
     def name(self, wanted: str) -> str:

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from .columns import Table, columns_of
+from .columns import Table, columns_of, matrix_of
 from .composites import one_against_rest
 from .graph import Tensor, Unsupported, where
 from .steps import (
@@ -130,12 +130,13 @@ def _histogram_tree(fitted: Any, score: int) -> Tree:
 
 @model("HistGradientBoostingRegressor HistGradientBoostingClassifier")
 def _histogram_boosting(step: Any, table: Table) -> Answers:
+    columns = table.columns
     if step._preprocessor is not None:
         # It encodes its categorical columns itself, and puts them first.
         encoder = step._preprocessor.named_transformers_["encoder"]
         codes = transform(encoder, table.pick(np.flatnonzero(step.is_categorical_)))
         others = table.pick(np.flatnonzero(~step.is_categorical_))
-        table = Table(table.graph, columns_of(codes.matrix()) + others.columns, None)
+        columns = columns_of(codes.matrix()) + others.columns
     trees = [_histogram_tree(e, at) for stage in step._predictors for at, e in enumerate(stage)]
-    scores = sum_of_trees(table.matrix(), trees, ties="left") + step._baseline_prediction.ravel()
+    scores = sum_of_trees(matrix_of(columns), trees, ties="left") + step._baseline_prediction.ravel()
     return _after_link(step._loss.link, scores)

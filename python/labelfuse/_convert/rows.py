@@ -1,6 +1,5 @@
 """The user's rows: the model's inputs come from them, and so do the rows that it is checked on."""
 
-import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
@@ -8,8 +7,10 @@ import numpy as np
 import pandas as pd
 
 from .._arguments import Array
+from .._dtypes import dtype_of, kind_of
 from .._errors import Error
 from .._frames import Frame, is_frame, values_of
+from .categories import learnt_categories
 from .columns import NULL, Column, Kind, Raw, Source, Table, columns_of
 from .graph import DOUBLE, Graph, Tensor
 
@@ -21,7 +22,7 @@ _INFERRED |= dict.fromkeys(["floating", "mixed-integer-float", "decimal"], "floa
 
 def _series(column: Any) -> pd.Series:
     """A column of polars, pyarrow or Python, as pandas would hold it."""
-    kind = getattr(column, "dtype", getattr(column, "type", None))
+    kind = dtype_of(column)
     if type(kind).__name__ in ("Categorical", "Enum", "DictionaryType"):
         return pd.Series(column.to_pandas())
     try:
@@ -33,8 +34,12 @@ def _series(column: Any) -> pd.Series:
     else:
         series = pd.Series(values)
     series = series.infer_objects()
+    if kind_of(kind) == "float32":
+        return series.astype(np.float32)
+    if kind_of(kind) == "small" and series.dtype.kind in "iu":
+        return series.astype(str(kind).lower())
     if _kind_of(series) in ("integer", "float") and series.dtype == object:
-        return series.astype(np.float32 if str(kind) in ("Float32", "float") else float)
+        return series.astype(float)
     return series.where(series.notna(), NULL) if series.dtype == object else series
 
 
@@ -109,20 +114,18 @@ class Rows:
         return frame.set_axis(given.columns, axis=1) if is_pandas and not trained else frame
 
     def _restore_categories(self, booster: Any) -> None:
-        """LightGBM wants categoricals where it had them, and records have no such type."""
-        if not (learnt := getattr(booster, "pandas_categorical", None)):
-            return
-        listed = re.findall(r"^\[categorical_feature: (.*)\]", booster.model_to_string(), re.M)
-        declared = "".join(listed).split(",")
-        columns = {
-            at: column
-            for at, (_, column) in enumerate(self.frame.items())
-            if str(at) in declared or column.dtype == "category" or _kind_of(column) == "text"
-        }
-        if len(columns) == len(learnt):
-            for (at, column), known in zip(columns.items(), learnt, strict=True):
-                if column.dtype != "category" and column.isin(known).any() | column.isna().all():
-                    self.frame.isetitem(at, pd.Categorical(column.where(column.isin(known)), known))
+        """A booster wants categoricals where it had them, and records have no such type."""
+        texts = [at for at, (_, e) in enumerate(self.frame.items()) if _kind_of(e) == "text"]
+        for at, known in learnt_categories(booster, self.frame, texts).items():
+            column = self.frame.iloc[:, at]
+            # XGBoost raises on a category that it has not learnt, even one that no row has.
+            if column.dtype == "category":
+                unknown = column.cat.categories.difference(known, sort=False)
+                is_xgboost = hasattr(booster, "get_categories")
+                if is_xgboost and len(unknown) < len(column.cat.categories):
+                    self.frame.isetitem(at, column.cat.remove_categories(unknown))
+            elif column.isin(known).any() | column.isna().all():
+                self.frame.isetitem(at, pd.Categorical(column.where(column.isin(known)), known))
 
     def table(self, graph: Graph, sample: pd.DataFrame) -> tuple[list[Source], Table]:
         """The sources, and the columns that the estimator is given."""
@@ -131,7 +134,8 @@ class Rows:
             name = f"X[{at}]" if self.is_matrix else str(label)
             kind = "absent" if name in self._absent else _kind_of(column)
             source = Source(name, kind, graph, *(("X", at) if self.is_matrix else (name, None)))
-            source.is_float32 = str(column.dtype).lower() == "float32"
+            source.is_float32 = kind_of(column.dtype) == "float32"
+            graph.has_float32 |= source.is_float32
             source.has_own_order = name not in self._without_order
             source.is_number = self.is_matrix
             nulls = column[column.isna()]
@@ -173,6 +177,16 @@ class Rows:
             return frame.copy()
         matrix = frame.to_numpy(copy=True)
         return type(self.original.tocsr())(matrix) if self._is_sparse else matrix
+
+    def in_other_dtypes(self, places: list[int]) -> Iterator[pd.DataFrame]:
+        """Some rows with these columns in float32, and in doubles that lie between float32s."""
+        rows = self.frame.sample(min(len(self.frame), 200), random_state=0)
+        narrow, wide = rows.copy(), rows.copy()
+        for at in places:
+            column = rows.iloc[:, at]
+            narrow.isetitem(at, column.astype(np.float32))
+            wide.isetitem(at, column.astype(float) * (1 + 2.5e-8 * (kind_of(column.dtype) == "float32")))
+        yield from (narrow, wide)
 
     def variants(
         self, sources: list[Source], moves_numbers: bool

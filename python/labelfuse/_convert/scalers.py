@@ -5,14 +5,16 @@ from typing import Any
 import numpy as np
 
 from .columns import Column, Table, columns_of
-from .encoders import dtype_of
 from .graph import Tensor, Unsupported, concat, where
 from .steps import transformed, transformer
 from .trees import interpolated, rank_among
 
+_JUMPS = {"Less", "LessOrEqual", "Equal", "Greater", "GreaterOrEqual", "Floor", "Ceil", "Round"}
+
 
 def _matrix_for(step: Any, table: Table) -> Tensor:
-    return table.matrix(dtype_of(transformed(step, table)))
+    table.graph.has_arithmetic = True
+    return table.matrix(transformed(step, table).dtype)
 
 
 def _centre_and_scale(step: Any) -> tuple[Any, Any]:
@@ -44,14 +46,15 @@ def _min_max(step: Any, table: Table) -> list[Column]:
 
 @transformer("Binarizer")
 def _binarizer(step: Any, table: Table) -> list[Column]:
-    x = table.finite_matrix(dtype_of(table.data))
-    return columns_of((x > step.threshold).astype(np.float32))
+    table.graph.dtypes_matter = True
+    return columns_of((table.finite_matrix(table.dtype) > step.threshold).astype(np.float32))
 
 
 @transformer("Normalizer")
 def _normalizer(step: Any, table: Table) -> list[Column]:
     """skl2onnx gives NaN for a row of zeros."""
-    x: Any = table.finite_matrix(dtype_of(table.data))
+    table.graph.has_arithmetic = True
+    x: Any = table.finite_matrix(table.dtype)
     norms = {"l1": abs(x).row_sum(), "l2": np.sqrt((x * x).row_sum()), "max": -(-abs(x)).row_min()}
     norm, least = norms[step.norm], 0 if table.is_sparse else 10 * float(np.finfo(x.dtype).eps)
     return columns_of((x / where(norm <= least, 1, norm)).but(nan=False))
@@ -67,7 +70,7 @@ def _box_cox_inverse(x: Any, power: float) -> Any:
 
 @transformer("PowerTransformer")
 def _power(step: Any, table: Table) -> list[Column]:
-    matrix, parts = table.matrix(), []
+    matrix, parts = _matrix_for(step, table).astype(float), []
     for at, power in enumerate(step.lambdas_.tolist()):
         x = matrix.pick([at])
         if step.method == "box-cox":
@@ -77,27 +80,25 @@ def _power(step: Any, table: Table) -> list[Column]:
             parts.append(where(x >= 0, *sides).but(nan=x.nan))
     result = _scaled(step._scaler, concat(parts)) if step.standardize else concat(parts)
     # Subtracting 1 from a power that is near 1 leaves few digits.
-    return columns_of(
-        result.but(slack=np.maximum(result.slack, 1e-11)).rounded(dtype_of(table.data))
-    )
+    return columns_of(result.but(slack=np.maximum(result.slack, 1e-11)).rounded(table.dtype))
 
 
 @transformer("QuantileTransformer")
 def _quantiles(step: Any, table: Table) -> list[Column]:
     if step.output_distribution != "uniform" or table.is_sparse:
         raise Unsupported("it is sparse or not uniform; use PowerTransformer for a normal shape")
-    matrix, parts, ranks = table.matrix(), [], step.references_
+    matrix, parts, ranks = _matrix_for(step, table).astype(float), [], step.references_
     for at, knots in enumerate(step.quantiles_.T):
         x = matrix.pick([at])
         # From both sides, which differ at a value that several quantiles share.
         mean = (interpolated(x, knots, ranks) + interpolated(-x, -knots[::-1], ranks[::-1])) / 2
         parts.append(where(x == knots[0], 0, where(x == knots[-1], 1, mean)))
-    return columns_of(concat(parts).rounded(dtype_of(table.data)))
+    return columns_of(concat(parts).rounded(table.dtype))
 
 
 @transformer("KBinsDiscretizer")
 def _bins(step: Any, table: Table) -> list[Column]:
-    matrix = table.finite_matrix(step.dtype or dtype_of(table.data))
+    matrix = table.finite_matrix(step.dtype or table.dtype)
     columns: list[Column] = []
     for at, edges in enumerate(step.bin_edges_):
         rank = rank_among(matrix.pick([at]), edges[1:-1])
@@ -131,10 +132,14 @@ def _function(step: Any, table: Table) -> list[Column]:
     if step.func is None:
         return table.columns
     try:
-        x = table.matrix(dtype_of(table.data))
+        x = table.matrix(table.dtype)
     except Unsupported:
         raise Unsupported(_no_function(step.func, "it is given text")) from None
-    return columns_of(_applied(step.func, x, step.kw_args))
+    count = len(table.graph.nodes)
+    result = _applied(step.func, x, step.kw_args)
+    table.graph.has_arithmetic = True
+    table.graph.dtypes_matter |= any(each.op_type in _JUMPS for each in table.graph.nodes[count:])
+    return columns_of(result)
 
 
 def inverse(step: Any, y: Tensor) -> Any:

@@ -4,9 +4,10 @@ Some rows go through the estimator's own steps alongside. They show what no attr
 the data is sparse, in float32 or categorical, and, after a difference, which step made it.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -50,12 +51,7 @@ def _registering(known: dict[str, Any], names: str) -> Callable[[_Converter], _C
     return register
 
 
-def transformer(names: str) -> Callable[[_Converter], _Converter]:
-    return _registering(_transformers, names)
-
-
-def model(names: str) -> Callable[[_Converter], _Converter]:
-    return _registering(_models, names)
+transformer, model = partial(_registering, _transformers), partial(_registering, _models)
 
 
 def _converter_for(step: object, known: dict[str, _Converter]) -> _Converter:
@@ -94,15 +90,16 @@ def transform(step: Any, table: Table, name: str = "") -> Table:
         return table
     with _inside(table.graph, name, step) as title:
         columns = _converter_for(step, _transformers)(step, table)
-        result = Table(table.graph, columns, transformed(step, table))
+        result = transformed(step, table, columns)
         if np.shape(result.data)[1:] != (len(columns),):
             raise Unsupported(f"it gives the shape {np.shape(result.data)}, which is unforeseen")
         visits.get().append(Visit(title, step, table, result))
         return result
 
 
-def transformed(step: Any, table: Table) -> Any:
-    return step.transform(copied(table.data))
+def transformed(step: Any, table: Table, columns: Iterable[Column] = ()) -> Table:
+    """These columns, with the step's own result."""
+    return Table(table.graph, list(columns), step.transform(copied(table.data)))
 
 
 def answer(step: Any, table: Table, name: str = "") -> Answers:

@@ -154,6 +154,8 @@ def sum_of_trees(
     Some libraries take a value of the data for a threshold, and `ties` says which way that goes.
     Where a feature has slack, the threshold then moves by that much to keep it so.
     """
+    graph, sees_doubles = x.graph, x.dtype == DOUBLE and not rounds_features
+    graph.dtypes_matter |= graph.has_arithmetic or (graph.has_float32 and sees_doubles)
     width = max(tree.first_score + tree.values.shape[1] for tree in trees)
     lists: dict[str, list[dict[str, Array]]] = {"nodes": [], "target": []}
     bound, shifts = 0.0, np.zeros(x.width, x.dtype)
@@ -169,17 +171,17 @@ def sum_of_trees(
         kind: {name: np.concatenate([each[name] for each in parts]) for name in parts[0]}
         for kind, parts in lists.items()
     }
-    if has_two_parts := x.dtype == DOUBLE and (keeps_digits or x.graph.keeps_digits):
+    if has_two_parts := x.dtype == DOUBLE and (keeps_digits or graph.keeps_digits):
         joined["target"] = _in_two_parts(joined["target"], bound, width)
     count = width * (1 + has_two_parts)
     features = x + shifts if shifts.any() else x
     node = features.then("TreeEnsembleRegressor", domain="ai.onnx.ml", n_targets=count)
-    x.graph.nodes[-1].attribute.extend(
+    graph.nodes[-1].attribute.extend(
         _attribute(f"{kind}_{name}", items, x.dtype)
         for kind, arrays in joined.items()
         for name, items in arrays.items()
     )
-    sums = Tensor(x.graph, node.name, np.float32, count, False).astype(x.dtype)
+    sums = Tensor(graph, node.name, np.float32, count, False).astype(x.dtype)
     if has_two_parts:
         total: Tensor = sums.pick(range(width)) + sums.pick(range(width, count))
         return total.but(slack=1e-12)

@@ -11,6 +11,7 @@
 #include "labelfuse/graph/report.hpp"
 #include "labelfuse/inspect/check/declaration_checks.hpp"
 #include "labelfuse/inspect/check/encoder_checks.hpp"
+#include "labelfuse/inspect/check/export_checks.hpp"
 #include "labelfuse/inspect/check/split_checks.hpp"
 #include "labelfuse/ir/mlnet_names.hpp"
 
@@ -84,6 +85,8 @@ class checker {
     const refusal blind = blind_splits(reader, rows, is_sparse);
     const bool compiles = purpose_ == checked_for::compile;
     add(is_sparse && compiles ? severity::error : severity::warning, reader, blind);
+    for (const auto check : {wrong_one_versus_rest, flags_of_sparse_matrix, forest_dealt_in_turn})
+      add(compiles ? severity::error : severity::warning, reader, check(reader));
     if (compiles) return;
     add(severity::warning, reader, runtime_fault_of(reader));
     add(severity::warning, reader, other_hash(reader, model));
