@@ -118,7 +118,8 @@ class EstimatorMethods:
     def predict(self, rows: object) -> Array:
         """The label or the number for each row, in the shape that the estimator gives.
 
-        `rows` is a pandas, polars or pyarrow frame, a dict of columns, or one or more records.
+        `rows` is a pandas, polars or pyarrow frame, a dict of columns, one or more records, or the
+        matrix of a model that has one input, which may be sparse.
         """
         roles = self._roles
         if roles.prediction is None:

@@ -164,13 +164,7 @@ def _check(
         if len(wrong := np.flatnonzero(differing_rows(conversion.fitted, wanted, got))):
             at = wrong[0]
             row = {str(name): each.iloc[at : at + 1].tolist()[0] for name, each in frame.items()}
-            shown = [
-                [
-                    each[at].tolist() if hasattr(each[at], "tolist") else each[at]
-                    for each in side.values()
-                ]
-                for side in (wanted, got)
-            ]
+            shown = [[e[at : at + 1].tolist()[0] for e in side.values()] for side in (wanted, got)]
             _refuse(
                 conversion,
                 frame.iloc[wrong[:8]],
@@ -199,7 +193,8 @@ def _results_of(visit: Visit) -> list[tuple[Tensor, Callable[[], Array]]]:
 def _first_step_that_differs(conversion: Conversion, frame: pd.DataFrame) -> str:
     """Converts again, with these rows going through the estimator's steps alongside."""
     again = Conversion(conversion.fitted, conversion.rows, frame)
-    for visit in again.visits:
+    visits: list[Visit] = again.graph.visits
+    for visit in visits:
         for tensor, wanted in _results_of(visit):
             run = _in_runtime(
                 again, again.ending_in([port(tensor.name, tensor.dtype, tensor.width)])
@@ -210,8 +205,7 @@ def _first_step_that_differs(conversion: Conversion, frame: pd.DataFrame) -> str
             except Error:
                 return visit.title
     # No scores differ, so it is the choice of a label, by the last step that makes one.
-    labelling = [each for each in again.visits if type(each.step).__name__ != "Pipeline"]
-    return (labelling or again.visits)[-1].title
+    return ([e for e in visits if type(e.step).__name__ != "Pipeline"] or visits)[-1].title
 
 
 def _refuse(conversion: Conversion, frame: pd.DataFrame, difference: str) -> NoReturn:

@@ -45,12 +45,7 @@ class Conversion:
         self.rows = rows
         self.graph = Graph(["X"] if rows.is_matrix else map(str, rows.frame.columns))
         self.sources, self._given = rows.table(self.graph, sample)
-        self.visits: list[steps.Visit] = []
-        token = steps.visits.set(self.visits)
-        try:
-            self.results = self._convert()
-        finally:
-            steps.visits.reset(token)
+        self.results = self._convert()
         self.null_keys = {
             each.name: each.finish(column.dropna() if each.is_read else (), rows.null_text)
             for each, (_, column) in zip(self.sources, rows.frame.items(), strict=True)
@@ -79,9 +74,8 @@ class Conversion:
                 result = result.but(name=found, dtype=labels.dtype)
             is_flat = call(self.fitted, method, self._given.data).ndim == 1
             final = result.reshaped() if is_flat else result
-            graph.nodes.append(
-                helper.make_node("Identity", [final.name], [name := graph.name(name)])
-            )
+            name = graph.name(name)
+            graph.nodes.append(helper.make_node("Identity", [final.name], [name]))
             outputs.append(port(name, result.dtype, *([] if is_flat else [result.width])))
         return self.ending_in(outputs)
 

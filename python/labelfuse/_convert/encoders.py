@@ -61,8 +61,7 @@ def _imputer(step: Any, table: Table) -> list[Column]:
         fills = fills.astype(np.float32)
     pairs = zip(kept, fills.tolist(), strict=True)
     columns = [_imputed(step, table.columns[at], fill) for at, fill in pairs]
-    flagged = step.indicator_.features_ if step.add_indicator else []
-    return columns + [_is_missing(step, table.columns[at]) for at in flagged]
+    return columns + (_indicators(step.indicator_, table) if step.add_indicator else [])
 
 
 def as_keys(categories: Sequence[Any] | Array, column: Column) -> list[Any]:

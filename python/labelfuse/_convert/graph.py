@@ -24,6 +24,7 @@ class Graph:
         self.nodes: list[onnx.NodeProto] = []
         self.constants: list[onnx.TensorProto] = []
         self.path: list[str] = []
+        self.visits: list[Any] = []
         # Each gives a zero, or fails the run where the estimator would raise.
         self.guards: list[Tensor] = []
         # Set while the trees' scores feed another model, for which float32 is too coarse.
@@ -100,11 +101,8 @@ class Tensor(np.lib.mixins.NDArrayOperatorsMixin):
 
     def matches(self, number: object) -> "Tensor":
         """Here NaN matches NaN."""
-        return (
-            _element_wise("IsNaN", [self])
-            if number != number
-            else _element_wise("Equal", [self, number])
-        )
+        is_nan = number != number
+        return _element_wise("IsNaN", [self]) if is_nan else _element_wise("Equal", [self, number])
 
     def exp(self) -> "Tensor":
         """By way of doubles, so that a float32 is rounded correctly, as the C library's is."""
@@ -120,15 +118,15 @@ class Tensor(np.lib.mixins.NDArrayOperatorsMixin):
     def reshaped(self, *shape: int) -> "Tensor":
         return self.then("Reshape", self.graph.constant([-1, *shape], np.int64))
 
-    def _reduced(self, name: str, dtype: Any) -> "Tensor":
-        return Tensor(self.graph, name, dtype, 1, self.nan.any(), self.slack.max())
+    def mixed(self, width: int = 1) -> "Tensor":
+        """After a node that makes each of its columns from all."""
+        return self.but(width=width, nan=self.nan.any(), slack=self.slack.max())
 
     def row_sum(self) -> "Tensor":
-        total = self.then("ReduceSum", self.graph.constant([1], np.int64))
-        return self._reduced(total.name, self.dtype).rounded()
+        return self.then("ReduceSum", self.graph.constant([1], np.int64)).mixed().rounded()
 
     def row_min(self) -> "Tensor":
-        return self._reduced(self.then("ReduceMin", axes=[1]).name, self.dtype)
+        return self.then("ReduceMin", axes=[1]).mixed()
 
     def row_argmax(self) -> "Tensor":
         return Tensor(self.graph, self.then("ArgMax", axis=1).name, np.int64, 1, False)
@@ -226,13 +224,9 @@ _COMPOSED: dict[str, Callable[..., Any]] = {
         if decimals >= 0
         else np.rint(x / 10**-decimals) * 10**-decimals
     ),
-    "matmul": lambda x, weights: _product(x, np.asarray(weights)),
+    "matmul": lambda x, weights: (
+ x.then("MatMul", x.graph.constant(weights, x.dtype)).mixed(np.shape(weights)[1]).rounded()),
 }
-
-
-def _product(x: Tensor, weights: Array) -> Tensor:
-    name = x.graph.add("MatMul", [x.name, x.graph.constant(weights, x.dtype)])
-    return Tensor(x.graph, name, x.dtype, weights.shape[1], x.nan.any(), x.slack.max()).rounded()
 
 
 def _element_wise(kind: str, operands: Sequence[Any], condition: Tensor | None = None) -> Tensor:

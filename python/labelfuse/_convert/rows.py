@@ -194,27 +194,16 @@ class Rows:
         """Kinds of rows, each in parts, since the estimator may raise on some of them."""
         random = np.random.default_rng(0)
         used = [(at, each) for at, each in enumerate(sources) if each.is_read or self.is_matrix]
-
-        def drawn(count: int) -> pd.DataFrame:
-            columns = (
-                column.iloc[random.integers(len(column), size=count)]
-                for _, column in self.frame.items()
-            )
-            return pd.concat([each.reset_index(drop=True) for each in columns], axis=1)
-
-        mixed = drawn(200)
+        drawn = (e.iloc[random.integers(len(e), size=200)] for _, e in self.frame.items())
+        mixed = pd.concat([each.reset_index(drop=True) for each in drawn], axis=1)
         yield "rows with shuffled columns", [mixed]
         with_keys = [(at, each, list(each.known)) for at, each in used if each.known]
         learnt = mixed.copy()
         for at, _, keys in with_keys:
             # The keys of other categories, such as dates, are their text.
             if pd.api.types.infer_dtype(mixed.iloc[:, at].dropna().astype(object)) in _PLAIN:
-                _replace(
-                    learnt,
-                    at,
-                    [keys[n] for n in random.integers(len(keys), size=200)],
-                    adds_categories=False,
-                )
+                values = [keys[n] for n in random.integers(len(keys), size=200)]
+                _replace(learnt, at, values, adds_categories=False)
         yield "rows with learnt categories", [learnt]
         yield "rows with a null", _each_in_turn(mixed[:16], {at: e.null for at, e in used})
         unknown = {

@@ -6,7 +6,6 @@ the data is sparse, in float32 or categorical, and, after a difference, which st
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from contextvars import ContextVar
 from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
@@ -40,7 +39,6 @@ _LIBRARIES = {"sklearn", "imblearn", "lightgbm", "xgboost", "catboost"}
 # By a class's name or its module's, or "" for all others. A subclass of the user's has none.
 _transformers: dict[str, Callable[[Any, Table], list[Column]]] = {}
 _models: dict[str, Callable[[Any, Table], Answers]] = {}
-visits: ContextVar[list[Visit]] = ContextVar("visits")
 
 
 def _registering(known: dict[str, Any], names: str) -> Callable[[_Converter], _Converter]:
@@ -93,7 +91,7 @@ def transform(step: Any, table: Table, name: str = "") -> Table:
         result = transformed(step, table, columns)
         if np.shape(result.data)[1:] != (len(columns),):
             raise Unsupported(f"it gives the shape {np.shape(result.data)}, which is unforeseen")
-        visits.get().append(Visit(title, step, table, result))
+        table.graph.visits.append(Visit(title, step, table, result))
         return result
 
 
@@ -105,7 +103,7 @@ def transformed(step: Any, table: Table, columns: Iterable[Column] = ()) -> Tabl
 def answer(step: Any, table: Table, name: str = "") -> Answers:
     with _inside(table.graph, name, step) as title:
         result = _converter_for(step, _models)(step, table)
-        visits.get().append(Visit(title, step, table, result))
+        table.graph.visits.append(Visit(title, step, table, result))
         return result
 
 
