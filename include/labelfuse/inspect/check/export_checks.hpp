@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstddef>
+#include <cstdint>
 #include <limits>
 #include <map>
 #include <random>
@@ -68,7 +69,7 @@ inline bool is_from_xgboost(const node& trees) {
 // only whether it is there, as "x < 2.00001, unless x is missing", and never "x < 1".
 inline refusal flags_of_sparse_matrix(const node& trees) {
   if (!is_from_xgboost(trees) || !trees.in().is_input) return {};
-  const attempt<ensemble> read = read_splits(trees, std::numeric_limits<column_t>::max());
+  const attempt<ensemble> read = read_splits(trees, std::numeric_limits<std::uint32_t>::max());
   if (!read) return {};
   std::map<word, bool> is_flag;
   for (const std::size_t at : read->branches) {
@@ -135,7 +136,8 @@ inline refusal forest_dealt_in_turn(const node& trees) {
       !std::ranges::equal(tree_integers(trees, "class_treeids"), tree_integers(trees, "class_ids"),
                           is_in_turn))
     return {};
-  const attempt<ensemble> read = read_ensemble(trees, std::numeric_limits<column_t>::max(), false);
+  const attempt<ensemble> read =
+      read_ensemble(trees, std::numeric_limits<std::uint32_t>::max(), false);
   if (!read) return {};
   const tree_samples samples = sample_trees(*read);
   const double beyond_chance = 3 * spread_of_classes(samples, classes, 1);
