@@ -127,7 +127,9 @@ def as_people_hold(arrays: dict[str, Any]) -> dict[str, object]:
 
 
 def run_predictor(
-    path: Path, batch_rounds: int, feeds_of: Callable[[dict[str, Any]], dict[str, object]] | None = None
+    path: Path,
+    batch_rounds: int,
+    feeds_of: Callable[[dict[str, Any]], dict[str, object]] | None = None,
 ) -> list[Race]:
     """The runtime on ready arrays, and the predictor on those or on each feed made of them."""
     model, session = unzipped(path)

@@ -77,7 +77,7 @@ def absent_item(model: onnx.ModelProto) -> float | None:
     read_by_xgboost = {
         node.input[0]
         for node in model.graph.node
-        if any(each.name == "nodes_modes" and b"BRANCH_LT" in each.strings for each in node.attribute)
+        if any(e.name == "nodes_modes" and b"BRANCH_LT" in e.strings for e in node.attribute)
     }
     if not read_by_xgboost:
         return 0.0

@@ -106,7 +106,8 @@ class Feeds:
         if not is_dict:
             # The values of a frame's one row no longer show their dtypes.
             if self.dtypes.recorded:
-                for at, dtype in zip(plan.inputs, dtypes_at(feed, labels, plan.places), strict=True):
+                dtypes = dtypes_at(feed, labels, plan.places)
+                for at, dtype in zip(plan.inputs, dtypes, strict=True):
                     self.dtypes.expect(at, dtype)
             return plan.inputs, columns_at(feed, labels, plan.places), True
         return plan.inputs, [feed[labels[at]] for at in plan.places], plan.has_loose_matrix

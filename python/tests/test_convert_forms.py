@@ -5,7 +5,6 @@ import pickle
 
 import numpy as np
 import onnx.parser
-import pandas as pd
 import polars
 import pyarrow
 import pytest
@@ -47,7 +46,10 @@ def test_xgboosts_training_rows_with_other_codes_are_right_or_refused(target):
     fitted = (xgb_regressor if target == "number" else xgb)(enable_categorical=True)
     fitted.fit(rows, TARGETS[target])
     towns = rows["home town"]
-    for other in towns.astype(str).astype("category"), towns.cat.set_categories(["Aa", *towns.cat.categories]):
+    for other in (
+        towns.astype(str).astype("category"),
+        towns.cat.set_categories(["Aa", *towns.cat.categories]),
+    ):
         given = rows.assign(**{"home town": other})
         if STORES_CATEGORIES:
             assert_close(labelfuse.compile(fitted, given).predict(new), fitted.predict(new))
@@ -106,7 +108,9 @@ def test_a_feed_of_another_dtype_is_refused_where_the_estimator_minds(estimator,
         got = predictor.predict(feed)
         assert_close(got, fitted.predict(new)[: len(got)])
     for feed in feeds_of(new.astype(OTHER[dtype])):
-        with pytest.raises(labelfuse.Error, match=f"'{columns[0]}' is .*cast it to {dtype.__name__}"):
+        with pytest.raises(
+            labelfuse.Error, match=f"'{columns[0]}' is .*cast it to {dtype.__name__}"
+        ):
             predictor.predict(feed)
 
 
@@ -138,7 +142,9 @@ def test_a_matrix_and_small_integers_keep_their_dtypes_too():
 
 
 def test_the_stored_record_is_read_and_a_file_without_it_rounds():
-    text = "<ir_version: 9, opset_import: [\"\": 17]{}> g (float[N] x) => (float[N] y) {{ y = Neg(x) }}"
+    text = (
+        '<ir_version: 9, opset_import: ["": 17]{}> g (float[N] x) => (float[N] y) {{ y = Neg(x) }}'
+    )
     plain = onnx.parser.parse_model(text.format(""))
     assert labelfuse.compile(plain).predict({"x": np.array([0.1])}) == np.float32(-0.1)
     record = ', metadata_props: ["labelfuse dtype 1: x": "float32", "labelfuse dense 1": "true"]'

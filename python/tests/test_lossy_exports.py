@@ -32,7 +32,9 @@ def from_xgboost(fitted):
 def assert_refused_and_converted(model, fitted, x, cause):
     with pytest.raises(labelfuse.Error, match=f"{cause}.*labelfuse.convert"):
         labelfuse.compile(model)
-    np.testing.assert_allclose(labelfuse.compile(fitted, x).predict(x), fitted.predict(x), atol=1e-5)
+    np.testing.assert_allclose(
+        labelfuse.compile(fitted, x).predict(x), fitted.predict(x), atol=1e-5
+    )
 
 
 @pytest.mark.parametrize(
@@ -52,7 +54,14 @@ def assert_refused_and_converted(model, fitted, x, cause):
         (LogisticRegression(), 3, True, None),
         (SGDClassifier(random_state=0), 3, False, None),
         (SGDClassifier("modified_huber", random_state=0), 2, False, None),
-        (VotingClassifier([("a", SVC(probability=True))], voting="soft", flatten_transform=False), 3, False, None),
+        (
+            VotingClassifier(
+                [("a", SVC(probability=True))], voting="soft", flatten_transform=False
+            ),
+            3,
+            False,
+            None,
+        ),
     ],
 )
 def test_one_versus_rest(member, classes, raw_scores, cause):

@@ -85,7 +85,8 @@ def _converted(fitted: object, rows: Rows) -> tuple[Conversion, dict[str, Array]
     """With the estimator's answers. It gets a null as NaN, unless it has learnt None."""
     wanted = _answers_on_own_rows(fitted, rows)
     # It takes all rows to check the codes of XGBoost's categories.
-    conversion = Conversion(fitted, rows, rows.frame.iloc[: None if categorical_places(rows.frame) else 8])
+    sample = rows.frame if categorical_places(rows.frame) else rows.frame.iloc[:8]
+    conversion = Conversion(fitted, rows, sample)
     if rows.spell_nulls_as_none(at for at, e in enumerate(conversion.sources) if e.null is None):
         wanted = _answers_on_own_rows(fitted, rows)
     return conversion, {each: wanted[each] for each in conversion.results}

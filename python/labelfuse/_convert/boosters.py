@@ -11,7 +11,13 @@ from typing import Any
 import numpy as np
 
 from .._arguments import Array
-from .categories import categorical_places, misrouted_column, refuse_codes, stored_by_xgboost, xgboost_parts
+from .categories import (
+    categorical_places,
+    misrouted_column,
+    refuse_codes,
+    stored_by_xgboost,
+    xgboost_parts,
+)
 from .columns import NULL, Column, Computed, Raw, Table, matrix_of
 from .encoders import as_keys, codes_of
 from .graph import Tensor, Unsupported, concat, where
@@ -175,7 +181,9 @@ def _categories_of_rows(table: Table, trees: list[Tree], coded: list[int]) -> di
     """Before 3.1 XGBoost keeps only codes, so the rows must have the training frame's dtypes."""
     if not hasattr(table.data, "iloc"):
         return {}
-    categories = {at: table.data.dtypes.iloc[at].categories for at in categorical_places(table.data)}
+    categories = {
+        at: table.data.dtypes.iloc[at].categories for at in categorical_places(table.data)
+    }
     largest = dict.fromkeys([*categories, *coded], 0)
     for tree in trees:
         for node, members in tree.sets.items():
@@ -189,7 +197,9 @@ def _categories_of_rows(table: Table, trees: list[Tree], coded: list[int]) -> di
     return categories
 
 
-def _check_codes(booster: Any, first: dict[str, Any], rows: Any, objective: str, base: Array) -> None:
+def _check_codes(
+    booster: Any, first: dict[str, Any], rows: Any, objective: str, base: Array
+) -> None:
     """In the first round every row has the same weight, which is the loss's second derivative."""
     import xgboost
 

@@ -225,7 +225,8 @@ _COMPOSED: dict[str, Callable[..., Any]] = {
         else np.rint(x / 10**-decimals) * 10**-decimals
     ),
     "matmul": lambda x, weights: (
- x.then("MatMul", x.graph.constant(weights, x.dtype)).mixed(np.shape(weights)[1]).rounded()),
+        x.then("MatMul", x.graph.constant(weights, x.dtype)).mixed(np.shape(weights)[1]).rounded()
+    ),
 }
 
 

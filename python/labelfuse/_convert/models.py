@@ -138,5 +138,7 @@ def _histogram_boosting(step: Any, table: Table) -> Answers:
         others = table.pick(np.flatnonzero(~step.is_categorical_))
         columns = columns_of(codes.matrix()) + others.columns
     trees = [_histogram_tree(e, at) for stage in step._predictors for at, e in enumerate(stage)]
-    scores = sum_of_trees(matrix_of(columns), trees, ties="left") + step._baseline_prediction.ravel()
+    scores = (
+        sum_of_trees(matrix_of(columns), trees, ties="left") + step._baseline_prediction.ravel()
+    )
     return _after_link(step._loss.link, scores)

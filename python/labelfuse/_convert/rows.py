@@ -185,7 +185,8 @@ class Rows:
         for at in places:
             column = rows.iloc[:, at]
             narrow.isetitem(at, column.astype(np.float32))
-            wide.isetitem(at, column.astype(float) * (1 + 2.5e-8 * (kind_of(column.dtype) == "float32")))
+            nudge = 2.5e-8 if kind_of(column.dtype) == "float32" else 0
+            wide.isetitem(at, column.astype(float) * (1 + nudge))
         yield from (narrow, wide)
 
     def variants(
