@@ -316,30 +316,22 @@ TEST_CASE("columns are followed through a Concat of tensors of rank 3") {
 }
 
 // Gather(constant rows, E(x)), which has a value in every column for every outcome.
-struct dense_source final : detail::planned_source {
-  static detail::found_source find(detail::node& gather) {
-    if (gather.op != detail::opcode::gather) return {};
-    const detail::node& encoder = *gather.inputs[1]->producer;
-    const auto width = static_cast<std::size_t>(detail::row_width(gather.out()));
-    const raw_column& items = *detail::constant_of(&gather.in());
-    auto source = std::make_unique<dense_source>();
-    source->keys = &encoder.in();
-    source->table = *encoder.table;
-    const std::size_t count = source->outcome_count = items.size() / width;
-    for (const auto index : encoder.table->outcomes().words)
-      source->outcome_of_entry.push_back(static_cast<detail::outcome_t>(index));
-    source->values = detail::make_words(float32, items.size(), [&](std::size_t at) {
-      return items.words[(at % count * width) + (at / count)];
-    });
-    return {std::move(source)};
-  }
-
-  std::optional<detail::draft::part> plan_columns(
-      detail::matrix_builder& /*build*/, const detail::row_matrix& /*matrix*/,
-      std::span<const detail::column_t> /*wanted*/) const override {
-    return {};
-  }
-};
+detail::found_source find_dense(detail::node& gather) {
+  if (gather.op != detail::opcode::gather) return {};
+  const detail::node& encoder = *gather.inputs[1]->producer;
+  const auto width = static_cast<std::size_t>(detail::row_width(gather.out()));
+  const raw_column& items = *detail::constant_of(&gather.in());
+  detail::row_source source;
+  source.keys = &encoder.in();
+  source.table = *encoder.table;
+  const std::size_t count = source.outcome_count = items.size() / width;
+  for (const auto index : encoder.table->outcomes().words)
+    source.outcome_of_entry.push_back(static_cast<detail::outcome_t>(index));
+  source.values = detail::make_words(float32, items.size(), [&](std::size_t at) {
+    return items.words[(at % count * width) + (at / count)];
+  });
+  return source;
+}
 
 TEST_CASE("a new kind of source needs no change to the planner or the readers" * needs_runtime()) {
   graph_builder graph;
@@ -353,7 +345,7 @@ TEST_CASE("a new kind of source needs no change to the planner or the readers" *
   onnx::ModelProto model = original;
   detail::rule_context run(model, labelfuse::semantics::both, {});
   run.rules = {{.name = "fuse_into_weights", .traits = {.folds_weights = true}}};
-  const detail::row_analysis rows(run, run.graph.main(), std::array{&dense_source::find});
+  const detail::row_analysis rows(run, run.graph.main(), std::array{&find_dense});
   const auto groups = detail::find_groups(run, rows, run.graph.main(), detail::all_readers);
   REQUIRE(groups.size() == 1);
   if (auto plan = detail::best_plan(groups[0], /*rounds=*/true)) plan->apply();

@@ -49,8 +49,6 @@ struct row_matrix {
 
 // A source of columns: something that gives each row one of finitely many outcomes, by its key.
 struct row_source {
-  virtual ~row_source() = default;
-
   // Makes it a one-hot of `width` columns for each column of keys. `positions` has each entry's
   // column, or a negative number for none.
   void make_one_hot(std::size_t width, const raw_column& positions) {
@@ -71,6 +69,7 @@ struct row_source {
   // Whether it gives a block of columns, so that one lookup in their place could be faster.
   [[nodiscard]] bool is_wide() const { return is_one_hot || values.size() > outcome_count; }
 
+  const node* maker = nullptr;              // of its columns; the analysis sets this
   value* keys = nullptr;                    // the tensor that holds each row's key
   std::size_t key_columns = 1;              // each is a source of its own, with the same table
   lookup_table table;                       // finds a key's entry; its values are not used
@@ -84,7 +83,7 @@ struct row_source {
 
 // The source whose columns are a node's first output, or the reason why the node cannot be one. For
 // a node of another kind, the refusal has no reason.
-using found_source = attempt<std::unique_ptr<row_source>>;
+using found_source = attempt<row_source>;
 using source_finder = found_source (*)(node&);
 
 }  // namespace labelfuse::detail::inline LABELFUSE_BUILD

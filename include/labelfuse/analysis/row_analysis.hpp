@@ -91,7 +91,8 @@ class row_analysis {
   bool add_source(const node& producer, found_source found) {
     if (found.declined()) declined[found.why().text()].push_back(&producer);
     if (!found) return false;
-    const std::shared_ptr<const row_source> added = std::move(*found);
+    found->maker = &producer;
+    const auto added = std::make_shared<const row_source>(std::move(*found));
     auto columns = std::make_shared<std::vector<matrix_column>>();
     const std::size_t stride = added->values_per_column();
     for (std::size_t key = 0; key < added->key_columns; ++key) {

@@ -17,14 +17,13 @@
 
 #include "labelfuse/analysis/indicators.hpp"
 #include "labelfuse/compile/operators.hpp"
-#include "labelfuse/optimize/rows/sources/embedding.hpp"
-#include "labelfuse/optimize/rows/sources/encoder.hpp"
-#include "labelfuse/optimize/rows/sources/one_hot.hpp"
+#include "labelfuse/optimize/rows/sources.hpp"
+#include "labelfuse/optimize/rule.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD::flat {
 
-inline constexpr std::array compiled_sources{&one_hot_source::find, &read_only_one_hot::find,
-                                             &encoder_source::find_any, &embedding_source::find};
+inline constexpr std::array compiled_sources{&find_one_hot, &find_indicators, &find_any_encoder,
+                                             &find_embedding};
 
 // These tensors, and all that they are computed from.
 inline std::unordered_set<const value*> upstream_of(std::vector<const value*> pending) {

@@ -41,8 +41,7 @@ inline std::optional<std::array<double, 2>> one_hot_values(const row_analysis& r
   return std::array{number(matrix->cold(column)), number(matrix->hot(column))};
 }
 
-inline constexpr std::array checked_sources{&read_only_one_hot::find,
-                                            &read_only_one_hot::find_flags};
+inline constexpr std::array checked_sources{&find_indicators, &find_flags};
 
 // Splits that send both values of a one-hot column the same way. XGBoost takes the zeros of a
 // sparse matrix for missing values, and so learns "x < 2, unless x is missing". In ONNX a zero is a

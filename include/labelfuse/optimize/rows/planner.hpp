@@ -13,7 +13,7 @@
 #include <utility>
 #include <vector>
 
-#include "labelfuse/optimize/rows/builder.hpp"
+#include "labelfuse/optimize/rows/reader.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
 

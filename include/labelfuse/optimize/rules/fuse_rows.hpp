@@ -20,14 +20,11 @@
 #include "labelfuse/optimize/rows/readers/set_trees.hpp"
 #include "labelfuse/optimize/rows/readers/sums.hpp"
 #include "labelfuse/optimize/rows/reasons.hpp"
-#include "labelfuse/optimize/rows/sources/embedding.hpp"
-#include "labelfuse/optimize/rows/sources/encoder.hpp"
-#include "labelfuse/optimize/rows/sources/one_hot.hpp"
+#include "labelfuse/optimize/rows/sources.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
-inline constexpr std::array source_finders{&one_hot_source::find, &encoder_source::find,
-                                           &embedding_source::find};
+inline constexpr std::array source_finders{&find_one_hot, &find_joined_encoder, &find_embedding};
 
 // If no plan pays, a node is reported under the first of these that was offered it.
 inline reader_list all_readers() {

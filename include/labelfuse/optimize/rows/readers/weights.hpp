@@ -10,7 +10,7 @@
 #include <span>
 #include <vector>
 
-#include "labelfuse/optimize/rows/builder.hpp"
+#include "labelfuse/optimize/rows/reader.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
 

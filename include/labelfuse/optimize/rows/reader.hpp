@@ -1,38 +1,16 @@
 #pragma once
 
-// The two roles that a node can have in a plan: a source of columns, or a reader of a matrix. Their
-// kinds are in sources/ and readers/.
+// The interface of a reader of matrices. Its kinds are in readers/.
 
-#include <optional>
-#include <span>
 #include <string_view>
 #include <utility>
 #include <vector>
 
-#include "labelfuse/analysis/row_analysis.hpp"
 #include "labelfuse/ir/ensemble.hpp"
-#include "labelfuse/optimize/rows/draft.hpp"
+#include "labelfuse/optimize/rows/builder.hpp"
 #include "labelfuse/optimize/rule.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
-
-class matrix_builder;
-
-struct planned_source : row_source {
-  // Plans a tensor that equals these columns of a matrix. All are this source's, and a source that
-  // is not wide is asked for one at a time. If it returns nothing, the matrix's own steps are used.
-  virtual std::optional<draft::part> plan_columns(matrix_builder& build, const row_matrix& matrix,
-                                                  std::span<const column_t> wanted) const = 0;
-
-  // Plans a tensor that holds, for each row, the item of that row's outcome.
-  virtual draft::part look_up(draft& plan, const raw_column& by_outcome) const {
-    draft::part input = plan.existing(*keys);
-    // A OneHotEncoder truncates floats by itself, and an encoder does not.
-    if (is_float(input.type) && table.keys().type == data_type::int64)
-      input = plan.cast(input, data_type::int64);
-    return plan.look_up(input, table.with_outcomes(by_outcome.pick(outcome_of_entry)), encoder);
-  }
-};
 
 // One way to rewrite the nodes of one kind that read a group of matrices. One object takes all such
 // nodes, so that they can share lookups. Of two readers that take the same node, a plan uses one.
