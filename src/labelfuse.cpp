@@ -3,7 +3,6 @@
 
 #include "labelfuse/graph/detail/api/columns.hpp"
 #include "labelfuse/graph/detail/api/coverage.hpp"
-#include "labelfuse/graph/detail/api/diff.hpp"
 #include "labelfuse/graph/detail/api/lowering.hpp"
 #include "labelfuse/graph/detail/api/missing.hpp"
 #include "labelfuse/graph/detail/api/optimize.hpp"

@@ -246,6 +246,8 @@ def test_empty_cells_are_missing_values(tmp_path):
     for choice, unknown in ("q", 1), ("q=None", 0):
         p, q = report("coverage", model, log, "--missing", choice)["columns"]
         assert (p["rows"], p["unknown"], q["unknown"]) == (3, 0, unknown)
+    mistyped = command("coverage", model, log, "--missing", "q=none", status=1)
+    assert '"none", which is none of its keys' in mistyped.stderr
     assert command("lookup", model, "--node", "p", "--null").stdout == "(missing)\t1\n"
     assert "--missing" in command("lookup", model, "--node", "q", "--null", status=1).stderr
     kinds = [each["missing"] for each in report("inspect", model)["columns"]]

@@ -236,5 +236,4 @@ LABELFUSE_FUNCTION std::vector<column_coverage> coverage(
 #ifndef LABELFUSE_COMPILED
 #include "labelfuse/graph/detail/api/columns.hpp"
 #include "labelfuse/graph/detail/api/coverage.hpp"
-#include "labelfuse/graph/detail/api/diff.hpp"
 #endif

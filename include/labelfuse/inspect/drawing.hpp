@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "labelfuse/optimize/driver.hpp"
+#include "labelfuse/optimize/rules/registry.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
@@ -28,7 +29,8 @@ inline std::string dot_text(std::string_view text) {
 // Joins the nodes of each rewrite into groups, by their labels.
 class fusion_groups {
  public:
-  fusion_groups(const optimize_report& report, const std::vector<builtin_rule>& rules) {
+  explicit fusion_groups(const optimize_report& report) {
+    const std::vector<builtin_rule> rules = builtin_rules();
     for (const rewrite_record& each : report.applied) {
       const auto rule = std::ranges::find(rules, each.rule, &builtin_rule::name);
       const bool joins = rule != rules.end() && rule->traits.draws_as_one;
@@ -54,11 +56,11 @@ class fusion_groups {
 
 class dot_writer {
  public:
-  dot_writer(model_view model, const std::vector<builtin_rule>& rules) : index_(model) {
+  explicit dot_writer(model_view model) : index_(model) {
     copy_whole(message_of(model), lists_of(model), copy_);
-    driver trial(copy_, rules, {});
+    driver trial(copy_, builtin_rules(), {});
     const std::list<node*> trial_nodes = trial.graph().main().nodes;
-    fusion_groups groups(trial.run(), rules);
+    fusion_groups groups(trial.run());
     std::unordered_map<const node*, std::string> group_of;
     std::unordered_map<const node*, bool> goes;
     auto twin = trial_nodes.rbegin();

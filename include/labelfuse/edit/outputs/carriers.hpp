@@ -62,7 +62,7 @@ inline void check_slot_count(const output_column& output, std::size_t count) {
   if (width != open_dim && std::cmp_not_equal(width, count)) {
     fail(errc::invalid_argument,
          {"the column ", quote(output.name), " has ",
-          counted(static_cast<std::size_t>(width), "slot"), " but ", "the list has ",
+          counted(static_cast<std::size_t>(width), "slot"), " but the list has ",
           counted(count, "name")},
          {"give one for each slot"});
   }

@@ -13,16 +13,12 @@
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
-struct kept_part {
-  std::unordered_set<const value*> tensors;  // all that is still needed
-  std::size_t dropped_nodes = 0;
-};
-
-// Drops every other output, and the nodes and initializers that only those needed.
-inline kept_part keep_outputs(editor& graph, const std::vector<const output_column*>& outputs) {
+// Drops every other output, and the nodes and initializers that only those needed. Returns the
+// tensors that are still needed.
+inline std::unordered_set<const value*> keep_outputs(
+    editor& graph, const std::vector<const output_column*>& outputs) {
   scope& main = graph.main();
-  kept_part kept;
-  auto& needed = kept.tensors;
+  std::unordered_set<const value*> needed;
   for (const output_column* output : outputs) {
     needed.insert(output->tensor);
     for (const carrier& each : output->carriers)
@@ -34,17 +30,17 @@ inline kept_part keep_outputs(editor& graph, const std::vector<const output_colu
       graph.set_graph_output(at, nullptr);
   }
   needed.insert(graph.index.trained.begin(), graph.index.trained.end());
-  std::vector<node*> doomed;
   for (node* each : std::vector(main.nodes.rbegin(), main.nodes.rend())) {
-    const bool stays = std::ranges::any_of(each->outputs, [&](const value* output) {
+    const auto is_needed = [&](const value* output) {
       return output != nullptr && needed.contains(output);
-    });
-    if (!stays) doomed.push_back(each);
-    for (const auto* read : {&each->inputs, &each->captures}) {
-      if (stays) needed.insert(read->begin(), read->end());
+    };
+    if (std::ranges::any_of(each->outputs, is_needed)) {
+      needed.insert(each->inputs.begin(), each->inputs.end());
+      needed.insert(each->captures.begin(), each->captures.end());
+    } else {
+      graph.erase(*each);
     }
   }
-  for (node* each : doomed) graph.erase(*each);
   for (const auto* constants : {&main.initializers, &main.sparse_initializers}) {
     for (value* constant : *constants) {
       if (!needed.contains(constant) && !constant->is_input) graph.remove(*constant);
@@ -52,8 +48,7 @@ inline kept_part keep_outputs(editor& graph, const std::vector<const output_colu
   }
   // With fewer outputs ONNX Runtime optimises more, anywhere in the graph.
   for (const value* described : main.value_infos) graph.doubt_shape(*described);
-  kept.dropped_nodes = doomed.size();
-  return kept;
+  return needed;
 }
 
 inline void check_own_output(const value& output, std::string_view column) {

@@ -17,6 +17,7 @@
 #include "labelfuse/graph/columns.hpp"
 #include "labelfuse/graph/edit_options.hpp"
 #include "labelfuse/inspect/columns/key_changes.hpp"
+#include "labelfuse/optimize/rules/registry.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
@@ -33,8 +34,7 @@ inline lookup_table with_entries_of(const lookup_table& base, const lookup_table
       .without_repeats(on_repeat::keep_last);
 }
 
-// A marker of missing values never reaches the table. This gives a key that does, and acts the
-// same.
+// An imputer's marker never reaches the table. For such a key, this gives the one that replaces it.
 inline any_value after_imputer(const column_info& column, const any_value& key) {
   std::set<std::string> markers;
   for (std::size_t at = 0; at < column.imputed.size(); ++at)
@@ -53,14 +53,14 @@ inline any_value after_imputer(const column_info& column, const any_value& key) 
 // new table by itself, an encoder goes before it.
 class table_replacement {
  public:
-  table_replacement(model_ref model, std::string_view name, std::vector<builtin_rule> rules)
+  table_replacement(model_ref model, std::string_view name)
       : run_(model, semantics::runtime, {}),
         holder_(&table_list(run_.graph.index).find(name)),
         old_(table_of(read_any_table(*holder_))),
         place_(describe(*holder_->proto)),
         note_(read_note(holder_->proto->doc_string())),
         fused_(describe_note(place_, note_)) {
-    run_.rules = std::move(rules);
+    run_.rules = builtin_rules();
     if (holder_->op != opcode::one_hot && !holder_->table)
       fail(errc::unsupported, {place_, " cannot be changed: ", holder_->table.why().reason});
   }

@@ -27,13 +27,15 @@ LABELFUSE_FUNCTION select_report select_outputs(model_ref model,
   outputs.reserve(names.size());
   for (const std::string& name : names) outputs.push_back(&columns.find(name));
 
-  const kept_part kept = keep_outputs(graph, outputs);
-  select_report report{.outputs = {}, .dropped_inputs = {}, .dropped_nodes = kept.dropped_nodes};
+  const std::size_t nodes_before = graph.main().nodes.size();
+  const auto needed = keep_outputs(graph, outputs);
+  select_report report;
+  report.dropped_nodes = nodes_before - graph.main().nodes.size();
   for (const output_column& output : columns.outputs) {
     if (output.tensor->output_count > 0) report.outputs.push_back(output.tensor->name);
   }
   for (value* input : graph.main().inputs) {
-    if (kept.tensors.contains(input)) continue;
+    if (needed.contains(input)) continue;
     report.dropped_inputs.push_back(input->name);
     graph.remove(*input);
   }

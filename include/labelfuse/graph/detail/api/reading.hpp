@@ -6,14 +6,13 @@
 #include "labelfuse/graph/inspect.hpp"
 #include "labelfuse/inspect/check/checker.hpp"
 #include "labelfuse/inspect/check/data_checks.hpp"
-#include "labelfuse/inspect/summary.hpp"
+#include "labelfuse/inspect/check/declaration_checks.hpp"
 
 namespace labelfuse {
 
 LABELFUSE_FUNCTION std::vector<finding> check(model_view model) {
   std::vector<finding> all = detail::checker(model, detail::checked_for::runtime).findings;
-  const detail::data_checker data(model);
-  all.insert(all.end(), data.findings.begin(), data.findings.end());
+  detail::check_data_files(model, all);
   return all;
 }
 

@@ -130,7 +130,7 @@ LABELFUSE_FUNCTION replace_report replace_table(model_ref model, std::string_vie
   replace_options change = options;
   if (options.unknown_as)
     change.unknown_as = after_imputer(find_column(model, name), *options.unknown_as);
-  replace_report report = table_replacement(model, name, builtin_rules()).apply(change);
+  replace_report report = table_replacement(model, name).apply(change);
   report.unknown_as = options.unknown_as;
   return warned(std::move(report), model);
 }
@@ -164,8 +164,6 @@ LABELFUSE_FUNCTION std::string generate_header(const detach_report& detached,
   return detail::header_of(detached.tables, name);
 }
 
-LABELFUSE_FUNCTION std::string to_dot(model_view model) {
-  return detail::dot_writer(model, detail::builtin_rules()).text;
-}
+LABELFUSE_FUNCTION std::string to_dot(model_view model) { return detail::dot_writer(model).text; }
 
 }  // namespace labelfuse
