@@ -284,5 +284,13 @@ TEST_CASE(
   program.expect_same_with("-O3 -march=native -std=gnu++20", program.expected_natively);
 }
 
+TEST_CASE("the forest of those headers is too deep to be swept whole") {
+  const detail::flat::program code = detail::flat::lower(deep_forest().model().SerializeAsString());
+  CHECK(std::ranges::any_of(code.steps, [](const detail::flat::any_step& each) {
+    const auto* trees = std::get_if<detail::flat::forest_step<float>>(&each.data);
+    return trees != nullptr && trees->block_words > 0;
+  }));
+}
+
 }  // namespace
 }  // namespace compiled_headers_test

@@ -52,7 +52,7 @@ struct item_array {
         texts(count - numbers.size()),
         room(type, texts.empty() ? static_cast<void*>(numbers.data()) : texts.data(), count) {}
 
-  input_items holding(const raw_column& items) {
+  [[nodiscard]] input_items holding(const raw_column& items) const {
     with_items(room, [&]<class T>(T* to) {
       for (std::size_t at = 0; at < items.size(); ++at) {
         if constexpr (text<T>) {
