@@ -8,7 +8,6 @@
 
 #include "labelfuse/analysis/matrix.hpp"
 #include "labelfuse/ir/categories.hpp"
-#include "labelfuse/ir/token_counts.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
 

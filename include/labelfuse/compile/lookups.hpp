@@ -13,7 +13,6 @@
 
 #include "labelfuse/compile/rearranging.hpp"
 #include "labelfuse/ir/categories.hpp"
-#include "labelfuse/ir/token_counts.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD::flat {
 

@@ -204,9 +204,7 @@ inline tensors lower_slice(const site& at) {
 
 inline tensors lower_zip_map(const site& at) {
   tensor result = as_matrix(at.in());
-  const raw_column names = items_of(at.proto(), "classlabels_strings");
-  result.labels =
-      to_any_column(names.size() > 0 ? names : items_of(at.proto(), "classlabels_int64s"));
+  result.labels = to_any_column(items_of(label_list(at.proto())));
   if (result.labels->size() != result.shape[1]) decline({"it lacks a label for each column"});
   return {result};
 }

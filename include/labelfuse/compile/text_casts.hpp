@@ -37,7 +37,7 @@ inline tensors lower_cast(const site& at) {
   const raw_column values = possible_values(*at.build, at.in(), to);
   std::vector<entry_t> castable;
   for (entry_t entry = 0; entry < values.size(); ++entry) {
-    if (is_castable(values, entry, to)) castable.push_back(entry);
+    if (first_uncastable(values.at(entry), to) == 1) castable.push_back(entry);
   }
   const raw_column keys = values.pick(castable);
   const raw_column results =

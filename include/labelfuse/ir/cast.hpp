@@ -12,8 +12,9 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <type_traits>
 
-#include "labelfuse/ir/evaluate.hpp"
+#include "labelfuse/ir/term.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
@@ -45,22 +46,26 @@ inline std::optional<word> number_read_for(data_type to, std::string_view text) 
   return number;
 }
 
-// Whether the Cast of an item neither fails nor is undefined. Only an integer may wrap around.
-inline bool is_castable(const raw_column& items, std::size_t at, data_type to) {
-  if (items.is_text() && to != data_type::string) {
-    const std::optional<word> number = number_read_for(to, items.strings[at]);
-    return number && (!is_integer(to) || fit_word(type_read_for(to), *number, to));
-  }
-  return !is_float(items.type) || !is_integer(to) ||
-         fit_word(data_type::float64, to_word(std::trunc(to_double(items.type, items.words[at]))),
-                  to);
-}
-
-// The size if all are castable.
+// The first item whose Cast fails or is not defined, or else the size. Only an integer may wrap
+// around.
 inline std::size_t first_uncastable(const raw_column& items, data_type to) {
   std::size_t at = 0;
-  while (at < items.size() && is_castable(items, at, to)) ++at;
-  return at;
+  if (items.is_text() && to != data_type::string) {
+    for (; at < items.size(); ++at) {
+      const std::optional<word> number = number_read_for(to, items.strings[at]);
+      if (!number || (is_integer(to) && !fit_word(type_read_for(to), *number, to))) break;
+    }
+    return at;
+  }
+  if (!is_float(items.type) || !is_integer(to)) return items.size();
+  return with_number_type(to, [&]<class To>(To /*type*/) {
+    if constexpr (std::is_integral_v<To>) {
+      while (at < items.size() &&
+             has_room_for<To>(std::trunc(to_double(items.type, items.words[at]))))
+        ++at;
+    }
+    return at;
+  });
 }
 
 // What ONNX Runtime gives, and any number for an item that is not castable. Precondition: `to` is
@@ -88,11 +93,21 @@ inline attempt<raw_column> cast_column(const raw_column& items, data_type to) {
   if (items.type == to) return items;
   if (to == data_type::string && !is_integer(items.type))
     return refuse({"runtimes differ in how they write a ", type_name(items.type), " as a string"});
-  for (std::size_t at = 0; at < items.size(); ++at) {
-    if (items.is_text() ? !parse_canonical(to, items.strings[at]) : !is_castable(items, at, to))
-      return refuse({"the value ", items.show(at), " has no defined cast to ", type_name(to)});
+  const auto undefined = [&](std::size_t at) {
+    return refuse({"the value ", items.show(at), " has no defined cast to ", type_name(to)});
+  };
+  if (!items.is_text()) {
+    const std::size_t at = first_uncastable(items, to);
+    return at < items.size() ? attempt<raw_column>(undefined(at)) : run_cast(items, to);
   }
-  return run_cast(items, to);
+  // Of all texts, they agree only on an integer as it is written.
+  raw_builder numbers(to);
+  for (std::size_t at = 0; at < items.size(); ++at) {
+    const std::optional<word> number = parse_canonical(to, items.strings[at]);
+    if (!number) return undefined(at);
+    numbers.push_word(*number);
+  }
+  return numbers.finish();
 }
 
 // For a single number. A loop is much faster with one of the above.

@@ -143,16 +143,16 @@ class tree_places {
   std::vector<std::tuple<word, word, std::size_t>> places_;
 };
 
-// Returns whether each list has an integer for each node.
-inline bool read_links(const node& trees, ensemble& read) {
+// Returns whether each list has an integer for each node that the operator lists with its splits.
+// The `leaves` of a TreeEnsemble follow those.
+inline bool read_links(const node& trees, ensemble& read, std::size_t leaves = 0) {
+  const std::size_t listed = read.nodes.size() - leaves;
   const bool by_place = trees.op == opcode::tree_ensemble;
   const auto list = [&](const char* name) { return &tree_integers(trees, name); };
   const std::array children{list("nodes_truenodeids"), list("nodes_falsenodeids")};
   const std::array are_leaves{list("nodes_trueleafs"), list("nodes_falseleafs")};
   const std::array ids{list("nodes_treeids"), list("nodes_nodeids")};
-  const auto fits = [&](const auto* items) {
-    return std::cmp_equal(items->size(), read.nodes.size());
-  };
+  const auto fits = [&](const auto* items) { return std::cmp_equal(items->size(), listed); };
   if (!std::ranges::all_of(children, fits) ||
       !std::ranges::all_of(by_place ? are_leaves : ids, fits))
     return false;
@@ -165,8 +165,9 @@ inline bool read_links(const node& trees, ensemble& read) {
       const word id = children[side]->Get(at);
       if (places) {
         read.links[split][side] = places->find(ids[0]->Get(at), id, split);
-      } else if (are_leaves[side]->Get(at) == 0 && is_below(id, read.nodes.size())) {
-        read.links[split][side] = static_cast<std::size_t>(id);
+      } else if (const bool is_leaf = are_leaves[side]->Get(at) != 0;
+                 is_below(id, is_leaf ? leaves : listed)) {
+        read.links[split][side] = (is_leaf ? listed : 0) + static_cast<std::size_t>(id);
       }
     }
   }

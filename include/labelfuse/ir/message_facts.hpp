@@ -61,6 +61,14 @@ inline raw_column items_of(const onnx::NodeProto& node, std::string_view name) {
   return items_of(attribute_of(node, name));
 }
 
+// The list of a classifier's or a ZipMap's labels; an empty one if it has none.
+inline const attribute& label_list(const onnx::NodeProto& node) {
+  for (const char* name : {"classlabels_strings", "classlabels_ints"}) {
+    if (item_count(attribute_of(node, name)) > 0) return attribute_of(node, name);
+  }
+  return attribute_of(node, "classlabels_int64s");
+}
+
 // The same model, with every list in its message.
 inline model_ref made_whole(model_ref model) {
   onnx::ModelProto& message = message_of(model);

@@ -4,7 +4,7 @@
 //
 //   labelfuse note 1: holds Cast Scaler; dropped 12
 //
-// This is a stored format, which docs/tables.md describes. editor/new_nodes.hpp writes it.
+// This is a stored format, which docs/tables.md describes. editor/operations.hpp writes it.
 
 #include <algorithm>
 #include <cstddef>

@@ -94,17 +94,7 @@ inline refusal read_separate_leaves(const node& trees, ensemble& read) {
     return refuse({"its lists of weights differ in length"});
   for (std::size_t at = 0; at < weights.size(); ++at)
     read.nodes.push_back({.weights = {to_word(weights[at]), targets[static_cast<int>(at)]}});
-  read.links.resize(read.nodes.size(), {no_child, no_child});
-  for (std::size_t side = 0; const std::string name : {"nodes_true", "nodes_false"}) {
-    const auto& ids = tree_integers(trees, name + "nodeids");
-    const auto& are_leaves = tree_integers(trees, name + "leafs");
-    for (const std::size_t at : read.branches) {
-      const word id = ids[static_cast<int>(at)];
-      if (are_leaves[static_cast<int>(at)] != 0 && is_below(id, weights.size()))
-        read.links[at][side] = splits + static_cast<std::size_t>(id);
-    }
-    ++side;
-  }
+  read_links(trees, read, weights.size());
   for (const std::int64_t root : tree_integers(trees, "tree_roots")) {
     if (!is_below(root, splits)) return refuse({"a tree's root does not exist"});
     const std::size_t at = read.roots.emplace_back(static_cast<std::size_t>(root));
@@ -126,8 +116,7 @@ inline refusal read_separate_leaves(const node& trees, ensemble& read) {
 // Completes what `read_splits` gave, or says why the node is defective.
 inline refusal read_leaves(const node& trees, ensemble& read) {
   const bool classifies = trees.op == opcode::tree_classifier;
-  read.labels = items_of(*trees.proto, "classlabels_strings");
-  if (read.labels.size() == 0) read.labels = items_of(*trees.proto, "classlabels_int64s");
+  read.labels = items_of(label_list(*trees.proto));
   const word scores = classifies ? static_cast<word>(read.labels.size())
                                  : int_attribute(*trees.proto, "n_targets", 0);
   constexpr word most_scores = 1 << 20;

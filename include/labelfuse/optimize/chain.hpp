@@ -6,7 +6,7 @@
 #include <cstddef>
 #include <vector>
 
-#include "labelfuse/ir/editor/new_nodes.hpp"
+#include "labelfuse/ir/editor/editor.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
 

@@ -12,8 +12,8 @@
 #include <vector>
 
 #include "labelfuse/graph/optimize_options.hpp"
+#include "labelfuse/ir/categories.hpp"
 #include "labelfuse/ir/input_columns.hpp"
-#include "labelfuse/ir/token_counts.hpp"
 #include "labelfuse/optimize/fusion.hpp"
 #include "labelfuse/optimize/own_rewrite.hpp"
 

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "labelfuse/ir/categories.hpp"
-#include "labelfuse/ir/editor/new_nodes.hpp"
+#include "labelfuse/ir/editor/editor.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
 

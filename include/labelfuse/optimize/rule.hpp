@@ -17,7 +17,7 @@
 
 #include "labelfuse/analysis/steps.hpp"
 #include "labelfuse/graph/report.hpp"
-#include "labelfuse/ir/editor/new_nodes.hpp"
+#include "labelfuse/ir/editor/editor.hpp"
 #include "labelfuse/optimize/table_paths.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {

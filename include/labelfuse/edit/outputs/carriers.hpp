@@ -12,7 +12,7 @@
 #include <vector>
 
 #include "labelfuse/graph/report.hpp"
-#include "labelfuse/ir/editor/new_nodes.hpp"
+#include "labelfuse/ir/editor/editor.hpp"
 #include "labelfuse/ir/mlnet_names.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {

@@ -8,7 +8,7 @@
 #include <unordered_set>
 #include <vector>
 
-#include "labelfuse/ir/editor/new_nodes.hpp"
+#include "labelfuse/ir/editor/editor.hpp"
 #include "labelfuse/ir/mlnet_names.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {

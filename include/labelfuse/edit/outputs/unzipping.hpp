@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "labelfuse/inspect/classes.hpp"
-#include "labelfuse/ir/editor/new_nodes.hpp"
+#include "labelfuse/ir/editor/editor.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
 

@@ -15,7 +15,7 @@
 
 #include "labelfuse/analysis/key_analysis.hpp"
 #include "labelfuse/analysis/outcomes.hpp"
-#include "labelfuse/ir/token_counts.hpp"
+#include "labelfuse/ir/categories.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
 

@@ -7,9 +7,9 @@
 // - No commit lets ONNX Runtime merge nodes that it could not merge before (see guard.hpp), or
 //   moves the memory that a tree reads outside its row (see ir/tree_faults.hpp). It throws instead.
 //
-// An edit changes the index through the functions here and in rewiring.hpp, and calls `settle`
-// after each rewrite. New messages, declared types and imports go into the model at once. Names,
-// tables, removals and the order of the nodes are only in the index until the commit.
+// An edit changes the index through the functions here, in rewiring.hpp and in operations.hpp, and
+// calls `settle` after each rewrite. New messages, declared types and imports go into the model at
+// once. Names, tables, removals and the order of the nodes are only in the index until the commit.
 
 #include <algorithm>
 #include <cassert>
@@ -23,6 +23,7 @@
 
 #include "labelfuse/ir/editor/guard.hpp"
 #include "labelfuse/ir/editor/neighbours.hpp"
+#include "labelfuse/ir/editor/operations.hpp"
 #include "labelfuse/ir/editor/rewiring.hpp"
 #include "labelfuse/ir/editor/runtime_shapes.hpp"
 #include "labelfuse/ir/tree_faults.hpp"

@@ -9,7 +9,7 @@
 #include <unordered_set>
 #include <vector>
 
-#include "labelfuse/ir/editor/new_nodes.hpp"
+#include "labelfuse/ir/editor/editor.hpp"
 #include "labelfuse/optimize/rows/planner.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {

@@ -11,7 +11,7 @@
 #include <utility>
 #include <vector>
 
-#include "labelfuse/ir/token_counts.hpp"
+#include "labelfuse/ir/categories.hpp"
 #include "labelfuse/optimize/rules/fuse_into_keys.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
