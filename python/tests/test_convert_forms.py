@@ -58,11 +58,13 @@ def test_xgboosts_training_rows_with_other_codes_are_right_or_refused(target):
                 labelfuse.compile(fitted, given)
 
 
-def test_weights_are_not_taken_for_other_codes():
+def test_weights_and_a_marker_are_not_taken_for_other_codes():
     rows = with_categories(TRAINING)[["home town"]]
     weights = np.random.default_rng(0).random(len(rows))
     fitted = xgb_regressor(enable_categorical=True)
     fitted.fit(rows, TARGETS["number"], sample_weight=weights / weights.mean())
+    assert_close(labelfuse.compile(fitted, rows).predict(rows), fitted.predict(rows))
+    fitted.set_params(missing=0).fit(rows, TARGETS["number"])
     assert_close(labelfuse.compile(fitted, rows).predict(rows), fitted.predict(rows))
 
 

@@ -198,7 +198,7 @@ def _categories_of_rows(table: Table, trees: list[Tree], coded: list[int]) -> di
 
 
 def _check_codes(
-    booster: Any, first: dict[str, Any], rows: Any, objective: str, base: Array
+    booster: Any, first: Any, rows: Any, marker: float, objective: str, base: Array
 ) -> None:
     """In the first round every row has the same weight, which is the loss's second derivative."""
     import xgboost
@@ -206,7 +206,7 @@ def _check_codes(
     share = 1 / len(base) if len(base) > 1 else 1 / (1 + np.exp(-float(base[0])))
     weights = {"binary:logistic": share * (1 - share), "multi:softprob": 2 * share * (1 - share)}
     weight = weights.get(objective.replace("softmax", "softprob"), 1)
-    given = xgboost.DMatrix(rows, enable_categorical=True)
+    given = xgboost.DMatrix(rows, missing=marker, enable_categorical=True)
     leaves = booster[:1].predict(given, pred_leaf=True, validate_features=False)
     at = misrouted_column(first, leaves.reshape(len(rows), -1)[:, 0].astype(int), weight)
     if at is not None:
@@ -229,17 +229,16 @@ def _xgboost(step: Any, table: Table) -> Answers:
     # With feature_types of the user's, a column of numbers holds the codes themselves.
     kinds = [] if is_wrapped and step.feature_types else booster.feature_types or []
     coded = [at for at, each in enumerate(kinds) if each == "c"]
+    marker = np.nan if getattr(step, "missing", None) is None else float(step.missing)
     if not (categories := stored_by_xgboost(found)):
         categories = _categories_of_rows(table, trees, coded)
         if categories and trees:
-            _check_codes(booster, found["trees"][0], table.data, objective, base)
+            _check_codes(booster, found["trees"][0], table.data, marker, objective, base)
     for at in categories:
         if isinstance(column := table.columns[at], Raw):
             column.source.unknown_is_null = True
     x: Any = matrix_of(_with_codes(table, categories, trees), np.float32)
-    marker = getattr(step, "missing", None)
-    if marker is not None and not np.isnan(marker):
-        x = where(x == float(marker), NULL, x)
+    x = x if np.isnan(marker) else where(x == marker, NULL, x)
     if trees:
         _start_from(base, trees)
         table.graph.needs_dense |= not table.is_sparse
