@@ -11,7 +11,7 @@
 
 #include "labelfuse/analysis/step.hpp"
 #include "labelfuse/ir/editor/neighbours.hpp"
-#include "labelfuse/ir/term.hpp"
+#include "labelfuse/ir/graph.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
 

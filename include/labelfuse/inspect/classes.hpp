@@ -11,8 +11,8 @@
 #include "labelfuse/analysis/step.hpp"
 #include "labelfuse/inspect/table_list.hpp"
 #include "labelfuse/ir/editor/neighbours.hpp"
+#include "labelfuse/ir/graph.hpp"
 #include "labelfuse/ir/mlnet_names.hpp"
-#include "labelfuse/ir/term.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
 

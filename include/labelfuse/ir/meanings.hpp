@@ -14,8 +14,8 @@
 #include <string_view>
 #include <vector>
 
+#include "labelfuse/ir/message_facts.hpp"
 #include "labelfuse/ir/term.hpp"
-#include "labelfuse/proto/detail/lists.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
 

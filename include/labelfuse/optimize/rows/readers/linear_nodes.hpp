@@ -10,7 +10,7 @@
 #include <utility>
 #include <vector>
 
-#include "labelfuse/ir/term.hpp"
+#include "labelfuse/ir/graph.hpp"
 #include "labelfuse/optimize/rows/readers/support_vectors.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
