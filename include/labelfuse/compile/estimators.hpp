@@ -16,7 +16,7 @@
 namespace labelfuse::detail::inline LABELFUSE_BUILD::flat {
 
 inline features features_of(const site& at, data_type type = data_type::float32) {
-  features x = calculator(at).rows_of(terms::cast(terms::input(0, at.rows().plain.type), type));
+  features x = calculate_rows(at, terms::cast(terms::input(0, at.rows().plain.type), type));
   if (x.plain.rank() > 2) decline({"its input has more than two axes"});
   x.plain = as_matrix(x.plain);
   return x;
@@ -49,24 +49,22 @@ inline term softmax_zero(const term& x) {
 inline tensor transformed(const site& at, const tensor& scores,
                           std::optional<score_transform> how) {
   if (!how) decline({"its post_transform is unknown"});
-  calculator calculate(at);
-  const term x = calculate.term_of(scores);
-  if (how == score_transform::logistic) return calculate(terms::compute(op::logistic, x));
-  if (how == score_transform::probit) return calculate(probit(x));
+  const term x = at.term_of(scores);
+  if (how == score_transform::logistic) return calculate(at, terms::compute(op::logistic, x));
+  if (how == score_transform::probit) return calculate(at, probit(x));
   if (how == score_transform::none || scores.shape[1] == 1) return scores;
-  return calculate(how == score_transform::softmax ? terms::softmax_along(x, {1})
-                                                   : softmax_zero(x));
+  return calculate(
+      at, how == score_transform::softmax ? terms::softmax_along(x, {1}) : softmax_zero(x));
 }
 
 // The label at the position that a term gives for each row.
-inline tensor labels_at(const site& at, calculator& calculate, const term& position,
-                        std::size_t count) {
+inline tensor labels_at(const site& at, const term& position, std::size_t count) {
   tensor labels = at.list("classlabels_strings");
   for (const char* name : {"classlabels_ints", "classlabels_int64s"}) {
     if (labels.items.empty()) labels = at.list(name);
   }
   if (labels.items.size() != count) decline({"it lacks a label for each class"});
-  tensor result = calculate(terms::cast(position, data_type::int64));
+  tensor result = calculate(at, terms::cast(position, data_type::int64));
   const bool are_positions = labels.type == data_type::int64 &&
                              first_difference(at.build->column_of(labels.type, labels.items),
                                               count_from(0, count)) == count;
@@ -76,9 +74,7 @@ inline tensor labels_at(const site& at, calculator& calculate, const term& posit
 }
 
 inline tensor best_label(const site& at, const tensor& scores) {
-  calculator calculate(at);
-  return labels_at(at, calculate, terms::reduce(op::arg_max, calculate.term_of(scores), {1}),
-                   scores.shape[1]);
+  return labels_at(at, terms::reduce(op::arg_max, at.term_of(scores), {1}), scores.shape[1]);
 }
 
 inline tensors lower_matmul(const site& at) {
@@ -98,15 +94,14 @@ inline tensors lower_gemm(const site& at) {
   const reals weights = reals_of(matrix, transposes ? width : 1, own.real("alpha", 1));
   const double beta = own.real("beta", 1);
   if (!at.has(2) || beta == 0) return {multiply(at, at.rows(), weights, reals(width))};
-  calculator calculate(at);
   const term given = terms::input(2, at.in(2).type);
   const term scaled = beta == 1 ? given : terms::multiply(given, beta);
-  const tensor& added = calculate(scaled);
+  const tensor& added = calculate(at, scaled);
   if (added.items.size() == width && product(added.shape, added.rank() - 1) == width &&
       are_constants(added.items))
     return {multiply(at, at.rows(), weights, reals_of(added))};
   return {calculate(
-      terms::add(calculate.term_of(multiply(at, at.rows(), weights, reals(width))), scaled))};
+      at, terms::add(at.term_of(multiply(at, at.rows(), weights, reals(width))), scaled))};
 }
 
 inline tensor linear_scores(const site& at, std::size_t count) {
@@ -127,10 +122,9 @@ inline tensors lower_linear_classifier(const site& at) {
   if (scores.shape[1] > 1) return {best_label(at, scores), shares};
   if (transform_of(at.proto()) == score_transform::probit)
     decline({"PROBIT of one score for two classes has no agreed meaning"});
-  calculator calculate(at);
-  const term second = calculate.term_of(shares);
-  return {labels_at(at, calculate, terms::is_positive(calculate.term_of(scores)), 2),
-          join({&calculate(terms::subtract(terms::literal(second, 1), second)), &shares}, 1)};
+  const term second = at.term_of(shares);
+  return {labels_at(at, terms::is_positive(at.term_of(scores)), 2),
+          join({&calculate(at, terms::subtract(terms::literal(second, 1), second)), &shares}, 1)};
 }
 
 }  // namespace labelfuse::detail::inline LABELFUSE_BUILD::flat

@@ -55,10 +55,9 @@ inline tensors lower_one_hot(const site& at) {
                             refuses_unknown(*at.origin) ? reason_to_refuse(*at.origin) : "");
   positions.shape.push_back(1);
   const std::size_t width = category_count(*at.origin);
-  calculator calculate(at);
-  const term columns = calculate.term_of(constant(*at.build, count_from(0, width), {width}));
-  return {calculate(
-      terms::cast(terms::equal(calculate.term_of(positions), columns), data_type::float32))};
+  const term columns = at.term_of(constant(*at.build, count_from(0, width), {width}));
+  return {
+      calculate(at, terms::cast(terms::equal(at.term_of(positions), columns), data_type::float32))};
 }
 
 // For each index, the elements at that position of an axis. Unless all the indices are constants,
@@ -123,16 +122,14 @@ inline tensors lower_gather(const site& at) {
   const std::size_t count = given.shape[last];
   if (at.integer("batch_dims", 0) != 0 || count == 0 || count > from.rank())
     decline({"it has batch axes, or its indices do not fit"});
-  calculator calculate(at);
   term joined = terms::constant(one_item(word{0}));
   for (std::size_t axis = 0; axis < count; ++axis) {
     const std::size_t length = from.shape[axis];
     const tensor part = gather(at, constant(*at.build, count_from(0, length), {length}), 0,
                                slice(given, last, static_cast<std::int64_t>(axis), 1));
-    joined =
-        terms::add(terms::multiply(joined, static_cast<double>(length)), calculate.term_of(part));
+    joined = terms::add(terms::multiply(joined, static_cast<double>(length)), at.term_of(part));
   }
-  tensor indices = calculate(joined);
+  tensor indices = calculate(at, joined);
   indices.shape.pop_back();
   from.shape[count - 1] = product(from.shape, 0, count);
   from.shape.erase(from.shape.begin(), from.shape.begin() + static_cast<std::ptrdiff_t>(count - 1));
@@ -161,10 +158,9 @@ inline tensors lower_tokenizer(const site& at) {
     if (counted.empty() || counted == at.text("pad_value", "")) decline({"its padding is counted"});
   }
   tensor result = at.in();
-  calculator calculate(at);
   const term is_split =
       terms::step(op::contains, {terms::input(0, result.type), terms::constant(separators)});
-  at.build->refuse_where(calculate(is_split).items, describe(at.proto()) + " would split it");
+  at.build->refuse_where(calculate(at, is_split).items, describe(at.proto()) + " would split it");
   result.shape.push_back(1);
   return {result};
 }

@@ -13,7 +13,7 @@ using lowering_function = tensors (*)(const site&);
 inline tensors lower_meaning(const site& at) {
   const operator_facts& listed = find_operator(at.proto().domain(), at.proto().op_type());
   const term whole = at.meaning_by(listed.computes);
-  return {calculator(at)(listed.code == opcode::bit_shift ? keeping_no_hash(at, whole) : whole)};
+  return {calculate(at, listed.code == opcode::bit_shift ? keeping_no_hash(at, whole) : whole)};
 }
 
 // Null if the operator does not compile.

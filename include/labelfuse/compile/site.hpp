@@ -5,9 +5,12 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <deque>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "labelfuse/compile/source_columns.hpp"
@@ -66,6 +69,12 @@ struct site {
     return numbers;
   }
 
+  // Lets a term read this tensor, as one more input after the node's own.
+  [[nodiscard]] term term_of(tensor x) const {
+    const data_type type = extras.emplace_back(std::move(x)).type;
+    return terms::input(inputs.size() + extras.size() - 1, type);
+  }
+
   [[nodiscard]] term meaning_by(meaning computes) const {
     operands given{.proto = &proto(),
                    .opset = origin->home->opset,
@@ -91,6 +100,8 @@ struct site {
   std::vector<lowered*> inputs{};
   // The analysis has the result's looked-up columns, so the operator only computes the others.
   bool is_followed = false;
+  mutable std::deque<tensor> extras{};
+  mutable std::map<term, tensor> calculated{};  // so that no term gets its steps twice
 };
 
 }  // namespace labelfuse::detail::inline LABELFUSE_BUILD::flat

@@ -54,19 +54,17 @@ inline tensor kernels_of(const site& at, std::size_t count) {
   const tensor vectors = at.list("support_vectors");
   const bool needs_doubles = rounding_of_scores(at, count) > 1e-5 || kind == "RBF";
   const features x = features_of(at, needs_doubles ? data_type::float64 : data_type::float32);
-  calculator calculate(at);
   if (kind == "RBF") {
     reals starts(count);
     for (std::size_t i = 0; const double item : reals_of(vectors))
       starts[i++ * count / vectors.items.size()] -= gamma * item * item;
-    const term products =
-        calculate.term_of(multiply(at, x, reals_of(vectors, count, 2 * gamma), starts));
-    const term row = calculate.term_of(at.columns->build(x));
+    const term products = at.term_of(multiply(at, x, reals_of(vectors, count, 2 * gamma), starts));
+    const term row = at.term_of(at.columns->build(x));
     const term own = terms::multiply(terms::reduce(op::add, terms::multiply(row, row), {1}), gamma);
-    return calculate(terms::compute(op::exp, terms::subtract(products, own)));
+    return calculate(at, terms::compute(op::exp, terms::subtract(products, own)));
   }
-  term result = calculate.term_of(multiply(at, x, reals_of(vectors, count, gamma),
-                                           reals(count, kind == "LINEAR" ? 0 : given[1])));
+  term result = at.term_of(multiply(at, x, reals_of(vectors, count, gamma),
+                                    reals(count, kind == "LINEAR" ? 0 : given[1])));
   if (kind == "POLY") {
     result = whole_power(result, given[2]);
   } else if (kind == "SIGMOID") {
@@ -74,7 +72,7 @@ inline tensor kernels_of(const site& at, std::size_t count) {
   } else if (kind != "LINEAR") {
     decline({"its kernel is unknown"});
   }
-  return calculate(terms::cast(result, data_type::float64));
+  return calculate(at, terms::cast(result, data_type::float64));
 }
 
 // Each class's vectors have a line of coefficients for each other class, and a pair's score takes
@@ -103,9 +101,8 @@ inline tensor kernel_scores(const site& at, const extents& bounds, const reals& 
       seconds.items.push_back(sums[high][low]);
     }
   }
-  calculator calculate(at);
-  return calculate(terms::add(terms::add(calculate.term_of(firsts), calculate.term_of(seconds)),
-                              terms::constant(column_of(offsets))));
+  return calculate(at, terms::add(terms::add(at.term_of(firsts), at.term_of(seconds)),
+                                  terms::constant(column_of(offsets))));
 }
 
 // With a linear kernel, the support vectors add up to one line of weights for each score.
@@ -130,10 +127,9 @@ inline tensor votes_of_pairs(const site& at, const tensor& scores, std::size_t c
       moves[line + high] = -1;
     }
   }
-  calculator calculate(at);
   return multiply(at,
-                  {.plain = calculate(terms::cast(terms::is_positive(calculate.term_of(scores)),
-                                                  data_type::float32))},
+                  {.plain = calculate(at, terms::cast(terms::is_positive(at.term_of(scores)),
+                                                      data_type::float32))},
                   moves, starts);
 }
 
@@ -144,20 +140,19 @@ inline tensor coupled_pairs(const site& at, const tensor& scores, std::size_t cl
   const raw_column offsets = items_of(at.proto(), "prob_b");
   if (slopes.size() != scores.items.size() || offsets.size() != slopes.size())
     decline({"its prob_a and prob_b do not fit its classes"});
-  calculator calculate(at);
   const auto wide = [](const term& x) { return terms::cast(x, data_type::float64); };
   const term exponent =
-      add(terms::multiply(wide(calculate.term_of(scores)), wide(terms::constant(slopes))),
+      add(terms::multiply(wide(at.term_of(scores)), wide(terms::constant(slopes))),
           wide(terms::constant(offsets)));
-  const tensor& chances = calculate(
-      at_most(at_least(compute(op::logistic, compute(op::negate, exponent)), 1e-7), 1 - 1e-7));
+  const tensor chances = calculate(
+      at, at_most(at_least(compute(op::logistic, compute(op::negate, exponent)), 1e-7), 1 - 1e-7));
   const slot_range results = at.build->new_slots(chances.type, 3 * classes);
   at.build->add(couple_step{results, at.build->list(chances.type, chances.items)});
   return calculate(
-      terms::cast(calculate.term_of(chances.with(
-                      chances.type, {1, classes},
-                      elements_in({.first = results.first, .count = narrow(classes)}))),
-                  data_type::float32));
+      at, terms::cast(at.term_of(chances.with(
+                          chances.type, {1, classes},
+                          elements_in({.first = results.first, .count = narrow(classes)}))),
+                      data_type::float32));
 }
 
 // A machine without support vectors has plain weights for each class, and one offset for all.
@@ -179,17 +174,16 @@ inline tensors lower_support_vectors(const site& at) {
   }
   if (!has_pairs) offsets = reals(classes, offsets[0]);
   tensor scores = scores_of(at, bounds, offsets);
-  calculator calculate(at);
-  const term score = calculate.term_of(scores);
+  const term score = at.term_of(scores);
   if (is_regressor && at.integer("one_class", 0) != 0)
-    return {calculate(terms::where(terms::is_positive(score), terms::literal(score, 1),
-                                   terms::literal(score, -1)))};
+    return {calculate(at, terms::where(terms::is_positive(score), terms::literal(score, 1),
+                                       terms::literal(score, -1)))};
   if (is_regressor) return {transformed(at, scores, transform_of(at.proto()))};
   const tensor labels = best_label(at, has_pairs ? votes_of_pairs(at, scores, classes) : scores);
   if (has_pairs && !at.list("prob_a").items.empty()) {
     scores = coupled_pairs(at, scores, classes);
   } else if (has_pairs && classes == 2) {
-    scores = join({&calculate(terms::compute(op::negate, score)), &scores}, 1);
+    scores = join({&calculate(at, terms::compute(op::negate, score)), &scores}, 1);
   }
   return {labels, transformed(at, scores, transform_of(at.proto()))};
 }

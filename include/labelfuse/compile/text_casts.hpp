@@ -33,7 +33,7 @@ inline tensors lower_cast(const site& at) {
   const data_type to = at.is("Cast") ? to_data_type(at.integer("to", 0)) : at.in(1).type;
   const bool writes = to == data_type::string;
   if (to == data_type::unknown || writes == (at.rows().plain.type == data_type::string))
-    return {calculator(at)(terms::cast(terms::input(0, at.rows().plain.type), to))};
+    return {calculate(at, terms::cast(terms::input(0, at.rows().plain.type), to))};
   const raw_column values = possible_values(*at.build, at.in(), to);
   std::vector<entry_t> castable;
   for (entry_t entry = 0; entry < values.size(); ++entry) {

@@ -132,20 +132,19 @@ inline term base_values(const ensemble& read, data_type type) {
 // ONNX does not define two classes of which one has weights, so this follows ONNX Runtime.
 inline tensors two_classes(const site& at, const ensemble& read, const tensor& totals) {
   using namespace terms;
-  calculator calculate(at);
-  term score = calculate.term_of(slice(totals, 1, read.lone_class, 1));
+  term score = at.term_of(slice(totals, 1, read.lone_class, 1));
   if (read.bases.size() > read.lone_class) score = add(score, read.bases[read.lone_class]);
   const bool is_share = read.lone == lone_score::share;
-  const tensor label = labels_at(at, calculate, less(literal(score, is_share ? 0.5 : 0), score), 2);
+  const tensor label = labels_at(at, less(literal(score, is_share ? 0.5 : 0), score), 2);
   const tensor zero = scalar(totals.type, 0).with(totals.type, {1, 1}, elements(1));
   if (read.lone_class == 1)
-    return {label, transformed(at, join({&zero, &calculate(score)}, 1), read.transform)};
+    return {label, transformed(at, join({&zero, &calculate(at, score)}, 1), read.transform)};
   if (read.bases.size() == 2)
-    return {label, transformed(at, join({&calculate(score), &zero}, 1), read.transform)};
-  const tensor both =
-      join({&calculate(is_share ? subtract(literal(score, 1), score) : compute(op::negate, score)),
-            &calculate(score)},
-           1);
+    return {label, transformed(at, join({&calculate(at, score), &zero}, 1), read.transform)};
+  const tensor both = join(
+      {&calculate(at, is_share ? subtract(literal(score, 1), score) : compute(op::negate, score)),
+       &calculate(at, score)},
+      1);
   return {label, read.transform == score_transform::logistic ? transformed(at, both, read.transform)
                                                              : both};
 }
@@ -154,24 +153,24 @@ inline tensors two_classes(const site& at, const ensemble& read, const tensor& t
 inline tensors scores_of(const site& at, const ensemble& read, const tensor& totals,
                          tensor touches) {
   using namespace terms;
-  calculator calculate(at);
-  term scores = calculate.term_of(totals);
+  term scores = at.term_of(totals);
   const bool classifies = read.labels.size() > 0;
   if (read.aggregate == tree_aggregate::average)
     scores = divide(scores, literal(scores, static_cast<double>(read.roots.size())));
   if (std::ranges::any_of(read.bases, [](double base) { return base != 0; }))
     scores = add(scores, base_values(read, totals.type));
   if (classifies)
-    std::fill_n(touches.items.begin(), read.bases.size(), calculate(literal(scores, 1)).items[0]);
-  const term count = calculate.term_of(touches);
+    std::fill_n(touches.items.begin(), read.bases.size(),
+                calculate(at, literal(scores, 1)).items[0]);
+  const term count = at.term_of(touches);
   const term is_touched =
       read.aggregate >= tree_aggregate::min ? equal(count, literal(count, 1)) : is_positive(count);
   const tensor result =
-      transformed(at, calculate(where(is_touched, scores, literal(scores, 0))), read.transform);
+      transformed(at, calculate(at, where(is_touched, scores, literal(scores, 0))), read.transform);
   if (!classifies) return {result};
-  return {
-      best_label(at, calculate(where(is_touched, scores, compute(op::negate, infinite(scores))))),
-      result};
+  return {best_label(
+              at, calculate(at, where(is_touched, scores, compute(op::negate, infinite(scores))))),
+          result};
 }
 
 inline tensors lower_trees(const site& at) {
@@ -188,18 +187,17 @@ inline tensors lower_trees(const site& at) {
       (read->is_double ? add_forest<double>
                        : add_forest<float>)(*at.build, *read, leaves,
                                             key_chooser(*read, find).choose(leaves.numbers));
-  calculator calculate(at);
   tensor totals = x.with(type, {1, read->scores}, elements(read->scores));
   tensor touches = totals;
-  const element one = calculate(terms::literal(calculate.term_of(totals), 1)).items[0];
+  const element one = calculate(at, terms::literal(at.term_of(totals), 1)).items[0];
   for (std::size_t score = 0; score < read->scores; ++score) {
     if (leaves.sum_of[score] == none) continue;
     totals.items[score] = sums[leaves.sum_of[score]];
     touches.items[score] = leaves.count_of[score] == none ? one : sums[leaves.count_of[score]];
   }
   if (leaves.is_mirrored) {
-    const term first = calculate.term_of(slice(totals, 1, 0, 1));
-    totals.items[1] = calculate(terms::subtract(terms::literal(first, 0), first)).items[0];
+    const term first = at.term_of(slice(totals, 1, 0, 1));
+    totals.items[1] = calculate(at, terms::subtract(terms::literal(first, 0), first)).items[0];
   }
   tensors results = read->lone != lone_score::no ? two_classes(at, *read, totals)
                                                  : scores_of(at, *read, totals, touches);
