@@ -10,9 +10,9 @@
 
 #include "labelfuse/graph/report.hpp"
 #include "labelfuse/inspect/check/declaration_checks.hpp"
-#include "labelfuse/inspect/check/encoder_checks.hpp"
 #include "labelfuse/inspect/check/export_checks.hpp"
 #include "labelfuse/inspect/check/split_checks.hpp"
+#include "labelfuse/inspect/check/table_checks.hpp"
 #include "labelfuse/ir/mlnet_names.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
@@ -78,9 +78,8 @@ class checker {
 
   void check_reader(const node& reader, const onnx::ModelProto& model, const row_analysis& rows) {
     // A branch or a function may never run.
-    const bool always_runs = reader.home->parent == nullptr && reader.home->function == nullptr;
     for (const auto check : {missing_feature, missing_classes, wrong_length})
-      add(always_runs ? severity::error : severity::warning, reader, check(reader));
+      add(reader.home->is_main() ? severity::error : severity::warning, reader, check(reader));
     bool is_sparse = false;
     const refusal blind = blind_splits(reader, rows, is_sparse);
     const bool compiles = purpose_ == checked_for::compile;

@@ -1,18 +1,120 @@
 #pragma once
 
-// What can be wrong with an encoder whose table is readable. Each check gives a problem and its
-// mend, or nothing.
+// What can be wrong with an encoder or a one-hot. Each check gives a problem and its mend, or
+// nothing. All but `untaken_input` need the node's table to have been read.
 
+#include <algorithm>
+#include <cmath>
 #include <cstddef>
+#include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "labelfuse/dynamic/detail/cast.hpp"
-#include "labelfuse/inspect/check/key_checks.hpp"
+#include "labelfuse/ir/categories.hpp"
 #include "labelfuse/ir/editor/neighbours.hpp"
 #include "labelfuse/proto/detail/read_table.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
+
+inline bool float_cast_gives(data_type from, std::string_view key) {
+  if (key == "NaN" || key == "INF" || key == "-INF") return true;
+  const std::optional<word> bits = parse_number(from, key);
+  if (!bits) return false;
+  const double nearest = to_double(from, *bits);
+  if (cast_text(nearest) == key) return true;
+  // Just below a power of ten the digits are finer, so there it may be the next float that fits.
+  const auto single = static_cast<float>(from == data_type::float32 ? nearest : 0);
+  return cast_text(std::nextafter(single, single * 2)) == key;
+}
+
+// The entries whose keys no Cast from a number or a bool gives. A bool is written "0" or "1".
+inline std::vector<std::size_t> unreachable_keys(const raw_column& keys, data_type from) {
+  const bool is_whole = is_integer(from) || from == data_type::boolean;
+  if (!is_whole && !(is_float(from) && keys.is_text())) return {};
+  const raw_column again = is_whole ? run_cast(run_cast(keys, from), keys.type) : raw_column();
+  std::vector<std::size_t> found;
+  for (std::size_t entry = 0; entry < keys.size(); ++entry) {
+    const bool is_zero = is_float(keys.type) && to_double(keys.type, keys.words[entry]) == 0;
+    const bool is_reached = is_whole ? is_zero || same_item(keys, entry, again, entry)
+                                     : float_cast_gives(from, keys.strings[entry]);
+    if (!is_reached) found.push_back(entry);
+  }
+  return found;
+}
+
+inline refusal keys_never_given(const node& table) {
+  const node* cast = source_of(table.in()).producer;
+  if (cast == nullptr || cast->op != opcode::cast || cast_target(*cast) != table.table->keys().type)
+    return {};
+  const data_type from = cast->in().known.type;
+  const std::vector<std::size_t> dead = unreachable_keys(table.table->keys(), from);
+  if (dead.empty()) return {};
+  const char* mend = "write each key as the Cast would, or remove it";
+  if (from == data_type::boolean) mend = "write false and true as 0 and 1";
+  if (is_float(from)) mend = "write each key as the Cast would: 1.0 as 1, nan as NaN, and 8 digits";
+  return refuse({"has ", counted(dead.size(), "key"), " that no Cast from ", type_name(from),
+                 " gives, such as ", table.table->keys().show(dead[0])},
+                {mend});
+}
+
+// Values that the next table lacks are common, and so are keys that nothing leads to. Both at once
+// look like two ways of counting.
+inline refusal codes_miss(const node& next) {
+  std::vector<const node*> casts;
+  const node* maker = walk_from(source_of(next.in()), [&](const value& at) -> const value* {
+                        if (at.producer == nullptr || at.producer->op != opcode::cast)
+                          return nullptr;
+                        return &source_of(casts.emplace_back(at.producer)->in());
+                      }).producer;
+  if (maker == nullptr || !maker->table || !maker->is(family::lookup) ||
+      maker->in().tensor != nullptr)
+    return {};
+  attempt<raw_column> codes = maker->table->outcomes();
+  for (auto cast = casts.rbegin(); codes && cast != casts.rend(); ++cast)
+    codes = cast_column(*codes, cast_target(**cast));
+  if (!codes || codes->type != next.table->keys().type) return {};
+  const buffer<entry_t> entries = next.table->locate(*codes, semantics::runtime);
+  const buffer<entry_t> reached = key_finder(*codes).locate(next.table->keys());
+  const auto idle =
+      static_cast<std::size_t>(std::ranges::find(reached, no_entry) - reached.begin());
+  for (std::size_t entry = 0; idle < reached.size() && entry < maker->table->size(); ++entry) {
+    if (entries[entry] != no_entry || same_item(*codes, entry, *codes, maker->table->size()))
+      continue;
+    return refuse({"does not know the code ", codes->show(entry), " that ", describe(*maker->proto),
+                   " gives for ", maker->table->keys().show(entry), ", and never gets its own key ",
+                   next.table->keys().show(idle)},
+                  {"make the two count from the same number"});
+  }
+  return {};
+}
+
+inline refusal one_hot_kernel(const node& one_hot) {
+  const data_type input = one_hot.in().known.type;
+  if (input == data_type::unknown || input == data_type::string || input == data_type::int64 ||
+      is_float(input))
+    return {};
+  return refuse({"has an input of ", type_name(input), ", for which ONNX Runtime has no kernel"},
+                {one_hot.table->keys().is_text()
+                     ? "make its categories int64, and put a Cast to int64 before it"
+                     : "put a Cast to int64 before it"});
+}
+
+inline refusal one_hot_never_matches(const node& one_hot) {
+  const data_type input = one_hot.in().known.type;
+  if (input == data_type::unknown ||
+      (input == data_type::string) == one_hot.table->keys().is_text())
+    return {};
+  return refuse({"has ", type_name(one_hot.table->keys().type), " categories but its input is ",
+                 type_name(input), ", so none ever matches"},
+                {"give the categories the input's type"});
+}
+
+inline refusal repeated_category(const node& one_hot) {
+  if (one_hot.table->size() == category_count(one_hot)) return {};
+  return {"lists a category twice, so only the last of its columns is ever set", "list each once"};
+}
 
 inline refusal lone_string_tensor(const node& encoder) {
   for (const attribute& given : encoder.proto->attribute()) {
@@ -66,7 +168,7 @@ inline refusal wrong_input_type(const node& encoder) {
   if (input == data_type::unknown || input == key) return {};
   const bool cast_helps =
       encoder.table->size() == 0 || is_float(input) ||
-      count_unreachable(encoder.table->keys(), input).count < encoder.table->size();
+      unreachable_keys(encoder.table->keys(), input).size() < encoder.table->size();
   return refuse({"has ", type_name(key), " keys but its input is ", type_name(input)},
                 {cast_helps ? "put a Cast before it"
                             : "make its keys int64, with 0 and 1 for false and true, and put a "
@@ -89,7 +191,6 @@ inline refusal disputed_key(const node& encoder) {
       table.has_nan_key() && table.has_version2_floats() ? table.as_run().keys() : table.keys();
   const attempt<raw_column> found = table.look_up(keys, semantics::both);
   if (found) return {};
-
   return refuse({"is ambiguous: ", found.why().reason}, {"keep one entry for that key"});
 }
 
