@@ -7,7 +7,6 @@
 #include <array>
 #include <cstddef>
 #include <memory>
-#include <numeric>
 #include <span>
 #include <tuple>
 #include <type_traits>
@@ -52,11 +51,7 @@ column<T> extended(span_t<T> head, span_t<T> tail, std::span<const entry_t> entr
 // each of them in `united`. Precondition: neither repeats a key.
 template <class K>
 buffer<entry_t> unite(std::shared_ptr<const key_set<K>>& united, const key_set<K>& other) {
-  if (united.get() == &other) {
-    buffer<entry_t> places(other.keys.size());
-    std::iota(places.begin(), places.end(), entry_t{0});
-    return places;
-  }
+  if (united.get() == &other) return first_entries(other.keys.size());
   const auto known = static_cast<entry_t>(united->keys.size());
   buffer<entry_t> places = united->index.locate_all(other.keys.span());
   buffer<entry_t> added(places.size());

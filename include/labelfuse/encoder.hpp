@@ -94,7 +94,10 @@ class encoder {
   ///
   ///     int code = codes("teal");
   LABELFUSE_API LABELFUSE_INLINE detail::reference_t<V> operator()(detail::query_t<K> key) const& {
-    return values_[entry_of(key)];
+    // Read first, so that a compiler can move the read out of the caller's loop.
+    const auto listed = values_.listed.begin();
+    const detail::entry_t entry = entry_of(key);
+    return entry == detail::no_entry ? *values_.fallback : *detail::nth(listed, entry);
   }
 
   /// A temporary encoder gives a kind of `std::string_view` that keeps its bytes alive, so

@@ -206,6 +206,23 @@ struct standard_key_traits<std::basic_string<Unit, std::char_traits<Unit>, Alloc
 
 namespace detail::inline LABELFUSE_BUILD {
 
+// Keys that are equal when their words are. An enum with traits of a user's own is not one.
+template <class K>
+concept word_key = std::same_as<typename key_traits<K>::built_in_number, K>;
+
+// Keys for which no user's code decides what is equal.
+template <class K>
+concept plain_key = word_key<K> || text<K>;
+
+template <word_key K>
+LABELFUSE_INLINE constexpr std::uint64_t key_word(K key) {
+  if constexpr (ieee_float<K>) {
+    return canonical_bits(key);
+  } else {
+    return static_cast<std::uint64_t>(key);
+  }
+}
+
 // The index takes its bucket from the high bits, which a user's hash may leave empty.
 template <class K>
 LABELFUSE_INLINE constexpr std::uint64_t hash_key(reference_t<K> key, std::uint64_t seed) {

@@ -31,8 +31,7 @@ LABELFUSE_API encoder<K, V> make_ordinal_encoder(Items&& items,
   std::shared_ptr<const key_set> keys = detail::access::keys(distinct);
   if (options.order == key_order::sorted) {
     const auto& unsorted = keys->keys;
-    std::vector<detail::entry_t> entries(unsorted.size());
-    std::iota(entries.begin(), entries.end(), detail::entry_t{0});
+    auto entries = detail::first_entries(unsorted.size());
     std::sort(entries.begin(), entries.end(), [&](detail::entry_t a, detail::entry_t b) {
       return detail::sorts_before<detail::view_t<K>>(unsorted[a], unsorted[b]);
     });

@@ -1,10 +1,8 @@
 #pragma once
 
 #include <cstddef>
-#include <numeric>
 #include <optional>
 #include <type_traits>
-#include <vector>
 
 #include "labelfuse/detail/cell_table.hpp"
 #include "labelfuse/encoder.hpp"
@@ -21,7 +19,7 @@ class prepared_encoder {
   using stored_value = detail::stored_t<V>;
   // A number lies beside its key. Any other value is found through its entry's number.
   static constexpr bool holds_values =
-      detail::cell_key<K> && (detail::integer_like<V> || detail::ieee_float<V>);
+      detail::plain_key<K> && (detail::integer_like<V> || detail::ieee_float<V>);
   using item = std::conditional_t<holds_values, V, detail::entry_t>;
   using layout = typename detail::prepared_layout<stored_key, item>::type;
 
@@ -97,10 +95,8 @@ class prepared_encoder {
     const auto& keys = detail::access::keys(source);
     if constexpr (holds_values) {
       return {*keys, source.values(), source.fallback()};
-    } else if constexpr (detail::cell_key<K>) {
-      std::vector<detail::entry_t> entries(source.size());
-      std::iota(entries.begin(), entries.end(), detail::entry_t{0});
-      return {*keys, entries, detail::no_entry};
+    } else if constexpr (detail::plain_key<K>) {
+      return {*keys, detail::first_entries(source.size()), detail::no_entry};
     } else {
       return {keys};
     }
@@ -121,8 +117,9 @@ class prepared_encoder {
 };
 
 /// The same function in the layout for many single lookups, which is built here and now. That takes
-/// about 0.1 microseconds and 21 bytes for each entry; strings are shared with `source`. Keys of an
-/// enum or of your own type keep the index of `source`. Throws only `std::bad_alloc`.
+/// about 0.1 microseconds and 21 bytes for each entry; strings are shared with `source`. Keys with
+/// traits of your own, and pairs and tuples, keep the index of `source`. Throws only
+/// `std::bad_alloc`.
 ///
 ///     prepared_encoder<std::string, int> fast = prepare(codes);
 ///     int code = fast("teal");

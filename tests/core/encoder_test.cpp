@@ -192,6 +192,24 @@ TEST_CASE("keys that count up, nearly do, or repeat find their first row") {
   }
 }
 
+TEST_CASE("numbers that the first seed puts into one bucket are found, with their repeats") {
+  // Newton's method: each step doubles the bits in which `inverse * seed` is 1.
+  const std::uint64_t seed = labelfuse::detail::process_seed();
+  std::uint64_t inverse = seed;
+  for (int step = 0; step < 5; ++step) inverse *= 2 - (seed * inverse);
+  for (const std::uint64_t size : {100U, 50'000U}) {
+    std::vector<std::uint64_t> keys;
+    for (std::uint64_t at = 0; at < size; ++at) keys.push_back(at * inverse);
+    keys.push_back(inverse);
+    const encoder<std::uint64_t, std::uint64_t> table(keys, keys, 1, on_repeat::keep_first);
+    CHECK(table.size() == size);
+    std::vector<std::uint64_t> found(keys.size());
+    table.apply(keys, found);
+    CHECK(found == keys);
+    CHECK_FALSE(table.contains(size * inverse));
+  }
+}
+
 TEST_CASE("user types are keys and values, even with the worst hash") {
   std::vector<support::colliding> keys;
   std::vector<std::vector<int>> values;

@@ -21,11 +21,7 @@
 
 namespace labelfuse::detail {
 
-// Not enums, which may have a user's own key_traits.
-template <class K>
-concept cell_key = (integer_like<K> && !std::is_enum_v<K>) || ieee_float<K> || text<K>;
-
-template <cell_key K, class Item>
+template <plain_key K, class Item>
 class cell_table {
  public:
   // `items` has one for each key. Of a key that is repeated, the first counts.
@@ -70,10 +66,8 @@ class cell_table {
   [[nodiscard]] LABELFUSE_INLINE std::uint64_t word_of(reference_t<K> key) const {
     if constexpr (text<K>) {
       return (std::uint64_t{key.size()} << 32U) | static_cast<std::uint64_t>(key.data() - text_);
-    } else if constexpr (ieee_float<K>) {
-      return canonical_bits(key);
     } else {
-      return static_cast<std::uint64_t>(key);
+      return key_word(key);
     }
   }
 
@@ -120,7 +114,7 @@ class cell_table {
     const std::vector<entry_t> entries =
         distinct_entries(items.size(), keys.index.repeats(), on_repeat::keep_first).keys;
     std::vector<std::uint64_t> hashes(entries.size());
-    for (seed_ = process_seed();; seed_ = hash_word(seed_, golden) + 1) {
+    for (seed_ = process_seed();; seed_ = next_seed(seed_)) {
       for (std::size_t at = 0; at < entries.size(); ++at)
         hashes[at] = hash_of(keys.keys[entries[at]]);
       if (placement_.build(hashes)) break;
@@ -168,7 +162,7 @@ struct indexed_table {
 
 template <class K, class Item>
 struct prepared_layout : std::type_identity<indexed_table<K>> {};
-template <cell_key K, class Item>
+template <plain_key K, class Item>
 struct prepared_layout<K, Item> : std::type_identity<cell_table<K, Item>> {};
 
 }  // namespace labelfuse::detail

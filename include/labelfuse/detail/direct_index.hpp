@@ -8,6 +8,7 @@
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
+#include <ranges>
 #include <span>
 #include <vector>
 
@@ -31,8 +32,26 @@ class direct_index {
       width_ = counted;
       return true;
     }
-    if (!measure(keys)) return false;
+    if (!measure<K>(keys)) return false;
     fill(keys, repeats);
+    return true;
+  }
+
+  // Takes the span of the keys, if they are dense enough. Precondition: there is one.
+  template <std::integral K, class Keys>
+  bool measure(const Keys& keys) {
+    const std::uint64_t widest = (4 * std::uint64_t{std::ranges::size(keys)}) + 256;
+    K least = *std::ranges::begin(keys);
+    K most = least;
+    for (const K& key : keys) {
+      prefetch_after(&key);
+      least = (std::min)(least, key);
+      most = (std::max)(most, key);
+      if (static_cast<std::uint64_t>(most) - static_cast<std::uint64_t>(least) >= widest)
+        return false;
+    }
+    least_ = static_cast<std::uint64_t>(least);
+    width_ = place_of(most) + 1;
     return true;
   }
 
@@ -77,24 +96,6 @@ class direct_index {
   // `place` if it is under `width`, and otherwise no_entry. A branch here could not be predicted.
   LABELFUSE_INLINE static entry_t counted_entry(std::uint64_t place, std::uint64_t width) {
     return static_cast<entry_t>(place) | (0U - static_cast<entry_t>(place >= width));
-  }
-
-  template <class K>
-  bool measure(std::span<const K> keys) {
-    constexpr std::size_t block = 64;  // most sparse keys fail the test in the first block
-    K least = keys[0];
-    K most = keys[0];
-    for (std::size_t done = 0; done < keys.size(); done += block) {
-      for (const K& key : keys.subspan(done, (std::min)(block, keys.size() - done))) {
-        prefetch_after(&key);
-        least = (std::min)(least, key);
-        most = (std::max)(most, key);
-      }
-      least_ = static_cast<std::uint64_t>(least);
-      if (place_of(most) >= (4 * keys.size()) + 256) return false;
-    }
-    width_ = place_of(most) + 1;
-    return true;
   }
 
   template <class K>

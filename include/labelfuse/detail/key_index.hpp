@@ -7,6 +7,7 @@
 #include <concepts>
 #include <cstddef>
 #include <memory>
+#include <numeric>
 #include <span>
 #include <vector>
 
@@ -21,6 +22,13 @@ namespace labelfuse::detail {
 // read many times while its address is in the TLB.
 inline constexpr std::size_t batch_size = std::size_t{1} << 17U;
 
+// 0, 1, 2, ...
+inline buffer<entry_t> first_entries(std::size_t count) {
+  buffer<entry_t> entries(count);
+  std::iota(entries.begin(), entries.end(), entry_t{0});
+  return entries;
+}
+
 // Finds the first entry of a key. It views the keys, which must outlive it.
 template <class K>
 class key_index {
@@ -34,7 +42,7 @@ class key_index {
     if constexpr (may_be_dense) {
       if (direct_.build(keys, repeats_)) return;
     }
-    hashed_.build(keys, repeats_);
+    hashed_ = hashed_index<K>(keys, slots_, repeats_);
   }
 
   // The entries whose key occurred before, in order.
@@ -43,10 +51,11 @@ class key_index {
   [[nodiscard]] const direct_index& dense() const { return direct_; }
 
   [[nodiscard]] LABELFUSE_INLINE entry_t find(reference_t<K> key) const {
+    const auto find_hashed = hashed_.finder();
     if constexpr (may_be_dense) {
       if (direct_.is_built()) return direct_.find(key);
     }
-    return hashed_.find(key);
+    return find_hashed(key);
   }
 
   // entries[i] = find(queries[i]), much faster than one at a time. Best with `batch_size` of them.
@@ -73,6 +82,7 @@ class key_index {
 
  private:
   direct_index direct_;
+  buffer<std::uint32_t> slots_;
   hashed_index<K> hashed_;
   std::vector<repeat> repeats_;
 };
@@ -93,8 +103,7 @@ struct key_set {
 struct distinct_entries {
   LABELFUSE_API distinct_entries(std::size_t size, const std::vector<repeat>& repeats,
                                  on_repeat policy) {
-    std::vector<entry_t> value_entry(size);
-    for (entry_t entry = 0; entry < size; ++entry) value_entry[entry] = entry;
+    buffer<entry_t> value_entry = first_entries(size);
     for (const auto [entry, first_entry] : repeats) {
       value_entry[entry] = no_entry;
       if (policy == on_repeat::keep_last) value_entry[first_entry] = entry;

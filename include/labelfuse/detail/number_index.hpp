@@ -21,19 +21,6 @@
 
 namespace labelfuse::detail {
 
-// Keys that are equal when their words are. An enum with traits of a user's own is not one.
-template <class K>
-concept word_key = std::same_as<typename key_traits<K>::built_in_number, K>;
-
-template <word_key K>
-LABELFUSE_INLINE constexpr std::uint64_t key_word(K key) {
-  if constexpr (ieee_float<K>) {
-    return canonical_bits(key);
-  } else {
-    return static_cast<std::uint64_t>(key);
-  }
-}
-
 // The seed keeps a round number, which has few products, from being its own signature.
 LABELFUSE_INLINE constexpr std::uint64_t signature_of(std::uint64_t word, unsigned method) {
   return method == 0 ? word ^ static_seed : hash_word(word, static_seed * method);

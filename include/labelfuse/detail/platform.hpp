@@ -143,11 +143,10 @@ LABELFUSE_INLINE void replace_both_if_below(std::size_t size, std::size_t limit,
 #endif
 }
 
-// Prefetches what lies a kilobyte after `address`. That may be past the end: a prefetch never
-// faults.
-LABELFUSE_INLINE void prefetch_after(const void* address) {
+// Prefetches what lies some way after `address`. That may be past the end: a prefetch never faults.
+LABELFUSE_INLINE void prefetch_after(const void* address, std::size_t bytes = 1024) {
   // NOLINTNEXTLINE(*-reinterpret-cast, *-no-int-to-ptr): a pointer may not leave its array
-  prefetch(reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(address) + 1024));
+  prefetch(reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(address) + bytes));
 }
 
 }  // namespace labelfuse::detail::inline LABELFUSE_BUILD

@@ -58,7 +58,10 @@ struct static_keys {
   template <class Result, class Found>
   [[nodiscard]] LABELFUSE_INLINE constexpr Result find(reference_t<K> key, const Found& found,
                                                        Result missing) const {
-    const entry_t entry = find_entry<K>(slots.data(), layout, keys, key, static_seed);
+    const spot start = layout.spot_of(hash_key<K>(key, static_seed));
+    const entry_t entry = find_entry<K>(slots.data(), layout, start, keys, key, [&] {
+      return layout.entry(slots[probe<K>(slots.data(), layout, start, keys, key)]);
+    });
     if (entry == no_entry) return missing;
     return found(entry);
   }
@@ -80,13 +83,11 @@ struct static_keys {
 
   // The entry of `key`, which is added if it is new.
   constexpr entry_t insert(reference_t<K> key) {
-    const std::uint64_t hash = insertion_hash(key);
-    std::uint32_t& slot = slots.items[probe(slots.items, layout, hash, [&](entry_t entry) {
-      return key_traits<K>::equal(keys[entry], key);
-    })];
+    const spot start = layout.spot_of(insertion_hash(key));
+    std::uint32_t& slot = slots.items[probe<K>(slots.items, layout, start, keys, key)];
     if (slot == 0) {
       keys.items[size] = key;
-      slot = layout.slot(hash, size++);
+      slot = slot_layout::slot(start.tag, size++);
     }
     return layout.entry(slot);
   }

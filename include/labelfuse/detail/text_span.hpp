@@ -69,9 +69,10 @@ class text_span {
   [[nodiscard]] constexpr bool empty() const { return size_ == 0; }
   [[nodiscard]] constexpr iterator begin() const { return {bytes_, offsets_}; }
   [[nodiscard]] constexpr iterator end() const { return {bytes_, offsets_ + size_}; }
-  [[nodiscard]] constexpr text_span first(std::size_t count) const {
-    return {bytes_, offsets_, count};
+  [[nodiscard]] constexpr text_span subspan(std::size_t start, std::size_t count) const {
+    return {bytes_, offsets_ + start, count};
   }
+  [[nodiscard]] constexpr text_span first(std::size_t count) const { return subspan(0, count); }
 
   // What to prefetch first for a string: its offset. Its bytes can only be found once this has
   // arrived.
