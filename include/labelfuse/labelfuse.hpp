@@ -3,6 +3,7 @@
 // The core, which needs only the standard library. ONNX models are in <labelfuse/graph.hpp>.
 
 #include "labelfuse/annotation.hpp"
+#include "labelfuse/apply_once.hpp"
 #include "labelfuse/characters.hpp"
 #include "labelfuse/codegen.hpp"
 #include "labelfuse/combine.hpp"
