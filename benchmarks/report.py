@@ -14,20 +14,20 @@ MODELS = "demo|(small|many|wide)_logistic|(many|wide)_boosted|small_forest"
 KEYS = "strings|sparse_int64|dense_int64"
 IN_MANUAL = {
     "latency": f"^({MODELS}|impute_target_minmax_ridge|matrix_impute_onehot|drop_first_logistic"
-    r"|many_forest|medium_poisson|wide_(forest|lightgbm|xgboost)|native_\w+|mlnet_\w+_fast_tree)/",
-    "rounding": r"^((small|many|wide)_logistic|wide_network|medium_\w+|embedding_\w+"
-    "|mlnet_hash_linear)/",
-    "pipeline": f"^({MODELS}|small_(lightgbm|xgboost|logistic_tensor)|many_forest)/",
-    "python_latency": f"^({MODELS}|impute_ordinal_onehot_lr|matrix_impute_(onehot|target))/",
-    "python_predictor": f"^({MODELS}|wide_xgboost)/",
+    r"|medium_poisson|wide_(lightgbm|xgboost)|native_\w+|mlnet_(binary|hash)_fast_tree)/",
+    "rounding": "^((small|wide)_logistic|wide_network|medium_(calibrated|kmeans|linear_svc)"
+    "|embedding_128|mlnet_hash_linear)/",
+    "pipeline": "^(many_(logistic|boosted)|small_(logistic|forest|lightgbm|xgboost))/",
+    "python_latency": "^(demo|wide_boosted|small_logistic)/",
+    "python_predictor": "^(demo|small_(logistic|forest)|many_boosted)/",
     "engines": "/20000$",
-    "python_startup": f"^({MODELS})$",
+    "python_startup": "^(demo|small_forest)$",
     "python_columns": "/100$",
     "static_integers": "^(counting|sparse)/100/",
-    **dict.fromkeys(
-        ["compose_values", "compose", "apply", "single", "prepared"], f"^({KEYS})/(1000|1000000)$"
-    ),
-    **dict.fromkeys(["zip", "merge", "construct"], f"^({KEYS})/1000000$"),
+    "compose_values": f"^({KEYS})/(1000|10{{6,7}})$",
+    **dict.fromkeys(["apply", "single", "prepared"], f"^({KEYS})/(1000|1000000)$"),
+    **dict.fromkeys(["compose", "zip", "construct"], f"^({KEYS})/1000000$"),
+    "merge": f"^(({KEYS})/1000000|sparse_int64/1000)$",
 }
 DARK, LIGHT = "#2563eb", "#93c5fd"
 

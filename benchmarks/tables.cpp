@@ -1,16 +1,15 @@
 // Construction, composition, zip, merge and lookup of run-time encoders, beside three hash maps.
 
-#include <absl/container/flat_hash_map.h>
 #include <malloc.h>
 
 #include <bit>
-#include <boost/unordered/unordered_flat_map.hpp>
 #include <tuple>
 #include <type_traits>
 #include <unordered_map>
 
 #include "data.hpp"
 #include "labelfuse/labelfuse.hpp"
+#include "maps.hpp"
 #include "race.hpp"
 
 namespace bench {
@@ -19,68 +18,6 @@ namespace {
 using labelfuse::encoder;
 using labelfuse::on_repeat;
 using number = std::int64_t;
-
-// The flat maps at their best: reserved, viewing the strings, and both with Abseil's string hash,
-// which is faster than Boost's and the standard library's.
-struct text_hash {
-  using is_avalanching = void;
-  std::size_t operator()(std::string_view text) const {
-    return absl::Hash<absl::string_view>()({text.data(), text.size()});
-  }
-};
-template <class K, class Otherwise>
-using hash_for = std::conditional_t<std::is_same_v<K, std::string>, text_hash, Otherwise>;
-template <class K>
-using view = std::conditional_t<std::is_same_v<K, std::string>, std::string_view, K>;
-template <class K, class V>
-using boost_map = boost::unordered_flat_map<view<K>, view<V>, hash_for<K, boost::hash<K>>>;
-template <class K, class V>
-using absl_map = absl::flat_hash_map<view<K>, view<V>, hash_for<K, absl::Hash<K>>, std::equal_to<>>;
-
-template <class Map, class K, class V>
-Map fill(const std::vector<K>& keys, const std::vector<V>& values) {
-  Map map;
-  // ONNX Runtime's fusion does not reserve.
-  if (!std::is_same_v<Map, std::unordered_map<K, V>>) map.reserve(keys.size());
-  for (std::size_t at = 0; at < keys.size(); ++at) map.emplace(keys[at], values[at]);
-  return map;
-}
-
-template <class Map, class Queries>
-auto look_up_all(const Map& map, const Queries& queries,
-                 const typename Map::mapped_type& fallback) {
-  std::vector<typename Map::mapped_type> found;
-  found.reserve(queries.size());
-  for (const auto& query : queries) {
-    const auto entry = map.find(query);
-    found.push_back(entry != map.end() ? entry->second : fallback);
-  }
-  return found;
-}
-
-// Ours, then `peer` with each of the three maps.
-template <class K, class V, class Peer>
-std::vector<contender> against_maps(const contender& ours, const Peer& peer) {
-  return {ours,
-          {"unordered_map", peer(std::type_identity<std::unordered_map<K, V>>())},
-          {"boost", peer(std::type_identity<boost_map<K, V>>())},
-          {"absl", peer(std::type_identity<absl_map<K, V>>())}};
-}
-
-// For a peer that builds maps of several types.
-struct boost_maps {
-  template <class K, class V>
-  using map = boost_map<K, V>;
-};
-struct absl_maps {
-  template <class K, class V>
-  using map = absl_map<K, V>;
-};
-
-template <class Peer>
-std::vector<contender> against_flat_maps(const contender& ours, const Peer& peer) {
-  return {ours, {"boost", peer(boost_maps())}, {"absl", peer(absl_maps())}};
-}
 
 double heap_bytes() {
   const struct mallinfo2 heap = mallinfo2();
@@ -130,8 +67,7 @@ struct two_tables {
   std::size_t memory;
 };
 
-// What a model's optimiser needs. Each side indexes the second table's keys, and makes a vector of
-// the fused values.
+// What a model's optimiser needs: only a vector of the fused values.
 template <class K>
 void compose_values(benchmark::State& state, const key_kind<K>& kind, std::size_t size) {
   const two_tables<K> given(kind, size);
@@ -139,9 +75,9 @@ void compose_values(benchmark::State& state, const key_kind<K>& kind, std::size_
     handed_over<K> keys = given.keys;
     std::vector<number> values = given.values;
     watch.restart();
-    const encoder<K, number> second(std::forward<handed_over<K>>(keys), std::move(values), -1);
     std::vector<number> fused(size);
-    second.apply(given.middles, fused);
+    labelfuse::apply_once(std::forward<handed_over<K>>(keys), std::move(values), -1, given.middles,
+                          fused);
     watch.stop();
     return digest(fused);
   };
@@ -379,15 +315,15 @@ void add_kind(const key_kind<K>& kind, bool in_depth) {
                                     : std::vector{million}) {
     add(named("compose", size), rounds_for(size),
         [=](auto& state) { compose_two(state, kind, size); });
-    add(named("compose_values", size), rounds_for(size),
+    add(named("compose_values", size), std::max<std::size_t>(rounds_for(size), 3),
         [=](auto& state) { compose_values(state, kind, size); });
   }
   add(named("construct", million), 3, [=](auto& state) { construct(state, kind, million); });
   if (!in_depth) return;
   add(named("zip", million), 3, [=](auto& state) { zip_two(state, kind, million); });
-  add(named("merge", million), 3, [=](auto& state) { merge_two(state, kind, million); });
   add(named("compose_16", 100'000), 5, [=](auto& state) { compose_sixteen(state, kind, 100'000); });
   for (const std::size_t size : {std::size_t{1000}, million}) {
+    add(named("merge", size), rounds_for(size), [=](auto& state) { merge_two(state, kind, size); });
     add(named("apply", size), 7, [=](auto& state) { look_up(state, kind, size, lookup::batched); });
     add(named("single", size), 7, [=](auto& state) { look_up(state, kind, size, lookup::single); });
     add(named("prepared", size), 7,
