@@ -14,6 +14,7 @@ from sklearn.svm import SVC, LinearSVC, NuSVC
 from xgboost import XGBClassifier, XGBRegressor, XGBRFClassifier
 
 import labelfuse
+from labelfuse._predictor import _unpickle
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
@@ -79,6 +80,9 @@ def test_support_vectors_that_cancel():
     x, y = table(3, class_sep=0.5)
     fitted = NuSVC(nu=0.2, kernel="linear").fit(x, y)
     assert_refused_and_converted(to_onnx(fitted, x), fitted, x, "support vectors cancel")
+    # An earlier release compiled such a model, and what it stored must still load.
+    stored = b"labelfuse predictor 1\n" + to_onnx(fitted, x).SerializeToString()
+    assert np.mean(_unpickle(stored).predict(x) == fitted.predict(x)) > 0.5
     # These cancel less, but too much for a kernel in floats.
     fitted = SVC(C=30, kernel="poly", gamma=0.125, decision_function_shape="ovo").fit(x, y)
     scores = labelfuse.compile(to_onnx(fitted, x, options={"zipmap": False})).run(None, x)[1]

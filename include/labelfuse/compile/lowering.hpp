@@ -40,10 +40,10 @@ inline std::unordered_set<const value*> upstream_of(std::vector<const value*> pe
 class lowering {
  public:
   // An input's first axis counts as open if its extent is `declared_rows`.
-  lowering(rule_context& fused, const onnx::ModelProto& model, bool checks_types,
+  lowering(rule_context& fused, const onnx::ModelProto& model, bool is_stored,
            std::int64_t declared_rows)
       : model_(&model),
-        checks_types_(checks_types),
+        is_stored_(is_stored),
         declared_rows_(declared_rows),
         rows_(fused, compiled_sources) {
     const onnx::GraphProto& graph = model.graph();
@@ -175,7 +175,8 @@ class lowering {
     if (lower == nullptr) decline({"this operator is not compiled"});
     // Before opset 7, broadcasting was by attributes.
     if (find_attribute(*next.proto, "broadcast") != nullptr) decline({"its opset is too old"});
-    site at{.build = &build_,
+    site at{.is_stored = is_stored_,
+            .build = &build_,
             .columns = &columns_,
             .model = model_,
             .origin = &next,
@@ -185,7 +186,7 @@ class lowering {
       if (input != nullptr && at.inputs.back() == nullptr) return;
     }
     if (next.outputs.empty() || next.outputs[0] == nullptr) decline({"it has no first output"});
-    if (checks_types_ && at.has(0) && !takes_type(listed, at.inputs[0]->given.plain.type))
+    if (!is_stored_ && at.has(0) && !takes_type(listed, at.inputs[0]->given.plain.type))
       decline({"it cannot take ", type_name(at.inputs[0]->given.plain.type)});
     infer_node(next);
     const bool is_source = has_one_line(at) && rows_.add(next);
@@ -227,7 +228,7 @@ class lowering {
   }
 
   const onnx::ModelProto* model_;
-  bool checks_types_;
+  bool is_stored_;
   std::int64_t declared_rows_;
   std::unordered_set<const value*> needed_;
   std::unordered_map<const value*, std::size_t> places_;  // of the inputs among the ports

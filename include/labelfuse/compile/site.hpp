@@ -92,6 +92,7 @@ struct site {
     return computes(given);
   }
 
+  bool is_stored;  // as a predictor, which must load whatever later releases find in its model
   builder* build;
   source_columns* columns;
   const onnx::ModelProto* model;

@@ -167,7 +167,7 @@ inline tensors lower_support_vectors(const site& at) {
        (bounds.size() != classes + 1 || offsets.size() != classes * (classes - 1) / 2)))
     decline({"its offsets and support vectors do not fit its classes"});
   // A classifier's margin is 1, which says how much is too much.
-  if (has_pairs && rounding_of_scores(at, bounds.back()) > 0.01) {
+  if (has_pairs && !at.is_stored && rounding_of_scores(at, bounds.back()) > 0.01) {
     decline(
         {"its support vectors cancel, so that their export as floats has moved its scores; "
          "export the fitted estimator with Python's labelfuse.convert"});

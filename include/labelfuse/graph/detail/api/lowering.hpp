@@ -112,7 +112,7 @@ LABELFUSE_FUNCTION program lower(std::string_view bytes, bool is_stored) {
   for (const std::int64_t rows : row_counts_to_try(file.proto().graph())) {
     rule_context fused(file.proto(), semantics::runtime, {});
     fused.rules = builtin_rules();
-    lowering lowered(fused, file.proto(), /*checks_types=*/!is_stored, rows);
+    lowering lowered(fused, file.proto(), is_stored, rows);
     if (problems.empty()) problems = lowered.problems;
     if (!lowered.problems.empty()) continue;
     program made = lowered.finish();
