@@ -95,6 +95,7 @@ TEST_CASE("a last row of totals is no entry") {
   CHECK(entries("k,v\na,1\nTotal,1\nc,2\n", format) == "a=1 Total=1 c=2");
   CHECK(entries("k,v\na,0\nTotal,0\n", format) == "a=0 Total=0");
   CHECK(entries("k,v\nn,0\nmax,1\nmin,2\nsum,3\n", format) == "n=0 max=1 min=2 sum=3");
+  CHECK(entries("key,value\na,1\nb,2\nTotal,3\n", {.value_column = "value"}) == "a=1 b=2 Total=3");
   format.exact = true;
   CHECK(entries("k,v\na,1\nb,2\nTotal,3\n", format) == "a=1 b=2 Total=3");
 }

@@ -181,7 +181,11 @@ read_rows read_csv(std::string_view text, const table_format& format) {
            {"split it"});
     return true;
   });
-  if (label && !format.exact) refuse_totals(text, layout, *label, rows.lines.back());
+  // Whatever `export` wrote must be read whole.
+  const bool may_be_export = layout.separator == ',' && layout.header_line == 1 &&
+                             layout.header == std::vector<std::string>{"key", "value"};
+  if (label && !format.exact && !may_be_export)
+    refuse_totals(text, layout, *label, rows.lines.back());
   rows.keys = keys.finish();
   if (layout.value) rows.values = values.finish();
   rows.notices = {keys.notice, values.notice};
