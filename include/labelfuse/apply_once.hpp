@@ -10,10 +10,11 @@
 
 namespace labelfuse {
 
-/// The answers of `encoder<K, V>(keys, values, fallback).apply(inputs, outputs)`, where the values
-/// are numbers and the table is needed only once. On millions of keys it is faster, because it
-/// builds no index of them all, but it copies the table and the inputs. It throws what those two
-/// calls would, and then leaves `outputs` as they were.
+/// The answers of `encoder<K, V>(keys, values, fallback).apply(inputs, outputs)`, for a table that
+/// is needed only once. K and V are the ranges' item types, and V is a number. On millions of keys
+/// it builds no index of them all, but copies the table and the inputs. That is faster if most
+/// inputs are known and varied, and can otherwise be half as fast. It throws what those two calls
+/// would, and then leaves `outputs` as they were.
 ///
 ///     std::vector<std::string> sizes{"S", "M"};
 ///     std::vector<int> found(words.size());

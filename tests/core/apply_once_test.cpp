@@ -65,6 +65,21 @@ TEST_CASE("apply_once takes a small table in any ranges") {
   CHECK_THROWS_AS(apply_once(keys, std::vector{1.0, 2.0}, -1, keys, found), labelfuse::error);
 }
 
+// Like some views, it cannot be read through a const reference.
+struct changing_range {
+  auto begin() { return items.begin(); }
+  auto end() { return items.end(); }
+
+  std::vector<int> items;
+};
+
+TEST_CASE("apply_once takes keys that can be read only through a mutable reference") {
+  changing_range keys{{70, 9000}};
+  std::vector<int> items{9000, 8};
+  apply_once(keys, std::vector{1, 2}, -1, items, items);
+  CHECK(items == std::vector{2, -1});
+}
+
 TEST_CASE("apply_once on a large table works in place, matches NaNs, and names a repeated key") {
   constexpr float not_a_number = std::numeric_limits<float>::quiet_NaN();
   std::vector<float> keys{not_a_number};

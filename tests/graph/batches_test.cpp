@@ -57,6 +57,13 @@ TEST_CASE(
   compiled.run(rows, std::array<input_items, 2>{codes, input_items(by_columns).by_columns()},
                wanted, {3});
   CHECK(got == expected);
+  // Its bytes would be read at the positions of other items.
+  const std::vector<std::uint8_t> is_missing(2 * width);
+  const input_items top = input_items(std::span(by_columns).first(2 * width), is_missing);
+  expect_error(labelfuse::errc::invalid_argument, "is_missing cannot have a stride", [&] {
+    compiled.run(2, std::array<input_items, 2>{std::span(codes).first(2), top.by_columns(rows)},
+                 std::array<output_items, 1>{});
+  });
 
   const std::array<std::size_t, 3> unknown{700, 9000, rows - 1};
   for (const std::size_t row : unknown) codes[row] = 7;

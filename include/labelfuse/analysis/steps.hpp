@@ -168,8 +168,8 @@ struct step_rules {
   // The entry of each query. Refuses if the types differ, or the answer is in dispute.
   [[nodiscard]] attempt<buffer<entry_t>> locate(const lookup_table& table,
                                                 const raw_column& queries) const {
-    // A join leaves no index, so it serves only a call about as large as the table. It fails where
-    // a key is repeated, so its answers are never in dispute.
+    // A join leaves no index for later calls, so few queries do not get one. It gives up if a key
+    // is repeated, so its answers are never in dispute.
     if (queries.type == table.keys().type && !is_float(queries.type) && !table.has_finder() &&
         4 * queries.size() > table.size()) {
       auto found = queries.is_text() ? joined(table.keys().strings, queries.strings, workers)

@@ -37,10 +37,10 @@ class direct_index {
     return true;
   }
 
-  // Takes the span of the keys, if they are dense enough. Precondition: there is one.
+  // Whether the keys are dense enough; if so, records their range. Precondition: there is a key.
   template <std::integral K, class Keys>
-  bool measure(const Keys& keys) {
-    const std::uint64_t widest = (4 * std::uint64_t{std::ranges::size(keys)}) + 256;
+  bool measure(Keys& keys) {
+    const std::uint64_t widest = (4 * static_cast<std::uint64_t>(std::ranges::size(keys))) + 256;
     K least = *std::ranges::begin(keys);
     K most = least;
     for (const K& key : keys) {

@@ -49,7 +49,8 @@ class hashed_index {
  public:
   hashed_index() = default;
 
-  // Some seeds crowd numbers that have a pattern. Another is then tried.
+  // Some seeds crowd numbers that have a pattern. If these spill past twice as many full buckets as
+  // random ones would, another seed is tried, with a looser limit so that the search ends.
   hashed_index(span_t<K> keys, buffer<std::uint32_t>& slots, std::vector<repeat>& repeats)
       : keys_(keys), layout_(room_for(keys.size())), seed_(process_seed()) {
     slots.resize(layout_.slot_count());
@@ -185,12 +186,12 @@ class hashed_index {
     return layout_.entry(bucket[first_candidate<false>(bucket, start.tag, layout_.tag_mask)]);
   }
 
-  // Any entry for no_entry, so that it can be read without a branch.
+  // The guess, or the last entry in place of no_entry, so that its key can be read with no branch.
   [[nodiscard]] LABELFUSE_INLINE entry_t readable(entry_t guessed) const {
     return (std::min)(guessed, static_cast<entry_t>(keys_.size() - 1));
   }
 
-  // Mends a wrong guess, which is rare. A right one makes the mask all ones, which is no_entry, so
+  // Mends a wrong guess, which is rare. The test turns a right one into all ones, like no_entry, so
   // hits and certain misses take the same, predictable, branch. The call goes to the `original`, so
   // that this copy can stay in registers.
   LABELFUSE_INLINE void confirm(entry_t& guessed, reference_t<K> key,

@@ -20,7 +20,8 @@
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
-// The top bits of a key's hash. A seed that crowds numbers makes the join only a little slower.
+// The top bits of a key's hash. A seed that crowds numbers only makes a part larger or adds a round
+// to `join_part`, so no other is tried.
 template <plain_key K>
 LABELFUSE_INLINE std::size_t top_bits(reference_t<K> key, std::uint64_t seed, unsigned bits) {
   if constexpr (word_key<K>) {
@@ -53,7 +54,7 @@ class partition {
 
   [[nodiscard]] bool fits_a_column() const { return byte_starts_.back() <= UINT32_MAX; }
 
-  // The keys, or numbers of which there is one for each key, one part after the other.
+  // Copies `items`, which has one item for each key, into the order of the parts.
   template <class T, class Items>
   [[nodiscard]] column<T> deal(Items& items) const {
     column_builder<T> dealt;
@@ -134,6 +135,7 @@ bool join_part(span_t<K> keys, const V* values, V fallback, span_t<K> queries, V
       kept += overwritten != 0 ? 1 : 0;
     }
     entries.resize(static_cast<std::size_t>(kept - entries.data()));
+    // Equal keys share a slot, so in some round one of them is overwritten and another stays.
     for (const entry_t entry : entries) {
       if (key_traits<K>::equal(keys[*slot(keys[entry])], keys[entry])) return false;
     }
@@ -157,7 +159,8 @@ bool join_part(span_t<K> keys, const V* values, V fallback, span_t<K> queries, V
 // numbers to deal out.
 template <plain_key K, class Keys>
 bool join_pays(Keys& keys) {
-  if (std::cmp_less(std::ranges::size(keys), text<K> ? 3'000'000 : 400'000)) return false;
+  const auto count = static_cast<std::size_t>(std::ranges::size(keys));
+  if (count < (text<K> ? 3'000'000U : 400'000U)) return false;
   if constexpr (std::integral<K>) return !direct_index().measure<K>(keys);
   return true;
 }
@@ -169,7 +172,7 @@ bool join_by_parts(Keys& keys, Values& values, V fallback, Queries& queries, Out
                    threads use) {
   constexpr std::size_t keys_per_part = 8192;
   const auto count = static_cast<std::size_t>(std::ranges::size(keys));
-  if (count > max_entries || std::cmp_greater(std::ranges::size(queries), max_entries))
+  if ((std::max)(count, static_cast<std::size_t>(std::ranges::size(queries))) > max_entries)
     return false;
   const auto bits = static_cast<unsigned>(std::bit_width((count / keys_per_part) | 1U));
   const partition<K> table(keys, bits);

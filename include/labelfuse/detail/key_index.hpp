@@ -51,6 +51,7 @@ class key_index {
   [[nodiscard]] const direct_index& dense() const { return direct_; }
 
   [[nodiscard]] LABELFUSE_INLINE entry_t find(reference_t<K> key) const {
+    // Made before the branch, so that a compiler can move its reads out of the caller's loop.
     const auto find_hashed = hashed_.finder();
     if constexpr (may_be_dense) {
       if (direct_.is_built()) return direct_.find(key);

@@ -66,8 +66,8 @@ inline constexpr unsigned bits_per_slot = 8;
 inline constexpr unsigned bits_per_slot = 2;
 #endif
 
-// A mask whose lowest bit is that of the bucket's first slot with this tag. Only an insertion asks
-// for the empty ones too.
+// A mask whose lowest set bit stands for the bucket's first slot with this tag. With `OrEmpty`,
+// which an insertion asks for, an empty slot counts too.
 template <bool OrEmpty>
 LABELFUSE_INLINE constexpr std::uint64_t candidates(const std::uint32_t* bucket, std::uint32_t tag,
                                                     std::uint32_t tag_mask) {

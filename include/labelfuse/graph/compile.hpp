@@ -75,8 +75,8 @@ class predictor {
   /// of 0, and its outputs are NaN, 0 or null views. Returns the number of such rows.
   ///
   ///     std::vector<std::uint8_t> refused(2);
-  ///     churn.try_run(2, std::array<input_items, 2>{cities, ages}, std::array<output_items,
-  ///     1>{risks}, refused);
+  ///     const std::array<input_items, 2> given{cities, ages};
+  ///     churn.try_run(2, given, std::array<output_items, 1>{risks}, refused);
   // NOLINTNEXTLINE(*-use-nodiscard): `refused` says the same
   LABELFUSE_FUNCTION std::size_t try_run(std::size_t rows, std::span<const input_items> given,
                                          std::span<const output_items> wanted,

@@ -11,7 +11,8 @@
 namespace labelfuse {
 
 /// What a rule of your own sees of the graph around one node, and its only way to change it.
-/// A rule that calls neither `replace` nor `decline` did not match.
+/// A rule that calls neither `replace` nor `decline` did not match. Do not derive from it: a later
+/// release may add members.
 ///
 /// Tensors go by their names in the node's own graph. An unknown name throws `error`, and so does
 /// reading a tensor that depends on the node, which would make a cycle.

@@ -129,8 +129,10 @@ class runner {
                                             std::size_t rows) {
     if (items.type() != own.type || items.size() != rows * own.width)
       misfit("input", own, items.type(), items.size(), rows);
-    if (!items.is_missing().empty() && items.is_missing().size() != items.size())
+    if (items.is_missing().empty()) return;
+    if (items.is_missing().size() != items.size())
       misfit("is_missing of the input", own, own.type, items.is_missing().size(), rows);
+    if (items.stride() > rows) fail(errc::invalid_argument, {"is_missing cannot have a stride"});
   }
 
   // An input may be left out if no wanted output needs it.
