@@ -83,7 +83,7 @@ def coverage(
         found.append(ColumnCoverage(*fields)._worded(text))
     if not any(each.rows for each in found):
         raise Error("the data has no rows")
-    unread = [ColumnInfo._of(each) for each in _core.unread_columns(opened) if columns is None]
+    unread = [ColumnInfo._of(each) for each in _core.unreadable_columns(opened) if columns is None]
     report = CoverageReport(found, {each.name: each.problem for each in unread})
     return report._worded("\n".join(str(each) for each in (*found, *unread)))
 

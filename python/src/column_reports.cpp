@@ -113,7 +113,9 @@ void bind_column_reports(nb::module_& core) {
   core.def("columns", [](const model_file& file) { return columns(file); }, no_gil);
   core.def(
       "coverage_columns", [](const model_file& file) { return coverage_columns(file); }, no_gil);
-  core.def("unread_columns", [](const model_file& file) { return unread_columns(file); }, no_gil);
+  core.def(
+      "unreadable_columns", [](const model_file& file) { return unreadable_columns(file); },
+      no_gil);
   core.def("match_columns", [](const nb::list& wanted, const nb::list& given) {
     return match_columns(names_in(wanted), names_in(given));
   });

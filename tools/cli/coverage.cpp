@@ -104,7 +104,7 @@ class covering : public command {
     }
     json_value unread = json_value::array();
     for (const column_info& each :
-         chosen_.empty() ? unread_columns(file()) : std::vector<column_info>()) {
+         chosen_.empty() ? unreadable_columns(file()) : std::vector<column_info>()) {
       unread.push_back(column_json(each));
       if (!json) std::cout << to_text(each);
     }

@@ -86,8 +86,8 @@ LABELFUSE_FUNCTION std::vector<column_info> columns(model_view model);
 /// hashed, split into words or looked up in a subgraph. Each has only a `name` and a `problem`.
 /// Throws as `columns`.
 ///
-///     for (const column_info& each : unread_columns(model)) std::cout << to_text(each);
-LABELFUSE_FUNCTION std::vector<column_info> unread_columns(model_view model);
+///     for (const column_info& each : unreadable_columns(model)) std::cout << to_text(each);
+LABELFUSE_FUNCTION std::vector<column_info> unreadable_columns(model_view model);
 
 /// The labels of each classifier's classes, in the order of its scores, as far as the model's
 /// outputs show them. Throws as `columns`.
@@ -138,7 +138,7 @@ struct column_diff {
   std::string input_after{};
   /// `column` names an output, and the keys are its class labels, with their positions.
   bool is_classes = false;
-  /// Why some vocabulary of the column was not compared, if it is among the `unread_columns`.
+  /// Why some vocabulary of the column was not compared, if it is among the `unreadable_columns`.
   std::string unread{};
 };
 

@@ -123,7 +123,7 @@ LABELFUSE_FUNCTION std::vector<column_info> columns(model_view model) {
   return detail::column_view(model).all;
 }
 
-LABELFUSE_FUNCTION std::vector<column_info> unread_columns(model_view model) {
+LABELFUSE_FUNCTION std::vector<column_info> unreadable_columns(model_view model) {
   return detail::column_view(model).unread();
 }
 
