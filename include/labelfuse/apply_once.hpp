@@ -12,9 +12,9 @@ namespace labelfuse {
 
 /// The answers of `encoder<K, V>(keys, values, fallback).apply(inputs, outputs)`, for a table that
 /// is needed only once. K and V are the ranges' item types, and V is a number. On millions of keys
-/// it builds no index of them all, but copies the table and the inputs. That is faster if most
-/// inputs are known and varied, and can otherwise be half as fast. It throws what those two calls
-/// would, and then leaves `outputs` as they were.
+/// it builds no index of them all, but copies the table and the inputs. That is faster unless
+/// most inputs are a few keys, which an index would find in the cache. It throws what those two
+/// calls would, and then leaves `outputs` as they were.
 ///
 ///     std::vector<std::string> sizes{"S", "M"};
 ///     std::vector<int> found(words.size());

@@ -17,6 +17,7 @@
 #include <vector>
 
 #include "labelfuse/detail/key_index.hpp"
+#include "labelfuse/detail/number_index.hpp"
 
 namespace labelfuse::detail::inline LABELFUSE_BUILD {
 
@@ -114,10 +115,12 @@ class partition {
 
 // Joins one part, in rounds. Each key writes its entry into a slot, over whatever was there, and
 // each query tries that one slot. The next round has only the keys that were overwritten, about a
-// tenth, and the queries that found nothing. Which those are cannot be predicted, so both lists are
-// kept without a branch. Returns false if a key is repeated.
+// tenth, and the queries that may match one of them. Which those are cannot be predicted, so both
+// lists are kept without a branch. Returns false if a key is repeated.
 template <plain_key K, class V>
 bool join_part(span_t<K> keys, const V* values, V fallback, span_t<K> queries, V* answers) {
+  constexpr entry_t contested = entry_t{1} << 31U;  // marks a slot in which a key was overwritten
+  if (keys.empty()) std::fill_n(answers, queries.size(), fallback);
   buffer<entry_t> entries = first_entries(keys.size());
   // Entry 0 also stands for an empty slot, so it goes last, where nothing can overwrite it.
   if (!keys.empty()) std::swap(entries[0], entries[keys.size() - 1]);
@@ -137,21 +140,22 @@ bool join_part(span_t<K> keys, const V* values, V fallback, span_t<K> queries, V
     entries.resize(static_cast<std::size_t>(kept - entries.data()));
     // Equal keys share a slot, so in some round one of them is overwritten and another stays.
     for (const entry_t entry : entries) {
-      if (key_traits<K>::equal(keys[*slot(keys[entry])], keys[entry])) return false;
+      const entry_t winner = *slot(keys[entry]) |= contested;
+      if (key_traits<K>::equal(keys[winner & ~contested], keys[entry])) return false;
     }
     kept = open.data();
     for (const entry_t query : open) {
       prefetch_onward(nth(queries.begin(), query));
       prefetch_after(answers + query);
       const reference_t<K> key = queries[query];
-      const entry_t entry = *slot(key);
-      answers[query] = values[entry];
+      const entry_t winner = *slot(key);
+      const bool is_found = key_traits<K>::equal(keys[winner & ~contested], key);
+      answers[query] = hit_or_miss(is_found, values[winner & ~contested], fallback);
       *kept = query;
-      kept += key_traits<K>::equal(keys[entry], key) ? 0 : 1;
+      kept += (winner / contested) & static_cast<entry_t>(!is_found);
     }
     open.resize(static_cast<std::size_t>(kept - open.data()));
   }
-  for (const entry_t query : open) answers[query] = fallback;
   return true;
 }
 
