@@ -31,8 +31,9 @@ def from_xgboost(fitted):
 
 
 def assert_refused_and_converted(model, fitted, x, cause):
-    with pytest.raises(labelfuse.Error, match=f"{cause}.*labelfuse.convert"):
+    with pytest.raises(labelfuse.Error, match=f"{cause}.*labelfuse.convert") as raised:
         labelfuse.compile(model)
+    assert "runtime" not in raised.value.mend  # which has the same loss
     np.testing.assert_allclose(
         labelfuse.compile(fitted, x).predict(x), fitted.predict(x), atol=1e-5
     )
@@ -111,3 +112,12 @@ def test_xgboost_on_a_sparse_matrix():
     for rows in sparse.csr_matrix(flags * x), flags, with_nulls:
         predictor = labelfuse.compile(from_xgboost(fitted.fit(rows, y)))
         np.testing.assert_allclose(predictor.predict(rows), fitted.predict(rows), atol=1e-5)
+
+
+@pytest.mark.parametrize("bound", [1, 0.7])
+def test_whole_numbers_lose_little_in_a_linear_svm(bound):
+    x, y = table(2, class_sep=0.3)
+    x = np.round(x * 4 + 80)
+    fitted = SVC(kernel="linear", C=bound).fit(x, y)
+    scores = labelfuse.compile(to_onnx(fitted, x, options={"zipmap": False})).run(None, x)[1]
+    np.testing.assert_allclose(scores[:, 0], fitted.decision_function(x), atol=0.01)

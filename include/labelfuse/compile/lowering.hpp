@@ -74,12 +74,14 @@ class lowering {
   program finish() { return build_.finish(); }
 
   std::string problems;  // all that could not be lowered
+  std::string mend;      // for a defect among them, which a runtime would have too
 
  private:
   template <class Action>
   void attempt_to(const std::string& subject, const Action& action) {
     recover_from(action, [&](const error& problem) {
       problems += concat({problems.empty() ? "" : ", ", subject, " (", problem.cause(), ")"});
+      if (problem.code() == errc::invalid_model && mend.empty()) mend = problem.mend();
     });
   }
 

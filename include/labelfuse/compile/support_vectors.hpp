@@ -2,6 +2,7 @@
 
 // Lowers support vector machines. A classifier has a score for each pair of classes.
 
+#include <algorithm>
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
@@ -32,11 +33,20 @@ inline double rounding_of_scores(const site& at, std::size_t count) {
   const reals vectors = reals_of(at.list("support_vectors"));
   if (vectors.size() < count) decline({"it lacks some support vectors"});
   reals squares(count);
-  for (std::size_t i = 0; const double item : vectors)
-    squares[i++ * count / vectors.size()] += item * item;
+  reals rounded_squares(count);  // without whole numbers, which a float holds exactly
+  for (std::size_t i = 0; const double item : vectors) {
+    const std::size_t vector = i++ * count / vectors.size();
+    squares[vector] += item * item;
+    if (item != std::floor(item) || std::abs(item) > 0x1p24) rounded_squares[vector] += item * item;
+  }
+  const reals factors = reals_of(at.list("coefficients"));
+  if (factors.empty() || count == 0) return 0;
+  const auto [least, most] = std::ranges::minmax(factors);
   double sum = 0;
-  for (std::size_t i = 0; const double factor : reals_of(at.list("coefficients"))) {
-    const double square = squares[i++ % count];
+  for (std::size_t i = 0; const double factor : factors) {
+    // Most factors are at the bound C, of either sign. They round alike, so that cancels too.
+    const bool is_bound = kind == "LINEAR" && least == -most && std::abs(factor) == most;
+    const double square = (is_bound ? rounded_squares : squares)[i++ % count];
     double own = kind == "LINEAR" ? square : 1;
     if (kind == "POLY") own = std::pow((given[0] * square) + std::abs(given[1]), given[2]);
     sum += factor * own * factor * own;
@@ -168,9 +178,9 @@ inline tensors lower_support_vectors(const site& at) {
     decline({"its offsets and support vectors do not fit its classes"});
   // A classifier's margin is 1, which says how much is too much.
   if (has_pairs && !at.is_stored && rounding_of_scores(at, bounds.back()) > 0.01) {
-    decline(
-        {"its support vectors cancel, so that their export as floats has moved its scores; "
-         "export the fitted estimator with Python's labelfuse.convert"});
+    fail(errc::invalid_model,
+         {"its support vectors cancel, so that their export as floats has moved its scores"},
+         {"export the fitted estimator with Python's labelfuse.convert"});
   }
   if (!has_pairs) offsets = reals(classes, offsets[0]);
   tensor scores = scores_of(at, bounds, offsets);

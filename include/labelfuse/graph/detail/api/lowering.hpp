@@ -109,11 +109,13 @@ LABELFUSE_FUNCTION program lower(std::string_view bytes, bool is_stored) {
       file, {.semantics = semantics::runtime,
              .disabled_rules = {"fuse_into_trees", "fuse_into_weights", "narrow_matrix"}});
   std::string problems;
+  std::string mend;
   for (const std::int64_t rows : row_counts_to_try(file.proto().graph())) {
     rule_context fused(file.proto(), semantics::runtime, {});
     fused.rules = builtin_rules();
     lowering lowered(fused, file.proto(), is_stored, rows);
     if (problems.empty()) problems = lowered.problems;
+    if (mend.empty()) mend = lowered.mend;
     if (!lowered.problems.empty()) continue;
     program made = lowered.finish();
     for (std::uint32_t at = 0; at < made.inputs.size(); ++at)
@@ -122,10 +124,12 @@ LABELFUSE_FUNCTION program lower(std::string_view bytes, bool is_stored) {
       each.column = columns.try_emplace(each.name, each.name).first->second;
     return made;
   }
-  fail(errc::unsupported, {"the model cannot be compiled: ", problems},
-       {has_tables_to_detach(bytes)
-            ? "labelfuse detach takes its tables out, and leaves the rest to a runtime"
-            : "it needs a runtime"});
+  if (mend.empty()) {
+    mend = has_tables_to_detach(bytes)
+               ? "labelfuse detach takes its tables out, and leaves the rest to a runtime"
+               : "it needs a runtime";
+  }
+  fail(errc::unsupported, {"the model cannot be compiled: ", problems}, {mend});
 }
 
 }  // namespace labelfuse::detail::inline LABELFUSE_BUILD::flat
