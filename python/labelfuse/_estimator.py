@@ -15,7 +15,7 @@ from ._models import annotations, read_annotation
 
 # As skl2onnx, onnxmltools, CatBoost, ML.NET and `convert` name them, the likeliest first.
 _LABELS = "predictedlabel", "label", "output_label"
-_PROBABILITIES = "probabilities", "output_probability", "probability", "score"
+_PROBABILITIES = "probabilities", "output_probability", "probability"
 _PASSING_ON = {"Identity", "Cast", "Reshape", "Flatten", "Squeeze", "Unsqueeze"}
 
 
@@ -61,7 +61,10 @@ class _Roles:
         others = [each for each in own if each not in floats and _width(each) == 1]
         label = _first(named, _LABELS) or _only(others)
         self.prediction = label or _first(named, ["score"]) or _only(floats)
-        self.scores = label and (_first(named, _PROBABILITIES) or _only(floats))
+        # Without a label, as after `select`, any other floats may be a regressor's.
+        self.scores = _first(named, _PROBABILITIES) or (
+            label and (_first(named, ["score"]) or _only(floats))
+        )
         if self.scores is label:
             self.scores = None
         self.classes = label and self._classes(model, label)

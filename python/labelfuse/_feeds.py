@@ -94,9 +94,10 @@ class Feeds:
             if len(self._inputs) == 1 and not self._is_named_row(request, feed):
                 return (0,), (feed,), False
             if not hasattr(feed, "iloc"):
+                names = first_items([each.name for each in self._inputs])
                 raise Error(
                     "the feed must be a pandas, polars or pyarrow frame, a dict or a list of "
-                    f"dicts, not {type(feed).__name__}"
+                    f"dicts, not {type(feed).__name__}; the model finds {names} by name"
                 )
             return self._arrange_records(request, [feed.to_dict()])  # a row of a pandas frame
         is_dict = isinstance(feed, Mapping)
@@ -176,7 +177,8 @@ class Feeds:
             if not found[at]:
                 raise Error(
                     f"there is no column {inputs[at].name!r} in the feed, only "
-                    f"{first_items(names, limit=100) or 'none'}",
+                    f"{first_items(names, limit=100) or 'none'}; "
+                    "give it, with None where its value is missing",
                     code="not_found",
                 )
             if len(found[at]) > 1:

@@ -334,11 +334,14 @@ def test_a_compiled_export_has_the_methods_too(zipmap):
         fitted = estimator.fit(rows, TARGETS["grades"])
         has_probabilities = hasattr(fitted, "predict_proba")
         options = {"zipmap": zipmap} if has_probabilities else None
-        predictor = labelfuse.compile(to_onnx(fitted, rows, options=options))
+        model = to_onnx(fitted, rows, options=options)
+        predictor = labelfuse.compile(model)
         assert_same(predictor.predict(rows), fitted.predict(rows))
         assert_same(predictor.classes_, fitted.classes_)
         if has_probabilities:
             assert_same(predictor.predict_proba(rows), fitted.predict_proba(rows))
+            alone = labelfuse.compile(labelfuse.select(model, [model.graph.output[1].name]))
+            assert_same(alone.predict_proba(rows), fitted.predict_proba(rows))
         else:
             with pytest.raises(labelfuse.Error, match="not probabilities"):
                 predictor.predict_proba(rows)

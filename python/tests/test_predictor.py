@@ -274,6 +274,8 @@ def test_a_refused_row_is_named(pump, row):
     ("feed", "message"),
     [
         (None, "the feed must be"),
+        ([["fill", 1]], "finds 'mode', 'current' by name"),
+        ([{"mode": "fill"}], "no column 'current'.*with None"),
         ({"mode": ["fill"]}, "no column 'current'"),
         ([{"mode": "fill", "current": 1}, {"Mode": "fill", "current": 1}], "'mode' and 'Mode'"),
         ({"mode": [1], "current": [1]}, "'mode' takes strings"),
