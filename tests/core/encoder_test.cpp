@@ -197,10 +197,9 @@ TEST_CASE("numbers that the first seed puts into one bucket are found, with thei
   const std::uint64_t seed = labelfuse::detail::process_seed();
   std::uint64_t inverse = seed;
   for (int step = 0; step < 5; ++step) inverse *= 2 - (seed * inverse);
-  for (const std::uint64_t size : {100U, 50'000U}) {
-    std::vector<std::uint64_t> keys;
-    for (std::uint64_t at = 0; at < size; ++at) keys.push_back(at * inverse);
-    keys.push_back(inverse);
+  for (const std::size_t size : {100U, 50'000U}) {
+    std::vector<std::uint64_t> keys(size + 1, inverse);
+    for (std::size_t at = 0; at < size; ++at) keys[at] = at * inverse;
     const encoder<std::uint64_t, std::uint64_t> table(keys, keys, 1, on_repeat::keep_first);
     CHECK(table.size() == size);
     std::vector<std::uint64_t> found(keys.size());

@@ -1,5 +1,3 @@
-#include "labelfuse/graph/tables.hpp"
-
 #include "command.hpp"
 #include "labelfuse/graph/tables.hpp"
 #include "labelfuse/graph/text.hpp"

@@ -40,7 +40,7 @@ inline std::uint64_t process_seed() {
   return seed;
 }
 
-inline std::uint64_t next_seed(std::uint64_t seed) { return hash_word(seed, golden) | 1U; }
+inline std::uint64_t next_seed(std::uint64_t last) { return hash_word(last, golden) | 1U; }
 
 // It views its keys and its slots. A loop works on a copy of it, because the compiler must assume
 // that a write could change the original, and would load its members again on each turn.

@@ -61,7 +61,7 @@ class key_index {
 
   // entries[i] = find(queries[i]), much faster than one at a time. Best with `batch_size` of them.
   template <class Iterator>
-  void locate(Iterator queries, std::span<entry_t> entries) const {
+  void locate(const Iterator& queries, std::span<entry_t> entries) const {
     if constexpr (may_be_dense) {
       if (direct_.is_built()) {
         direct_.locate<K>(queries, entries);
