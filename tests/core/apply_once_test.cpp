@@ -29,7 +29,7 @@ K key_for(std::uint64_t number, unsigned shift) {
 // `apply_once` joins only large tables, so this calls the join itself.
 TEST_CASE_TEMPLATE("a join gives an encoder's answers", K, std::uint64_t, double, std::string) {
   std::mt19937_64 random(7);
-  for (const std::size_t size : {0U, 1U, 2U, 100U, 20'000U}) {
+  for (const std::size_t size : {0U, 1U, 2U, 100U, 40'000U}) {
     const auto shift = static_cast<unsigned>(random() % 48);
     std::vector<K> keys;
     std::vector<int> values;

@@ -142,14 +142,18 @@ inline step_function step_function_of(opcode code) {
   return code == opcode::cast ? cast_step : nullptr;
 }
 
-// The entry of each query, where a join finds them faster than a new index would.
-template <class K>
-std::optional<buffer<entry_t>> joined(const column<K>& keys, const column<K>& queries,
-                                      threads use) {
-  if (!join_pays<K>(keys)) return std::nullopt;
+// The entry of each query, where a join finds them faster than a new index would. It leaves no
+// index, so it serves only a call about as large as the table. Strings that are packed already
+// gain nothing. It fails where a key is repeated, so its answers are never in dispute.
+inline std::optional<buffer<entry_t>> joined(const lookup_table& table, const raw_column& queries,
+                                             threads use) {
+  const column<word>& keys = table.keys().words;
+  if (queries.type != table.keys().type || is_float(queries.type) || table.has_finder() ||
+      4 * queries.size() <= keys.size() || !join_pays<word>(keys))
+    return std::nullopt;
   const buffer<entry_t> entries = first_entries(keys.size());
   buffer<entry_t> found(queries.size());
-  if (!join_by_parts<K>(keys, entries, no_entry, queries, found, use)) return std::nullopt;
+  if (!join_by_parts<word>(keys, entries, no_entry, queries.words, found, use)) return std::nullopt;
   return found;
 }
 
@@ -168,14 +172,7 @@ struct step_rules {
   // The entry of each query. Refuses if the types differ, or the answer is in dispute.
   [[nodiscard]] attempt<buffer<entry_t>> locate(const lookup_table& table,
                                                 const raw_column& queries) const {
-    // A join leaves no index for later calls, so few queries do not get one. It gives up if a key
-    // is repeated, so its answers are never in dispute.
-    if (queries.type == table.keys().type && !is_float(queries.type) && !table.has_finder() &&
-        4 * queries.size() > table.size()) {
-      auto found = queries.is_text() ? joined(table.keys().strings, queries.strings, workers)
-                                     : joined(table.keys().words, queries.words, workers);
-      if (found) return std::move(*found);
-    }
+    if (auto found = joined(table, queries, workers)) return std::move(*found);
     const bool may_dispute =
         follow == semantics::both && (table.has_version2_floats() || table.has_version4_repeats());
     if (may_dispute || queries.type != table.keys().type) {

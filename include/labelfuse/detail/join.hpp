@@ -174,7 +174,7 @@ bool join_pays(Keys& keys) {
 template <plain_key K, class V, class Keys, class Values, class Queries, class Outputs>
 bool join_by_parts(Keys& keys, Values& values, V fallback, Queries& queries, Outputs& outputs,
                    threads use) {
-  constexpr std::size_t keys_per_part = 8192;
+  constexpr std::size_t keys_per_part = 16384;
   const auto count = static_cast<std::size_t>(std::ranges::size(keys));
   if ((std::max)(count, static_cast<std::size_t>(std::ranges::size(queries))) > max_entries)
     return false;
@@ -182,16 +182,19 @@ bool join_by_parts(Keys& keys, Values& values, V fallback, Queries& queries, Out
   const partition<K> table(keys, bits);
   const partition<K> asked(queries, bits);
   if (!table.fits_a_column() || !asked.fits_a_column()) return false;
-  const column<K> dealt_keys = table.template deal<K>(keys);
-  const column<V> dealt_values = table.template deal<V>(values);
-  const column<K> dealt_queries = asked.template deal<K>(queries);
-  buffer<V> answers(dealt_queries.size());
+  buffer<V> answers(static_cast<std::size_t>(std::ranges::size(queries)));
   buffer<bool> is_done(std::size_t{1} << bits);
-  run_parts(is_done.size(), use, [&](std::size_t part) {
-    is_done[part] = join_part<K>(
-        table.part(part, dealt_keys.span()), table.part(part, dealt_values.span()).data(), fallback,
-        asked.part(part, dealt_queries.span()), asked.part(part, std::span(answers)).data());
-  });
+  {  // The copies are freed before the outputs are written.
+    const column<K> dealt_keys = table.template deal<K>(keys);
+    const column<V> dealt_values = table.template deal<V>(values);
+    const column<K> dealt_queries = asked.template deal<K>(queries);
+    run_parts(is_done.size(), use, [&](std::size_t part) {
+      is_done[part] = join_part<K>(table.part(part, dealt_keys.span()),
+                                   table.part(part, dealt_values.span()).data(), fallback,
+                                   asked.part(part, dealt_queries.span()),
+                                   asked.part(part, std::span(answers)).data());
+    });
+  }
   if (std::ranges::count(is_done, false) > 0) return false;
   asked.collect(answers.data(), outputs);
   return true;

@@ -47,11 +47,18 @@ class editor : public rewiring {
   void read_tables() {
     // The graphs in training_info are not rewritten, and may have encoders of their own.
     opsets.can_raise_ml = !opsets.has_training();
+    std::vector<const lookup_table*> large;
     for (node* each : index.all_nodes()) {
       if (!is_lookup(*each->proto)) continue;
       if (!is_carrier_name(each->proto->name())) read_table(*each);
       if (is_version1(*each) && !each->table) opsets.can_raise_ml = false;
+      if (each->table && each->table->keys().strings.size() >= items_per_thread)
+        large.push_back(&*each->table);
     }
+    // One index is built by one thread, so those of strings are built side by side. A large table
+    // of numbers is joined without one.
+    if (large.size() < 2 || thread_count(workers) < 2) return;
+    run_parts(large.size(), workers, [&](std::size_t at) { std::ignore = large[at]->finder(); });
   }
 
   void read_table(node& encoder) const {
