@@ -13,21 +13,26 @@ from pathlib import Path
 MODELS = "demo|(small|many|wide)_logistic|(many|wide)_boosted|small_forest"
 KEYS = "strings|sparse_int64|dense_int64"
 IN_MANUAL = {
-    "latency": f"^({MODELS}|impute_target_minmax_ridge|matrix_impute_onehot|drop_first_logistic"
-    r"|medium_poisson|wide_(lightgbm|xgboost)|native_\w+|mlnet_(binary|hash)_fast_tree)/",
-    "rounding": "^((small|wide)_logistic|wide_network|medium_(calibrated|kmeans|linear_svc)"
+    "latency": "^(demo|(small|wide)_logistic|(many|wide)_boosted|small_forest|medium_poisson"
+    "|impute_target_minmax_ridge|matrix_impute_onehot|drop_first_logistic|wide_lightgbm"
+    r"|native_\w+|mlnet_(binary|hash)_fast_tree)/",
+    "rounding": "^(wide_(logistic|network)|medium_(calibrated|kmeans|linear_svc)"
     "|embedding_128|mlnet_hash_linear)/",
-    "pipeline": "^(many_(logistic|boosted)|small_(logistic|forest|lightgbm|xgboost))/",
-    "python_latency": "^(demo|wide_boosted|small_logistic)/",
-    "python_predictor": "^(demo|small_(logistic|forest)|many_boosted)/",
-    "engines": "/20000$",
+    "pipeline": "^(many_(logistic|boosted)|small_(logistic|forest|lightgbm))/",
+    "start_up": "^small_",
+    "python_latency": "^(demo|small_logistic)/",
+    "python_predictor": "^(demo|small_(logistic|forest))/",
+    "engines": "(?<!_classes)(?<!_regressor)(?<!_256_128)/20000$",
     "python_startup": "^(demo|small_forest)$",
     "python_columns": "/100$",
+    "static": "/(16|256)$",
     "static_integers": "^(counting|sparse)/100/",
-    "compose_values": f"^({KEYS})/(1000|10{{6,7}})$",
-    **dict.fromkeys(["apply", "single", "prepared"], f"^({KEYS})/(1000|1000000)$"),
+    "compose_values": f"^({KEYS})/10{{6,7}}$|^(strings|sparse_int64)/1000$",
+    **dict.fromkeys(
+        ["apply", "single", "prepared"], f"^({KEYS})/1000000$|^(strings|sparse_int64)/1000$"
+    ),
     **dict.fromkeys(["compose", "zip", "construct"], f"^({KEYS})/1000000$"),
-    "merge": f"^(({KEYS})/1000000|sparse_int64/1000)$",
+    "merge": f"^({KEYS})/1000000$|^sparse_int64/1000$",
 }
 DARK, LIGHT = "#2563eb", "#93c5fd"
 
