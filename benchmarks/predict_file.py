@@ -84,7 +84,6 @@ def main() -> None:
         for at, kind in enumerate(["clock", "cpu"])
     ]
     (given.results / "predict.json").write_text(json.dumps({"benchmarks": races}))
-    print(races)
 
 
 if __name__ == "__main__":
