@@ -47,29 +47,6 @@ TEST_CASE("a chain fuses if its ends have a kernel, whatever is on the way") {
           .ops() == "LabelEncoder");
 }
 
-TEST_CASE("tables that are large enough to be joined fuse, unless a repeated key is in dispute") {
-  std::vector<std::int64_t> keys(400'000);
-  for (std::size_t at = 0; at < keys.size(); ++at) keys[at] = static_cast<std::int64_t>(at) << 20U;
-  // Every other value is no key.
-  std::vector<std::int64_t> values(keys.size() + 1);
-  for (std::size_t at = 0; at < keys.size(); ++at) values[at] = keys[at] / 2;
-  const auto chained = [&] {
-    graph_builder graph(4);
-    const std::string codes = graph.encoder(graph.input("x", int64), ints(keys), ints(values));
-    return graph.ending_in(graph.encoder(codes, ints(keys), ints(values)), int64);
-  };
-  onnx::ModelProto model = chained();
-  labelfuse::optimize(model);
-  REQUIRE(model.graph().node_size() == 1);
-  const auto fused = labelfuse::find_encoder(model).as<std::int64_t, std::int64_t>();
-  CHECK(fused(keys[399'998]) == keys[399'998] / 4);
-  CHECK(fused(keys[7]) == 0);
-  keys.back() = keys[2];
-  model = chained();
-  labelfuse::optimize(model);
-  CHECK(model.graph().node_size() == 2);
-}
-
 TEST_CASE("the ML opset rises from 1 only where a rewrite needs it") {
   graph_builder graph(1);
   const std::string bystander = graph.op("ml.LabelEncoder", {graph.input("x", string)},

@@ -10,7 +10,6 @@
 #include <vector>
 
 #include "labelfuse/analysis/step.hpp"
-#include "labelfuse/detail/join.hpp"
 #include "labelfuse/ir/editor/neighbours.hpp"
 #include "labelfuse/ir/graph.hpp"
 
@@ -142,21 +141,6 @@ inline step_function step_function_of(opcode code) {
   return code == opcode::cast ? cast_step : nullptr;
 }
 
-// The entry of each query, where a join finds them faster than a new index would. It leaves no
-// index, so it serves only a call about as large as the table. Strings that are packed already
-// gain nothing. It fails where a key is repeated, so its answers are never in dispute.
-inline std::optional<buffer<entry_t>> joined(const lookup_table& table, const raw_column& queries,
-                                             threads use) {
-  const column<word>& keys = table.keys().words;
-  if (queries.type != table.keys().type || is_float(queries.type) || table.has_finder() ||
-      4 * queries.size() <= keys.size() || !join_pays<word>(keys))
-    return std::nullopt;
-  const buffer<entry_t> entries = first_entries(keys.size());
-  buffer<entry_t> found(queries.size());
-  if (!join_by_parts<word>(keys, entries, no_entry, queries.words, found, use)) return std::nullopt;
-  return found;
-}
-
 // How an analysis reads steps. `as_run` serves the reports, which describe what ONNX Runtime
 // does. The optimiser derives its own, in which the user can disable steps.
 struct step_rules {
@@ -172,7 +156,6 @@ struct step_rules {
   // The entry of each query. Refuses if the types differ, or the answer is in dispute.
   [[nodiscard]] attempt<buffer<entry_t>> locate(const lookup_table& table,
                                                 const raw_column& queries) const {
-    if (auto found = joined(table, queries, workers)) return std::move(*found);
     const bool may_dispute =
         follow == semantics::both && (table.has_version2_floats() || table.has_version4_repeats());
     if (may_dispute || queries.type != table.keys().type) {

@@ -88,8 +88,6 @@ class lookup_table {
     return *finder_;
   }
 
-  [[nodiscard]] bool has_finder() const { return finder_ != nullptr; }
-
   [[nodiscard]] lookup_table with_outcomes(const raw_column& outcomes) const {
     lookup_table changed = *this;
     changed.outcomes_ = outcomes;

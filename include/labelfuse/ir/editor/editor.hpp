@@ -52,11 +52,9 @@ class editor : public rewiring {
       if (!is_lookup(*each->proto)) continue;
       if (!is_carrier_name(each->proto->name())) read_table(*each);
       if (is_version1(*each) && !each->table) opsets.can_raise_ml = false;
-      if (each->table && each->table->keys().strings.size() >= items_per_thread)
-        large.push_back(&*each->table);
+      if (each->table && each->table->size() >= items_per_thread) large.push_back(&*each->table);
     }
-    // One index is built by one thread, so those of strings are built side by side. A large table
-    // of numbers is joined without one.
+    // One index is built by one thread, so those that a rule may ask for are built side by side.
     if (large.size() < 2 || thread_count(workers) < 2) return;
     run_parts(large.size(), workers, [&](std::size_t at) { std::ignore = large[at]->finder(); });
   }
