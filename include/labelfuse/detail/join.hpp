@@ -184,17 +184,14 @@ bool join_by_parts(Keys& keys, Values& values, V fallback, Queries& queries, Out
   if (!table.fits_a_column() || !asked.fits_a_column()) return false;
   buffer<V> answers(static_cast<std::size_t>(std::ranges::size(queries)));
   buffer<bool> is_done(std::size_t{1} << bits);
-  {  // The copies are freed before the outputs are written.
-    const column<K> dealt_keys = table.template deal<K>(keys);
-    const column<V> dealt_values = table.template deal<V>(values);
-    const column<K> dealt_queries = asked.template deal<K>(queries);
-    run_parts(is_done.size(), use, [&](std::size_t part) {
-      is_done[part] = join_part<K>(table.part(part, dealt_keys.span()),
-                                   table.part(part, dealt_values.span()).data(), fallback,
-                                   asked.part(part, dealt_queries.span()),
-                                   asked.part(part, std::span(answers)).data());
-    });
-  }
+  const column<K> dealt_keys = table.template deal<K>(keys);
+  const column<V> dealt_values = table.template deal<V>(values);
+  const column<K> dealt_queries = asked.template deal<K>(queries);
+  run_parts(is_done.size(), use, [&](std::size_t part) {
+    is_done[part] = join_part<K>(
+        table.part(part, dealt_keys.span()), table.part(part, dealt_values.span()).data(), fallback,
+        asked.part(part, dealt_queries.span()), asked.part(part, std::span(answers)).data());
+  });
   if (std::ranges::count(is_done, false) > 0) return false;
   asked.collect(answers.data(), outputs);
   return true;
